@@ -1,0 +1,3 @@
+subdir('protocol')
+subdir('tools')
+subdir('server')

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
+
+namespace sandboxd::mcp {
+
+inline constexpr int kParseError = -32700;
+inline constexpr int kInvalidRequest = -32600;
+inline constexpr int kMethodNotFound = -32601;
+inline constexpr int kInvalidParams = -32602;
+inline constexpr int kInternalError = -32603;
+inline constexpr int kUnsupportedVersion = -32022;
+
+struct RpcError {
+  int code = kInternalError;
+  std::string message;
+  Json data;
+};
+
+template <class T>
+using RpcResult = std::expected<T, RpcError>;
+
+[[nodiscard]] inline std::unexpected<RpcError> rpc_failure(int code, std::string message,
+                                                           Json data = {}) {
+  return std::unexpected(RpcError{code, std::move(message), std::move(data)});
+}
+
+[[nodiscard]] inline Json response_to(const Json& id, RpcResult<Json> outcome) {
+  Json response{{"jsonrpc", "2.0"}, {"id", id}};
+  if (outcome) {
+    response["result"] = std::move(*outcome);
+  } else {
+    response["error"] = {{"code", outcome.error().code}, {"message", outcome.error().message}};
+    if (!outcome.error().data.is_null()) response["error"]["data"] = outcome.error().data;
+  }
+  return response;
+}
+
+// The member with this name, or null if there is none or `object` is no object.
+[[nodiscard]] inline const Json& member(const Json& object, const char* name) {
+  static const Json absent;
+  const auto found = object.find(name);
+  return found == object.end() ? absent : *found;
+}
+
+[[nodiscard]] inline std::string text_member(const Json& object, const char* name) {
+  const Json& value = member(object, name);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,219 @@
+#include "mcp/protocol/session.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+// The newest is first.
+constexpr std::array<std::string_view, 5> kVersions{"2026-07-28", "2025-11-25", "2025-06-18",
+                                                    "2025-03-26", "2024-11-05"};
+constexpr std::string_view kModernVersion = kVersions[0];
+constexpr std::string_view kVersionWithBatches = "2025-03-26";
+constexpr std::size_t kLongestBatch = 100;
+constexpr std::size_t kLongestQuote = 100;
+// The tools never change while a server runs.
+constexpr int kCacheMilliseconds = 3'600'000;
+
+constexpr const char* kVersionKey = "io.modelcontextprotocol/protocolVersion";
+constexpr const char* kCapabilitiesKey = "io.modelcontextprotocol/clientCapabilities";
+constexpr const char* kClientKey = "io.modelcontextprotocol/clientInfo";
+constexpr const char* kServerKey = "io.modelcontextprotocol/serverInfo";
+
+bool is_valid_id(const Json& id) { return id.is_string() || id.is_number_integer(); }
+
+Json capabilities() { return {{"tools", Json::object()}}; }
+
+Json invalid_request(const Json& id, std::string message) {
+  return response_to(is_valid_id(id) ? id : Json(),
+                     rpc_failure(kInvalidRequest, std::move(message)));
+}
+
+Result<ToolResult> invoke(const Tool& tool, const Json& arguments, Call& call) {
+  call.arguments = TRY(check_arguments(tool.parameters, arguments));
+  try {
+    return tool.handler(call);
+  } catch (const std::exception& error) {
+    return fail(ErrorKind::execution, cat(tool.name, " failed: ", error.what()));
+  }
+}
+
+}  // namespace
+
+bool Session::Peer::modern() const { return version == kModernVersion; }
+
+Session::Work Session::accept(std::string_view text) {
+  const auto message = parse_json(text);
+  if (!message) {
+    send_(response_to(Json(), rpc_failure(kParseError, message.error().message)));
+    return {};
+  }
+  if (message->is_array()) return accept_batch(*message);
+  Answer reply = answer(*message);
+  if (reply.now) send_(*reply.now);
+  if (!reply.later) return {};
+  return [this, later = std::move(reply.later)]() mutable {
+    if (const auto response = later()) send_(*response);
+  };
+}
+
+Session::Work Session::accept_batch(const Json& batch) {
+  if (!initialized_ || initialized_->version != kVersionWithBatches) {
+    send_(invalid_request(Json(),
+                          cat("batches exist only in protocol version ", kVersionWithBatches)));
+    return {};
+  }
+  if (batch.empty() || batch.size() > kLongestBatch) {
+    send_(invalid_request(Json(), cat("a batch has 1 to ", kLongestBatch, " messages")));
+    return {};
+  }
+  std::vector<Answer> replies;
+  for (const Json& message : batch) replies.push_back(answer(message));
+  return [this, replies = std::move(replies)]() mutable {
+    Json responses = Json::array();
+    for (Answer& reply : replies) {
+      if (auto response = reply.later ? reply.later() : reply.now)
+        responses.push_back(std::move(*response));
+    }
+    if (!responses.empty()) send_(responses);
+  };
+}
+
+Session::Answer Session::answer(const Json& message) {
+  const Json& id = member(message, "id");
+  const Json& params = member(message, "params");
+  if (member(message, "jsonrpc") != "2.0")
+    return {invalid_request(id, "this is not a JSON-RPC 2.0 message")};
+  if (!member(message, "method").is_string()) {
+    if (message.contains("result") || message.contains("error")) return {};
+    return {invalid_request(id, "the method is missing, or is not a string")};
+  }
+  const std::string method = text_member(message, "method");
+  if (!message.contains("id")) {
+    if (method == "notifications/cancelled") cancel(member(params, "requestId"));
+    return {};
+  }
+  if (!is_valid_id(id)) return {invalid_request(id, "an id is a string or an integer")};
+  if (!params.is_null() && !params.is_object()) {
+    return {response_to(id, rpc_failure(kInvalidParams, "params must be an object"))};
+  }
+  const bool has_modern_meta = member(params, "_meta").contains(kVersionKey);
+  if (method == "initialize" && !has_modern_meta) return {response_to(id, initialize(params))};
+  if (method == "ping" && !has_modern_meta) return {response_to(id, Json::object())};
+
+  const RpcResult<Peer> peer = identify(params);
+  if (!peer) return {response_to(id, std::unexpected(peer.error()))};
+  if (method != "tools/call") return {response_to(id, answer_at_once(method, params, *peer))};
+  RpcResult<Answer> call = begin_call(id, params, *peer);
+  return call ? std::move(*call) : Answer{response_to(id, std::unexpected(call.error()))};
+}
+
+RpcResult<Session::Peer> Session::identify(const Json& params) const {
+  const Json& meta = member(params, "_meta");
+  const Json& version = member(meta, kVersionKey);
+  if (initialized_ && (version.is_null() || version == initialized_->version)) return *initialized_;
+  if (version.is_string() && version != kModernVersion) {
+    return rpc_failure(kUnsupportedVersion,
+                       cat("only ", kModernVersion, " is served without initialize"),
+                       {{"supported", kVersions}, {"requested", version}});
+  }
+  if (!version.is_string() || !member(meta, kCapabilitiesKey).is_object()) {
+    return rpc_failure(kInvalidParams, cat("send initialize first, or give _meta with ",
+                                           kVersionKey, " and ", kCapabilitiesKey));
+  }
+  return Peer{version, text_member(member(meta, kClientKey), "name"),
+              member(meta, kCapabilitiesKey)};
+}
+
+Json Session::initialize(const Json& params) {
+  std::string version = text_member(params, "protocolVersion");
+  const auto older = std::span(kVersions).subspan(1);
+  if (std::ranges::count(older, version) == 0) version = older.front();
+  initialized_ = {version, text_member(member(params, "clientInfo"), "name"),
+                  member(params, "capabilities")};
+  return {{"protocolVersion", version},
+          {"capabilities", capabilities()},
+          {"serverInfo", {{"name", server_.name}, {"version", server_.version}}},
+          {"instructions", server_.instructions}};
+}
+
+RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& params,
+                                        const Peer& peer) const {
+  Json result = Json::object();
+  if (method == "tools/list") {
+    if (!member(params, "cursor").is_null())
+      return rpc_failure(kInvalidParams, "there is no such cursor");
+    result["tools"] = Json::array();
+    for (const Tool& tool : server_.tools) result["tools"].push_back(describe(tool));
+  } else if (method == "server/discover" && peer.modern()) {
+    result = {{"supportedVersions", kVersions},
+              {"capabilities", capabilities()},
+              {"instructions", server_.instructions}};
+  } else if (peer.modern() || (method != "logging/setLevel" && method != "ping")) {
+    return rpc_failure(kMethodNotFound,
+                       cat("there is no method '", method.substr(0, kLongestQuote), "'"));
+  }
+  if (peer.modern()) result.update({{"ttlMs", kCacheMilliseconds}, {"cacheScope", "private"}});
+  return completed(std::move(result), peer);
+}
+
+Json Session::completed(Json result, const Peer& peer) const {
+  if (peer.modern()) {
+    result.emplace("resultType", "complete");
+    result["_meta"][kServerKey] = {{"name", server_.name}, {"version", server_.version}};
+  }
+  return result;
+}
+
+RpcResult<Session::Answer> Session::begin_call(const Json& id, const Json& params,
+                                               const Peer& peer) {
+  const std::string name = text_member(params, "name");
+  const auto tool = std::ranges::find_if(server_.tools, [&](const Tool& candidate) {
+    return candidate.name == name || std::ranges::count(candidate.aliases, name) > 0;
+  });
+  if (tool == server_.tools.end()) {
+    return rpc_failure(kInvalidParams,
+                       cat("there is no tool '", name.substr(0, kLongestQuote), "'"));
+  }
+  const std::scoped_lock lock(mutex_);
+  if (running_.contains(id))
+    return rpc_failure(kInvalidRequest, "a request with this id is still running");
+  auto cancellation =
+      running_.size() < kMostCalls
+          ? make_event()
+          : fail(ErrorKind::resource_limit, cat(kMostCalls, " calls are running already"),
+                 "wait for one to finish");
+  if (!cancellation)
+    return Answer{response_to(id, completed(to_call_result(fail(cancellation.error())), peer))};
+  const auto running = running_[id] = std::make_shared<Running>(std::move(*cancellation));
+  return Answer{.later = [this, tool, id, params, peer, running] {
+    return run_call(*tool, id, params, peer, *running);
+  }};
+}
+
+std::optional<Json> Session::run_call(const Tool& tool, const Json& id, const Json& params,
+                                      const Peer& peer, const Running& running) {
+  const Json& token = member(member(params, "_meta"), "progressToken");
+  int reports = 0;
+  Call call{.client_name = peer.name, .cancellation = running.cancellation.get()};
+  call.report_progress = [&](const std::string& message) {
+    if (!is_valid_id(token) || running.cancelled) return;
+    send_({{"jsonrpc", "2.0"},
+           {"method", "notifications/progress"},
+           {"params", {{"progressToken", token}, {"progress", ++reports}, {"message", message}}}});
+  };
+  Json result;
+  if (!running.cancelled) result = to_call_result(invoke(tool, member(params, "arguments"), call));
+  const std::scoped_lock lock(mutex_);
+  running_.erase(id);
+  if (running.cancelled) return std::nullopt;
+  return response_to(id, completed(std::move(result), peer));
+}
+
+void Session::cancel(const Json& id) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = running_.find(id);
+  if (found == running_.end()) return;
+  found->second->cancelled = true;
+  raise_event(found->second->cancellation);
+}
+
+}  // namespace sandboxd::mcp

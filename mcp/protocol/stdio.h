@@ -1,0 +1,12 @@
+#pragma once
+
+#include "mcp/protocol/session.h"
+
+namespace sandboxd::mcp {
+
+inline constexpr std::size_t kLargestMessage = 10 * kMiB;
+
+// Serves one client on stdin and stdout, and ends the process when the client has gone.
+[[noreturn]] void serve_stdio(const ServerDescription& server);
+
+}  // namespace sandboxd::mcp

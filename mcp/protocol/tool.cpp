@@ -1,0 +1,75 @@
+#include "mcp/protocol/tool.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+Json object_schema(const std::vector<Parameter>& parameters);
+
+Json schema_of(const Parameter& parameter) {
+  constexpr std::array kTypes{"string", "integer", "number", "boolean", "array", "array"};
+  Json schema{{"type", kTypes.at(std::to_underlying(parameter.type))},
+              {"description", parameter.description}};
+  if (!parameter.choices.empty()) schema["enum"] = parameter.choices;
+  if (parameter.type == ParameterType::strings) schema["items"] = {{"type", "string"}};
+  if (parameter.type == ParameterType::objects) schema["items"] = object_schema(parameter.members);
+  return schema;
+}
+
+Json object_schema(const std::vector<Parameter>& parameters) {
+  Json schema{{"type", "object"}, {"properties", Json::object()}};
+  for (const Parameter& parameter : parameters) {
+    schema["properties"][parameter.name] = schema_of(parameter);
+    if (parameter.required) schema["required"].push_back(parameter.name);
+  }
+  return schema;
+}
+
+std::string_view type_name(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::invalid_argument: return "InvalidArgumentError";
+    case ErrorKind::not_found: return "NotFoundError";
+    case ErrorKind::conflict: return "ConflictError";
+    case ErrorKind::security: return "SecurityViolationError";
+    case ErrorKind::resource_limit: return "ResourceLimitError";
+    case ErrorKind::file_system: return "FileSystemAccessError";
+    case ErrorKind::sandbox_setup: return "ContainerCreationError";
+    case ErrorKind::timeout: return "CommandTimeoutError";
+    case ErrorKind::execution:
+    case ErrorKind::disconnected: break;
+  }
+  return "CommandExecutionError";
+}
+
+}  // namespace
+
+Json describe(const Tool& tool) {
+  return {{"name", tool.name},
+          {"description", tool.description},
+          {"inputSchema", object_schema(tool.parameters)},
+          {"annotations",
+           {{"readOnlyHint", tool.read_only},
+            {"destructiveHint", tool.destructive},
+            {"openWorldHint", false}}}};
+}
+
+Json to_call_result(Result<ToolResult> outcome) {
+  ToolResult result = outcome ? std::move(*outcome) : ToolResult{.error = outcome.error()};
+  result.data["success"] = !result.error;
+  if (result.error) {
+    result.data["error"] = {{"type", type_name(result.error->kind)},
+                            {"message", result.error->message},
+                            {"hint", result.error->remedy}};
+  }
+  // Some clients read only the first text block, and others only structuredContent.
+  Json reply{{"isError", result.error.has_value()}};
+  reply["content"].push_back({{"type", "text"}, {"text", dump_json(result.data)}});
+  for (Image& image : result.images) {
+    reply["content"].push_back(
+        {{"type", "image"}, {"mimeType", image.mime_type}, {"data", std::move(image.base64)}});
+  }
+  // The latter would not show the images.
+  if (result.images.empty()) reply["structuredContent"] = std::move(result.data);
+  return reply;
+}
+
+}  // namespace sandboxd::mcp

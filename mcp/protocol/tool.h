@@ -1,0 +1,68 @@
+// A tool is declared once. Its schema, the checking of its arguments and its reference page all
+// come from this.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "base/fd.h"
+#include "base/json.h"
+
+namespace sandboxd::mcp {
+
+enum class ParameterType : std::uint8_t { string, integer, number, boolean, strings, objects };
+
+struct Parameter {
+  std::string name;
+  ParameterType type = ParameterType::string;
+  std::string description;
+  bool required = false;
+  std::vector<std::string> choices;
+  // Other spellings, which are accepted and not listed.
+  std::vector<std::string> aliases;
+  // Of each element, for `objects`.
+  std::vector<Parameter> members;
+};
+
+// What a handler can know of, and say to, the client during one call.
+struct Call {
+  // Checked and converted, under their main names. Absent ones are left out.
+  Json arguments;
+  std::string client_name;
+  // Readable once the client has cancelled the call.
+  int cancellation = -1;
+  std::function<void(const std::string& message)> report_progress;
+};
+
+struct Image {
+  std::string mime_type;
+  std::string base64;
+};
+
+struct ToolResult {
+  // An object. The protocol adds `success` and `error`.
+  Json data = Json::object();
+  std::optional<Error> error;
+  std::vector<Image> images;
+};
+
+struct Tool {
+  std::string name;
+  std::string toolset;
+  std::string description;
+  std::vector<Parameter> parameters;
+  std::vector<std::string> aliases;
+  bool read_only = false;
+  // It can change or lose something outside the sandbox, or that a person wanted kept.
+  bool destructive = false;
+  std::function<Result<ToolResult>(Call&)> handler;
+};
+
+// The tool's entry in tools/list.
+[[nodiscard]] Json describe(const Tool& tool);
+// Clients send numbers, booleans and lists as strings, and null for what they leave out.
+Result<Json> check_arguments(const std::vector<Parameter>& parameters, const Json& given);
+// The result of tools/call.
+[[nodiscard]] Json to_call_result(Result<ToolResult> outcome);
+
+}  // namespace sandboxd::mcp

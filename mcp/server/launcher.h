@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/locations.h"
+#include "wire/messages.h"
+
+namespace sandboxd::mcp {
+
+// A child process that keeps the one right that the front gives up: reaching the daemon. It reads
+// nothing of what the front sends, and narrows each connection before it hands it over.
+class Launcher {
+ public:
+  // Call it before any thread starts.
+  static Result<Launcher> start(const Locations& locations, const NarrowRequest& ceiling);
+
+  // One caller at a time.
+  [[nodiscard]] Result<Fd> connect() const;
+
+ private:
+  explicit Launcher(Fd channel) : channel_(std::move(channel)) {}
+
+  Fd channel_;
+};
+
+}  // namespace sandboxd::mcp

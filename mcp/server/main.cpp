@@ -1,0 +1,87 @@
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/path.h"
+#include "base/version.h"
+#include "mcp/protocol/stdio.h"
+#include "mcp/server/confine.h"
+#include "mcp/server/launcher.h"
+#include "mcp/tools/toolbox.h"
+#include "policy/policy_file.h"
+#include "policy/project_folder.h"
+#include "tools/cli/policy_options.h"
+#include "tools/cli/program.h"
+#include "wire/client.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr const char* kSummary =
+    R"(An MCP server, on stdin and stdout, that gives an agent a sandbox to work in. These options are a
+ceiling: no tool call can get past them.
+)";
+
+constexpr const char* kExamples = R"(  sandbox-mcp --root ~/project
+  sandbox-mcp --root ~/project --memory 4G --hide ~/project/.env)";
+
+Result<std::vector<std::string>> resolve_roots(const std::vector<std::string>& given,
+                                               const PathContext& paths) {
+  if (given.empty()) {
+    return can_be_project(paths.folder, paths.home) ? std::vector{paths.folder}
+                                                    : std::vector<std::string>{};
+  }
+  std::vector<std::string> roots;
+  for (const std::string& root : given) {
+    roots.push_back(TRY(in_context(real_path(paths.resolve(root)), "--root")));
+    TRY(in_context(Folder::open(roots.back()), "--root"));
+  }
+  return roots;
+}
+
+std::string instructions(const NarrowRequest& ceiling) {
+  const std::vector<std::string>& roots = ceiling.roots;
+  const bool has_project = !roots.empty() && can_be_project(roots.front(), ceiling.caller.home);
+  return cat("Commands run in a Linux sandbox with no network. ",
+             has_project ? cat("The project ", roots.front(),
+                               " is there, copy-on-write: the sandbox "
+                               "sees the user's latest edits, and the user's files do not change.")
+                         : "It starts in an empty /project.");
+}
+
+Result<int> run(Arguments arguments) {
+  CommandLine command_line("sandbox-mcp", kSummary, kExamples);
+  std::vector<std::string> roots;
+  std::optional<std::string> toolsets;
+  PolicyOptions policy;
+  command_line.values("--root", "DIR", roots,
+                      "Where projects may come from; the first is the default [.]");
+  command_line.value("--toolsets", "LIST", toolsets,
+                     "Offer only these toolsets, separated by commas");
+  policy.add_to(command_line);
+  if (!TRY(command_line.parse(arguments))) return 0;
+
+  const Locations locations = TRY(Locations::from_environment());
+  const PathContext paths{TRY(current_folder()), locations.home};
+  const NarrowRequest ceiling{
+      .caller = make_caller(TRY(policy.resolve(locations, paths.folder)), locations),
+      .roots = TRY(resolve_roots(roots, paths)),
+      .session = cat(getpid(), '-', unix_milliseconds())};
+  best_effort(std::signal(SIGPIPE, SIG_IGN));
+  const Launcher launcher = TRY(Launcher::start(locations, ceiling));
+  DaemonLink link([&launcher] { return launcher.connect(); });
+  const std::string toolset_list = toolsets.value_or("");
+  const ServerDescription server{.name = "sandboxd",
+                                 .version = std::string(kVersion),
+                                 .instructions = instructions(ceiling),
+                                 .tools = TRY(make_tools(link, split(toolset_list, ',')))};
+  TRY(in_context(confine_front(), "cannot confine itself"));
+  serve_stdio(server);
+}
+
+}  // namespace
+}  // namespace sandboxd::mcp
+
+int main(int count, char** arguments) {
+  return sandboxd::run_program("sandbox-mcp", count, arguments, sandboxd::mcp::run);
+}

@@ -1,0 +1,5 @@
+mcp_sources = files(
+  'confine.cpp',
+  'launcher.cpp',
+  'main.cpp',
+)

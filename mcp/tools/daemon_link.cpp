@@ -1,0 +1,69 @@
+#include "mcp/tools/daemon_link.h"
+
+#include "wire/client.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr std::chrono::seconds kProgressInterval{2};
+constexpr std::size_t kMostIdle = 4;
+
+}  // namespace
+
+Result<Fd> DaemonLink::borrow() {
+  const std::scoped_lock lock(mutex_);
+  while (!idle_.empty()) {
+    Fd connection = std::move(idle_.back());
+    idle_.pop_back();
+    // The daemon says nothing unasked, except by leaving.
+    if (!is_readable(connection.get())) return connection;
+  }
+  default_is_claimed_ = false;
+  return connect_();
+}
+
+void DaemonLink::give_back(Fd connection) {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.size() < kMostIdle) idle_.push_back(std::move(connection));
+}
+
+Result<Received<Reply>> DaemonLink::exchange(const Call& call, const Request& request,
+                                             std::span<const int> descriptors) {
+  Fd connection = TRY(borrow());
+  TRY(send_request(connection, request, descriptors));
+  const Clock::time_point start = Clock::now();
+  for (int cancellation = call.cancellation;;) {
+    std::array events{readable(connection.get()), readable(cancellation)};
+    if (!wait_for_any(events, Clock::now() + kProgressInterval)) {
+      call.report_progress(
+          cat("running for ", (Clock::now() - start) / std::chrono::seconds(1), " s"));
+    } else if (events[0].revents == 0) {
+      TRY(send_request(connection, CancelRequest{}));
+      cancellation = -1;
+    } else {
+      Received<Reply> reply = TRY(receive_reply(connection));
+      if (const auto* notice = reply.as<Notice>()) {
+        call.report_progress(to_valid_utf8(notice->text));
+        continue;
+      }
+      give_back(std::move(connection));
+      return reply;
+    }
+  }
+}
+
+Result<std::string> DaemonLink::workspace_of(const Call& call) {
+  // Some clients fill every optional string in with "".
+  if (std::string named = call.arguments.value("workspace_id", ""); !named.empty()) return named;
+  give_back(TRY(borrow()));
+  std::unique_lock lock(mutex_);
+  if (default_is_claimed_) return default_workspace_;
+  const DefaultWorkspaceRequest request{call.client_name, default_workspace_};
+  lock.unlock();
+  const WorkspaceInfo workspace = TRY(ask<WorkspaceInfo>(call, request));
+  lock.lock();
+  default_is_claimed_ = true;
+  return default_workspace_ = workspace.id;
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+
+#include "mcp/protocol/tool.h"
+#include "wire/messages.h"
+
+namespace sandboxd::mcp {
+
+// The tools' way to the daemon: a connection for each call in progress, kept for the next.
+class DaemonLink {
+ public:
+  // Gives a connection that is narrowed already.
+  using Connect = std::function<Result<Fd>()>;
+
+  explicit DaemonLink(Connect connect) : connect_(std::move(connect)) {}
+
+  // Reports progress while it waits, and passes a cancellation on.
+  Result<Received<Reply>> exchange(const Call& call, const Request& request,
+                                   std::span<const int> descriptors = {});
+
+  template <class Answer>
+  Result<Answer> ask(const Call& call, const Request& request) {
+    return expect<Answer>(TRY(exchange(call, request)).message);
+  }
+
+  // The call's `workspace_id`, or else this server's default workspace.
+  Result<std::string> workspace_of(const Call& call);
+
+ private:
+  Result<Fd> borrow();
+  void give_back(Fd connection);
+
+  Connect connect_;
+  std::mutex mutex_;
+  std::vector<Fd> idle_;
+  std::string default_workspace_;
+  // False after a new connection, which may be to a new daemon that does not know whose it is.
+  bool default_is_claimed_ = false;
+};
+
+}  // namespace sandboxd::mcp

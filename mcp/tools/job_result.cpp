@@ -1,0 +1,77 @@
+#include "mcp/tools/job_result.h"
+
+#include <cmath>
+
+namespace sandboxd::mcp {
+namespace {
+
+void add_stream(Json& data, const std::string& name, const OutputExcerpt& excerpt,
+                bool has_handle) {
+  std::string text = to_valid_utf8(excerpt.head);
+  if (excerpt.omitted > 0) {
+    text += cat("\n[... ", excerpt.omitted, " bytes left out ...]\n");
+    data[name + "_omitted_bytes"] = excerpt.omitted;
+  }
+  data[name] = text + to_valid_utf8(excerpt.tail);
+  if (has_handle) data[name + "_cursor"] = excerpt.cursor;
+}
+
+ErrorKind kind_of(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::timeout: return ErrorKind::timeout;
+    case Verdict::out_of_memory:
+    case Verdict::disk_full: return ErrorKind::resource_limit;
+    case Verdict::seccomp: return ErrorKind::security;
+    default: return ErrorKind::execution;
+  }
+}
+
+Error failure_of(const Report& report) {
+  Error error{.kind = kind_of(report.verdict), .message = report.reason};
+  if (const std::size_t divider = report.reason.rfind("; "); divider != std::string::npos) {
+    error.message = report.reason.substr(0, divider);
+    error.remedy = report.reason.substr(divider + 2);
+    if (error.remedy.contains("--"))
+      error.remedy += " (an option of sandbox-mcp, which the user sets)";
+  } else if (report.reason.empty()) {
+    error.message = report.signal ? cat("the command was killed by signal ", *report.signal)
+                                  : cat("the command exited with status ", report.exit_status());
+    error.remedy = "see stdout and stderr";
+  }
+  return error;
+}
+
+}  // namespace
+
+Json job_summary(const JobState& job) {
+  Json data{{"workspace_id", job.workspace_id},
+            {"status", job.report ? "finished" : "running"},
+            {"execution_time", std::round(job.wall_ms * 10) / 10'000}};
+  if (!job.job_id.empty()) data["job_id"] = job.job_id;
+  if (job.report) {
+    data["return_code"] = job.report->exit_status();
+    data["verdict"] = name_of(job.report->verdict);
+  }
+  return data;
+}
+
+ToolResult job_result(const JobState& job) {
+  ToolResult result{job_summary(job)};
+  const bool has_handle = !job.job_id.empty();
+  add_stream(result.data, "stdout", job.standard_output, has_handle);
+  add_stream(result.data, "stderr", job.standard_error, has_handle);
+  if (job.standard_output.omitted + job.standard_error.omitted > 0) {
+    result.data["note"] =
+        "manage_job with action 'output' pages through the first and last 1M of each stream";
+  }
+  if (has_handle) {
+    result.data["more_output"] = job.standard_output.cursor < job.standard_output.total ||
+                                 job.standard_error.cursor < job.standard_error.total;
+  }
+  if (!job.report) return result;
+  result.data.update(public_json(*job.report));
+  if (job.report->exit_status() != 0) result.error = failure_of(*job.report);
+  return result;
+}
+
+}  // namespace sandboxd::mcp

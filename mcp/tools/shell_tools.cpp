@@ -1,0 +1,159 @@
+#include <cmath>
+#include <csignal>
+#include <cstring>
+
+#include "mcp/tools/job_result.h"
+#include "mcp/tools/toolbox.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr std::chrono::seconds kDefaultTimeout{600};
+// The TypeScript clients give up after 60 s, whatever progress they hear of.
+constexpr std::chrono::seconds kLongestWait{45};
+// Long enough to show a start-up error, or the answer to a line of input.
+constexpr Millis kGlance{200};
+
+Millis seconds_argument(const Json& arguments, const char* name, Millis fallback) {
+  if (!arguments.contains(name)) return fallback;
+  constexpr double kTenYears = 315e6;
+  return Millis(static_cast<Millis::rep>(
+      std::ceil(std::min(arguments[name].get<double>(), kTenYears) * 1000)));
+}
+
+Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
+  const Json& arguments = call.arguments;
+  const bool background = arguments.value("background", false);
+  const bool terminal = arguments.value("tty", false);
+  ExecRequest request{.command = {.arguments = {"/bin/sh", "-c", arguments["command"]},
+                                  .folder = arguments.value("working_directory", ""),
+                                  .open_files = 65536},
+                      .wait = background ? kGlance : kLongestWait,
+                      .input = arguments.value("stdin", ""),
+                      .keep_input_open = background || (terminal && !arguments.contains("stdin")),
+                      .merge_output = arguments.value("merge_output", false),
+                      .terminal = terminal};
+  if (arguments.contains("timeout") || !background) {
+    request.timeout = seconds_argument(arguments, "timeout", kDefaultTimeout);
+    if (request.timeout == Millis(0))
+      return invalid("timeout: it must be longer than 0", "leave it out for the default");
+  }
+  // The kernel's limit on one argument.
+  if (request.command.arguments.back().size() >= 128 * kKiB) {
+    return invalid("the command is longer than 128K", "send the long part as stdin");
+  }
+  request.workspace_id = TRY(link.workspace_of(call));
+  return job_result(TRY(link.ask<JobState>(call, request)));
+}
+
+Result<int> signal_number(std::string name) {
+  if (const auto number = parse_number<int>(name)) return *number;
+  name = lowercase(name);
+  if (name.starts_with("sig")) name.erase(0, 3);
+  for (int number = 1; number < NSIG; ++number) {
+    const char* known = sigabbrev_np(number);
+    if (known != nullptr && lowercase(known) == name) return number;
+  }
+  return invalid(cat("there is no signal '", name.substr(0, 20), "'"),
+                 "name one such as INT or TERM");
+}
+
+Result<ToolResult> list_jobs(DaemonLink& link, const Call& call) {
+  ToolResult result{{{"jobs", Json::array()}}};
+  for (const JobState& job :
+       TRY(link.ask<JobList>(call, ListJobsRequest{call.arguments.value("workspace_id", "")}))
+           .jobs) {
+    Json summary = job_summary(job);
+    summary["command"] = to_valid_utf8(job.command);
+    result.data["jobs"].push_back(std::move(summary));
+  }
+  return result;
+}
+
+Result<ToolResult> manage_job(DaemonLink& link, const Call& call) {
+  const Json& arguments = call.arguments;
+  const std::string action = arguments["action"];
+  if (action == "list") return list_jobs(link, call);
+  if (!arguments.contains("job_id"))
+    return invalid(cat("'", action, "' needs a job_id"), "'list' shows them");
+  JobRequest request{.job_id = arguments["job_id"],
+                     .stdout_cursor = arguments.value("stdout_cursor", std::uint64_t{0}),
+                     .stderr_cursor = arguments.value("stderr_cursor", std::uint64_t{0}),
+                     .input = arguments.value("input", ""),
+                     .close_input = arguments.value("close_input", false)};
+  Millis wait = kLongestWait;
+  if (action == "output") {
+    wait = {};
+  } else if (action == "input" || action == "signal") {
+    wait = kGlance;
+    request.action = action == "input" ? JobAction::input : JobAction::signal;
+    request.signal = TRY(signal_number(arguments.value("signal", "TERM")));
+  } else {
+    request.action = action == "wait" ? JobAction::wait : JobAction::stop;
+  }
+  request.wait = std::min<Millis>(seconds_argument(arguments, "timeout", wait), kLongestWait);
+  ToolResult result = job_result(TRY(link.ask<JobState>(call, request)));
+  // Only waiting stands for the command itself. The other actions have worked, however it ended.
+  if (request.action != JobAction::wait) result.error.reset();
+  return result;
+}
+
+}  // namespace
+
+void add_shell_tools(Tools& tools, DaemonLink& link) {
+  using enum ParameterType;
+  tools.push_back({
+      .name = "shell_execute",
+      .toolset = "core",
+      .description = "Runs a command with /bin/sh -c in a sandbox with no network. The project is "
+                     "there at its own "
+                     "path, copy-on-write: the real files do not change. Files and background "
+                     "processes last from "
+                     "call to call; the current folder and variables do not. A command that still "
+                     "runs after 45 s "
+                     "returns a job_id and carries on: follow it with manage_job.",
+      .parameters = {{.name = "command",
+                      .description = "The shell command.",
+                      .required = true,
+                      .aliases = {"script"}},
+                     {"working_directory", string,
+                      "Where to start; by default the project's top folder."},
+                     {"timeout", number,
+                      "Seconds until it is killed: 600 by default, none in the background."},
+                     {"stdin", string, "Text for its standard input."},
+                     {"merge_output", boolean, "Put stderr into stdout, in order."},
+                     {"background", boolean, "Return a job_id at once, and keep stdin open."},
+                     {"tty", boolean,
+                      "Run it on a terminal. With background, for interactive programs."},
+                     workspace_parameter()},
+      .aliases = {"execute_shell"},
+      .handler = [&link](Call& call) { return shell_execute(link, call); },
+  });
+  tools.push_back({
+      .name = "manage_job",
+      .toolset = "core",
+      .description = "Follows a command that shell_execute left running, or reads output that was "
+                     "cut. 'output' "
+                     "gives the next page, 'wait' waits for the end, 'input' types, 'signal' "
+                     "signals, and 'stop' "
+                     "kills it with all that it started. Pass the cursors of the last result to "
+                     "get only what is new.",
+      .parameters = {{"action",
+                      string,
+                      "What to do.",
+                      true,
+                      {"list", "output", "wait", "input", "signal", "stop"}},
+                     {"job_id", string, "The job; needed for all but 'list'."},
+                     {"stdout_cursor", integer, "Where to read stdout from; 0 by default."},
+                     {"stderr_cursor", integer, "Where to read stderr from; 0 by default."},
+                     {"input", string, "For 'input': the text, with its newline."},
+                     {"close_input", boolean, "For 'input': end the input after it."},
+                     {"signal", string, "For 'signal': a name or number; TERM by default."},
+                     {"timeout", number,
+                      "Seconds to wait for the job's end before answering; at most 45."},
+                     workspace_parameter()},
+      .handler = [&link](Call& call) { return manage_job(link, call); },
+  });
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,77 @@
+project(
+  'sandboxd',
+  'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['buildtype=release', 'optimization=2', 'warning_level=2', 'werror=true', 'b_pie=true'],
+)
+
+# Meson 1.0 refuses cpp_std=c++23.
+add_project_arguments(
+  '-std=c++23',
+  '-Wconversion',
+  '-Wformat=2',
+  '-Wimplicit-fallthrough',
+  '-Wnon-virtual-dtor',
+  # Designated initializers leave members at their defaults on purpose.
+  '-Wno-missing-field-initializers',
+  '-D_FORTIFY_SOURCE=3',
+  '-D_GLIBCXX_ASSERTIONS',
+  '-fstack-clash-protection',
+  '-fstack-protector-strong',
+  host_machine.cpu_family() == 'x86_64' ? '-fcf-protection' : '-mbranch-protection=standard',
+  '-ffunction-sections',
+  '-fdata-sections',
+  # Where EMBED_FILE looks.
+  '-Wa,-I' + meson.project_source_root(),
+  '-Wa,-I' + meson.project_build_root(),
+  language: 'cpp',
+)
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', language: 'cpp')
+
+includes = include_directories('.', 'runtime')
+json = dependency('nlohmann_json', include_type: 'system')
+cli11 = dependency('CLI11', include_type: 'system')
+threads = dependency('threads')
+# The static programs need the archives, and the others use the shared libraries.
+shared_libraries = [dependency('libcap'), dependency('libseccomp')]
+static_libraries = [dependency('libcap', static: true), dependency('libseccomp', static: true)]
+
+# The compiler does not track embedded files. A source that embeds one includes a stamp of it.
+stamp_command = ['sh', '-c', 'echo "static_assert($(cat "$@" | cksum | tr " " "|") || true);"', '-', '@INPUT@']
+
+subdir('policies')
+subdir('runtime')
+subdir('tools')
+subdir('mcp')
+
+# The programs are declared here so that they lie side by side, as they do when installed.
+programs = [
+  executable(
+    'sandboxd',
+    daemon_main,
+    dependencies: [daemon, shared_libraries],
+    install: true,
+  ),
+  executable(
+    'sandbox-run',
+    run_sources,
+    dependencies: [cli, static_libraries],
+    link_args: '-static-pie',
+    install: true,
+  ),
+  executable('sandbox-ctl', ctl_sources, dependencies: [cli, shared_libraries], install: true),
+  executable(
+    'sandbox-mcp',
+    mcp_sources,
+    dependencies: [mcp_tools, cli, shared_libraries],
+    install: true,
+  ),
+]
+
+if get_option('tests')
+  subdir('tests')
+endif
+if get_option('benchmarks')
+  subdir('bench')
+endif

@@ -1,0 +1,21 @@
+// Text files as editors save them.
+#pragma once
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+enum class Encoding : std::uint8_t { utf8, utf8_with_bom, utf16le, utf16be, latin1 };
+
+struct DecodedText {
+  std::string utf8;
+  Encoding encoding = Encoding::utf8;
+};
+
+// Goes by the byte-order mark. Without one, what is not UTF-8 is read as Latin-1, which loses no
+// byte: encode_text gives back the original in every case.
+Result<DecodedText> decode_text(std::string_view bytes);
+Result<std::string> encode_text(std::string_view utf8, Encoding encoding);
+[[nodiscard]] std::string latin1_to_utf8(std::string_view bytes);
+
+}  // namespace sandboxd

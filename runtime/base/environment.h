@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace sandboxd {
+
+using Environment = std::map<std::string, std::string>;
+
+// The value of one of this process's variables, or "".
+[[nodiscard]] std::string environment_value(const char* name);
+// This process's variables with these names. A trailing '*' matches any ending.
+[[nodiscard]] Environment select_environment(const std::vector<std::string>& patterns);
+// NAME=VALUE strings.
+[[nodiscard]] std::vector<std::string> flatten(const Environment& environment);
+// The null-terminated array that exec takes. It points into `strings`.
+[[nodiscard]] std::vector<char*> exec_array(std::vector<std::string>& strings);
+
+}  // namespace sandboxd

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "base/fd.h"
+
+namespace sandboxd {
+
+struct FileId {
+  std::uint64_t device = 0;
+  std::uint64_t inode = 0;
+  RECORD(FileId, device, inode)
+};
+
+[[nodiscard]] inline FileId id_of(const struct stat& status) {
+  return {status.st_dev, status.st_ino};
+}
+
+// An open directory. Paths are relative to it, and neither follow a link nor leave it.
+class Folder {
+ public:
+  Folder() = default;
+  explicit Folder(Fd descriptor) : descriptor_(std::move(descriptor)) {}
+  static Result<Folder> open(const std::string& path);
+  // Creates the missing parts of an absolute path, for the user alone.
+  static Result<Folder> create(const std::string& path);
+
+  [[nodiscard]] int get() const { return descriptor_.get(); }
+  [[nodiscard]] const Fd& descriptor() const { return descriptor_; }
+  explicit operator bool() const { return static_cast<bool>(descriptor_); }
+
+  [[nodiscard]] Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600) const;
+  [[nodiscard]] Result<Folder> open_folder(const std::string& path) const;
+  [[nodiscard]] Result<std::string> read(const std::string& path) const;
+  [[nodiscard]] Result<> write_new(const std::string& path, std::string_view content,
+                                   mode_t mode) const;
+  [[nodiscard]] Result<std::vector<std::string>> names() const;
+
+  // These take one name, not a path.
+  [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;
+  [[nodiscard]] Result<std::string> read_link(const std::string& name) const;
+  [[nodiscard]] Result<> make_folder(const std::string& name, mode_t mode) const;
+
+ private:
+  Fd descriptor_;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,19 @@
+// The edge between JSON text and nlohmann's trees. Include <nlohmann/json.hpp> to use the trees.
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+using Json = nlohmann::json;
+
+inline constexpr int kDeepestJson = 64;
+
+// Strict JSON, nested at most kDeepestJson deep.
+Result<Json> parse_json(std::string_view text);
+// Never fails: invalid UTF-8 in strings becomes U+FFFD.
+[[nodiscard]] std::string dump_json(const Json& value, int indent = -1);
+
+}  // namespace sandboxd

@@ -1,0 +1,31 @@
+sources = files(
+  'capabilities.cpp',
+  'document.cpp',
+  'encoding.cpp',
+  'environment.cpp',
+  'error.cpp',
+  'fd.cpp',
+  'files.cpp',
+  'folder.cpp',
+  'json.cpp',
+  'landlock.cpp',
+  'locations.cpp',
+  'path.cpp',
+  'remove_tree.cpp',
+  'text.cpp',
+  'tree_usage.cpp',
+  'units.cpp',
+)
+configure_file(input: 'version.h.in', output: 'version.h', configuration: {'VERSION': meson.project_version()})
+base_uses = [json]
+base = declare_dependency(
+  link_with: static_library(
+    'base',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: base_uses,
+  ),
+  include_directories: includes,
+  dependencies: base_uses,
+)

@@ -1,0 +1,26 @@
+// Paths are byte strings. Unless a function says otherwise it works on the text alone, and expects
+// normal form: no ".", "..", doubled or trailing slash.
+#pragma once
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+[[nodiscard]] std::string join_path(std::string_view folder, std::string_view name);
+// "/" for a name in the root, and "" for a bare name.
+[[nodiscard]] std::string parent_of(std::string_view path);
+[[nodiscard]] std::string name_of(std::string_view path);
+// True for the folder itself too. The empty folder holds every relative path.
+[[nodiscard]] bool is_within(std::string_view path, std::string_view folder);
+// `path` must be within `folder`.
+[[nodiscard]] std::string relative_to(std::string_view path, std::string_view folder);
+// The normal form of any `path`, taken from `base` if it is relative.
+[[nodiscard]] std::string absolute_path(std::string_view path, std::string_view base);
+[[nodiscard]] std::string expand_home(std::string_view path, std::string_view home);
+
+// These ask the file system.
+Result<std::string> real_path(const std::string& path);
+Result<std::string> current_folder();
+[[nodiscard]] bool path_exists(const std::string& path);
+
+}  // namespace sandboxd

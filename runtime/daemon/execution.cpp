@@ -1,0 +1,218 @@
+#include "daemon/execution.h"
+
+#include <linux/magic.h>
+#include <sys/statfs.h>
+
+#include <algorithm>
+#include <bit>
+#include <csignal>
+
+#include "base/path.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr Millis kFirstTick{10};
+constexpr Millis kTick{100};
+// If a tree outlives SIGKILL this long, its whole sandbox is killed.
+constexpr std::chrono::seconds kKillPatience{5};
+constexpr std::chrono::seconds kMessagePatience{10};
+
+Result<> check_plan(const ExecutionPlan& plan) {
+  const Command& command = plan.command;
+  if (command.arguments.empty()) return invalid("there is no command");
+  const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
+  if (std::ranges::any_of(command.arguments, has_nul) || has_nul(command.folder)) {
+    return invalid("a command or its folder cannot hold a NUL byte");
+  }
+  const int on_terminal = std::popcount(command.terminal_streams);
+  if (command.terminal_streams >> kStandardStreams != 0 ||
+      (on_terminal > 0) != plan.terminal.has_value() ||
+      std::cmp_not_equal(plan.pipes.size(), kStandardStreams - on_terminal)) {
+    return invalid("each of the three standard streams needs a pipe or the terminal");
+  }
+  for (const Fd& pipe : plan.pipes) {
+    // A file or folder could be opened afresh, with more rights, through /proc/self/fd.
+    struct statfs file_system{};
+    if (fstatfs(pipe.get(), &file_system) < 0 || file_system.f_type != PIPEFS_MAGIC) {
+      return fail(ErrorKind::security, "a standard stream is not a pipe", "relay it through one");
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Execution>> Execution::start(Host& host, std::shared_ptr<Sandbox> sandbox,
+                                                    const Caller& caller, ExecutionPlan plan) {
+  TRY(check_plan(plan));
+  Observations seen{.program = plan.command.arguments[0].substr(0, 200),
+                    .limits = caller.policy.limits,
+                    .timeout_option = std::move(plan.timeout_option),
+                    .has_cgroup = sandbox->has_cgroup()};
+  seen.limits.timeout = plan.timeout;
+  CommandChannel channel = TRY(sandbox->open_channel(plan.terminal));
+  auto execution =
+      std::make_unique<Execution>(host, std::move(sandbox), std::move(channel), std::move(seen));
+  TRY(in_context(execution->launch(caller, plan), "cannot start the command"));
+  return execution;
+}
+
+Execution::Execution(Host& host, std::shared_ptr<Sandbox> sandbox, CommandChannel channel,
+                     Observations seen)
+    : host_(host),
+      sandbox_(std::move(sandbox)),
+      channel_(std::move(channel)),
+      watch_(sandbox_->watchdog()),
+      seen_(std::move(seen)),
+      setup_warnings_(sandbox_->take_warnings()),
+      next_tick_(start_ + kFirstTick) {
+  if (seen_.limits.timeout) timeout_at_ = start_ + *seen_.limits.timeout;
+}
+
+Execution::~Execution() {
+  if (!over_) kill_tree();
+}
+
+Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
+  if (plan.terminal) {
+    auto opened = TRY(receive<ShepherdEvent>(channel_.socket, Clock::now() + kMessagePatience));
+    TRY(expect<TerminalOpened>(std::move(opened.message)));
+    if (opened.descriptors.size() != 1) return invalid("init sent no terminal");
+    terminal_ = std::move(opened.descriptors[0]);
+  }
+  std::vector<int> pipes;
+  for (const Fd& pipe : plan.pipes) {
+    // So that it can open /dev/stdout.
+    TRY(host_.identity.give(pipe.get()));
+    pipes.push_back(pipe.get());
+  }
+  const View& view = sandbox_->spec().view;
+  Launch message{.command = std::move(plan.command)};
+  message.command.folder =
+      absolute_path(expand_home(message.command.folder, view.home), view.project_path);
+  message.environment = command_environment(caller, view, host_.identity, message.command.folder);
+  auto sent = send<ShepherdRequest>(channel_.socket, std::move(message), pipes);
+  // A shepherd that has gone has left its reason, for `wait` to find.
+  if (!sent && sent.error().kind == ErrorKind::disconnected) return {};
+  return sent;
+}
+
+void Execution::wait(std::span<pollfd> others, Clock::time_point deadline) {
+  std::vector<pollfd> events(others.begin(), others.end());
+  events.push_back(readable(killing_ ? -1 : host_.stopping.get()));
+  events.push_back(readable(channel_.socket.get()));
+  wait_for_any(events, std::min({deadline, next_tick_, timeout_at_, kill_at_, give_up_at_}));
+  std::ranges::copy(std::span(events).first(others.size()), others.begin());
+  if (events[others.size()].revents != 0) intervene(Intervention::daemon_stopping);
+  if (events.back().revents != 0) read_event();
+  if (!over_) check_clocks();
+}
+
+void Execution::read_event() {
+  auto event = receive<ShepherdEvent>(channel_.socket, Clock::now() + kMessagePatience);
+  if (event && event->as<Suspended>() != nullptr) {
+    suspended_ = true;
+  } else if (auto* exit = event ? event->as<CommandExited>() : nullptr) {
+    on_exit(std::move(*exit));
+  } else {
+    if (const auto* error = event ? event->as<Error>() : nullptr; error != nullptr && !outcome_) {
+      outcome_ = fail(*error);
+    }
+    // Init kills what a lost shepherd leaves. A caller that is about to return must not race that.
+    if (sandbox_->spec().single_use()) sandbox_->kill();
+    over_ = true;
+    if (!outcome_ && !seen_.exit) {
+      seen_.wall = elapsed();
+      seen_.usage = watch_.conclude(true);
+    }
+    finish();
+  }
+}
+
+void Execution::on_exit(CommandExited exit) {
+  over_ = !exit.descendants_remain;
+  const bool first = !seen_.exit;
+  seen_.exit = std::move(exit);
+  if (first) {
+    seen_.wall = elapsed();
+    timeout_at_ = kNever;
+    seen_.usage = watch_.conclude(seen_.failed());
+  }
+  // After a timeout, the rest get the remainder of the grace period.
+  if (over_ || (!sandbox_->spec().single_use() && seen_.intervention == Intervention::none)) {
+    finish();
+  } else if (seen_.intervention == Intervention::none) {
+    kill_tree();
+  }
+}
+
+void Execution::check_clocks() {
+  const Clock::time_point now = Clock::now();
+  if (now >= next_tick_) {
+    watch_.start_sampling();
+    next_tick_ = outcome_ ? kNever : now + kTick;
+    if (!seen_.exit) {
+      seen_.wall = now - start_;
+      seen_.usage = watch_.so_far();
+    }
+    if (seen_.usage.breach != Breach::none) kill_tree();
+  }
+  if (now >= timeout_at_) {
+    timeout_at_ = kNever;
+    if (!killing_) {
+      seen_.intervention = Intervention::timeout;
+      sandbox_->signal_tree(channel_.id, SIGTERM);
+      kill_at_ = now + seen_.limits.grace;
+    }
+  }
+  if (now >= kill_at_) kill_tree();
+  if (now >= give_up_at_) {
+    give_up_at_ = kNever;
+    sandbox_->kill();
+  }
+}
+
+void Execution::forward(const ForwardSignal& signal) {
+  best_effort(send<ShepherdRequest>(channel_.socket, signal));
+}
+
+void Execution::intervene(Intervention why) {
+  if (seen_.intervention == Intervention::none && !killing_ && !seen_.exit)
+    seen_.intervention = why;
+  kill_tree();
+}
+
+void Execution::kill_tree() {
+  kill_at_ = kNever;
+  if (std::exchange(killing_, true)) return;
+  give_up_at_ = Clock::now() + kKillPatience;
+  sandbox_->signal_tree(channel_.id, SIGKILL);
+}
+
+void Execution::finish() {
+  if (outcome_) return;
+  Report report = explain(seen_);
+  report.not_enforced = sandbox_->not_enforced();
+  report.warnings.insert(report.warnings.begin(), setup_warnings_.begin(), setup_warnings_.end());
+  // Files in memory would starve every later command, the one to delete them included.
+  if (!sandbox_->spec().single_use() && seen_.usage.breach == Breach::memory &&
+      seen_.usage.memory_file_bytes > seen_.limits.memory / 2) {
+    sandbox_->kill();
+    report.warnings.emplace_back(
+        "/tmp, home and shared memory were emptied; the project is unchanged");
+  }
+  host_.counters.add(cat("verdict_", name_of(report.verdict)));
+  outcome_ = std::move(report);
+}
+
+std::vector<std::string> Execution::take_new_warnings() {
+  std::vector<std::string> due = setup_warnings_;
+  if (!killing_ && !seen_.exit) {
+    for (LimitWarning& warning : near_limits(seen_)) due.push_back(std::move(warning.text));
+  }
+  std::erase_if(due, [&](const std::string& text) { return !announced_.insert(text).second; });
+  return due;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,37 @@
+// Turns what was observed of a command into its report. The first cause wins.
+#pragma once
+
+#include "limits/usage.h"
+#include "wire/init_messages.h"
+#include "wire/report.h"
+
+namespace sandboxd {
+
+// Why the daemon stopped a command, if it did.
+enum class Intervention : std::uint8_t { none, timeout, cancelled, daemon_stopping };
+
+struct Observations {
+  std::string program;
+  Limits limits;
+  // How this caller names its timeout.
+  std::string timeout_option = "--timeout";
+  bool has_cgroup = false;
+  Clock::duration wall{};
+  Intervention intervention = Intervention::none;
+  // Absent if the shepherd vanished first.
+  std::optional<CommandExited> exit;
+  Usage usage;
+
+  [[nodiscard]] bool failed() const { return !exit || exit->wait_status != 0; }
+};
+
+struct LimitWarning {
+  std::string_view limit;
+  std::string text;
+};
+
+// One for each limit of which 80% is used.
+[[nodiscard]] std::vector<LimitWarning> near_limits(const Observations& seen);
+[[nodiscard]] Report explain(const Observations& seen);
+
+}  // namespace sandboxd

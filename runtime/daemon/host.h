@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+
+#include "base/locations.h"
+#include "daemon/tasks.h"
+#include "limits/cgroup_tree.h"
+#include "policy/config.h"
+#include "spawn/filter_cache.h"
+#include "spawn/id_mapper.h"
+#include "spawn/mount_table.h"
+
+namespace sandboxd {
+
+class Counters {
+ public:
+  void add(const std::string& name) {
+    const std::scoped_lock lock(mutex_);
+    ++counts_[name];
+  }
+  [[nodiscard]] std::map<std::string, std::uint64_t> all() const {
+    const std::scoped_lock lock(mutex_);
+    return counts_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::string, std::uint64_t> counts_;
+};
+
+// What all sandboxes of one daemon share. Everything here is constant or safe from any thread.
+struct Host {
+  Config config;
+  // With links resolved.
+  Locations locations;
+  Identity identity;
+  Result<CgroupTree> cgroups;
+  std::vector<std::uint32_t> cpus;
+  // Readable once the daemon has begun to stop.
+  Fd stopping;
+
+  IdMapper id_mapper{identity.on_host};
+  MountWatcher mounts;
+  FilterCache filters;
+  Counters counters;
+  std::atomic<std::uint64_t> next_sandbox = 0;
+  std::atomic<std::size_t> next_cpu = 0;
+  Threads threads;
+  // One more than builds at a time, since teardown mostly waits for the kernel.
+  Background background{3};
+
+  [[nodiscard]] std::string scratch_folder() const { return locations.state_folder + "/scratch"; }
+  [[nodiscard]] bool kernel_limits_cpu() const {
+    return cgroups && cgroups->controllers.contains("cpu");
+  }
+};
+
+}  // namespace sandboxd

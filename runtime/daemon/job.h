@@ -1,0 +1,73 @@
+#pragma once
+
+#include "daemon/execution.h"
+#include "daemon/output_buffer.h"
+
+namespace sandboxd {
+
+// A command in a workspace, whose streams the daemon holds. The connection that started it drives
+// it at first; if it lasts, a thread of its own does, and any connection may then act on it.
+class Job {
+ public:
+  static Result<std::shared_ptr<Job>> start(Host& host, std::shared_ptr<Sandbox> sandbox,
+                                            const Caller& caller, const ExecRequest& request);
+
+  // For the driving thread. Returns when the command has ended, or at the deadline; or false if
+  // `interruption` became readable first.
+  bool drive(int interruption, Clock::time_point deadline);
+  // Until no process of it is left.
+  void drive_to_the_end();
+  [[nodiscard]] bool over() const { return !execution_ || execution_->over(); }
+  [[nodiscard]] std::optional<Error> start_failure() const;
+  // Call it before another thread learns of the job.
+  Result<> share();
+
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] const std::string& workspace_id() const { return workspace_id_; }
+  [[nodiscard]] bool ended() const;
+  // Some process of it still runs.
+  [[nodiscard]] bool active() const { return active_; }
+  // Readable once the command has ended.
+  [[nodiscard]] const Fd& end_event() const { return end_event_; }
+  // With no request, without output.
+  [[nodiscard]] JobState state(const JobRequest* reading) const;
+  Result<> feed(std::string_view input, bool close);
+  void signal(int number);
+  void cancel();
+
+ private:
+  struct Stream {
+    Fd source;
+    OutputBuffer buffer;
+  };
+
+  Result<ExecutionPlan> connect_streams(const ExecRequest& request);
+  bool step(int interruption, Clock::time_point deadline);
+  void obey();
+  void write_input();
+  // False when there is nothing more for now.
+  bool read_output(Stream& stream);
+  void record_end();
+  void wake();
+
+  std::string id_;
+  std::string workspace_id_;
+  std::string command_;
+  bool on_terminal_ = false;
+  Clock::time_point start_ = Clock::now();
+  std::unique_ptr<Execution> execution_;
+  Fd input_;
+  Fd wake_event_;
+  Fd end_event_;
+  std::atomic<bool> active_ = true;
+
+  mutable std::mutex mutex_;
+  std::array<Stream, 2> streams_;
+  std::string pending_input_;
+  bool closing_input_ = false;
+  std::vector<int> pending_signals_;
+  bool cancelled_ = false;
+  std::optional<Report> report_;
+};
+
+}  // namespace sandboxd

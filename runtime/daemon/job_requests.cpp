@@ -1,0 +1,80 @@
+#include "daemon/job_requests.h"
+
+#include <csignal>
+
+namespace sandboxd {
+namespace {
+
+Result<std::shared_ptr<Job>> find_job(Connection& connection, const std::string& id) {
+  std::shared_ptr<Job> job = connection.daemon.jobs.find(id);
+  if (job && connection.daemon.workspaces.find(job->workspace_id(), connection.access)) return job;
+  return fail(
+      ErrorKind::not_found, cat("there is no job '", id.substr(0, 64), "'"),
+      "list the jobs; they end with the daemon, and only the last few finished ones are kept");
+}
+
+// Any message from the client ends the wait, and leaves the job alone.
+void wait_for_end(const Connection& connection, const Job& job, Millis longest) {
+  std::array events{readable(job.end_event().get()), readable(connection.socket.get())};
+  wait_for_any(events, Clock::now() + longest);
+}
+
+}  // namespace
+
+Result<Reply> handle(Connection& connection, ExecRequest& request) {
+  Daemon& daemon = connection.daemon;
+  if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
+  const Caller& caller = connection.access.ceiling->caller;
+  if (const auto most = caller.policy.limits.timeout) {
+    request.timeout = std::min(request.timeout.value_or(*most), *most);
+  }
+  const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
+  const auto sandbox = TRY(daemon.workspaces.enter(*workspace, caller, connection.access));
+  const auto job = TRY(Job::start(daemon.host, sandbox, caller, request));
+  sandbox->prepare_spare();
+
+  // The message, a CancelRequest or the end of the connection, is left for the caller to read.
+  if (!job->drive(connection.socket.get(), Clock::now() + request.wait)) {
+    job->cancel();
+    job->drive(-1, kNever);
+  }
+  if (const auto failure = job->start_failure()) return fail(*failure);
+  const JobRequest from_start{.action = JobAction::wait};
+  JobState state = job->state(&from_start);
+  if (job->over() && state.standard_output.omitted + state.standard_error.omitted == 0 &&
+      !request.keep_input_open) {
+    state.job_id.clear();
+  } else {
+    TRY(daemon.jobs.adopt(job));
+  }
+  return state;
+}
+
+Result<Reply> handle(Connection& connection, const JobRequest& request) {
+  const auto job = TRY(find_job(connection, request.job_id));
+  if (request.action == JobAction::input) TRY(job->feed(request.input, request.close_input));
+  if (request.action == JobAction::stop) job->cancel();
+  if (request.action == JobAction::signal) {
+    if (request.signal < 1 || request.signal > SIGRTMAX)
+      return invalid(cat("there is no signal ", request.signal));
+    if (job->ended()) return fail(ErrorKind::conflict, job->id() + " has ended");
+    job->signal(request.signal);
+  }
+  wait_for_end(connection, *job, request.wait);
+  return job->state(&request);
+}
+
+Result<Reply> handle(Connection& connection, const ListJobsRequest& request) {
+  WorkspaceTable& workspaces = connection.daemon.workspaces;
+  if (!request.workspace_id.empty()) TRY(workspaces.find(request.workspace_id, connection.access));
+  JobList list;
+  for (const auto& job : connection.daemon.jobs.all()) {
+    const bool wanted = request.workspace_id.empty() || request.workspace_id == job->workspace_id();
+    if (wanted && workspaces.find(job->workspace_id(), connection.access)) {
+      list.jobs.push_back(job->state(nullptr));
+    }
+  }
+  return list;
+}
+
+}  // namespace sandboxd

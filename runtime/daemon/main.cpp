@@ -1,0 +1,91 @@
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/version.h"
+#include "daemon/log.h"
+#include "daemon/server.h"
+#include "daemon/startup.h"
+#include "wire/daemon_socket.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::string_view kHelp = R"(Usage: sandboxd [--detach | --help | --version]
+
+The daemon behind sandbox-run, sandbox-ctl and sandbox-mcp. They start it when they need it, and it
+leaves when it is idle. Its settings are those of sandbox-ctl config.
+
+  --detach   Go to the background, and log to the file alone
+
+Examples:
+  sandboxd                       Run in the foreground, and log to stderr too
+  SANDBOX_MCP_DEBUG=1 sandboxd   The same, with the time of each set-up step
+)";
+
+// The client that started us reads stderr to its end, to learn that we listen or why not.
+Result<> close_standard_streams() {
+  const Fd null = TRY(open_file("/dev/null", O_RDWR));
+  for (int stream = 0; stream < kStandardStreams; ++stream) dup2(null.get(), stream);
+  return {};
+}
+
+void shut_down(Daemon& daemon) {
+  raise_event(daemon.host.stopping);
+  const bool clean = daemon.host.threads.wait_for_all(Clock::now() + std::chrono::seconds(15));
+  daemon.workspaces.stop_all();
+  daemon.pool.drop_unused_since(kNever);
+  daemon.host.background.finish();
+  log_info("stopped");
+  // A thread that is stuck still uses what would be destroyed next.
+  if (!clean) _exit(1);
+}
+
+Result<> run_daemon(bool detach) {
+  if (detach) {
+    const pid_t child = fork();
+    TRY(check(child, "fork"));
+    if (child > 0) _exit(0);
+    setsid();
+  }
+  const Locations locations = TRY(Locations::from_environment());
+  TRY(reset_process_state());
+  const Config config = TRY(load_config(locations.config_file()));
+  const std::optional<Fd> lock = TRY(become_the_daemon(locations));
+  if (!lock && detach) return {};
+  if (!lock)
+    return fail(ErrorKind::conflict, "the daemon is running already", "see sandbox-ctl status");
+
+  WorkspaceStore store = TRY(WorkspaceStore::open(TRY(real_path(locations.state_folder))));
+  const bool debug = environment_value("SANDBOX_MCP_DEBUG") == "1";
+  TRY(open_log(locations.log_file(), debug ? "debug" : config.log_level, !detach));
+  log_info(cat("sandboxd ", kVersion, " starting"));
+  const std::unique_ptr<Host> host = TRY(make_host(config, locations));
+  Daemon daemon(*host, std::move(store));
+  TRY(daemon.workspaces.load());
+  Fd listener = TRY(listen_for_clients(host->locations));
+  if (detach) TRY(close_standard_streams());
+  auto outcome = serve(daemon, std::move(listener));
+  shut_down(daemon);
+  return outcome;
+}
+
+Result<> run(const std::vector<std::string_view>& arguments) {
+  const std::string option = join(arguments, " ");
+  if (option == "--help" || option == "-h") return write_all(STDOUT_FILENO, kHelp);
+  if (option == "--version") return write_all(STDOUT_FILENO, cat("sandboxd ", kVersion, '\n'));
+  if (!option.empty() && option != "--detach") {
+    return invalid(cat("unknown option '", option, "'"), "see sandboxd --help");
+  }
+  return run_daemon(!option.empty());
+}
+
+}  // namespace
+}  // namespace sandboxd
+
+int main(int count, char** arguments) {
+  sandboxd::occupy_standard_descriptors();
+  const auto outcome = sandboxd::run({arguments + 1, arguments + count});
+  if (outcome) return 0;
+  best_effort(sandboxd::write_all(STDERR_FILENO, "sandboxd: " + outcome.error().describe() + "\n"));
+  return 125;
+}

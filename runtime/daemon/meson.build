@@ -1,0 +1,33 @@
+sources = files(
+  'connection.cpp',
+  'daemon.cpp',
+  'execution.cpp',
+  'explain.cpp',
+  'job.cpp',
+  'job_requests.cpp',
+  'job_table.cpp',
+  'log.cpp',
+  'output_buffer.cpp',
+  'pool.cpp',
+  'run_request.cpp',
+  'sandbox.cpp',
+  'sandbox_spec.cpp',
+  'server.cpp',
+  'startup.cpp',
+  'tasks.cpp',
+  'workspace.cpp',
+  'workspace_table.cpp',
+)
+daemon_main = files('main.cpp')
+daemon_uses = [limits, workspace, dependency('libuv'), dependency('spdlog', include_type: 'system')]
+daemon = declare_dependency(
+  link_with: static_library(
+    'daemon',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: daemon_uses,
+  ),
+  include_directories: includes,
+  dependencies: daemon_uses,
+)

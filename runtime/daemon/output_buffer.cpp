@@ -1,0 +1,65 @@
+#include "daemon/output_buffer.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace sandboxd {
+namespace {
+
+bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xc0U) == 0x80; }
+
+std::size_t unfinished_character_length(std::string_view text) {
+  for (std::size_t length = 1; length <= std::min<std::size_t>(3, text.size()); ++length) {
+    const auto byte = static_cast<unsigned char>(text[text.size() - length]);
+    if (!is_continuation(static_cast<char>(byte))) {
+      return std::cmp_greater(std::countl_one(byte), length) ? length : 0;
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+void OutputBuffer::append(std::string_view bytes) {
+  total_ += bytes.size();
+  const std::string_view for_head = bytes.substr(0, kept_ - head_.size());
+  head_ += for_head;
+  tail_ += bytes.substr(for_head.size());
+  // Trimmed in bulk, so that the cost for each byte stays constant.
+  if (tail_.size() > 2 * kept_) tail_.erase(0, tail_.size() - kept_);
+}
+
+std::string OutputBuffer::read(std::uint64_t begin, std::size_t size) const {
+  std::string bytes = begin < head_.size() ? head_.substr(begin, size) : "";
+  begin += bytes.size();
+  if (begin >= tail_start()) bytes += tail_.substr(begin - tail_start(), size - bytes.size());
+  return bytes;
+}
+
+OutputExcerpt OutputBuffer::page(std::uint64_t cursor, std::size_t budget) const {
+  cursor = std::min(cursor, total_);
+  const std::uint64_t begin = cursor >= head_.size() ? std::max(cursor, tail_start()) : cursor;
+  std::string bytes = read(begin, budget);
+  const std::uint64_t end = begin + bytes.size();
+  const bool more_follows = end == total_ ? !closed_ : end != head_.size() || tail_start() == end;
+  if (more_follows) bytes.resize(bytes.size() - unfinished_character_length(bytes));
+  OutputExcerpt excerpt{.omitted = begin - cursor, .cursor = begin + bytes.size(), .total = total_};
+  (begin == cursor ? excerpt.head : excerpt.tail) = std::move(bytes);
+  return excerpt;
+}
+
+OutputExcerpt OutputBuffer::ends(std::uint64_t cursor, std::size_t budget) const {
+  cursor = std::min(cursor, total_);
+  if (total_ - cursor <= budget) return page(cursor, budget);
+  OutputExcerpt excerpt = page(total_ - (budget / 2), budget / 2);
+  const std::string_view last = excerpt.head;
+  std::size_t partial = 0;
+  while (partial < std::min<std::size_t>(3, last.size()) && is_continuation(last[partial]))
+    ++partial;
+  excerpt.tail = last.substr(partial);
+  excerpt.head = page(cursor, budget / 2).head;
+  excerpt.omitted = excerpt.cursor - cursor - excerpt.head.size() - excerpt.tail.size();
+  return excerpt;
+}
+
+}  // namespace sandboxd

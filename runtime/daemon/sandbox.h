@@ -1,0 +1,73 @@
+#pragma once
+
+#include "daemon/sandbox_spec.h"
+#include "limits/watchdog.h"
+#include "spawn/init_process.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+
+// The line to one command's shepherd.
+struct CommandChannel {
+  std::uint64_t id = 0;
+  Fd socket;
+};
+
+// A running sandbox. Destroying it ends its processes and removes its scratch files, which takes
+// milliseconds: do that off a caller's path.
+class Sandbox {
+ public:
+  static Result<std::shared_ptr<Sandbox>> build(Host& host, SandboxSpec spec);
+
+  Sandbox(Host& host, SandboxSpec spec);
+  Sandbox(const Sandbox&) = delete;
+  Sandbox& operator=(const Sandbox&) = delete;
+  ~Sandbox();
+
+  [[nodiscard]] const SandboxSpec& spec() const { return spec_; }
+  [[nodiscard]] bool alive() const { return init_->alive(); }
+  [[nodiscard]] bool has_cgroup() const { return cgroup_.has_value(); }
+  [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
+  // Where the project's changes are, if it is copy-on-write.
+  [[nodiscard]] const std::string& upper() const { return upper_; }
+  [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
+  // What the set-up had to say. Each caller gets only what no earlier one has.
+  std::vector<std::string> take_warnings();
+
+  // Has init fork and confine the process of the next command now.
+  void prepare_spare();
+  Result<CommandChannel> open_channel(const std::optional<Terminal>& terminal);
+  // Without an id, every command.
+  void signal_tree(std::optional<std::uint64_t> id, int number);
+  // Returns when no process of the sandbox is left.
+  void kill() const { init_->kill_and_wait(); }
+  // Makes the host's latest edits of the source show.
+  Result<> refresh();
+
+ private:
+  Result<> start();
+  Result<> limit(LaunchPlan& plan);
+  Result<> map_owner(Mount& mount, std::vector<Fd>& descriptors);
+  Result<> add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched);
+  Result<> copy_stand_ins();
+  Result<> await_ready(WatchedSandbox watched);
+  Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
+
+  Host& host_;
+  SandboxSpec spec_;
+  std::uint64_t number_;
+  std::string scratch_;
+  std::string upper_;
+  std::vector<std::string> not_enforced_;
+  std::optional<Cgroup> cgroup_;
+  std::optional<InitProcess> init_;
+  Fd project_overlay_;
+
+  std::mutex mutex_;
+  std::vector<std::string> warnings_;
+  std::uint64_t next_command_ = 0;
+  std::optional<CommandChannel> spare_;
+  std::optional<Watchdog> watchdog_;
+};
+
+}  // namespace sandboxd

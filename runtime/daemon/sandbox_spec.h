@@ -1,0 +1,61 @@
+#pragma once
+
+#include <list>
+
+#include "daemon/host.h"
+#include "spawn/view.h"
+#include "workspace/source_survey.h"
+#include "workspace/stand_ins.h"
+
+namespace sandboxd {
+
+// All that decides what a sandbox is. One that was built ahead serves a caller only if the spec
+// that it was built from equals the one planned now.
+struct SandboxSpec {
+  View view;
+  // Without the times, which belong to a command.
+  Limits limits;
+  std::shared_ptr<const Fd> filter;
+  StandIns stand_ins;
+  std::shared_ptr<SourceSurvey> survey;
+  std::uint64_t mount_generation = 0;
+  // A workspace's upper layer. Without one, the sandbox runs one command on a scratch layer.
+  std::string upper;
+  bool operator==(const SandboxSpec&) const = default;
+
+  [[nodiscard]] bool single_use() const { return upper.empty(); }
+};
+
+class SandboxPlanner {
+ public:
+  explicit SandboxPlanner(Host& host) : host_(host) {}
+
+  Result<SandboxSpec> plan(const Caller& caller, const ProjectView& project,
+                           std::string upper = {});
+
+ private:
+  struct Surveyed {
+    std::string source;
+    FileId id;
+    std::vector<std::string> skipped;
+    std::shared_ptr<SourceSurvey> survey;
+  };
+
+  // Gives whether the overlay may have a lower directory.
+  bool plan_stand_ins(SandboxSpec& spec, const MountTable& mounts);
+  std::shared_ptr<SourceSurvey> survey_of(const Mount& project,
+                                          const std::vector<std::string>& skipped);
+  void finish_in_background(std::weak_ptr<SourceSurvey> survey);
+
+  Host& host_;
+  std::mutex mutex_;
+  // The most recently used is first.
+  std::list<Surveyed> surveys_;
+};
+
+// The whole environment of a command that starts in `folder`.
+[[nodiscard]] std::vector<std::string> command_environment(const Caller& caller, const View& view,
+                                                           const Identity& identity,
+                                                           const std::string& folder);
+
+}  // namespace sandboxd

@@ -1,0 +1,102 @@
+#include "daemon/startup.h"
+
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/path.h"
+#include "base/remove_tree.h"
+#include "daemon/log.h"
+#include "wire/daemon_socket.h"
+
+namespace sandboxd {
+namespace {
+
+std::vector<std::uint32_t> usable_cpus() {
+  cpu_set_t set{};
+  sched_getaffinity(0, sizeof set, &set);
+  std::vector<std::uint32_t> cpus;
+  for (std::uint32_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+Result<> reclaim_scratch(Host& host) {
+  const std::string path = host.scratch_folder();
+  for (const std::string& name : TRY(TRY(Folder::create(path)).names())) {
+    // Renamed first: a daemon in a container has the same pid, and so the same names, every time.
+    const std::string old = cat(path, "/old-", unix_milliseconds(), '-', host.next_sandbox++);
+    if (rename(join_path(path, name).c_str(), old.c_str()) < 0) continue;
+    host.background.post([old] { log_if_failed(remove_tree(old)); });
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> reset_process_state() {
+  sigset_t signals;
+  sigfillset(&signals);
+  pthread_sigmask(SIG_SETMASK, &signals, nullptr);
+  for (int number = 1; number < NSIG; ++number) best_effort(std::signal(number, SIG_DFL));
+  for (const auto resource :
+       {RLIMIT_NOFILE, RLIMIT_NPROC, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA, RLIMIT_CPU}) {
+    rlimit limit{};
+    getrlimit(resource, &limit);
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(resource, &limit);
+  }
+  cpu_set_t all{};
+  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
+  sched_setaffinity(0, sizeof all, &all);
+  // Modes are always given in full, and the state folder is private.
+  umask(0);
+  return check(chdir("/"), "leave the current folder");
+}
+
+Result<std::optional<Fd>> become_the_daemon(const Locations& locations) {
+  Fd lock = TRY(
+      TRY(open_private_folder(locations.state_folder)).open_file("daemon.lock", O_RDWR | O_CREAT));
+  // The holder may be on its way out.
+  for (const auto deadline = Clock::now() + std::chrono::seconds(30);
+       flock(lock.get(), LOCK_EX | LOCK_NB) < 0;) {
+    if (errno != EWOULDBLOCK) return fail_errno("lock ", locations.state_folder);
+    if (connect_to_running_daemon(locations)) return std::nullopt;
+    if (Clock::now() > deadline) {
+      return fail(ErrorKind::conflict,
+                  "another daemon holds " + locations.state_folder + " and does not answer",
+                  "end it, or set SANDBOX_HOME to another folder");
+    }
+    std::this_thread::sleep_for(Millis(5));
+  }
+  return lock;
+}
+
+Result<std::unique_ptr<Host>> make_host(Config config, Locations locations) {
+  for (std::string* folder :
+       {&locations.config_folder, &locations.state_folder, locations.socket_folders.data()}) {
+    TRY(Folder::create(*folder));
+    *folder = TRY(real_path(*folder));
+  }
+  Identity identity =
+      TRY(Identity::of_this_daemon(static_cast<std::uint32_t>(config.root_workload_id)));
+  Result<CgroupTree> cgroups = claim_cgroup_tree(config.cgroup);
+  if (!cgroups && config.cgroup.starts_with('/')) {
+    return fail(cgroups.error().while_doing("the configured cgroup"));
+  }
+  // Init moves each command between two children of this cgroup, with the workload's uid.
+  if (cgroups) TRY(identity.give(AT_FDCWD, cgroups->path + "/cgroup.procs"));
+  log_info(cgroups ? "limits are enforced in " + cgroups->path
+                   : "limits are enforced by the supervisor: " + cgroups.error().message);
+  Fd stopping = TRY(make_event());
+  auto host = std::make_unique<Host>(std::move(config), std::move(locations), std::move(identity),
+                                     std::move(cgroups), usable_cpus(), std::move(stopping));
+  TRY(reclaim_scratch(*host));
+  return host;
+}
+
+}  // namespace sandboxd

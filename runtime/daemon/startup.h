@@ -1,0 +1,17 @@
+#pragma once
+
+#include "daemon/host.h"
+
+namespace sandboxd {
+
+// Sheds what the first client passed on: signal settings, soft limits, affinity, umask and folder.
+// All signals stay blocked, in every thread, and are read from a descriptor.
+Result<> reset_process_state();
+
+// The lock that makes this the one daemon of its state folder. Nothing, if another is serving.
+Result<std::optional<Fd>> become_the_daemon(const Locations& locations);
+
+// Looks the host over. Call it before any thread starts.
+Result<std::unique_ptr<Host>> make_host(Config config, Locations locations);
+
+}  // namespace sandboxd

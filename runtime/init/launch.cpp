@@ -1,0 +1,177 @@
+#include "init/launch.h"
+
+#include <linux/sched.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/capabilities.h"
+#include "base/path.h"
+#include "policy/filter.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+namespace {
+
+// What the child tells the shepherd, in shared memory, since the filter may forbid any other way.
+struct Handover {
+  bool got_command = false;
+  int listener = -1;
+  int exec_errno = 0;
+  ErrorKind failure_kind = ErrorKind::sandbox_setup;
+  std::array<char, 1024> failure{};
+};
+
+// All that the child calls between the Launch message and exec.
+constexpr std::array kLaunchCalls{SYS_recvmsg,        SYS_brk,   SYS_mmap,      SYS_munmap,
+                                  SYS_mremap,         SYS_close, SYS_dup3,      SYS_chdir,
+                                  SYS_getcwd,         SYS_umask, SYS_prlimit64, SYS_rt_sigprocmask,
+                                  SYS_rt_sigtimedwait};
+
+bool can_launch_under(const BpfProgram& filter) {
+  return std::ranges::all_of(kLaunchCalls,
+                             [&](int number) { return always_allows(filter, number); });
+}
+
+Result<> set_limit(__rlimit_resource resource, std::uint64_t most, std::string_view name) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(most, limit.rlim_max);
+  return check(setrlimit(resource, &limit), "limit ", name);
+}
+
+Result<> confine(Confinement& confinement, const Fd& terminal) {
+  // No path may lead through it, as /proc/self/fd/N/.. would.
+  confinement.cgroup.reset();
+  TRY(check(setpgid(0, 0), "start a process group"));
+  if (terminal) TRY(check(tcsetpgrp(terminal.get(), getpid()), "take the foreground"));
+  TRY(check(sched_setaffinity(0, sizeof confinement.cpus, &confinement.cpus), "set the CPUs"));
+  TRY(set_limit(RLIMIT_FSIZE, confinement.largest_file, "the file size"));
+  // 1 is the value at which the kernel does not run the host's core dump helper either.
+  TRY(set_limit(RLIMIT_CORE, 1, "core dumps"));
+  TRY(set_limit(RLIMIT_RTPRIO, 0, "real-time priority"));
+  if (confinement.most_tasks) TRY(set_limit(RLIMIT_NPROC, *confinement.most_tasks, "processes"));
+  return keep_only_capabilities({});
+}
+
+long load_filter(const BpfProgram& filter, bool with_listener) {
+  BpfProgram program = for_kernel(filter, with_listener);
+  const sock_fprog description{static_cast<unsigned short>(program.size()), program.data()};
+  // With the second flag, a signal cannot interrupt a call that the listener has taken up.
+  constexpr unsigned kListen =
+      SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+  return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, with_listener ? kListen : 0, &description);
+}
+
+Result<> install_filter(const BpfProgram& filter, Handover& handover) {
+  handover.listener = static_cast<int>(load_filter(filter, true));
+  if (handover.listener < 0) {
+    // A process tree has one listener at most, and WSL2 has taken it.
+    if (errno != EBUSY) return fail_errno("install the seccomp filter");
+    TRY(check(load_filter(filter, false), "install the seccomp filter"));
+  }
+  // The kernel alone would answer EINVAL.
+  if (syscall(SYS_clone3, nullptr, 0) >= 0 || errno != ENOSYS) {
+    return fail(ErrorKind::security, "the seccomp filter is not in force");
+  }
+  return {};
+}
+
+Result<> connect_streams(const Command& command, const std::vector<Fd>& pipes, const Fd& terminal) {
+  std::size_t next_pipe = 0;
+  for (int stream = 0; stream < kStandardStreams; ++stream) {
+    const Fd& source = command.uses_terminal_for(stream) ? terminal : pipes.at(next_pipe++);
+    TRY(check(dup3(source.get(), stream, 0), "connect descriptor ", stream));
+  }
+  return {};
+}
+
+Result<> take_on_context(const Command& command) {
+  if (chdir(command.folder.c_str()) < 0) {
+    return fail(fail_errno("cannot start in ", command.folder).error().as(ErrorKind::file_system));
+  }
+  // This fails for a folder that is outside the root.
+  TRY(current_folder());
+  umask(command.umask);
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min<rlim_t>(command.open_files, files.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  // Signals that reached this process while it waited were not meant for the command.
+  sigset_t signals;
+  sigfillset(&signals);
+  for (const timespec now{}; sigtimedwait(&signals, nullptr, &now) > 0;) {
+  }
+  sigemptyset(&signals);
+  return check(sigprocmask(SIG_SETMASK, &signals, nullptr), "unblock signals");
+}
+
+Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& confinement,
+                        Handover& handover) {
+  TRY(confine(confinement, terminal));
+  // The shepherd cannot answer a denial before exec, so a tight filter has to go on last.
+  const bool filter_first = can_launch_under(confinement.filter);
+  if (filter_first) TRY(install_filter(confinement.filter, handover));
+
+  auto request = receive<ShepherdRequest>(channel);
+  Launch* launch = request ? request->as<Launch>() : nullptr;
+  if (launch == nullptr) return {};
+  handover.got_command = true;
+  TRY(connect_streams(launch->command, request->descriptors, terminal));
+  request->descriptors.clear();
+  TRY(take_on_context(launch->command));
+  std::vector<char*> arguments = exec_array(launch->command.arguments);
+  std::vector<char*> environment = exec_array(launch->environment);
+  // execvp searches the PATH of this process.
+  environ = environment.data();
+  if (!filter_first) TRY(install_filter(confinement.filter, handover));
+  execvp(arguments[0], arguments.data());
+  handover.exec_errno = errno;
+  _exit(errno == ENOENT || errno == ENOTDIR ? 127 : 126);
+}
+
+// The parent sleeps until the child's exec, and shares its descriptors till then: that is how the
+// listener reaches it.
+pid_t fork_and_wait_for_exec(const Fd& cgroup) {
+  constexpr std::uint64_t kFlags = CLONE_VFORK | CLONE_FILES;
+  if (!cgroup) return static_cast<pid_t>(syscall(SYS_clone, kFlags | SIGCHLD, 0, 0, 0, 0));
+  clone_args arguments{.flags = kFlags | CLONE_INTO_CGROUP | CLONE_NEWCGROUP,
+                       .exit_signal = SIGCHLD,
+                       .cgroup = static_cast<std::uint64_t>(cgroup.get())};
+  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+}
+
+}  // namespace
+
+Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& terminal,
+                                                  Confinement& confinement) {
+  void* shared =
+      mmap(nullptr, sizeof(Handover), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared == MAP_FAILED) return fail_errno("map memory");
+  Handover& handover = *new (shared) Handover;
+
+  const pid_t child = fork_and_wait_for_exec(confinement.cgroup);
+  if (child < 0) return fail_errno("start a process");
+  if (child == 0) {
+    if (const auto outcome = become_command(channel, terminal, confinement, handover); !outcome) {
+      handover.failure_kind = outcome.error().kind;
+      outcome.error().message.copy(handover.failure.data(), handover.failure.size() - 1);
+    }
+    _exit(125);
+  }
+  best_effort(confinement.cgroup.release());
+  // The command's streams must reach their end when the command closes them.
+  for (int stream = 0; stream < kStandardStreams; ++stream) close(stream);
+
+  if (handover.failure[0] != '\0') return fail(handover.failure_kind, handover.failure.data());
+  if (!handover.got_command) return std::nullopt;
+  return Launched{child, Fd(handover.listener), handover.exec_errno};
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,36 @@
+// sandbox-init: PID 1 of a sandbox. The daemon starts it in new namespaces, from a sealed copy,
+// with nothing but the control socket.
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "init/reaper.h"
+#include "init/setup.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+namespace {
+
+Result<> serve(const Fd& control) {
+  // The daemon writes our id maps before it speaks, and needs us dumpable to do so.
+  Received<InitRequest> first = TRY(receive<InitRequest>(control));
+  TRY(check(prctl(PR_SET_DUMPABLE, 0), "hide from ptrace"));
+  prctl(PR_SET_NAME, "sandbox-init");
+
+  if (first.as<MeasureRequest>() != nullptr && first.descriptors.size() == 1) {
+    return send<InitReply>(control, measure_tree(Folder(std::move(first.descriptors[0]))));
+  }
+  const LaunchPlan* plan = first.as<LaunchPlan>();
+  if (plan == nullptr || getpid() != 1) return invalid("only sandboxd can start this program");
+  Confinement confinement = TRY(set_up_sandbox(*plan, std::move(first.descriptors), control));
+  return serve_as_reaper(control, confinement);
+}
+
+}  // namespace
+}  // namespace sandboxd
+
+int main() {
+  const sandboxd::Fd control(sandboxd::kControlDescriptor);
+  const auto outcome = sandboxd::serve(control);
+  if (!outcome) best_effort(sandboxd::send<sandboxd::InitReply>(control, outcome.error()));
+  return outcome ? 0 : 1;
+}

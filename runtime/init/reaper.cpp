@@ -1,0 +1,142 @@
+#include "init/reaper.h"
+
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/files.h"
+#include "init/child_signals.h"
+#include "init/shepherd.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+namespace {
+
+// A process may fork between our reading its children and killing it, so killing repeats.
+constexpr Millis kKillInterval{5};
+
+std::vector<pid_t> children_of(pid_t parent) {
+  std::vector<pid_t> children;
+  const auto threads = Folder::open(cat("/proc/", parent, "/task"));
+  if (!threads) return children;
+  for (const std::string& thread : threads->names().value_or(std::vector<std::string>{})) {
+    const std::string list = threads->read(thread + "/children").value_or("");
+    for (const std::string_view word : split(list, ' ')) {
+      if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);
+    }
+  }
+  return children;
+}
+
+// `pending` holds the roots. Parents go first, so that none lives to report its child's death.
+void signal_trees(std::vector<pid_t> pending, int number) {
+  // Bounded, against a tree that grows as fast as it is read.
+  for (int visited = 0; !pending.empty() && visited < 100'000; ++visited) {
+    const pid_t process = pending.back();
+    pending.pop_back();
+    const std::vector<pid_t> children = children_of(process);
+    kill(process, number);
+    if (number == SIGTERM) kill(process, SIGCONT);
+    pending.insert(pending.end(), children.begin(), children.end());
+  }
+}
+
+class Reaper {
+ public:
+  Reaper(const Fd& control, Confinement& confinement)
+      : control_(control), confinement_(confinement) {}
+
+  Result<> run() {
+    Fd children = TRY(watch_children());
+    while (true) {
+      std::array events{readable(control_.get()), readable(children.get())};
+      wait_for_any(events, next_kill_);
+      if (events[1].revents != 0) {
+        acknowledge_children(children);
+        reap();
+      }
+      if (events[0].revents != 0) {
+        auto request = receive<InitRequest>(control_);
+        if (!request) return {};
+        if (const auto* prepare = request->as<PrepareCommand>()) {
+          fork_shepherd(*prepare, std::move(request->descriptors.at(0)));
+        } else if (const auto* signal = request->as<SignalTree>()) {
+          signal_commands(*signal);
+        }
+      }
+      if (Clock::now() >= next_kill_) kill_the_doomed();
+    }
+  }
+
+ private:
+  struct Shepherd {
+    std::uint64_t id = 0;
+    bool doomed = false;
+  };
+
+  void fork_shepherd(const PrepareCommand& request, Fd channel) {
+    const pid_t shepherd = fork();
+    if (shepherd == 0) run_shepherd(std::move(channel), request.terminal, confinement_);
+    if (shepherd > 0) {
+      shepherds_[shepherd] = {.id = request.id};
+    } else {
+      best_effort(send<ShepherdEvent>(channel, fail_errno("start a process").error()));
+    }
+  }
+
+  void signal_commands(const SignalTree& request) {
+    for (auto& [pid, shepherd] : shepherds_) {
+      if (request.id && request.id != shepherd.id) continue;
+      if (request.number == SIGKILL) {
+        shepherd.doomed = true;
+        next_kill_ = {};
+      } else {
+        signal_trees(children_of(pid), request.number);
+      }
+    }
+  }
+
+  void reap() {
+    int status = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      // A workload shares our uid, so it can stop or kill a shepherd. Neither gains it anything.
+      if (WIFSTOPPED(status)) {
+        kill(child, SIGCONT);
+      } else if (shepherds_.erase(child) > 0 && status != 0) {
+        next_kill_ = {};
+      }
+    }
+  }
+
+  // Any child that is not a shepherd has lost its own.
+  void kill_the_doomed() {
+    std::vector<pid_t> victims;
+    for (const pid_t child : children_of(getpid())) {
+      const auto shepherd = shepherds_.find(child);
+      if (shepherd == shepherds_.end()) {
+        victims.push_back(child);
+      } else if (shepherd->second.doomed) {
+        const std::vector<pid_t> flock = children_of(child);
+        victims.insert(victims.end(), flock.begin(), flock.end());
+      }
+    }
+    const bool doomed_remain =
+        std::ranges::any_of(shepherds_, [](const auto& entry) { return entry.second.doomed; });
+    next_kill_ = victims.empty() && !doomed_remain ? kNever : Clock::now() + kKillInterval;
+    signal_trees(std::move(victims), SIGKILL);
+  }
+
+  const Fd& control_;
+  Confinement& confinement_;
+  std::map<pid_t, Shepherd> shepherds_;
+  Clock::time_point next_kill_ = kNever;
+};
+
+}  // namespace
+
+Result<> serve_as_reaper(const Fd& control, Confinement& confinement) {
+  return Reaper(control, confinement).run();
+}
+
+}  // namespace sandboxd

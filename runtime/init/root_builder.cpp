@@ -1,0 +1,227 @@
+#include "init/root_builder.h"
+
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "init/mounts.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr unsigned kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr unsigned kReadOnly = kInert | MOUNT_ATTR_RDONLY;
+
+// Readable by anyone, and about the host. The rest of that kind is readable by its root alone.
+constexpr std::array kMaskedInProc{"acpi",     "asound",    "cmdline", "config.gz", "interrupts",
+                                   "kallsyms", "key-users", "keys",    "modules",   "scsi"};
+
+// The daemon gives real paths, so a link here was put in since.
+Result<Fd> open_without_links(const std::string& path) {
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return own(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open ", path);
+}
+
+}  // namespace
+
+Result<> RootBuilder::open_sources() {
+  TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private"));
+  for (const Mount& entry : plan_.mounts) {
+    sources_.push_back(TRY(in_context(open_sources_of(entry), "mount ", entry.target)));
+  }
+  return {};
+}
+
+Result<RootBuilder::Sources> RootBuilder::open_sources_of(const Mount& mount) {
+  Sources sources;
+  if (mount.descriptor) {
+    sources.source = std::move(descriptors_.at(*mount.descriptor));
+  } else if (!mount.source.empty()) {
+    sources.source = TRY(open_without_links(mount.source));
+    if (id_of(TRY(stat_of(sources.source.get()))) != mount.source_id) {
+      return fail(ErrorKind::conflict, mount.source + " was replaced meanwhile", "try again");
+    }
+    if (mount.kind != MountKind::overlay) sources.source = TRY(clone_mount(sources.source.get()));
+  }
+  if (mount.kind == MountKind::overlay) {
+    sources.upper = TRY(open_without_links(mount.layers.upper));
+    sources.work = TRY(open_without_links(mount.layers.work));
+    for (const std::string& layer : mount.layers.lower) {
+      sources.lower.push_back(TRY(open_without_links(layer)));
+    }
+  }
+  return sources;
+}
+
+Result<> RootBuilder::make_store() {
+  // An inode costs about a kilobyte of kernel memory, which the size does not count.
+  const std::uint64_t inodes = std::max<std::uint64_t>(plan_.memory_file_bytes / (4 * kKiB), 4096);
+  const Fd store = TRY(new_file_system(
+      "tmpfs",
+      {{"mode", "755"}, {"size", cat(plan_.memory_file_bytes)}, {"nr_inodes", cat(inodes)}},
+      kInert));
+  // Any folder of the old root would do. The sources are open already, so it hides nothing.
+  TRY(attach_mount(store, TRY(open_file("/dev", O_PATH))));
+  store_ = TRY(Folder::open(store.proc_path()));
+  own_devices_.push_back(TRY(stat_of(store_.get())).st_dev);
+  TRY(store_.make_folder("root", 0755));
+  TRY(store_.make_folder("empty-folder", 0555));
+  TRY(store_.write_new("empty-file", "", 0444));
+  Fd root = TRY(clone_mount(store_.get(), "root"));
+  TRY(attach_mount(root, TRY(store_.open_file("root", O_PATH))));
+  root_ = Folder(std::move(root));
+  return {};
+}
+
+Result<> RootBuilder::mount_all() {
+  TRY(make_store());
+  for (std::size_t index = 0; index < plan_.mounts.size(); ++index) {
+    const Mount& entry = plan_.mounts[index];
+    TRY(in_context(mount_one(entry, sources_[index]), "mount ", entry.target));
+  }
+  sources_.clear();
+  return restrict_mount(root_.descriptor(), kReadOnly, false);
+}
+
+Result<> RootBuilder::enter() {
+  TRY(check(fchdir(root_.get()), "enter the new root"));
+  TRY(check(syscall(SYS_pivot_root, ".", "."), "switch to the new root"));
+  TRY(check(umount2(".", MNT_DETACH), "detach the host's root"));
+  return check(chdir("/"), "enter the new root");
+}
+
+Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
+  const unsigned access = mount.writable ? kInert : kReadOnly;
+  switch (mount.kind) {
+    case MountKind::bind: return attach(sources.source, mount.target, mount.mode, access);
+    case MountKind::device:
+      return attach(sources.source, mount.target, S_IFREG,
+                    MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
+    case MountKind::overlay: return mount_overlay(mount, sources);
+    case MountKind::private_folder:
+    case MountKind::generated_file: {
+      const std::string name = TRY(add_to_store(mount.mode, mount.text));
+      return attach(TRY(clone_mount(store_.get(), name.c_str())), mount.target, mount.mode, access);
+    }
+    case MountKind::link: {
+      const Folder parent = TRY(parent_for_creating(mount.target));
+      return check(symlinkat(mount.text.c_str(), parent.get(), name_of(mount.target).c_str()),
+                   "create the link");
+    }
+    case MountKind::mask: return mask(mount.target);
+    case MountKind::pin:
+      return attach(TRY(clone_mount(TRY(find_target(mount.target)).get())), mount.target,
+                    mount.mode, access);
+    case MountKind::proc: return mount_proc(mount);
+    case MountKind::ptys:
+      return attach(
+          TRY(new_file_system("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}}, 0)),
+          mount.target, S_IFDIR, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+  }
+  return invalid("unknown kind of mount");
+}
+
+Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
+  if (mount.descriptor) {
+    // Before Linux 6.15, a layer must be attached in the namespace that uses it.
+    const std::string name = TRY(add_to_store(S_IFDIR | 0700));
+    TRY(attach_mount(sources.source, TRY(store_.open_file(name, O_PATH))));
+  }
+  if (sources.source) sources.lower.push_back(std::move(sources.source));
+  std::vector<std::string> lower;
+  lower.reserve(sources.lower.size());
+  for (const Fd& layer : sources.lower) lower.push_back(layer.proc_path());
+  // Without `volatile`, unmounting syncs the whole file system that holds the upper layer.
+  const std::string options =
+      cat("userxattr,volatile,upperdir=", sources.upper.proc_path(),
+          ",workdir=", sources.work.proc_path(), ",lowerdir=", join(lower, ":"));
+  const Fd target = TRY(find_or_make_target(mount.target, S_IFDIR));
+  if (::mount("overlay", target.proc_path().c_str(), "overlay", MS_NOSUID | MS_NODEV,
+              options.c_str()) < 0) {
+    return fail(
+        fail_errno("create the copy-on-write overlay")
+            .error()
+            .with_remedy("the state folder must be on a local file system such as ext4, xfs "
+                         "or btrfs, not on NFS or another overlay: set SANDBOX_HOME"));
+  }
+  const Fd mounted = TRY(find_target(mount.target));
+  own_devices_.push_back(TRY(stat_of(mounted.get())).st_dev);
+  if (mount.is_project) {
+    project_overlay_ =
+        TRY(own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay"));
+  }
+  return {};
+}
+
+Result<> RootBuilder::mount_proc(const Mount& mount) {
+  const auto proc = new_file_system("proc", {}, kInert | MOUNT_ATTR_NOEXEC);
+  if (!proc) {
+    return fail(proc.error().with_remedy(
+        "a container that masks parts of /proc forbids a fresh one: start it with --security-opt "
+        "systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman)"));
+  }
+  TRY(attach(*proc, mount.target, S_IFDIR, kInert));
+  TRY(attach(TRY(clone_mount(proc->get(), "sys")), join_path(mount.target, "sys"), S_IFDIR,
+             kReadOnly));
+  for (const char* name : kMaskedInProc) {
+    if (faccessat(proc->get(), name, F_OK, 0) == 0) TRY(mask(join_path(mount.target, name)));
+  }
+  return {};
+}
+
+Result<> RootBuilder::mask(const std::string& target) {
+  const auto covered = find_target(target);
+  // The workspace has deleted it, so nothing is left to hide.
+  if (!covered && covered.error().error_number == ENOENT) return {};
+  if (!covered) return fail(covered.error());
+  const bool is_folder = S_ISDIR(TRY(stat_of(covered->get())).st_mode);
+  const Fd cover = TRY(clone_mount(store_.get(), is_folder ? "empty-folder" : "empty-file"));
+  TRY(restrict_mount(cover, kReadOnly));
+  return attach_mount(cover, *covered);
+}
+
+Result<> RootBuilder::attach(const Fd& detached, const std::string& target, mode_t type,
+                             std::uint64_t attributes) {
+  TRY(restrict_mount(detached, attributes));
+  return attach_mount(detached, TRY(find_or_make_target(target, type)));
+}
+
+// A link as the last name is covered, not followed. Anywhere else it is an error.
+Result<Fd> RootBuilder::find_target(const std::string& target) const {
+  auto found = root_.open_file(relative_to(target, "/"), O_PATH | O_NOFOLLOW);
+  if (found || found.error().error_number != ELOOP) return found;
+  return fail(ErrorKind::security, "the path leads through a symbolic link",
+              "name the real path, or another target with PATH:/TARGET");
+}
+
+Result<Fd> RootBuilder::find_or_make_target(const std::string& target, mode_t type) const {
+  auto found = find_target(target);
+  if (found || found.error().error_number != ENOENT) return found;
+  const Folder parent = TRY(parent_for_creating(target));
+  const std::string name = name_of(target);
+  TRY(S_ISDIR(type) ? parent.make_folder(name, 0755) : parent.write_new(name, "", 0644));
+  return parent.open_file(name, O_PATH);
+}
+
+Result<Folder> RootBuilder::parent_for_creating(const std::string& target) const {
+  Folder parent(TRY(find_or_make_target(parent_of(target), S_IFDIR)));
+  if (std::ranges::count(own_devices_, TRY(stat_of(parent.get())).st_dev) == 0) {
+    return invalid(target + " does not exist, and would have to be created on the host",
+                   "create it first, or choose another target with PATH:/TARGET");
+  }
+  return parent;
+}
+
+Result<std::string> RootBuilder::add_to_store(mode_t mode, std::string_view content) {
+  std::string name = cat(stored_++);
+  TRY(S_ISDIR(mode) ? store_.make_folder(name, mode & 07777)
+                    : store_.write_new(name, content, mode & 07777));
+  return name;
+}
+
+}  // namespace sandboxd

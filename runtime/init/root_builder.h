@@ -1,0 +1,55 @@
+#pragma once
+
+#include "wire/launch_plan.h"
+
+namespace sandboxd {
+
+// Builds the sandbox's file system. One tmpfs holds the read-only root, the generated files and the
+// private folders; everything else is mounted into it. Call the three steps in order.
+class RootBuilder {
+ public:
+  RootBuilder(const LaunchPlan& plan, std::vector<Fd>& descriptors)
+      : plan_(plan), descriptors_(descriptors) {}
+
+  // While init still has the daemon's ids, which these paths may need.
+  Result<> open_sources();
+  Result<> mount_all();
+  // Makes it the root, and lets go of the host's.
+  Result<> enter();
+
+  [[nodiscard]] const Folder& memory_files() const { return store_; }
+  [[nodiscard]] const Fd& project_overlay() const { return project_overlay_; }
+
+ private:
+  struct Sources {
+    Fd source;
+    Fd upper;
+    Fd work;
+    std::vector<Fd> lower;
+  };
+
+  Result<Sources> open_sources_of(const Mount& mount);
+  Result<> make_store();
+  Result<> mount_one(const Mount& mount, Sources& sources);
+  Result<> mount_overlay(const Mount& mount, Sources& sources);
+  Result<> mount_proc(const Mount& mount);
+  Result<> mask(const std::string& target);
+  Result<> attach(const Fd& detached, const std::string& target, mode_t type,
+                  std::uint64_t attributes);
+  Result<Fd> find_target(const std::string& target) const;
+  Result<Fd> find_or_make_target(const std::string& target, mode_t type) const;
+  Result<Folder> parent_for_creating(const std::string& target) const;
+  Result<std::string> add_to_store(mode_t mode, std::string_view content = {});
+
+  const LaunchPlan& plan_;
+  std::vector<Fd>& descriptors_;
+  std::vector<Sources> sources_;
+  Folder store_;
+  Folder root_;
+  Fd project_overlay_;
+  // The file systems on which a mount point may be created: never one of the host's.
+  std::vector<dev_t> own_devices_;
+  int stored_ = 0;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,130 @@
+#include "init/syscall_listener.h"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <climits>
+#include <csignal>
+#include <cstring>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "init/lift_folder.h"
+#include "policy/filter.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kMostRecorded = 512;
+
+// Reads as much as is mapped.
+ssize_t read_memory(const seccomp_notif& caller, std::uint64_t address, void* into,
+                    std::size_t size) {
+  const iovec local{into, size};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
+  const iovec remote{reinterpret_cast<void*>(address), size};
+  return process_vm_readv(static_cast<pid_t>(caller.pid), &local, 1, &remote, 1, 0);
+}
+
+void lift_argument(const seccomp_notif& caller, int folder, std::uint64_t address) {
+  std::array<char, PATH_MAX> text{};
+  if (read_memory(caller, address, text.data(), text.size() - 1) <= 0) return;
+  std::string path = text.data();
+  while (path.size() > 1 && path.ends_with('/')) path.pop_back();
+  if (!path.starts_with('/')) {
+    path = cat("/proc/", caller.pid, folder == AT_FDCWD ? "/cwd" : cat("/fd/", folder), '/', path);
+  }
+  lift_if_lower_folder(path);
+}
+
+void lift_renamed_folders(const seccomp_notif& caller) {
+  const auto& arguments = caller.data.args;
+#ifdef SYS_rename
+  if (caller.data.nr == SYS_rename) {
+    lift_argument(caller, AT_FDCWD, arguments[0]);
+    return;
+  }
+#endif
+  lift_argument(caller, static_cast<int>(arguments[0]), arguments[1]);
+  if (caller.data.nr == SYS_renameat2 && (arguments[4] & RENAME_EXCHANGE) != 0) {
+    lift_argument(caller, static_cast<int>(arguments[2]), arguments[3]);
+  }
+}
+
+pid_t process_of_thread(pid_t thread) {
+  const std::string status = read_file(cat("/proc/", thread, "/status")).value_or("");
+  for (const std::string_view line : split(status, '\n')) {
+    if (line.starts_with("Tgid:"))
+      return parse_number<pid_t>(trim(line.substr(5))).value_or(thread);
+  }
+  return thread;
+}
+
+}  // namespace
+
+void SyscallListener::handle(short poll_events) {
+  if ((poll_events & POLLIN) == 0) {
+    listener_.reset();
+    return;
+  }
+  seccomp_notif notification{};
+  if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification) < 0) return;
+
+  seccomp_notif_resp response{.id = notification.id};
+  const std::uint32_t answer = evaluate(confinement_.filter, notification.data);
+  if (answer == kAnswerLiftRename) {
+    lift_renamed_folders(notification);
+    response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else if (answer == kAnswerClampAffinity) {
+    response.error = -clamp_affinity(notification);
+  } else if (action_of(answer) == SECCOMP_RET_ERRNO) {
+    const auto error_number = static_cast<int>(answer & SECCOMP_RET_DATA);
+    // With 0 the profile fakes success, which is no denial.
+    if (error_number != 0) count(notification.data, error_number);
+    response.error = -error_number;
+  } else {
+    kill_caller(notification);
+    response.error = -EPERM;
+  }
+  ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+std::vector<Denial> SyscallListener::denials() const {
+  std::vector<Denial> list;
+  list.reserve(denials_.size());
+  for (const auto& [key, denial] : denials_) list.push_back(denial);
+  return list;
+}
+
+void SyscallListener::count(const seccomp_data& call, int answer) {
+  const bool foreign =
+      call.arch != kNativeArchitecture || static_cast<std::uint32_t>(call.nr) >= kX32Bit;
+  const std::pair key{foreign, call.nr};
+  if (denials_.size() >= kMostRecorded && !denials_.contains(key)) return;
+  Denial& denial = denials_[key];
+  denial = {call.nr, foreign, answer, denial.count + 1};
+}
+
+void SyscallListener::kill_caller(const seccomp_notif& notification) {
+  count(notification.data, 0);
+  const pid_t process = process_of_thread(static_cast<pid_t>(notification.pid));
+  if (ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_ID_VALID, &notification.id) < 0) return;
+  if (killed_.size() < kMostRecorded) killed_.insert(process);
+  kill(process, SIGKILL);
+}
+
+// The call is made here, with a copy of the mask, so a later change of the original does nothing.
+int SyscallListener::clamp_affinity(const seccomp_notif& notification) const {
+  const auto& arguments = notification.data.args;
+  cpu_set_t wanted{};
+  const std::size_t size =
+      std::min<std::size_t>(static_cast<unsigned>(arguments[1]), sizeof wanted);
+  if (read_memory(notification, arguments[2], &wanted, size) < 0) return errno;
+  CPU_AND(&wanted, &wanted, &confinement_.cpus);
+  const auto named = static_cast<pid_t>(arguments[0]);
+  const pid_t thread = named == 0 ? static_cast<pid_t>(notification.pid) : named;
+  return sched_setaffinity(thread, sizeof wanted, &wanted) < 0 ? errno : 0;
+}
+
+}  // namespace sandboxd

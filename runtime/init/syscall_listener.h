@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "init/confinement.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+
+// Answers one command's seccomp notifications. The answer is always the filter's own, found by
+// evaluating it on the call's registers; memory, which can change, decides nothing.
+class SyscallListener {
+ public:
+  SyscallListener(Fd listener, const Confinement& confinement)
+      : listener_(std::move(listener)), confinement_(confinement) {}
+
+  [[nodiscard]] int descriptor() const { return listener_.get(); }
+  void handle(short poll_events);
+
+  [[nodiscard]] std::vector<Denial> denials() const;
+  // Whether the filter ended this process.
+  [[nodiscard]] bool killed(pid_t process) const { return killed_.contains(process); }
+
+ private:
+  void count(const seccomp_data& call, int answer);
+  void kill_caller(const seccomp_notif& notification);
+  [[nodiscard]] int clamp_affinity(const seccomp_notif& notification) const;
+
+  Fd listener_;
+  const Confinement& confinement_;
+  std::map<std::pair<bool, int>, Denial> denials_;
+  std::set<pid_t> killed_;
+};
+
+}  // namespace sandboxd

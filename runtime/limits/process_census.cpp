@@ -1,0 +1,140 @@
+#include "limits/process_census.h"
+
+#include <sys/mman.h>
+
+#include "base/files.h"
+#include "limits/kernel_text.h"
+
+namespace sandboxd {
+namespace {
+
+std::vector<std::string> numbered_entries(const Folder& folder, const std::string& path) {
+  // A descriptor of its own, since two threads list /proc.
+  const auto opened = folder.open_folder(path);
+  std::vector<std::string> names;
+  if (opened) names = opened->names().value_or(names);
+  std::erase_if(names, [](const std::string& name) { return !parse_number<int>(name); });
+  return names;
+}
+
+struct Process {
+  std::string folder;
+  std::string status;
+};
+
+// A process whose first thread has exited shows its memory and files only through the others.
+std::vector<Process> processes_in(const Folder& proc) {
+  std::vector<Process> processes;
+  for (const std::string& pid : numbered_entries(proc, "")) {
+    Process process{pid, proc.read(pid + "/status").value_or("")};
+    if (!process.status.contains("\nRssAnon:")) {
+      for (const std::string& thread : numbered_entries(proc, pid + "/task")) {
+        const std::string folder = cat(pid, "/task/", thread);
+        process = {folder, proc.read(folder + "/status").value_or("")};
+        if (process.status.contains("\nRssAnon:")) break;
+      }
+    }
+    processes.push_back(std::move(process));
+  }
+  return processes;
+}
+
+std::uint64_t kilobytes(std::string_view text, std::string_view key) {
+  return number_after(text, key).value_or(0) * kKiB;
+}
+
+dev_t memfd_device() {
+  static const dev_t device = [] {
+    const Fd sample(memfd_create("sample", MFD_CLOEXEC));
+    const auto status = stat_of(sample.get());
+    return status ? status->st_dev : 0;
+  }();
+  return device;
+}
+
+std::uint64_t unnamed_shared_bytes(const Folder& proc, const Process& process,
+                                   const UnnamedFiles& open) {
+  const auto file = proc.open_file(process.folder + "/smaps", O_RDONLY);
+  const std::string maps = file ? read_all(file->get(), 128 * kMiB).value_or("") : "";
+  std::uint64_t bytes = 0;
+  bool counts = false;
+  for (const std::string_view line : split(maps, '\n')) {
+    if (line.starts_with("Pss:")) {
+      if (counts) bytes += kilobytes(line, "Pss:");
+      counts = false;
+    } else if (line.contains(" /dev/zero") || line.contains(" [anon_shmem:")) {
+      counts = true;
+    } else if (line.contains(" /memfd:")) {
+      counts = !open.memfd_inodes.contains(
+          parse_number<std::uint64_t>(split(line, ' ').at(4)).value_or(0));
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Census take_census(const Folder& proc) {
+  Census census;
+  for (const auto& [folder, status] : processes_in(proc)) {
+    census.tasks += number_after(status, "Threads:").value_or(0);
+    census.resident_bytes += kilobytes(status, "RssAnon:") + kilobytes(status, "RssShmem:") +
+                             kilobytes(status, "VmSwap:");
+  }
+  return census;
+}
+
+UnnamedFiles find_unnamed_files(const Folder& proc, dev_t counted_device) {
+  UnnamedFiles files;
+  std::set<std::pair<dev_t, ino_t>> seen;
+  for (const Process& process : processes_in(proc)) {
+    const auto descriptors = proc.open_folder(process.folder + "/fd");
+    if (!descriptors) continue;
+    for (const std::string& number : numbered_entries(*descriptors, "")) {
+      struct stat file{};
+      if (fstatat(descriptors->get(), number.c_str(), &file, 0) < 0 || !S_ISREG(file.st_mode) ||
+          file.st_nlink > 0 || file.st_dev == counted_device ||
+          !seen.emplace(file.st_dev, file.st_ino).second) {
+        continue;
+      }
+      const std::uint64_t bytes = static_cast<std::uint64_t>(file.st_blocks) * 512;
+      if (file.st_dev == memfd_device()) {
+        files.memory_bytes += bytes;
+        files.memfd_inodes.insert(file.st_ino);
+      } else {
+        files.disk_bytes += bytes;
+      }
+    }
+  }
+  return files;
+}
+
+std::uint64_t proportional_resident_bytes(const Folder& proc, const UnnamedFiles& open) {
+  std::uint64_t bytes = 0;
+  for (const Process& process : processes_in(proc)) {
+    const auto rollup = proc.read(process.folder + "/smaps_rollup");
+    if (!rollup) {
+      // It has exited, or it is hidden from us. Its status says which.
+      const std::string status = proc.read(process.folder + "/status").value_or("");
+      bytes += kilobytes(status, "RssAnon:") + kilobytes(status, "RssShmem:");
+      continue;
+    }
+    bytes += kilobytes(*rollup, "Pss_Anon:") + kilobytes(*rollup, "SwapPss:");
+    if (kilobytes(*rollup, "Pss_Shmem:") > kMiB) bytes += unnamed_shared_bytes(proc, process, open);
+  }
+  return bytes;
+}
+
+std::uint64_t sysv_segment_bytes(std::string_view table) {
+  constexpr std::size_t kResidentColumn = 14;
+  std::uint64_t bytes = 0;
+  for (const std::string_view line : split(table, '\n')) {
+    const auto columns = split(line, ' ');
+    for (std::size_t column = kResidentColumn; column < columns.size(); ++column) {
+      bytes += parse_number<std::uint64_t>(columns[column]).value_or(0);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,32 @@
+// What the supervisor reads from a sandbox's own /proc.
+#pragma once
+
+#include <set>
+
+#include "base/folder.h"
+
+namespace sandboxd {
+
+// Files that have no name, and last only while a process holds them open.
+struct UnnamedFiles {
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t disk_bytes = 0;
+  std::set<std::uint64_t> memfd_inodes;
+};
+
+struct Census {
+  std::uint64_t tasks = 0;
+  // Counts a page once for each process that maps it, so it may be too high.
+  std::uint64_t resident_bytes = 0;
+};
+
+[[nodiscard]] Census take_census(const Folder& proc);
+// Files on `counted_device` are passed over.
+[[nodiscard]] UnnamedFiles find_unnamed_files(const Folder& proc, dev_t counted_device);
+// Slower than the census. Counts each page once, and leaves out files that are counted whole.
+[[nodiscard]] std::uint64_t proportional_resident_bytes(const Folder& proc,
+                                                        const UnnamedFiles& open);
+// From the text of /proc/sysvipc/shm.
+[[nodiscard]] std::uint64_t sysv_segment_bytes(std::string_view table);
+
+}  // namespace sandboxd

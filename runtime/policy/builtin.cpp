@@ -1,0 +1,13 @@
+#include "policy/builtin.h"
+
+#include "base/embed.h"
+#include "policy/builtin_stamp.h"
+
+namespace sandboxd {
+
+EMBED_FILE(builtin_default_policy, "policies/default.json")
+EMBED_FILE(builtin_seccomp_profile, "policies/seccomp/default.json")
+EMBED_FILE(builtin_front_profile, "policies/seccomp/front.json")
+EMBED_FILE(builtin_toolchains, "policies/toolchains.json")
+
+}  // namespace sandboxd

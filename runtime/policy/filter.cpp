@@ -1,0 +1,214 @@
+#include "policy/filter.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/files.h"
+#include "policy/builtin.h"
+#include "policy/seccomp_profile.h"
+#include "policy/syscall_names.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::uint32_t kDeny = SECCOMP_RET_ERRNO | EPERM;
+
+// Emits rules that are tried in order, which libseccomp cannot express. Between rules the
+// accumulator holds the syscall number.
+class RuleWriter {
+ public:
+  RuleWriter() {
+    load(offsetof(seccomp_data, arch));
+    program_.push_back({BPF_JMP | BPF_JEQ, 1, 0, kNativeArchitecture});
+    answer(SECCOMP_RET_KILL_PROCESS);
+    load(offsetof(seccomp_data, nr));
+    // A tracer skips a call by setting its number to -1.
+    when(BPF_JEQ, ~0U, kAnswerAbsent);
+    when(BPF_JGE, kX32Bit, SECCOMP_RET_KILL_PROCESS);
+    when(BPF_JGT, kLastKnownSyscall, kAnswerAbsent);
+  }
+
+  void always(const std::string& name, std::uint32_t result) {
+    if (const auto number = syscall_number(name)) {
+      when(BPF_JEQ, static_cast<std::uint32_t>(*number), result);
+    }
+  }
+
+  // Tests the low 32 bits only: the kernel ignores the rest, so a caller could set them freely.
+  void deny_if(const std::string& name, std::size_t argument, std::uint16_t test,
+               std::uint32_t value) {
+    const auto number = syscall_number(name);
+    if (!number) return;
+    program_.push_back({BPF_JMP | BPF_JEQ, 0, 4, static_cast<std::uint32_t>(*number)});
+    load_argument(argument);
+    when(test, value, kDeny);
+    load(offsetof(seccomp_data, nr));
+  }
+
+  // The mode follows the flags, and may hold anything unless the call creates a file.
+  void deny_creating_setuid(const std::string& name, std::size_t flags_argument) {
+    const auto number = syscall_number(name);
+    if (!number) return;
+    program_.push_back({BPF_JMP | BPF_JEQ, 0, 6, static_cast<std::uint32_t>(*number)});
+    load_argument(flags_argument);
+    program_.push_back({BPF_JMP | BPF_JSET, 0, 3, O_CREAT | (O_TMPFILE & ~O_DIRECTORY)});
+    load_argument(flags_argument + 1);
+    when(BPF_JSET, S_ISUID | S_ISGID, kDeny);
+    load(offsetof(seccomp_data, nr));
+  }
+
+  BpfProgram followed_by(const BpfProgram& rest) && {
+    program_.insert(program_.end(), rest.begin(), rest.end());
+    return std::move(program_);
+  }
+
+ private:
+  void load(std::size_t offset) {
+    program_.push_back({BPF_LD | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)});
+  }
+  void load_argument(std::size_t index) {
+    load(offsetof(seccomp_data, args) + (index * sizeof(std::uint64_t)));
+  }
+  void answer(std::uint32_t result) { program_.push_back({BPF_RET, 0, 0, result}); }
+  void when(std::uint16_t test, std::uint32_t value, std::uint32_t result) {
+    program_.push_back({static_cast<std::uint16_t>(BPF_JMP | test), 0, 1, value});
+    answer(result);
+  }
+
+  BpfProgram program_;
+};
+
+void write_fixed_rules(RuleWriter& rules) {
+  rules.deny_if("ioctl", 1, BPF_JEQ, TIOCSTI);
+  rules.deny_if("ioctl", 1, BPF_JEQ, TIOCLINUX);
+  rules.deny_if("clone", 0, BPF_JSET, CLONE_NEWUSER);
+  rules.deny_if("unshare", 0, BPF_JSET, CLONE_NEWUSER);
+  // Its flags are behind a pointer. Libraries fall back to clone.
+  rules.always("clone3", kAnswerAbsent);
+  rules.deny_if("seccomp", 1, BPF_JSET, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  // A process must be able to end, even if it is only to say that exec failed.
+  rules.always("exit_group", SECCOMP_RET_ALLOW);
+}
+
+void forbid_setuid_files(RuleWriter& rules) {
+  constexpr std::array<std::pair<const char*, std::size_t>, 7> kModeArguments{{
+      {"chmod", 1},
+      {"fchmod", 1},
+      {"fchmodat", 2},
+      {"fchmodat2", 2},
+      {"creat", 1},
+      {"mknod", 1},
+      {"mknodat", 2},
+  }};
+  for (const auto& [name, argument] : kModeArguments) {
+    rules.deny_if(name, argument, BPF_JSET, S_ISUID | S_ISGID);
+  }
+  rules.deny_creating_setuid("open", 1);
+  rules.deny_creating_setuid("openat", 2);
+  // The filter cannot see the mode in either of these.
+  rules.always("openat2", kAnswerAbsent);
+  rules.always("io_uring_setup", kAnswerAbsent);
+}
+
+Result<BpfProgram> compile_profile(const SeccompProfile& profile) {
+  const std::unique_ptr<void, decltype(&seccomp_release)> context(
+      seccomp_init(profile.default_action), seccomp_release);
+  if (!context) return invalid("libseccomp refuses the default action");
+  constexpr std::uint32_t kBinaryTree = 2;
+  seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, kBinaryTree);
+  for (const SyscallRule& rule : profile.rules) {
+    if (rule.action == profile.default_action) continue;
+    std::vector<scmp_arg_cmp> conditions;
+    conditions.reserve(rule.conditions.size());
+    for (const ArgumentCondition& condition : rule.conditions) {
+      conditions.push_back({condition.index, static_cast<scmp_compare>(condition.comparison),
+                            condition.value, condition.second_value});
+    }
+    const int status =
+        seccomp_rule_add_array(context.get(), rule.action, rule.syscall,
+                               static_cast<unsigned>(conditions.size()), conditions.data());
+    if (status < 0) {
+      return invalid(cat("the rules for ", syscall_name(rule.syscall), " contradict each other"),
+                     "keep one action for each set of arguments");
+    }
+  }
+  const Fd output = TRY(own(memfd_create("filter", MFD_CLOEXEC), "create a memory file"));
+  if (const int status = seccomp_export_bpf(context.get(), output.get()); status < 0) {
+    return fail_with_errno(-status, "compile the profile");
+  }
+  return program_from_bytes(TRY(read_from_start(output.get())));
+}
+
+BpfProgram with_lists(const SeccompPolicy& policy, const BpfProgram& profile, RuleWriter rules) {
+  for (const std::string& denied : policy.deny) rules.always(denied, kDeny);
+  for (const std::string& allowed : policy.allow) rules.always(allowed, SECCOMP_RET_ALLOW);
+  return std::move(rules).followed_by(profile);
+}
+
+Result<> verify(const BpfProgram& program) {
+  if (program.size() > BPF_MAXINSNS) {
+    return invalid(cat("the filter has ", program.size(), " instructions, and the kernel takes ",
+                       BPF_MAXINSNS),
+                   "use fewer rules with arguments");
+  }
+  if (evaluate_call(program, SYS_unshare, CLONE_NEWUSER) != kDeny ||
+      evaluate_call(program, SYS_clone, CLONE_NEWUSER) != kDeny ||
+      evaluate_call(program, SYS_seccomp, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER) != kDeny) {
+    return fail(ErrorKind::security, "the compiled filter lacks the fixed rules");
+  }
+  if (!always_allows(program, SYS_execve)) {
+    return invalid("execve is denied, so no command could start", "allow execve");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> confine_with_profile(const std::string& name, std::string_view profile_text) {
+  RuleWriter rules;
+  write_fixed_rules(rules);
+  const BpfProgram profile = TRY(compile_profile(TRY(parse_seccomp_profile(name, profile_text))));
+  BpfProgram program = for_kernel(std::move(rules).followed_by(profile), false);
+  const sock_fprog description{static_cast<unsigned short>(program.size()), program.data()};
+  return check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &description),
+               "install the seccomp filter");
+}
+
+Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptions& options) {
+  const bool builtin = policy.profile_text.empty();
+  const std::string name = builtin ? "default" : policy.profile_name;
+  const std::string context = "seccomp profile " + name;
+  const SeccompProfile parsed =
+      TRY(parse_seccomp_profile(name, builtin ? builtin_seccomp_profile() : policy.profile_text));
+  const BpfProgram profile = TRY(in_context(compile_profile(parsed), context));
+
+  // Init's help must not turn a call that the policy denies into one that works.
+  const BpfProgram policy_alone = with_lists(policy, profile, RuleWriter());
+  const auto permitted = [&](const char* call) {
+    return always_allows(policy_alone, syscall_number(call).value_or(-1));
+  };
+  RuleWriter rules;
+  write_fixed_rules(rules);
+  if (options.forbid_setuid_files) forbid_setuid_files(rules);
+  if (options.clamp_affinity) {
+    rules.always("sched_setaffinity",
+                 permitted("sched_setaffinity") ? kAnswerClampAffinity : kDeny);
+  }
+  for (const char* rename : {"rename", "renameat", "renameat2"}) {
+    if (options.lift_renames && permitted(rename)) rules.always(rename, kAnswerLiftRename);
+  }
+  BpfProgram program = with_lists(policy, profile, std::move(rules));
+  TRY(in_context(verify(program), context));
+  return program;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,29 @@
+sources = files(
+  'bpf.cpp',
+  'builtin.cpp',
+  'config.cpp',
+  'filter.cpp',
+  'filter_answers.cpp',
+  'limit_settings.cpp',
+  'policy_file.cpp',
+  'seccomp_profile.cpp',
+  'syscall_names.cpp',
+)
+sources += custom_target(
+  input: builtin_policies,
+  output: 'builtin_stamp.h',
+  command: stamp_command,
+  capture: true,
+)
+policy_uses = [base]
+policy = declare_dependency(
+  link_with: static_library(
+    'policy',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: policy_uses,
+  ),
+  include_directories: includes,
+  dependencies: policy_uses,
+)

@@ -1,0 +1,59 @@
+// What a sandbox may do, after the built-in policy, the configuration, policy files and options
+// have been merged.
+#pragma once
+
+#include <optional>
+
+#include "base/environment.h"
+#include "base/units.h"
+
+namespace sandboxd {
+
+struct Limits {
+  std::uint64_t memory = 2 * kGiB;
+  double cpus = 2;
+  std::uint64_t pids = 1024;
+  std::uint64_t disk = 5 * kGiB;
+  std::optional<std::uint64_t> file_size;
+  std::optional<std::uint64_t> io_bps;
+  std::optional<Millis> timeout;
+  // Between SIGTERM and SIGKILL.
+  Millis grace{2000};
+  // How long a workspace is kept after its last use.
+  std::optional<Millis> lifetime;
+  bool require_cgroup = false;
+  RECORD(Limits, memory, cpus, pids, disk, file_size, io_bps, timeout, grace, lifetime,
+         require_cgroup)
+
+  [[nodiscard]] std::uint64_t largest_file() const { return file_size.value_or(disk); }
+};
+
+struct Grant {
+  std::string source;
+  std::string target;
+  bool writable = false;
+  RECORD(Grant, source, target, writable)
+};
+
+struct SeccompPolicy {
+  // A profile in Docker's format, and where it came from. Empty means the built-in one.
+  std::string profile_text;
+  std::string profile_name;
+  std::vector<std::string> allow;
+  std::vector<std::string> deny;
+  RECORD(SeccompPolicy, profile_text, profile_name, allow, deny)
+};
+
+struct Policy {
+  Limits limits;
+  std::vector<Grant> grants;
+  // A relative path is taken from the project.
+  std::vector<std::string> hide;
+  std::vector<std::string> protect_on_apply;
+  std::vector<std::string> keep_variables;
+  Environment set_variables;
+  SeccompPolicy seccomp;
+  RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp)
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,212 @@
+#include "policy/policy_file.h"
+
+#include <algorithm>
+
+#include "base/document.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/builtin.h"
+#include "policy/limit_settings.h"
+#include "policy/seccomp_profile.h"
+#include "policy/syscall_names.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::uint64_t kFormatVersion = 1;
+constexpr std::size_t kLongestChain = 32;
+constexpr std::size_t kLargestFile = kMiB;
+
+void add_all(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  list.insert(list.end(), more.begin(), more.end());
+}
+
+Result<> merge_limits(const Node& node, Policy& policy, const PathContext& /*context*/) {
+  TRY(node.expect_keys(limit_names()));
+  for (const Node& limit : node.children) {
+    const std::string value = limit.type == Node::Type::null ? "none" : TRY(limit.scalar());
+    TRY(limit.locate(set_limit(policy.limits, limit.key, value)));
+  }
+  return {};
+}
+
+Result<> merge_filesystem(const Node& node, Policy& policy, const PathContext& context) {
+  TRY(node.expect_keys({"read_only", "read_write", "hide", "protect_on_apply"}));
+  for (const bool writable : {false, true}) {
+    for (const Node& path : TRY(node.list(writable ? "read_write" : "read_only"))) {
+      policy.grants.push_back(TRY(path.locate(parse_grant(TRY(path.string()), writable, context))));
+    }
+  }
+  for (const Node& path : TRY(node.list("hide"))) {
+    if (TRY(path.string()).empty()) return path.error("the path is empty");
+    policy.hide.push_back(expand_home(path.text, context.home));
+  }
+  add_all(policy.protect_on_apply, TRY(node.strings("protect_on_apply")));
+  return {};
+}
+
+Result<> merge_environment(const Node& node, Policy& policy, const PathContext& /*context*/) {
+  TRY(node.expect_keys({"keep", "set"}));
+  for (const Node& name : TRY(node.list("keep"))) {
+    TRY(name.locate(check_variable_name(TRY(name.string()))));
+    policy.keep_variables.push_back(name.text);
+    policy.set_variables.erase(name.text);
+  }
+  if (const Node* set = node.find("set")) {
+    TRY(set->expect(Node::Type::object));
+    for (const Node& variable : set->children) {
+      TRY(variable.locate(check_variable_name(variable.key)));
+      policy.set_variables[variable.key] = TRY(variable.scalar());
+    }
+  }
+  return {};
+}
+
+Result<> merge_seccomp(const Node& node, Policy& policy, const PathContext& context) {
+  TRY(node.expect_keys({"profile", "allow", "deny"}));
+  if (const Node* profile = node.find("profile")) {
+    TRY(profile->locate(use_seccomp_profile(policy, TRY(profile->string()), context)));
+  }
+  // A child's word replaces its parent's. Within one file, deny comes last and wins.
+  SeccompPolicy& seccomp = policy.seccomp;
+  for (const bool deny : {false, true}) {
+    for (const Node& name : TRY(node.list(deny ? "deny" : "allow"))) {
+      TRY(name.locate(check_syscall_name(TRY(name.string()))));
+      std::erase(seccomp.allow, name.text);
+      std::erase(seccomp.deny, name.text);
+      (deny ? seccomp.deny : seccomp.allow).push_back(name.text);
+    }
+  }
+  return {};
+}
+
+// A rule that would not be enforced is refused, never ignored.
+Result<> refuse_rules(const Node& node, std::string_view reason) {
+  for (const Node& member : node.children) {
+    if (member.children.empty() && member.type >= Node::Type::array) continue;
+    return member.error(reason, "leave it empty");
+  }
+  return {};
+}
+
+Result<> merge_network(const Node& node, Policy& /*policy*/, const PathContext& /*context*/) {
+  TRY(node.expect_keys({"allow", "deny", "host_ports", "hosts"}));
+  return refuse_rules(node, "this version has no network but the sandbox's own loopback");
+}
+
+Result<> merge_commands(const Node& node, Policy& /*policy*/, const PathContext& /*context*/) {
+  TRY(node.expect_keys({"deny"}));
+  return refuse_rules(node, "this version does not screen commands");
+}
+
+using Merge = Result<> (*)(const Node&, Policy&, const PathContext&);
+constexpr std::array<std::pair<std::string_view, Merge>, 6> kSections{{
+    {"limits", merge_limits},
+    {"filesystem", merge_filesystem},
+    {"environment", merge_environment},
+    {"seccomp", merge_seccomp},
+    {"network", merge_network},
+    {"commands", merge_commands},
+}};
+
+class Loader {
+ public:
+  explicit Loader(const Limits& default_limits) : policy_{.limits = default_limits} {}
+
+  Policy take() { return std::move(policy_); }
+
+  Result<> load(const std::string& name, const PathContext& context) {
+    if (name == "default") {
+      return merge(TRY(parse_document(name, builtin_default_policy())), context);
+    }
+    const std::string path = context.resolve(name);
+    const auto text = read_file(path, kLargestFile);
+    if (!text) {
+      return invalid(cat("cannot read the policy: ", text.error().message),
+                     "give a policy file, or the built-in 'default'");
+    }
+    const std::string identity = real_path(path).value_or(path);
+    const bool repeated = std::ranges::find(chain_, identity) != chain_.end();
+    chain_.push_back(identity);
+    if (repeated) return invalid("policies extend each other: " + join(chain_, " -> "));
+    if (chain_.size() > kLongestChain) {
+      return invalid(cat("more than ", kLongestChain, " policies extend each other"));
+    }
+    const Node root = TRY(parse_document(name, *text));
+    const PathContext beside_file{parent_of(path), context.home};
+    TRY(check_outline(root));
+    if (const Node* parent = root.find("extends")) {
+      TRY(parent->locate(load(TRY(parent->string()), beside_file)));
+    } else {
+      TRY(load("default", beside_file));
+    }
+    return merge(root, beside_file);
+  }
+
+ private:
+  static Result<> check_outline(const Node& root) {
+    if (root.find("defaultAction") != nullptr) {
+      return root.error("this is a seccomp profile, not a policy", "give it with --seccomp");
+    }
+    if (const Node* version = root.find("version")) {
+      if (TRY(version->unsigned_number()) != kFormatVersion) {
+        return version->error(cat("this program reads version ", kFormatVersion, " only"),
+                              "upgrade sandboxd");
+      }
+    }
+    return root.expect_keys({"$schema", "version", "description", "extends", "limits", "filesystem",
+                             "network", "environment", "commands", "seccomp"});
+  }
+
+  Result<> merge(const Node& root, const PathContext& context) {
+    for (const auto& [key, merge_section] : kSections) {
+      if (const Node* section = root.find(key)) TRY(merge_section(*section, policy_, context));
+    }
+    return {};
+  }
+
+  Policy policy_;
+  std::vector<std::string> chain_;
+};
+
+}  // namespace
+
+std::string PathContext::resolve(std::string_view path) const {
+  return absolute_path(expand_home(path, home), folder);
+}
+
+Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,
+                           const PathContext& context) {
+  Loader loader(default_limits);
+  TRY(loader.load(name_or_path, context));
+  return loader.take();
+}
+
+Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
+                             const PathContext& context) {
+  policy.seccomp.profile_name.clear();
+  policy.seccomp.profile_text.clear();
+  if (name_or_path == "default") return {};
+  std::string text = TRY(in_context(read_file(context.resolve(name_or_path), kLargestFile),
+                                    "cannot read the seccomp profile"));
+  TRY(parse_seccomp_profile(name_or_path, text));
+  policy.seccomp.profile_name = name_or_path;
+  policy.seccomp.profile_text = std::move(text);
+  return {};
+}
+
+Result<Grant> parse_grant(std::string_view text, bool writable, const PathContext& context) {
+  // A target is absolute, so a colon elsewhere is part of the name.
+  const std::size_t colon = std::min(text.find(":/"), text.find(":~"));
+  const std::string_view source = text.substr(0, colon);
+  if (source.empty()) return invalid("the path is empty", "write PATH or PATH:/TARGET");
+  const std::string_view target = colon == std::string_view::npos ? source : text.substr(colon + 1);
+  return Grant{context.resolve(source), context.resolve(target), writable};
+}
+
+Result<> check_variable_name(std::string_view name) {
+  if (!name.empty() && !name.contains('=') && !name.contains('\0')) return {};
+  return invalid(cat("'", name, "' is not a variable name"));
+}
+
+}  // namespace sandboxd

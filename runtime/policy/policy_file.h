@@ -1,0 +1,26 @@
+#pragma once
+
+#include "policy/policy.h"
+
+namespace sandboxd {
+
+// Where relative paths and `~` lead.
+struct PathContext {
+  std::string folder;
+  std::string home;
+
+  [[nodiscard]] std::string resolve(std::string_view path) const;
+};
+
+// Loads a built-in policy by name, or a file with all that it extends. A name is never looked up in
+// the current folder first, so a project cannot shadow a built-in policy.
+Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,
+                           const PathContext& context);
+// Replaces the policy's profile with "default" or a file in Docker's format.
+Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
+                             const PathContext& context);
+// PATH[:TARGET]
+Result<Grant> parse_grant(std::string_view text, bool writable, const PathContext& context);
+Result<> check_variable_name(std::string_view name);
+
+}  // namespace sandboxd

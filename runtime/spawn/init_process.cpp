@@ -1,0 +1,133 @@
+#include "spawn/init_process.h"
+
+#include <linux/capability.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "base/embed.h"
+#include "base/files.h"
+#include "spawn/host_remedies.h"
+#include "spawn/init_stamp.h"
+#include "wire/init_messages.h"
+
+namespace sandboxd {
+namespace {
+
+EMBED_FILE(init_program, "runtime/init/sandbox-init")
+
+// Init uses these inside its own user namespace, and drops them before any workload starts. It is
+// not uid 0 there, so only the ambient set carries them through exec.
+constexpr std::array kSetupCapabilities{
+    CAP_SYS_ADMIN,       CAP_NET_ADMIN, CAP_SETPCAP, CAP_SETUID, CAP_SETGID, CAP_DAC_OVERRIDE,
+    CAP_DAC_READ_SEARCH, CAP_FOWNER,    CAP_CHOWN,   CAP_FSETID, CAP_MKNOD};
+
+// Shared with the child, which runs in our memory until it calls exec and so must not allocate.
+struct ChildState {
+  int program = -1;
+  int control = -1;
+  const char* failed_step = nullptr;
+  int error_number = 0;
+};
+
+bool keep_capabilities_through_exec() {
+  __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  if (syscall(SYS_capget, &header, sets.data()) < 0) return false;
+  sets[0].inheritable = sets[0].permitted;
+  if (syscall(SYS_capset, &header, sets.data()) < 0) return false;
+  return std::ranges::all_of(kSetupCapabilities, [](int capability) {
+    return prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) == 0;
+  });
+}
+
+// Gives the step that failed.
+const char* exec_init(const ChildState& state) {
+  if (!keep_capabilities_through_exec()) return "pass capabilities to init";
+  const int program = fcntl(state.program, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
+  const int control = fcntl(state.control, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
+  if (program < 0 || control < 0) return "pass descriptors to init";
+  for (int descriptor = 0; descriptor <= kControlDescriptor; ++descriptor) {
+    if (dup2(control, descriptor) < 0) return "pass descriptors to init";
+  }
+  if (close_range(kControlDescriptor + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0) return "close descriptors";
+  const std::array<const char*, 2> arguments{"sandbox-init", nullptr};
+  syscall(SYS_execveat, program, "", arguments.data(), &arguments[1], AT_EMPTY_PATH);
+  return "execute init";
+}
+
+int child_main(void* argument) {
+  auto& state = *static_cast<ChildState*>(argument);
+  state.failed_step = exec_init(state);
+  state.error_number = errno;
+  _exit(1);
+}
+
+Result<> write_id_maps(pid_t process, const IdMap& ids) {
+  const std::string folder = cat("/proc/", process, '/');
+  // Only root may leave setgroups open, which its init needs to drop root's groups.
+  if (ids.on_host.uid == geteuid()) TRY(write_control_file(folder + "setgroups", "deny"));
+  TRY(write_control_file(folder + "uid_map", cat(ids.inside.uid, ' ', ids.on_host.uid, " 1")));
+  return write_control_file(folder + "gid_map", cat(ids.inside.gid, ' ', ids.on_host.gid, " 1"));
+}
+
+}  // namespace
+
+Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
+  static const Result<Fd> program = make_sealed_file("sandbox-init", init_program(), true);
+  if (!program)
+    return fail(program.error().with_remedy("the sysctl vm.memfd_noexec must be 0 or 1"));
+  auto [ours, theirs] = TRY(make_socket_pair());
+
+  ChildState state{.program = program->get(), .control = theirs.get()};
+  alignas(16) std::array<char, 32 * kKiB> stack;  // NOLINT(*-member-init): scratch for the child
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  int handle = -1;
+  const pid_t pid = clone(
+      child_main, stack.data() + stack.size(),
+      CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWUSER | namespaces | SIGCHLD, &state, &handle);
+  const int clone_errno = errno;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (pid < 0)
+    return namespace_failure(fail_with_errno(clone_errno, "create the namespaces").error());
+
+  InitProcess init(pid, Fd(handle), std::move(ours));
+  if (state.failed_step != nullptr) {
+    return namespace_failure(fail_with_errno(state.error_number, state.failed_step).error());
+  }
+  if (const auto mapped = write_id_maps(pid, ids); !mapped)
+    return namespace_failure(mapped.error());
+  return init;
+}
+
+void InitProcess::kill_and_wait() const {
+  if (!handle_) return;
+  syscall(SYS_pidfd_send_signal, handle_.get(), SIGKILL, nullptr, 0);
+  siginfo_t ended{};
+  while (waitid(P_PIDFD, static_cast<id_t>(handle_.get()), &ended, WEXITED) < 0 && errno == EINTR) {
+  }
+}
+
+TreeUsage measure_whole_tree(const Folder& folder) {
+  const TreeUsage visible = measure_tree(folder);
+  if (!visible.incomplete) return visible;
+  // In a user namespace of our own, modes do not apply to our own files.
+  const auto in_namespace = [&]() -> Result<TreeUsage> {
+    const Owner self{geteuid(), getegid()};
+    const InitProcess helper = TRY(InitProcess::start(0, {self, self}));
+    TRY(send<InitRequest>(helper.control(), MeasureRequest{}, std::array{folder.get()}));
+    return expect<TreeUsage>(TRY(receive<InitReply>(helper.control())).message);
+  };
+  return in_namespace().value_or(visible);
+}
+
+}  // namespace sandboxd

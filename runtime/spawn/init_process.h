@@ -1,0 +1,42 @@
+#pragma once
+
+#include "base/tree_usage.h"
+#include "spawn/identity.h"
+
+namespace sandboxd {
+
+struct IdMap {
+  Owner inside;
+  Owner on_host;
+};
+
+// A running sandbox-init, in a new user namespace, waiting for its first message. Destroying this
+// kills it, and waits until it and all of its namespace are gone.
+class InitProcess {
+ public:
+  // `namespaces` holds further CLONE_NEW flags.
+  static Result<InitProcess> start(int namespaces, const IdMap& ids);
+
+  InitProcess(InitProcess&&) = default;
+  InitProcess& operator=(InitProcess&&) = delete;
+  ~InitProcess() { kill_and_wait(); }
+
+  [[nodiscard]] const Fd& control() const { return control_; }
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] bool alive() const { return !is_readable(handle_.get()); }
+  // Safe from any thread, any number of times.
+  void kill_and_wait() const;
+
+ private:
+  InitProcess(pid_t pid, Fd handle, Fd control)
+      : pid_(pid), handle_(std::move(handle)), control_(std::move(control)) {}
+
+  pid_t pid_;
+  Fd handle_;
+  Fd control_;
+};
+
+// As measure_tree, but past the folders that a workload has made unreadable.
+[[nodiscard]] TreeUsage measure_whole_tree(const Folder& folder);
+
+}  // namespace sandboxd

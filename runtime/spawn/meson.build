@@ -1,0 +1,37 @@
+sources = files(
+  'etc_files.cpp',
+  'filter_cache.cpp',
+  'host_remedies.cpp',
+  'id_mapper.cpp',
+  'identity.cpp',
+  'init_process.cpp',
+  'mount_list.cpp',
+  'mount_table.cpp',
+  'toolchains.cpp',
+  'view.cpp',
+)
+etc = meson.project_source_root() / 'rootfs/etc'
+sources += custom_target(
+  input: init_program,
+  output: 'init_stamp.h',
+  command: stamp_command,
+  capture: true,
+)
+sources += custom_target(
+  input: [etc / 'passwd', etc / 'group', etc / 'hosts', etc / 'hostname'],
+  output: 'etc_stamp.h',
+  command: stamp_command,
+  capture: true,
+)
+spawn_uses = [wire, threads]
+spawn = declare_dependency(
+  link_with: static_library(
+    'spawn',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: spawn_uses,
+  ),
+  include_directories: includes,
+  dependencies: spawn_uses,
+)

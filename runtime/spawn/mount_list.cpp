@@ -1,0 +1,79 @@
+#include "spawn/mount_list.h"
+
+#include <algorithm>
+
+#include "base/path.h"
+
+namespace sandboxd {
+
+Result<Mount> host_mount(MountKind kind, const std::string& source, const std::string& target) {
+  struct stat status{};
+  TRY(check(stat(source.c_str(), &status), source));
+  return Mount{.kind = kind,
+               .target = target,
+               .source = source,
+               .source_id = id_of(status),
+               .mode = status.st_mode};
+}
+
+const Mount* MountList::host_mount_at(const std::string& path) const {
+  const Mount* top = nullptr;
+  for (const Mount& mount : mounts_) {
+    if (mount.kind == MountKind::pin || !is_within(path, mount.target)) continue;
+    if (top == nullptr || mount.target.size() >= top->target.size()) top = &mount;
+  }
+  const bool from_host =
+      top != nullptr && (!top->source.empty() || top->is_project || top->kind == MountKind::link);
+  return from_host ? top : nullptr;
+}
+
+const Mount* MountList::first_with_source_in(const std::string& folder) const {
+  const auto found = std::ranges::find_if(
+      mounts_, [&](const Mount& mount) { return is_within(mount.source, folder); });
+  return found == mounts_.end() ? nullptr : &*found;
+}
+
+void MountList::remove_with_source_in(const std::string& folder) {
+  std::erase_if(mounts_, [&](const Mount& mount) { return is_within(mount.source, folder); });
+}
+
+void MountList::mask(const std::string& path, const Mount& holder) {
+  if (holder.kind == MountKind::link) return;
+  Mount cover{.kind = MountKind::mask, .target = path};
+  if (!holder.source.empty()) {
+    const std::string on_host = join_path(holder.source, relative_to(path, holder.target));
+    struct stat covered{};
+    if (lstat(on_host.c_str(), &covered) < 0) return;
+    cover.source_id = id_of(covered);
+  }
+  if (holder.kind == MountKind::bind && holder.writable)
+    pin_parents(path, std::string(holder.target));
+  add(std::move(cover));
+}
+
+void MountList::mask_host_path(const std::string& path) {
+  for (std::size_t index = 0; index < mounts_.size(); ++index) {
+    const Mount& mount = mounts_[index];
+    if (mount.source.empty() || mount.source == path || !is_within(path, mount.source)) continue;
+    const std::string inside = join_path(mount.target, relative_to(path, mount.source));
+    if (host_mount_at(inside) == &mount) mask(inside, mount);
+  }
+}
+
+// Otherwise a workload could rename a parent, and put its own files in the place of the covered
+// ones.
+void MountList::pin_parents(const std::string& path, const std::string& top) {
+  for (std::string parent = parent_of(path); parent.size() > top.size();
+       parent = parent_of(parent)) {
+    if (std::ranges::count(mounts_, parent, &Mount::target) > 0) continue;
+    add({.kind = MountKind::pin, .target = parent, .writable = true});
+  }
+}
+
+std::vector<Mount> MountList::in_mount_order() && {
+  std::ranges::stable_sort(
+      mounts_, {}, [](const Mount& mount) { return std::ranges::count(mount.target, '/'); });
+  return std::move(mounts_);
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,132 @@
+#include "spawn/toolchains.h"
+
+#include <glob.h>
+
+#include <algorithm>
+
+#include "base/document.h"
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/builtin.h"
+
+namespace sandboxd {
+namespace {
+
+struct Rule {
+  std::vector<std::string> roots;
+  std::string marker;
+  std::vector<std::string> read_only;
+  std::vector<std::string> caches;
+  std::vector<std::string> settings;
+  std::vector<std::string> hide;
+};
+
+Result<std::vector<Rule>> parse_rules() {
+  std::vector<Rule> rules;
+  for (const Node& node : TRY(parse_document("toolchains.json", builtin_toolchains())).children) {
+    TRY(node.expect_keys({"name", "roots", "marker", "read_only", "caches", "settings", "hide"}));
+    Rule& rule = rules.emplace_back();
+    if (const Node* marker = node.find("marker")) rule.marker = TRY(marker->string());
+    rule.roots = TRY(node.strings("roots"));
+    rule.read_only = TRY(node.strings("read_only"));
+    rule.caches = TRY(node.strings("caches"));
+    rule.settings = TRY(node.strings("settings"));
+    rule.hide = TRY(node.strings("hide"));
+  }
+  return rules;
+}
+
+std::vector<std::string> matching_paths(const std::string& root, const std::string& pattern) {
+  std::string literal_root;
+  for (const char letter : root) literal_root += letter == '/' ? "/" : cat('\\', letter);
+  glob_t matches{};
+  std::vector<std::string> paths;
+  if (glob(join_path(literal_root, pattern).c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
+    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  }
+  globfree(&matches);
+  return paths;
+}
+
+class Finder {
+ public:
+  Finder(const std::string& home, const std::vector<std::string>& untrusted)
+      : real_home_(real_path(home).value_or(home)), untrusted_(untrusted) {}
+
+  Toolchains take() { return std::move(found_); }
+
+  void try_root(const Rule& rule, const std::string& root) {
+    if (!path_exists(join_path(root, rule.marker)) || is_untrusted(root)) return;
+    const auto real_root = real_path(root);
+    if (!real_root || is_untrusted(*real_root)) return;
+    for (const std::string& part : rule.read_only) add(root, part, *real_root, false);
+    // People move caches to other disks and leave a link.
+    for (const std::string& part : rule.caches) add(root, part, "/", true);
+    for (const std::string& part : rule.settings) {
+      const auto text = read_file(join_path(root, part));
+      if (text && !may_hold_credential(*text)) add(root, part, "/", false);
+    }
+    for (const std::string& pattern : rule.hide) {
+      std::ranges::move(matching_paths(root, pattern), std::back_inserter(found_.credentials));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool is_untrusted(const std::string& path) const {
+    return std::ranges::any_of(untrusted_,
+                               [&](const auto& folder) { return is_within(path, folder); });
+  }
+
+  void add(const std::string& root, const std::string& part, const std::string& boundary,
+           bool is_cache) {
+    std::string path = absolute_path(part, root);
+    if (!path_exists(path) || std::ranges::count(found_.parts, path, &ToolchainPart::path) > 0)
+      return;
+    const auto real = real_path(path);
+    // A variable that points at the home folder must not reveal it.
+    if (!real || !is_within(*real, boundary) || is_within(real_home_, *real)) return;
+    found_.parts.push_back({std::move(path), *real, is_cache});
+  }
+
+  std::string real_home_;
+  const std::vector<std::string>& untrusted_;
+  Toolchains found_;
+};
+
+}  // namespace
+
+Result<Toolchains> find_toolchains(const std::string& home, const Environment& environment,
+                                   const std::vector<std::string>& untrusted) {
+  static const Result<std::vector<Rule>> rules = parse_rules();
+  if (!rules) return fail(rules.error());
+  Finder finder(home, untrusted);
+  for (const Rule& rule : *rules) {
+    std::string previous;
+    for (const std::string& pattern : rule.roots) {
+      std::string root = expand_home(pattern, home);
+      if (pattern.starts_with('$')) {
+        const auto variable = environment.find(pattern.substr(1));
+        if (variable == environment.end()) continue;
+        // GOPATH is a list, and Go writes to its first entry.
+        root = variable->second.substr(0, variable->second.find(':'));
+      }
+      if (root.starts_with('/') && root != previous)
+        finder.try_root(rule, absolute_path(root, "/"));
+      previous = root;
+    }
+  }
+  return finder.take();
+}
+
+bool may_hold_credential(std::string_view settings) {
+  const std::string text = lowercase(settings);
+  for (const char* word : {"token", "password", "secret", "credential", "auth", "key", "[env]"}) {
+    if (text.contains(word)) return true;
+  }
+  // scheme://user:password@host
+  return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
+    return line.find('@', line.find("://")) != std::string_view::npos;
+  });
+}
+
+}  // namespace sandboxd

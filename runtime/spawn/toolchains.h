@@ -1,0 +1,27 @@
+// Finds the caller's own toolchains by the rules of policies/toolchains.json.
+#pragma once
+
+#include "base/environment.h"
+#include "base/error.h"
+
+namespace sandboxd {
+
+struct ToolchainPart {
+  // As the toolchain's own scripts name it, and with links resolved.
+  std::string path;
+  std::string real_path;
+  bool is_cache = false;
+};
+
+struct Toolchains {
+  std::vector<ToolchainPart> parts;
+  std::vector<std::string> credentials;
+};
+
+// Passes over roots within `untrusted` folders, whose links a workload may have planted.
+Result<Toolchains> find_toolchains(const std::string& home, const Environment& environment,
+                                   const std::vector<std::string>& untrusted);
+
+[[nodiscard]] bool may_hold_credential(std::string_view settings);
+
+}  // namespace sandboxd

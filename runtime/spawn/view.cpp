@@ -1,0 +1,268 @@
+#include "spawn/view.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/path.h"
+#include "spawn/etc_files.h"
+#include "spawn/mount_list.h"
+#include "spawn/toolchains.h"
+
+namespace sandboxd {
+namespace {
+
+// Not /run, /var or /home, where the host's sockets and data are.
+constexpr std::array kSystemFolders{"/usr",
+                                    "/bin",
+                                    "/sbin",
+                                    "/lib",
+                                    "/lib32",
+                                    "/lib64",
+                                    "/libx32",
+                                    "/etc",
+                                    "/opt",
+                                    "/var/lib/dpkg",
+                                    "/var/lib/texmf",
+                                    "/var/cache/fontconfig",
+                                    "/sys/devices/system/cpu",
+                                    "/sys/devices/system/node"};
+constexpr std::array kSystemCredentials{"/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
+                                        "/etc/npmrc",         "/etc/pip.conf",
+                                        "/etc/conda",         "/etc/environment"};
+constexpr std::array kDevices{"/dev/null",   "/dev/zero",    "/dev/full",
+                              "/dev/random", "/dev/urandom", "/dev/tty"};
+constexpr std::array<std::pair<const char*, const char*>, 5> kDeviceLinks{
+    {{"/dev/fd", "/proc/self/fd"},
+     {"/dev/stdin", "/proc/self/fd/0"},
+     {"/dev/stdout", "/proc/self/fd/1"},
+     {"/dev/stderr", "/proc/self/fd/2"},
+     {"/dev/ptmx", "pts/ptmx"}}};
+
+class Planner {
+ public:
+  Planner(const Caller& caller, const ProjectView& project, const ViewContext& context)
+      : caller_(caller), project_(project), context_(context) {}
+
+  Result<View> plan() && {
+    TRY(add_system());
+    TRY(add_devices());
+    add_private_folders();
+    add_etc_files();
+    TRY(add_project());
+    for (const Grant& grant : caller_.policy.grants) TRY(add_grant(grant));
+    TRY(add_toolchains());
+    TRY(hide_daemon_files());
+    TRY(hide_requested());
+    view_.project_path = project_.path;
+    view_.mounts = std::move(list_).in_mount_order();
+    return std::move(view_);
+  }
+
+ private:
+  Result<> add_system() {
+    for (const std::string path : kSystemFolders) {
+      struct stat status{};
+      if (lstat(path.c_str(), &status) < 0) continue;
+      if (S_ISLNK(status.st_mode)) {
+        // Merged /usr.
+        const auto real = real_path(path);
+        if (real && is_within(*real, "/usr")) {
+          list_.add({.kind = MountKind::link, .target = path, .text = *real});
+          continue;
+        }
+        if (!real) continue;
+      }
+      const bool plain = !S_ISLNK(status.st_mode) && parent_of(path) == "/";
+      list_.add(TRY(host_mount(MountKind::bind, plain ? path : TRY(real_path(path)), path)));
+    }
+    for (const char* path : kSystemCredentials) hide_if_present(path);
+    list_.add({.kind = MountKind::proc, .target = "/proc"});
+    return {};
+  }
+
+  Result<> add_devices() {
+    for (const char* path : kDevices) list_.add(TRY(host_mount(MountKind::device, path, path)));
+    for (const auto& [path, leads_to] : kDeviceLinks) {
+      list_.add({.kind = MountKind::link, .target = path, .text = leads_to});
+    }
+    list_.add({.kind = MountKind::ptys, .target = "/dev/pts"});
+    return {};
+  }
+
+  void add_private_folders() {
+    const auto add = [&](const std::string& path, mode_t mode) {
+      list_.add({.kind = MountKind::private_folder,
+                 .target = path,
+                 .mode = S_IFDIR | mode,
+                 .writable = true});
+    };
+    for (const char* path : {"/tmp", "/var/tmp", "/dev/shm"}) add(path, 01777);
+    // The home keeps its path, which toolchains have written into their scripts.
+    const auto real_home = real_path(caller_.home);
+    const bool usable = real_home && *real_home != "/" && !is_kernel_folder(*real_home);
+    view_.home = usable ? caller_.home : "/home/sandbox";
+    if (usable && list_.host_mount_at(view_.home) != nullptr) view_.home = *real_home;
+    add(view_.home, 0700);
+  }
+
+  void add_etc_files() {
+    for (GeneratedFile& file : generate_etc_files(context_.identity, view_.home)) {
+      // It can only cover a file that the host has. If the host replaces that, so must a pool.
+      struct stat covered{};
+      if (lstat(file.path.c_str(), &covered) < 0) {
+        if (file.path != "/etc/hostname") view_.warnings.push_back("the host has no " + file.path);
+        continue;
+      }
+      list_.add({.kind = MountKind::generated_file,
+                 .target = file.path,
+                 .source_id = id_of(covered),
+                 .mode = S_IFREG | 0644,
+                 .text = std::move(file.content)});
+    }
+  }
+
+  Result<> add_project() {
+    Mount mount{.kind = MountKind::overlay, .target = project_.path};
+    if (!project_.source.empty()) {
+      mount = TRY(host_mount(project_.writable ? MountKind::bind : MountKind::overlay,
+                             project_.source, project_.path));
+      untrusted_.push_back(project_.source);
+    }
+    mount.writable = mount.personal = mount.is_project = true;
+    untrusted_.push_back(project_.path);
+    list_.add(std::move(mount));
+    return {};
+  }
+
+  Result<> add_grant(const Grant& grant) {
+    const std::string option = cat(grant.writable ? "--rw " : "--ro ", grant.source);
+    if (grant.target != absolute_path(grant.target, "/") || grant.target == "/" ||
+        grant.target == "/dev" || is_within(grant.target, "/proc")) {
+      return invalid(cat(option, ": nothing can be mounted on ", grant.target),
+                     "choose another target with PATH:/TARGET");
+    }
+    const std::string source =
+        TRY(in_context(real_path(grant.source), grant.writable ? "--rw" : "--ro"));
+    Mount mount = TRY(host_mount(MountKind::bind, source, grant.target));
+    if (S_ISCHR(mount.mode) || S_ISBLK(mount.mode)) {
+      return invalid(option + ": devices cannot be granted");
+    }
+    mount.writable = grant.writable;
+    mount.personal = true;
+    if (grant.writable) untrusted_.push_back(source);
+    list_.add(std::move(mount));
+    return {};
+  }
+
+  Result<> add_toolchains() {
+    const Toolchains found = TRY(find_toolchains(caller_.home, caller_.environment, untrusted_));
+    for (const ToolchainPart& part : found.parts) {
+      // An overlay cannot be made of a folder with a mount beneath it.
+      const bool overlay = part.is_cache && !context_.mounts.first_mount_beneath(part.real_path);
+      for (const std::string& target : {part.real_path, part.path}) {
+        const Mount* holder = list_.host_mount_at(target);
+        // An overlay has one place: where the toolchain looks for it.
+        if (overlay && target != part.path) continue;
+        if (holder != nullptr && (!overlay || holder->personal || target != part.real_path))
+          continue;
+        Mount mount =
+            TRY(host_mount(overlay ? MountKind::overlay : MountKind::bind, part.real_path, target));
+        mount.writable = overlay;
+        mount.personal = true;
+        list_.add(std::move(mount));
+      }
+    }
+    for (const std::string& path : found.credentials) hide_if_present(path);
+    return {};
+  }
+
+  // A path that the user granted by name stays visible.
+  void hide_if_present(const std::string& path) {
+    if (!path_exists(path)) return;
+    if (const auto real = real_path(path)) hidden_.push_back(*real);
+  }
+
+  Result<> hide_daemon_files() {
+    const Locations& locations = context_.locations;
+    std::vector<std::string> private_folders{locations.state_folder,
+                                             locations.socket_folders.front()};
+    for (const std::string& folder : private_folders) {
+      for (const std::string& alias : context_.mounts.aliases_of(folder)) {
+        if (const Mount* inside = list_.first_with_source_in(alias)) {
+          return fail(ErrorKind::security, inside->source + " holds the daemon's own files",
+                      "no sandbox can be given those");
+        }
+      }
+    }
+    for (const Mount& mount : list_.mounts()) {
+      if (mount.kind == MountKind::bind && mount.writable &&
+          mount.source == locations.config_folder) {
+        return fail(ErrorKind::security, mount.source + " holds the daemon's configuration",
+                    "no sandbox can write there");
+      }
+    }
+    hidden_.insert(hidden_.end(), private_folders.begin(), private_folders.end());
+    hidden_.push_back(locations.config_folder);
+    hidden_.push_back(locations.config_file());
+    return {};
+  }
+
+  Result<> hide_requested() {
+    for (const std::string& entry : caller_.policy.hide) {
+      const std::string path = absolute_path(entry, project_.path);
+      const auto real = real_path(path);
+      if (real && is_within(project_.path, *real)) {
+        return invalid(cat("--hide ", entry, " would hide the whole project"), "hide a part of it");
+      }
+      if (real) {
+        list_.remove_with_source_in(*real);
+        hidden_.push_back(*real);
+      } else if (entry.starts_with('/')) {
+        view_.warnings.push_back(cat("there is nothing to hide at ", entry));
+      }
+      // The path as the sandbox sees it, where that is not the host's.
+      const Mount* holder = list_.host_mount_at(path);
+      if (holder != nullptr && holder->source != holder->target) list_.mask(path, *holder);
+    }
+    for (const std::string& path : hidden_) {
+      for (const std::string& alias : context_.mounts.aliases_of(path)) list_.mask_host_path(alias);
+    }
+    return {};
+  }
+
+  const Caller& caller_;
+  const ProjectView& project_;
+  const ViewContext& context_;
+  MountList list_;
+  View view_;
+  std::vector<std::string> untrusted_;
+  std::vector<std::string> hidden_;
+};
+
+}  // namespace
+
+const Mount& View::project() const { return *std::ranges::find_if(mounts, &Mount::is_project); }
+
+std::vector<std::string> View::hidden_in_project() const {
+  std::vector<std::string> paths;
+  for (const Mount& mount : mounts) {
+    if (mount.kind == MountKind::mask && is_within(mount.target, project_path)) {
+      paths.push_back(relative_to(mount.target, project_path));
+    }
+  }
+  return paths;
+}
+
+bool View::writes_to_host() const {
+  return std::ranges::any_of(
+      mounts, [](const Mount& mount) { return mount.kind == MountKind::bind && mount.writable; });
+}
+
+Result<View> plan_view(const Caller& caller, const ProjectView& project,
+                       const ViewContext& context) {
+  if (caller.home != absolute_path(caller.home, "/"))
+    return invalid("the home folder is not absolute");
+  return Planner(caller, project, context).plan();
+}
+
+}  // namespace sandboxd

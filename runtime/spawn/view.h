@@ -1,0 +1,46 @@
+// Decides what a sandbox sees. It reads the host's file system and changes nothing.
+#pragma once
+
+#include "base/locations.h"
+#include "policy/project_folder.h"
+#include "spawn/identity.h"
+#include "spawn/mount_table.h"
+#include "wire/launch_plan.h"
+#include "wire/messages.h"
+
+namespace sandboxd {
+
+struct ProjectView {
+  // Where it appears.
+  std::string path = kEmptyProject;
+  // The real path of the host folder that shows through it, if one does.
+  std::string source;
+  // Bound, not overlaid.
+  bool writable = false;
+};
+
+struct View {
+  // Parents before children. Overlays have no upper layer yet.
+  std::vector<Mount> mounts;
+  std::string home;
+  std::string project_path;
+  std::vector<std::string> warnings;
+  bool operator==(const View&) const = default;
+
+  [[nodiscard]] const Mount& project() const;
+  // The masked paths inside the project, relative to it.
+  [[nodiscard]] std::vector<std::string> hidden_in_project() const;
+  [[nodiscard]] bool writes_to_host() const;
+};
+
+struct ViewContext {
+  const Identity& identity;
+  // With links resolved.
+  const Locations& locations;
+  const MountTable& mounts;
+};
+
+Result<View> plan_view(const Caller& caller, const ProjectView& project,
+                       const ViewContext& context);
+
+}  // namespace sandboxd

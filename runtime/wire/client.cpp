@@ -1,0 +1,91 @@
+#include "wire/client.h"
+
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "wire/daemon_socket.h"
+
+namespace sandboxd {
+namespace {
+
+// `sandboxd --detach` exits once its child listens, or has said on stderr why it cannot.
+Result<> start_daemon(const Locations& locations) {
+  std::vector<std::string> arguments{
+      join_path(parent_of(TRY(real_path("/proc/self/exe"))), "sandboxd"), "--detach"};
+  std::vector<std::string> environment = daemon_environment(locations);
+  Pipe complaints = TRY(make_pipe());
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, complaints.writer.get(), STDERR_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+  posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDOUT_FILENO);
+  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  pid_t starter = 0;
+  const int status = posix_spawn(&starter, arguments[0].c_str(), &actions, nullptr,
+                                 exec_array(arguments).data(), exec_array(environment).data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (status != 0) {
+    return fail(fail_with_errno(status, "start " + arguments[0])
+                    .error()
+                    .with_remedy("install sandboxd in the same folder as this program"));
+  }
+  complaints.writer.reset();
+  const std::string complaint = read_all(complaints.reader.get()).value_or("");
+  waitpid(starter, nullptr, 0);
+  if (complaint.empty()) return {};
+  return fail(ErrorKind::sandbox_setup, std::string(trim(complaint)));
+}
+
+}  // namespace
+
+Result<Fd> connect_to_daemon(const Locations& locations) {
+  const auto absent = [](const Result<Fd>& attempt) {
+    return !attempt && attempt.error().kind == ErrorKind::not_found;
+  };
+  auto connection = connect_to_running_daemon(locations);
+  if (!absent(connection)) return connection;
+
+  // Of many clients that arrive at once, the first starts the daemon and the rest find it.
+  const Folder state = TRY(open_private_folder(locations.state_folder));
+  const Fd turn = TRY(state.open_file("start.lock", O_RDWR | O_CREAT));
+  TRY(check(flock(turn.get(), LOCK_EX), "wait for the daemon to start"));
+  connection = connect_to_running_daemon(locations);
+  // A daemon with a very short idle timeout may be gone again before we connect.
+  for (int attempt = 0; attempt < 3 && absent(connection); ++attempt) {
+    TRY(start_daemon(locations));
+    connection = connect_to_running_daemon(locations);
+  }
+  if (!absent(connection)) return connection;
+  return fail(ErrorKind::sandbox_setup, "the daemon did not start", "see " + locations.log_file());
+}
+
+Result<Received<Reply>> receive_reply(const Fd& connection) {
+  auto reply = receive<Reply>(connection);
+  if (reply || reply.error().kind != ErrorKind::disconnected) return reply;
+  return fail(ErrorKind::disconnected, "the daemon stopped, and its sandboxes with it",
+              "try again, which starts a new one");
+}
+
+Result<> send_request(const Fd& connection, const Request& request,
+                      std::span<const int> descriptors) {
+  auto sent = send<Request>(connection, request, descriptors);
+  if (sent || sent.error().kind != ErrorKind::disconnected) return sent;
+  TRY(expect<Done>(TRY(receive_reply(connection)).message));
+  return sent;
+}
+
+Caller make_caller(Policy policy, const Locations& locations) {
+  Caller caller{.home = locations.home, .environment = select_environment(policy.keep_variables)};
+  caller.policy = std::move(policy);
+  caller.policy.keep_variables.clear();
+  return caller;
+}
+
+}  // namespace sandboxd

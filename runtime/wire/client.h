@@ -1,0 +1,36 @@
+// The client library.
+#pragma once
+
+#include "base/locations.h"
+#include "wire/messages.h"
+
+namespace sandboxd {
+
+// Starts the sandboxd beside this program if none is running.
+Result<Fd> connect_to_daemon(const Locations& locations);
+
+// The next message from the daemon. A lost connection becomes an error that says so.
+Result<Received<Reply>> receive_reply(const Fd& connection);
+// If the daemon has refused the connection, the error is its reason.
+Result<> send_request(const Fd& connection, const Request& request,
+                      std::span<const int> descriptors = {});
+
+// Notices are dropped.
+template <class Answer>
+Result<Answer> await_reply(const Fd& connection) {
+  while (true) {
+    Received<Reply> reply = TRY(receive_reply(connection));
+    if (reply.as<Notice>() == nullptr) return expect<Answer>(std::move(reply.message));
+  }
+}
+
+template <class Answer>
+Result<Answer> call(const Fd& connection, const Request& request) {
+  TRY(send_request(connection, request));
+  return await_reply<Answer>(connection);
+}
+
+// This process as a caller: its home, and those of its variables that the policy keeps.
+[[nodiscard]] Caller make_caller(Policy policy, const Locations& locations);
+
+}  // namespace sandboxd

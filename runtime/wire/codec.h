@@ -1,0 +1,183 @@
+// Messages as JSON: {"version": ..., "type": ..., "body": {...}}. Every version keeps the first
+// key, so that a mismatch can always be named. Fields at their default are left out. A string
+// carries one byte in each code point, because arguments and paths need not be UTF-8.
+#pragma once
+
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/encoding.h"
+#include "base/json.h"
+#include "base/version.h"
+#include "wire/channel.h"
+
+namespace sandboxd {
+namespace codec {
+
+template <class T, template <class...> class Template>
+inline constexpr bool kIs = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool kIs<Template<Arguments...>, Template> = true;
+
+inline std::string_view next_name(std::string_view& names) {
+  const std::size_t comma = std::min(names.find(','), names.size());
+  const std::string_view name = trim(names.substr(0, comma));
+  names.remove_prefix(std::min(comma + 1, names.size()));
+  return name;
+}
+
+template <class T>
+Json to_json(const T& value) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return latin1_to_utf8(value);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else if constexpr (std::is_enum_v<T>) {
+    return std::to_underlying(value);
+  } else if constexpr (std::is_same_v<T, Millis>) {
+    return value.count();
+  } else if constexpr (kIs<T, std::optional>) {
+    return value ? to_json(*value) : Json();
+  } else if constexpr (kIs<T, std::vector>) {
+    Json list = Json::array();
+    for (const auto& element : value) list.push_back(to_json(element));
+    return list;
+  } else if constexpr (kIs<T, std::map>) {
+    Json object = Json::object();
+    for (const auto& [key, element] : value) object[latin1_to_utf8(key)] = to_json(element);
+    return object;
+  } else {
+    const T defaults{};
+    Json object = Json::object();
+    std::string_view names = T::kFieldNames;
+    [[maybe_unused]] const auto add = [&](const auto& field, const auto& default_value) {
+      const std::string_view name = next_name(names);
+      if (field != default_value) object[std::string(name)] = to_json(field);
+    };
+    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+      (add(std::get<Index>(value.fields()), std::get<Index>(defaults.fields())), ...);
+    }(std::make_index_sequence<std::tuple_size_v<decltype(value.fields())>>{});
+    return object;
+  }
+}
+
+inline bool read_bytes(const std::string& text, std::string& bytes) {
+  auto decoded = encode_text(text, Encoding::latin1);
+  if (decoded) bytes = std::move(*decoded);
+  return decoded.has_value();
+}
+
+// On failure, `where` names the field.
+template <class T>
+bool from_json(const Json& json, T& value, std::string& where);
+
+template <class T>
+bool record_from_json(const Json& json, T& value, std::string& where) {
+  if (!json.is_object()) return false;
+  for (auto member = json.begin(); member != json.end(); ++member) {
+    std::string_view names = T::kFieldNames;
+    const auto read_if_named = [&](auto&... field) {
+      return ((next_name(names) == member.key() && from_json(*member, field, where)) || ...);
+    };
+    if (std::apply(read_if_named, value.fields())) continue;
+    where = cat('.', member.key().substr(0, 64), where);
+    return false;
+  }
+  return true;
+}
+
+template <class T>
+bool from_json(const Json& json, T& value, std::string& where) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    return json.is_string() && read_bytes(json.get_ref<const std::string&>(), value);
+  } else if constexpr (std::is_same_v<T, bool> || std::is_floating_point_v<T>) {
+    if (std::is_same_v<T, bool> ? !json.is_boolean() : !json.is_number()) return false;
+    value = json.get<T>();
+    return true;
+  } else if constexpr (std::is_integral_v<T>) {
+    if (!json.is_number_integer()) return false;
+    value = json.get<T>();
+    return json.is_number_unsigned() ? std::in_range<T>(json.get<std::uint64_t>())
+                                     : std::in_range<T>(json.get<std::int64_t>());
+  } else if constexpr (std::is_enum_v<T>) {
+    unsigned number = 0;
+    if (!from_json(json, number, where) || number > std::to_underlying(T::last)) return false;
+    value = static_cast<T>(number);
+    return true;
+  } else if constexpr (std::is_same_v<T, Millis>) {
+    Millis::rep count = 0;
+    if (!from_json(json, count, where)) return false;
+    value = Millis(count);
+    // Bounded, so that adding it to a time point cannot overflow.
+    return count >= 0 && value <= std::chrono::years(100);
+  } else if constexpr (kIs<T, std::optional>) {
+    value.reset();
+    return json.is_null() || from_json(json, value.emplace(), where);
+  } else if constexpr (kIs<T, std::vector>) {
+    value.clear();
+    return json.is_array() && std::all_of(json.begin(), json.end(), [&](const Json& element) {
+             return from_json(element, value.emplace_back(), where);
+           });
+  } else if constexpr (kIs<T, std::map>) {
+    if (!json.is_object()) return false;
+    for (auto member = json.begin(); member != json.end(); ++member) {
+      std::string key;
+      if (!read_bytes(member.key(), key) || !from_json(*member, value[key], where)) return false;
+    }
+    return true;
+  } else {
+    return record_from_json(json, value, where);
+  }
+}
+
+template <class Message, std::size_t Index = 0>
+Result<Message> decode_body(const std::string& type, const Json& body) {
+  if constexpr (Index == std::variant_size_v<Message>) {
+    return invalid(cat("unknown message type '", type.substr(0, 64), "'"));
+  } else {
+    using Body = std::variant_alternative_t<Index, Message>;
+    if (type != Body::kTypeName) return decode_body<Message, Index + 1>(type, body);
+    Body value{};
+    std::string where;
+    if (from_json(body, value, where)) return Message(std::move(value));
+    return invalid(cat("a message has an unknown or mistyped field: ", type, where));
+  }
+}
+
+}  // namespace codec
+
+template <class Message>
+std::string encode(const Message& message) {
+  return std::visit(
+      []<class Body>(const Body& body) {
+        return cat(R"({"version":")", kVersion, R"(","type":")", Body::kTypeName, R"(","body":)",
+                   dump_json(codec::to_json(body)), '}');
+      },
+      message);
+}
+
+template <class Message>
+Result<Message> decode(std::string_view payload) {
+  const Json envelope = TRY(parse_json(payload));
+  const auto version = envelope.find("version");
+  if (version == envelope.end() || !version->is_string())
+    return invalid("a message has no version");
+  if (const auto& theirs = version->get_ref<const std::string&>(); theirs != kVersion) {
+    return fail(ErrorKind::conflict,
+                cat("the other end of the socket is version ", theirs.substr(0, 64),
+                    ", and this is version ", kVersion),
+                "run sandbox-ctl stop, and the next command starts a daemon of its own version");
+  }
+  const auto type = envelope.find("type");
+  const auto body = envelope.find("body");
+  if (type == envelope.end() || !type->is_string() || body == envelope.end()) {
+    return invalid("a message has no type or no body");
+  }
+  return codec::decode_body<Message>(type->get_ref<const std::string&>(), *body);
+}
+
+}  // namespace sandboxd
+
+#define INSTANTIATE_CODEC(Message)                      \
+  template std::string encode<Message>(const Message&); \
+  template Result<Message> decode<Message>(std::string_view)

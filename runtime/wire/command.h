@@ -1,0 +1,45 @@
+// Parts of a command that pass unchanged from a client, through the daemon, to init.
+#pragma once
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+struct Terminal {
+  std::uint16_t rows = 24;
+  std::uint16_t columns = 80;
+  // A struct termios, or empty for the kernel's defaults.
+  std::string attributes;
+  RECORD(Terminal, rows, columns, attributes)
+};
+
+struct Command {
+  std::vector<std::string> arguments;
+  // Absolute, or relative to the project.
+  std::string folder;
+  std::uint32_t umask = 022;
+  std::uint64_t open_files = 1024;
+  // Bit N is set if descriptor N is the terminal. The others are pipes, sent in order.
+  std::uint32_t terminal_streams = 0;
+  RECORD(Command, arguments, folder, umask, open_files, terminal_streams)
+
+  [[nodiscard]] bool uses_terminal_for(int stream) const {
+    return (terminal_streams >> stream & 1U) != 0;
+  }
+};
+
+inline constexpr int kStandardStreams = 3;
+
+struct ForwardSignal {
+  int number = 0;
+  // To the command's process group, as a terminal would send it.
+  bool to_group = false;
+  RECORD(ForwardSignal, number, to_group)
+};
+
+// Job control has stopped the command's first process.
+struct Suspended {
+  RECORD(Suspended)
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,80 @@
+// What the daemon and sandbox-init say to each other. All that comes back is untrusted.
+#pragma once
+
+#include "base/tree_usage.h"
+#include "wire/channel.h"
+#include "wire/command.h"
+#include "wire/launch_plan.h"
+
+namespace sandboxd {
+
+// Init's end of the control socket.
+inline constexpr int kControlDescriptor = 3;
+
+// The answer to LaunchPlan. Its descriptors are, in order: the sandbox's /proc, its in-memory file
+// system, its list of SysV segments, and a handle to refresh the project's overlay if it has one.
+struct SandboxReady {
+  std::string timings;
+  RECORD(SandboxReady, timings)
+};
+
+// Forks a shepherd for one future command, which talks on the socket sent with this.
+struct PrepareCommand {
+  std::uint64_t id = 0;
+  std::optional<Terminal> terminal;
+  RECORD(PrepareCommand, id, terminal)
+};
+
+// Signals every descendant of one command's shepherd, or of all.
+struct SignalTree {
+  std::optional<std::uint64_t> id;
+  int number = 0;
+  RECORD(SignalTree, id, number)
+};
+
+// In place of a LaunchPlan: measure the folder sent with this, whatever its modes, and exit.
+struct MeasureRequest {
+  RECORD(MeasureRequest)
+};
+
+using InitRequest = std::variant<LaunchPlan, PrepareCommand, SignalTree, MeasureRequest>;
+using InitReply = std::variant<Error, SandboxReady, TreeUsage>;
+
+struct Launch {
+  Command command;
+  std::vector<std::string> environment;
+  RECORD(Launch, command, environment)
+};
+
+// Carries the terminal's master.
+struct TerminalOpened {
+  RECORD(TerminalOpened)
+};
+
+struct Denial {
+  int syscall = 0;
+  bool foreign_architecture = false;
+  // The errno that the caller got, or 0 if it was killed.
+  int answer = 0;
+  std::uint64_t count = 0;
+  RECORD(Denial, syscall, foreign_architecture, answer, count)
+};
+
+// Sent when the command's first process ends. If others remain, it is sent again when they have.
+struct CommandExited {
+  int wait_status = 0;
+  // Why exec failed, if it did.
+  int exec_errno = 0;
+  std::uint64_t cpu_microseconds = 0;
+  std::uint64_t peak_resident_bytes = 0;
+  std::vector<Denial> denials;
+  bool had_listener = true;
+  bool descendants_remain = false;
+  RECORD(CommandExited, wait_status, exec_errno, cpu_microseconds, peak_resident_bytes, denials,
+         had_listener, descendants_remain)
+};
+
+using ShepherdRequest = std::variant<Launch, ForwardSignal>;
+using ShepherdEvent = std::variant<Error, TerminalOpened, Suspended, CommandExited>;
+
+}  // namespace sandboxd

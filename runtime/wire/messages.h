@@ -1,0 +1,183 @@
+// What clients and the daemon say to each other. A connection carries one request at a time. Each
+// ends in its reply or an Error; Notices may come first.
+#pragma once
+
+#include "base/folder.h"
+#include "wire/channel.h"
+#include "wire/command.h"
+#include "wire/report.h"
+
+namespace sandboxd {
+
+// On whose terms a sandbox is built.
+struct Caller {
+  Policy policy;
+  std::string home;
+  // Only the variables that the policy keeps.
+  Environment environment;
+  RECORD(Caller, policy, home, environment)
+};
+
+enum class ChangeMode : std::uint8_t { keep, discard, write, last = write };
+
+// Runs one command on the pipes sent with it: Started, any Suspended, then Report. Closing the
+// connection kills it.
+struct RunRequest {
+  Caller caller;
+  std::string project;
+  FileId project_id;
+  ChangeMode changes = ChangeMode::keep;
+  Command command;
+  std::optional<Terminal> terminal;
+  RECORD(RunRequest, caller, project, project_id, changes, command, terminal)
+};
+
+// Carries the terminal's master. Sent only if a terminal was asked for.
+struct Started {
+  RECORD(Started)
+};
+
+struct Notice {
+  std::string text;
+  RECORD(Notice, text)
+};
+
+// Ends the request in progress. It has no reply of its own.
+struct CancelRequest {
+  RECORD(CancelRequest)
+};
+
+struct Done {
+  RECORD(Done)
+};
+
+// Limits the connection, for good, to workspaces under these roots and to this policy.
+struct NarrowRequest {
+  Caller caller;
+  std::vector<std::string> roots;
+  // The same on all connections of one server.
+  std::string session;
+  RECORD(NarrowRequest, caller, roots, session)
+};
+
+struct StatusRequest {
+  RECORD(StatusRequest)
+};
+
+struct WorkspaceInfo {
+  std::string id;
+  // Empty for a workspace that started with no files.
+  std::string source;
+  std::string sandbox_path;
+  bool running = false;
+  std::uint64_t jobs = 0;
+  RECORD(WorkspaceInfo, id, source, sandbox_path, running, jobs)
+};
+
+struct RunInfo {
+  std::string command;
+  std::string project;
+  double wall_ms = 0;
+  RECORD(RunInfo, command, project, wall_ms)
+};
+
+struct Status {
+  int pid = 0;
+  double uptime_ms = 0;
+  std::string kernel;
+  bool has_cgroup = false;
+  // Why not, and the remedy.
+  Error cgroup_problem;
+  std::uint64_t pooled = 0;
+  std::map<std::string, std::uint64_t> counters;
+  std::vector<RunInfo> runs;
+  std::vector<WorkspaceInfo> workspaces;
+  RECORD(Status, pid, uptime_ms, kernel, has_cgroup, cgroup_problem, pooled, counters, runs,
+         workspaces)
+};
+
+// Finds or creates the session's live workspace over its first root: WorkspaceInfo.
+struct DefaultWorkspaceRequest {
+  std::string client;
+  // The one that this server had before the daemon restarted.
+  std::string preferred;
+  RECORD(DefaultWorkspaceRequest, client, preferred)
+};
+
+// Starts a job in a workspace: JobState, when it ends or after `wait`.
+struct ExecRequest {
+  std::string workspace_id;
+  Command command;
+  std::optional<Millis> timeout;
+  Millis wait{0};
+  std::string input;
+  bool keep_input_open = false;
+  bool merge_output = false;
+  bool terminal = false;
+  RECORD(ExecRequest, workspace_id, command, timeout, wait, input, keep_input_open, merge_output,
+         terminal)
+};
+
+enum class JobAction : std::uint8_t { output, wait, input, signal, stop, last = stop };
+
+// Acts on a job: JobState.
+struct JobRequest {
+  std::string job_id;
+  JobAction action = JobAction::output;
+  std::uint64_t stdout_cursor = 0;
+  std::uint64_t stderr_cursor = 0;
+  Millis wait{0};
+  std::string input;
+  bool close_input = false;
+  int signal = 0;
+  RECORD(JobRequest, job_id, action, stdout_cursor, stderr_cursor, wait, input, close_input, signal)
+};
+
+// A bounded excerpt of a stream: `head`, then `omitted` bytes, then `tail`.
+struct OutputExcerpt {
+  std::string head;
+  std::uint64_t omitted = 0;
+  std::string tail;
+  // Where the excerpt ends, and how much has been written in all.
+  std::uint64_t cursor = 0;
+  std::uint64_t total = 0;
+  RECORD(OutputExcerpt, head, omitted, tail, cursor, total)
+};
+
+struct JobState {
+  // Empty if the job has ended and nothing is left to read.
+  std::string job_id;
+  std::string workspace_id;
+  std::string command;
+  double wall_ms = 0;
+  OutputExcerpt standard_output;
+  OutputExcerpt standard_error;
+  // Set once the job has ended.
+  std::optional<Report> report;
+  RECORD(JobState, job_id, workspace_id, command, wall_ms, standard_output, standard_error, report)
+};
+
+struct ListJobsRequest {
+  // Empty for all.
+  std::string workspace_id;
+  RECORD(ListJobsRequest, workspace_id)
+};
+
+struct JobList {
+  std::vector<JobState> jobs;
+  RECORD(JobList, jobs)
+};
+
+// Ends a workspace's processes and keeps its files: Done.
+struct StopWorkspaceRequest {
+  std::string workspace_id;
+  RECORD(StopWorkspaceRequest, workspace_id)
+};
+
+using Request = std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowRequest, StatusRequest,
+                             DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
+                             StopWorkspaceRequest>;
+using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
+                           JobState, JobList>;
+
+}  // namespace sandboxd

@@ -1,0 +1,52 @@
+// How a command ended, and why.
+#pragma once
+
+#include "base/json.h"
+#include "policy/policy.h"
+
+namespace sandboxd {
+
+enum class Verdict : std::uint8_t {
+  exited,
+  signaled,
+  timeout,
+  out_of_memory,
+  disk_full,
+  seccomp,
+  cancelled,
+  last = cancelled,
+};
+
+struct DeniedSyscall {
+  std::string name;
+  std::uint64_t count = 0;
+  RECORD(DeniedSyscall, name, count)
+};
+
+struct Report {
+  Verdict verdict = Verdict::exited;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  double wall_ms = 0;
+  double cpu_ms = 0;
+  std::uint64_t peak_memory_bytes = 0;
+  std::vector<DeniedSyscall> denied_syscalls;
+  // What stopped the command and the option that would change it. Empty if nothing did.
+  std::string reason;
+  std::vector<std::string> warnings;
+  Limits limits;
+  bool enforced_by_cgroup = false;
+  std::vector<std::string> not_enforced;
+  std::string workspace_id;
+  RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, denied_syscalls,
+         reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id)
+
+  // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
+  [[nodiscard]] int exit_status() const;
+};
+
+[[nodiscard]] std::string_view name_of(Verdict verdict);
+// The documented form, for `--report` and MCP results.
+[[nodiscard]] Json public_json(const Report& report);
+
+}  // namespace sandboxd

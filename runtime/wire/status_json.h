@@ -1,0 +1,11 @@
+#pragma once
+
+#include "wire/messages.h"
+
+namespace sandboxd {
+
+// The documented forms, for `--json` and MCP results.
+[[nodiscard]] Json public_json(const Status& status);
+[[nodiscard]] Json public_json(const WorkspaceInfo& workspace);
+
+}  // namespace sandboxd

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "base/folder.h"
+
+namespace sandboxd {
+
+// Shares the blocks where the file system can, and otherwise keeps holes as holes.
+Result<> copy_content(const Fd& from, const Fd& to, off_t size);
+
+// Copies a file, link or FIFO, with its mode and times, to a name that does not exist yet. Sockets
+// and devices are passed over. Setuid and setgid bits are not copied.
+Result<> copy_entry(const Folder& from, const std::string& name, const struct stat& status,
+                    const Folder& to, const std::string& new_name);
+
+Result<> copy_mode_and_times(const struct stat& status, int to);
+
+}  // namespace sandboxd

@@ -1,0 +1,18 @@
+sources = files(
+  'copy_file.cpp',
+  'source_survey.cpp',
+  'stand_ins.cpp',
+  'store.cpp',
+)
+workspace_uses = [spawn]
+workspace = declare_dependency(
+  link_with: static_library(
+    'workspace',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: workspace_uses,
+  ),
+  include_directories: includes,
+  dependencies: workspace_uses,
+)

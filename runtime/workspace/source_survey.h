@@ -1,0 +1,62 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/folder.h"
+#include "spawn/identity.h"
+
+namespace sandboxd {
+
+// An overlay cannot copy up a file whose owner or group does not exist in the sandbox. This finds
+// such "foreign" files in a source folder, and then follows the folder with inotify, so that asking
+// again costs only what has changed.
+class SourceSurvey {
+ public:
+  struct Findings {
+    // Relative paths, of those that the user could change on the host.
+    std::set<std::string> foreign;
+    bool may_have_folders = true;
+    // The caller should now call `advance` until it is done. Only one caller is told so.
+    bool unfinished = false;
+  };
+
+  // `native` is the one owner that the sandbox knows. `skipped` holds relative paths.
+  SourceSurvey(std::string path, Owner native, std::vector<std::string> skipped)
+      : path_(std::move(path)), native_(native), skipped_(std::move(skipped)) {}
+
+  // Looks at a bounded number of entries, top down, unless some of them are foreign.
+  Findings findings();
+  // Carries on with a large folder. False when nothing is left.
+  bool advance();
+
+ private:
+  struct Listing {
+    std::string folder;
+    // Read when its turn comes.
+    std::optional<std::vector<std::string>> names;
+  };
+
+  void restart();
+  void read_events(const Folder& top);
+  void work(const Folder& top, std::size_t budget);
+  void examine(const Folder& folder, const std::string& folder_path, const std::string& name);
+
+  std::string path_;
+  Owner native_;
+  std::vector<std::string> skipped_;
+  std::mutex mutex_;
+  bool started_ = false;
+  bool advancing_ = false;
+  Fd events_;
+  std::map<int, std::string> watched_;
+  // Some folders have no watch, so what is known of them ages.
+  std::optional<Clock::time_point> stale_at_;
+  std::deque<Listing> pending_;
+  std::set<std::string> foreign_;
+  bool seen_folder_ = false;
+};
+
+}  // namespace sandboxd

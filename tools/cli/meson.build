@@ -1,0 +1,17 @@
+sources = files(
+  'command_line.cpp',
+  'policy_options.cpp',
+  'program.cpp',
+)
+cli_uses = [wire, cli11]
+cli = declare_dependency(
+  link_with: static_library(
+    'cli',
+    sources,
+    include_directories: includes,
+    implicit_include_directories: false,
+    dependencies: cli_uses,
+  ),
+  include_directories: includes,
+  dependencies: cli_uses,
+)

@@ -1,0 +1,99 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "base/version.h"
+#include "tools/cli/program.h"
+#include "tools/ctl/commands.h"
+#include "wire/client.h"
+#include "wire/daemon_socket.h"
+#include "wire/status_json.h"
+
+namespace sandboxd {
+namespace {
+
+struct Options {
+  bool json = false;
+  std::optional<std::string> workspace;
+};
+
+std::string whole_seconds(double milliseconds) {
+  return cat(static_cast<std::int64_t>(milliseconds / 1000), 's');
+}
+
+void print_status(const Status& status, const Locations& locations) {
+  std::vector<std::vector<std::string>> rows{
+      {"daemon",
+       cat("version ", kVersion, ", pid ", status.pid, ", up ", whole_seconds(status.uptime_ms))},
+      {"limits", status.has_cgroup ? "cgroup2" : "supervisor"},
+      {"pool", cat(status.pooled, " built ahead")},
+      {"log", locations.log_file()}};
+  for (const RunInfo& run : status.runs) {
+    rows.push_back(
+        {"run", cat(run.command, " (in ", run.project, ", for ", whole_seconds(run.wall_ms), ')')});
+  }
+  for (const WorkspaceInfo& workspace : status.workspaces) {
+    rows.push_back(
+        {"workspace",
+         cat(workspace.id, ' ', workspace.sandbox_path, " (",
+             workspace.running ? "running, " + count_of(workspace.jobs, "job") : "stopped", ')')});
+  }
+  print_table(rows);
+}
+
+// Asking does not start a daemon.
+Result<int> status(const Locations& locations, const Options& options) {
+  const auto daemon = connect_to_running_daemon(locations);
+  if (!daemon && daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
+  if (!daemon) {
+    print(options.json ? "{\"status\": \"stopped\"}\n"
+                       : "The daemon is not running. Any client starts it.\n");
+    return 0;
+  }
+  const Status current = TRY(call<Status>(*daemon, StatusRequest{}));
+  if (options.json) {
+    print(dump_json(public_json(current), 2) + "\n");
+  } else {
+    print_status(current, locations);
+  }
+  return 0;
+}
+
+// By signal, which a daemon of any version understands.
+Result<int> stop_daemon(const Locations& locations) {
+  const auto daemon = connect_to_running_daemon(locations);
+  if (!daemon && daemon.error().kind == ErrorKind::not_found) return 0;
+  if (!daemon) return fail(daemon.error());
+  const pid_t pid = TRY(peer_of(*daemon)).pid;
+  const auto process = own(syscall(SYS_pidfd_open, pid, 0), "find the daemon's process");
+  if (!process && process.error().error_number == ESRCH) return 0;
+  if (!process) return fail(process.error());
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    syscall(SYS_pidfd_send_signal, process->get(), signal, nullptr, 0);
+    if (wait_readable(process->get(), Clock::now() + std::chrono::seconds(30))) return 0;
+  }
+  return fail(ErrorKind::timeout, cat("the daemon, process ", pid, ", does not stop"));
+}
+
+Result<int> stop(const Locations& locations, const Options& options) {
+  if (!options.workspace) return stop_daemon(locations);
+  TRY(call<Done>(TRY(connect_to_daemon(locations)), StopWorkspaceRequest{*options.workspace}));
+  return 0;
+}
+
+}  // namespace
+
+void add_daemon_commands(Commands& commands) {
+  auto& options = commands.options<Options>();
+  CommandLine showing = commands.root().subcommand("status", "Show what runs");
+  showing.flag("--json", options.json, "Print JSON");
+  commands.on(showing, [&](const Locations& locations) { return status(locations, options); });
+  CommandLine stopping =
+      commands.root().subcommand("stop", "Stop the daemon, or one workspace's processes");
+  stopping.value("ID", "", options.workspace, "The workspace");
+  commands.on(stopping, [&](const Locations& locations) { return stop(locations, options); });
+}
+
+}  // namespace sandboxd

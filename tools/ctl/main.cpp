@@ -1,0 +1,35 @@
+#include "tools/cli/program.h"
+#include "tools/ctl/commands.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr const char* kExamples = R"(  sandbox-ctl doctor
+  sandbox-ctl status --json
+  sandbox-ctl config set memory 4G
+  sandbox-ctl stop)";
+
+Result<int> run(Arguments arguments) {
+  CommandLine command_line("sandbox-ctl", "Checks, configures and controls sandboxd.", kExamples);
+  Commands commands(command_line);
+  add_doctor_command(commands);
+  add_daemon_commands(commands);
+  add_config_commands(commands);
+  if (!TRY(command_line.parse(arguments))) return 0;
+  return commands.run_chosen();
+}
+
+}  // namespace
+
+Result<int> Commands::run_chosen() const {
+  for (const auto& [subcommand, action] : actions_) {
+    if (subcommand.was_chosen()) return action(TRY(Locations::from_environment()));
+  }
+  return invalid("there is no command", "see sandbox-ctl --help");
+}
+
+}  // namespace sandboxd
+
+int main(int count, char** arguments) {
+  return sandboxd::run_program("sandbox-ctl", count, arguments, sandboxd::run);
+}

@@ -1,0 +1,4 @@
+subdir('cli')
+subdir('run')
+subdir('ctl')
+subdir('packaging')

@@ -1,0 +1,174 @@
+#include "tools/run/attached_run.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "tools/cli/program.h"
+#include "tools/run/input_relay.h"
+#include "tools/run/output_relay.h"
+#include "tools/run/user_terminal.h"
+#include "wire/client.h"
+
+namespace sandboxd {
+namespace {
+
+sigset_t signal_set(std::initializer_list<int> numbers) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : numbers) sigaddset(&set, number);
+  return set;
+}
+
+// A signal that we were told to ignore, as by nohup, is left ignored.
+sigset_t forwarded_signals() {
+  sigset_t set = signal_set({SIGCONT, SIGWINCH});
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGTSTP}) {
+    struct sigaction current{};
+    sigaction(number, nullptr, &current);
+    if (current.sa_handler != SIG_IGN) sigaddset(&set, number);
+  }
+  return set;
+}
+
+bool are_one_file(int first, int second) {
+  const auto one = stat_of(first);
+  const auto other = stat_of(second);
+  return one && other && id_of(*one) == id_of(*other);
+}
+
+class AttachedRun {
+ public:
+  AttachedRun(const Fd& daemon, bool quiet, std::vector<std::string>& printed)
+      : daemon_(daemon), quiet_(quiet), printed_(printed) {}
+
+  Result<Report> run(RunRequest request) {
+    const sigset_t forwarded = forwarded_signals();
+    const sigset_t muted = signal_set({SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ});
+    sigprocmask(SIG_BLOCK, &forwarded, nullptr);
+    sigprocmask(SIG_BLOCK, &muted, nullptr);
+    TRY(start(std::move(request)));
+    signals_ = TRY(own(signalfd(-1, &forwarded, SFD_CLOEXEC), "watch for signals"));
+    while (!outcome_) step();
+
+    if (input_) input_->give_back_unread();
+    // A reader that has stalled must not make us deaf to signals.
+    if (!terminal_.is_raw()) sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
+    for (OutputRelay& output : outputs_) {
+      output.drain();
+      if (output.lost_to() != 0)
+        return fail_with_errno(output.lost_to(), "write the command's output");
+    }
+    return std::move(*outcome_);
+  }
+
+ private:
+  Result<> start(RunRequest request) {
+    Command& command = request.command;
+    command.terminal_streams = terminal_.streams();
+    if (command.terminal_streams != 0) request.terminal = terminal_.describe();
+    std::vector<int> pipes;
+    if (!command.uses_terminal_for(STDIN_FILENO))
+      pipes.push_back(input_.emplace(TRY(make_pipe())).workload_end());
+    std::vector<Fd> writers;
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+      if (command.uses_terminal_for(stream)) continue;
+      // After 2>&1, one pipe keeps the order of the two.
+      if (writers.empty() || !are_one_file(STDOUT_FILENO, STDERR_FILENO)) {
+        Pipe pipe = TRY(make_pipe());
+        outputs_.emplace_back(std::move(pipe.reader), stream);
+        writers.push_back(std::move(pipe.writer));
+      }
+      pipes.push_back(writers.back().get());
+    }
+    return send_request(daemon_, std::move(request), pipes);
+  }
+
+  void step() {
+    const Clock::time_point look_again = terminal_.follow_foreground();
+    std::vector events{readable(daemon_.get()), readable(signals_.get()), terminal_.waits_for(),
+                       input_ ? input_->waits_for() : readable(-1)};
+    const std::size_t first_output = events.size();
+    for (const OutputRelay& output : outputs_) events.push_back(output.waits_for());
+    wait_for_any(events, look_again);
+    for (std::size_t index = first_output; index < events.size(); ++index) {
+      if (events[index].revents != 0) outputs_[index - first_output].pump();
+    }
+    if (events[3].revents != 0 && input_) input_->pump();
+    if (events[2].revents != 0) terminal_.pump();
+    if (events[1].revents != 0) forward_signal();
+    if (events[0].revents != 0) read_reply();
+  }
+
+  void forward_signal() {
+    signalfd_siginfo signal{};
+    if (read(signals_.get(), &signal, sizeof signal) < 0) return;
+    const auto number = static_cast<int>(signal.ssi_signo);
+    if (number == SIGWINCH) {
+      terminal_.copy_size();
+      return;
+    }
+    if (number == SIGTSTP) asked_to_suspend_ = true;
+    // These are the ones that terminals and shells send to a whole job.
+    const bool to_group = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
+                          number == SIGTSTP || number == SIGCONT;
+    best_effort(send<Request>(daemon_, ForwardSignal{number, to_group}));
+  }
+
+  void read_reply() {
+    auto reply = receive_reply(daemon_);
+    if (!reply) {
+      outcome_ = fail(reply.error());
+    } else if (auto* notice = reply->as<Notice>()) {
+      if (!quiet_)
+        print_note(notice->text, terminal_.is_raw() && isatty(STDERR_FILENO) == 1 ? "\r\n" : "\n");
+      printed_.push_back(std::move(notice->text));
+    } else if (reply->as<Started>() != nullptr && reply->descriptors.size() == 1) {
+      outputs_.emplace_back(Fd(fcntl(reply->descriptors[0].get(), F_DUPFD_CLOEXEC, 0)),
+                            terminal_.descriptor());
+      terminal_.attach(std::move(reply->descriptors[0]));
+    } else if (reply->as<Suspended>() != nullptr) {
+      suspend();
+    } else {
+      outcome_ = expect<Report>(std::move(reply->message));
+    }
+  }
+
+  // A workload that stops itself, with nobody there to continue us, must not stop us too.
+  void suspend() {
+    const bool typed = terminal_.take_suspend_key();
+    if (!std::exchange(asked_to_suspend_, false) && !typed) return;
+    for (OutputRelay& output : outputs_) output.pump();
+    terminal_.restore();
+    const sigset_t stop = signal_set({SIGTSTP});
+    sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+    // The raw terminal kept the key from the rest of our job, such as the script that ran us.
+    kill(typed ? 0 : getpid(), SIGTSTP);
+    sigprocmask(SIG_BLOCK, &stop, nullptr);
+    const sigset_t resumed = signal_set({SIGCONT});
+    const timespec now{};
+    sigtimedwait(&resumed, nullptr, &now);
+    best_effort(send<Request>(daemon_, ForwardSignal{SIGCONT, true}));
+  }
+
+  const Fd& daemon_;
+  bool quiet_;
+  std::vector<std::string>& printed_;
+  UserTerminal terminal_;
+  std::optional<InputRelay> input_;
+  std::vector<OutputRelay> outputs_;
+  Fd signals_;
+  bool asked_to_suspend_ = false;
+  std::optional<Result<Report>> outcome_;
+};
+
+}  // namespace
+
+Result<Report> run_attached(const Fd& daemon, RunRequest request, bool quiet,
+                            std::vector<std::string>& printed) {
+  return AttachedRun(daemon, quiet, printed).run(std::move(request));
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/fd.h"
+
+namespace sandboxd {
+
+// Feeds our standard input to the workload through a pipe of its own. What the workload does not
+// read stays for the next reader, so `while read name; do sandbox-run ...; done` works.
+class InputRelay {
+ public:
+  // Keeps the reading end too, to see how much is unread.
+  explicit InputRelay(Pipe pipe);
+
+  [[nodiscard]] int workload_end() const { return pipe_.reader.get(); }
+  [[nodiscard]] pollfd waits_for() const;
+  void pump();
+  void give_back_unread();
+
+ private:
+  void lend();
+  void take_lent(std::size_t count);
+  void copy();
+
+  Pipe pipe_;
+  bool seekable_ = false;
+  // A pipe cannot be rewound, so at first its bytes are only duplicated, a page at a time, and
+  // taken once the workload has read them.
+  bool lending_ = false;
+  std::size_t lent_ = 0;
+  std::size_t taken_ = 0;
+  std::string pending_;
+};
+
+}  // namespace sandboxd

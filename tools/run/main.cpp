@@ -1,0 +1,111 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "tools/cli/policy_options.h"
+#include "tools/cli/program.h"
+#include "tools/run/attached_run.h"
+#include "wire/client.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr const char* kSummary = R"(sandbox-run [OPTIONS] [--] COMMAND [ARG...]
+
+Runs a command in a sandbox with no network. The current folder appears at its own path,
+copy-on-write. The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for a
+failure of ours, 126 if it cannot be executed, and 127 if it was not found.
+)";
+
+constexpr const char* kExamples = R"(  sandbox-run make test
+  sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
+  sandbox-run --write --hide .env --ro ~/data:/data -- ./build.sh)";
+
+struct Options {
+  PolicyOptions policy;
+  bool discard = false;
+  bool write = false;
+  bool quiet = false;
+  std::optional<std::string> folder;
+  std::optional<std::string> report_file;
+  Arguments command;
+};
+
+// False if there is nothing to run.
+Result<bool> parse(const Arguments& arguments, Options& options) {
+  std::span<const std::string> rest = arguments;
+  // Setting the parser up is a tenth of a whole run, so it is skipped when there is no option.
+  if (!rest.empty() && rest[0].starts_with('-') && rest[0] != "--") {
+    CommandLine command_line("sandbox-run", kSummary, kExamples);
+    command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
+    command_line.flag("--write", options.write, "Write straight to the current folder");
+    options.policy.add_to(command_line);
+    command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
+    command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
+    command_line.flag("-q,--quiet", options.quiet, "Print no notes");
+    const std::size_t count = command_line.count_leading_options(rest);
+    if (!TRY(command_line.parse(rest.first(count)))) return false;
+    rest = rest.subspan(count);
+  }
+  if (!rest.empty() && rest[0] == "--") rest = rest.subspan(1);
+  if (rest.empty()) return invalid("there is no command to run", "see sandbox-run --help");
+  if (options.discard && options.write) return invalid("--discard and --write exclude each other");
+  options.command.assign(rest.begin(), rest.end());
+  return true;
+}
+
+Result<RunRequest> make_request(const Options& options, const Locations& locations) {
+  RunRequest request{.project = TRY(current_folder())};
+  request.caller = make_caller(TRY(options.policy.resolve(locations, request.project)), locations);
+  struct stat here{};
+  TRY(check(stat(".", &here), "the current folder"));
+  request.project_id = id_of(here);
+  if (options.discard) request.changes = ChangeMode::discard;
+  if (options.write) request.changes = ChangeMode::write;
+  rlimit open_files{};
+  getrlimit(RLIMIT_NOFILE, &open_files);
+  request.command = {.arguments = options.command,
+                     .folder = options.folder.value_or(""),
+                     .umask = umask(0),
+                     .open_files = open_files.rlim_cur};
+  umask(request.command.umask);
+  return request;
+}
+
+Result<int> run(Arguments arguments) {
+  Options options;
+  if (!TRY(parse(arguments, options))) return 0;
+  const Locations locations = TRY(Locations::from_environment());
+  RunRequest request = TRY(make_request(options, locations));
+  // Opened first: a bad path should fail before the work, and the workload must not redirect it.
+  Fd report_file;
+  if (options.report_file) {
+    report_file = TRY(in_context(
+        open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
+  }
+  const Fd daemon = TRY(connect_to_daemon(locations));
+  std::vector<std::string> printed;
+  const Report report = TRY(run_attached(daemon, std::move(request), options.quiet, printed));
+
+  if (!options.quiet) {
+    for (const std::string& warning : report.warnings) {
+      if (std::ranges::count(printed, warning) == 0) print_note(warning);
+    }
+    if (!report.reason.empty()) print_note(report.reason);
+  }
+  if (report_file) {
+    TRY(in_context(write_all(report_file.get(), dump_json(public_json(report), 2) + "\n"),
+                   "--report"));
+  }
+  return report.exit_status();
+}
+
+}  // namespace
+}  // namespace sandboxd
+
+int main(int count, char** arguments) {
+  return sandboxd::run_program("sandbox-run", count, arguments, sandboxd::run);
+}

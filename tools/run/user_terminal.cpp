@@ -1,0 +1,100 @@
+#include "tools/run/user_terminal.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+
+namespace sandboxd {
+namespace {
+
+// A shell does not signal a running job when it brings it to the foreground.
+constexpr Millis kForegroundPoll{100};
+
+}  // namespace
+
+UserTerminal::UserTerminal() {
+  dev_t device = 0;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
+    const auto status = isatty(stream) == 1 ? stat_of(stream) : invalid("");
+    if (!status || (descriptor_ >= 0 && status->st_rdev != device)) continue;
+    if (descriptor_ < 0) descriptor_ = stream;
+    device = status->st_rdev;
+    streams_ |= 1U << stream;
+  }
+}
+
+bool UserTerminal::in_foreground() const {
+  const pid_t foreground = tcgetpgrp(descriptor_);
+  return foreground < 0 || foreground == getpgrp();
+}
+
+Terminal UserTerminal::describe() const {
+  winsize size{};
+  ioctl(descriptor_, TIOCGWINSZ, &size);
+  Terminal terminal{.rows = size.ws_row, .columns = size.ws_col};
+  termios attributes{};
+  // In the background, the settings are those of the shell's prompt.
+  if (tcgetattr(descriptor_, &attributes) < 0 || !in_foreground()) return terminal;
+  if (!interactive()) {
+    // The real terminal does both already.
+    attributes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
+    attributes.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+  }
+  terminal.attributes.assign(reinterpret_cast<const char*>(&attributes), sizeof attributes);
+  return terminal;
+}
+
+void UserTerminal::attach(Fd master) { master_ = std::move(master); }
+
+Clock::time_point UserTerminal::follow_foreground() {
+  reading_ = false;
+  if (!master_ || (streams_ & 1U) == 0) return kNever;
+  termios attributes{};
+  if (tcgetattr(descriptor_, &attributes) < 0) return kNever;
+  // Otherwise a pager further down the pipeline has the keyboard.
+  reading_ = in_foreground() && (interactive() || (attributes.c_lflag & ICANON) != 0);
+  if (reading_ && interactive() && !original_) {
+    original_ = attributes;
+    cfmakeraw(&attributes);
+    tcsetattr(descriptor_, TCSANOW, &attributes);
+    copy_size();
+  }
+  return reading_ ? kNever : Clock::now() + kForegroundPoll;
+}
+
+pollfd UserTerminal::waits_for() const {
+  if (!pending_.empty()) return writable(master_.get());
+  return readable(reading_ ? STDIN_FILENO : -1);
+}
+
+void UserTerminal::pump() {
+  if (pending_.empty()) {
+    follow_foreground();
+    if (!reading_ || !is_readable(STDIN_FILENO)) return;
+    std::array<char, 4 * kKiB> keys{};
+    const ssize_t count = read(STDIN_FILENO, keys.data(), keys.size());
+    termios inner{};
+    tcgetattr(master_.get(), &inner);
+    if (count > 0) pending_.assign(keys.data(), static_cast<std::size_t>(count));
+    if (count == 0) pending_ = static_cast<char>(inner.c_cc[VEOF]);
+    if (original_ && pending_.contains(static_cast<char>(original_->c_cc[VSUSP])))
+      suspend_key_ = true;
+  }
+  const ssize_t written = write(master_.get(), pending_.data(), pending_.size());
+  if (written > 0) pending_.erase(0, static_cast<std::size_t>(written));
+  if (written < 0 && errno != EAGAIN) pending_.clear();
+}
+
+void UserTerminal::copy_size() const {
+  winsize size{};
+  if (master_ && ioctl(descriptor_, TIOCGWINSZ, &size) == 0)
+    ioctl(master_.get(), TIOCSWINSZ, &size);
+}
+
+void UserTerminal::restore() {
+  if (original_ && in_foreground()) tcsetattr(descriptor_, TCSANOW, &*original_);
+  original_.reset();
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <termios.h>
+
+#include "base/fd.h"
+#include "wire/command.h"
+
+namespace sandboxd {
+
+// The terminal that we run on. The workload never gets it: it gets a pty of the sandbox's own, and
+// this relays the keys. With both stdin and stdout on it, it is raw, and the inner pty does the
+// line editing, Ctrl-C and Ctrl-Z. In a pipeline it is left as it is, for the other programs' sake.
+class UserTerminal {
+ public:
+  UserTerminal();
+  UserTerminal(const UserTerminal&) = delete;
+  UserTerminal& operator=(const UserTerminal&) = delete;
+  ~UserTerminal() { restore(); }
+
+  // Bit N is set if descriptor N is this terminal.
+  [[nodiscard]] std::uint32_t streams() const { return streams_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] bool is_raw() const { return original_.has_value(); }
+  [[nodiscard]] Terminal describe() const;
+
+  void attach(Fd master);
+  // Takes or leaves the keyboard, as job control has it. Gives when to look again.
+  Clock::time_point follow_foreground();
+  [[nodiscard]] pollfd waits_for() const;
+  void pump();
+  void copy_size() const;
+  void restore();
+  // Whether the suspend key was pressed since this was last asked.
+  bool take_suspend_key() { return std::exchange(suspend_key_, false); }
+
+ private:
+  [[nodiscard]] bool interactive() const { return (streams_ & 0b11U) == 0b11U; }
+  [[nodiscard]] bool in_foreground() const;
+
+  std::uint32_t streams_ = 0;
+  int descriptor_ = -1;
+  Fd master_;
+  std::optional<termios> original_;
+  bool reading_ = false;
+  bool suspend_key_ = false;
+  std::string pending_;
+};
+
+}  // namespace sandboxd
