@@ -15,6 +15,8 @@ add_project_arguments(
   '-Wnon-virtual-dtor',
   # Designated initializers leave members at their defaults on purpose.
   '-Wno-missing-field-initializers',
+  # GCC 12 reports overlaps that cannot happen, inside std::string.
+  '-Wno-restrict',
   '-D_FORTIFY_SOURCE=3',
   '-D_GLIBCXX_ASSERTIONS',
   '-fstack-clash-protection',
@@ -31,11 +33,12 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', l
 
 includes = include_directories('.', 'runtime')
 json = dependency('nlohmann_json', include_type: 'system')
-cli11 = dependency('CLI11', include_type: 'system')
 threads = dependency('threads')
 # The static programs need the archives, and the others use the shared libraries.
 shared_libraries = [dependency('libcap'), dependency('libseccomp')]
 static_libraries = [dependency('libcap', static: true), dependency('libseccomp', static: true)]
+static_link_arguments = ['-static-pie']
+static_link_arguments += meson.get_compiler('cpp').get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 
 # The compiler does not track embedded files. A source that embeds one includes a stamp of it.
 stamp_command = ['sh', '-c', 'echo "static_assert($(cat "$@" | cksum | tr " " "|") || true);"', '-', '@INPUT@']
@@ -57,7 +60,7 @@ programs = [
     'sandbox-run',
     run_sources,
     dependencies: [cli, static_libraries],
-    link_args: '-static-pie',
+    link_args: static_link_arguments,
     install: true,
   ),
   executable('sandbox-ctl', ctl_sources, dependencies: [cli, shared_libraries], install: true),

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "base/chunk.h"
+
 namespace sandboxd::mcp {
 
 LineReader::Event LineReader::next(std::string& line) {
@@ -31,7 +33,7 @@ bool LineReader::fill() {
   std::array events{readable(input_), pollfd{output_, 0, 0}};
   wait_for_any(events);
   if (events[1].revents != 0) return false;
-  std::array<char, 64 * kKiB> chunk;  // NOLINT(*-member-init): read fills it
+  const std::span<char> chunk = chunk_buffer();
   const ssize_t count = read(input_, chunk.data(), chunk.size());
   if (count > 0) buffer_.append(chunk.data(), static_cast<std::size_t>(count));
   return count > 0 || (count < 0 && (errno == EINTR || errno == EAGAIN));

@@ -19,8 +19,7 @@ namespace {
 
 constexpr const char* kSummary =
     R"(An MCP server, on stdin and stdout, that gives an agent a sandbox to work in. These options are a
-ceiling: no tool call can get past them.
-)";
+ceiling: no tool call can get past them.)";
 
 constexpr const char* kExamples = R"(  sandbox-mcp --root ~/project
   sandbox-mcp --root ~/project --memory 4G --hide ~/project/.env)";
@@ -59,7 +58,7 @@ Result<int> run(Arguments arguments) {
   command_line.value("--toolsets", "LIST", toolsets,
                      "Offer only these toolsets, separated by commas");
   policy.add_to(command_line);
-  if (!TRY(command_line.parse(arguments))) return 0;
+  if (!TRY(command_line.parse(std::move(arguments)))) return 0;
 
   const Locations locations = TRY(Locations::from_environment());
   const PathContext paths{TRY(current_folder()), locations.home};

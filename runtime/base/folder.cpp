@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 
+#include "base/chunk.h"
 #include "base/files.h"
 #include "base/path.h"
 
@@ -50,8 +51,7 @@ Result<> Folder::write_new(const std::string& path, std::string_view content, mo
 Result<std::vector<std::string>> Folder::names() const {
   TRY(check(lseek(get(), 0, SEEK_SET), "rewind a folder"));
   std::vector<std::string> found;
-  alignas(dirent64) std::array<char, 16 * kKiB>
-      buffer;  // NOLINT(*-member-init): the kernel fills it
+  const std::span<char> buffer = chunk_buffer();
   while (const ssize_t size = getdents64(get(), buffer.data(), buffer.size())) {
     if (size < 0) return fail_errno("list a folder");
     for (ssize_t offset = 0; offset < size;) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/chunk.h"
 #include "workspace/store.h"
 
 namespace sandboxd {
@@ -12,7 +13,6 @@ namespace {
 // For both streams together. It keeps a result inside what MCP clients accept.
 constexpr std::size_t kExcerptBudget = 24 * kKiB;
 constexpr std::size_t kMostPendingInput = 16 * kMiB;
-constexpr std::size_t kChunk = 64 * kKiB;
 constexpr char kEndOfInputKey = 0x04;
 
 // Binary output grows up to six times when it is escaped.
@@ -145,7 +145,7 @@ void Job::write_input() {
 }
 
 bool Job::read_output(Stream& stream) {
-  std::array<char, kChunk> chunk;  // NOLINT(*-member-init): read fills it
+  const std::span<char> chunk = chunk_buffer();
   const ssize_t count = read(stream.source.get(), chunk.data(), chunk.size());
   if (count <= 0) {
     if (count == 0 || errno != EAGAIN) stream.source.reset();
@@ -158,7 +158,7 @@ bool Job::read_output(Stream& stream) {
 
 void Job::record_end() {
   // No pipe holds more than this, and a process left behind may write for ever.
-  constexpr std::size_t kMostChunks = kMiB / kChunk;
+  constexpr std::size_t kMostChunks = kMiB / kChunkSize;
   for (Stream& stream : streams_) {
     for (std::size_t chunks = 0; chunks < kMostChunks && stream.source && read_output(stream);)
       ++chunks;

@@ -7,7 +7,7 @@ namespace sandboxd {
 namespace {
 
 // Building and tearing down wait this long after a run, while its client exits.
-constexpr std::chrono::microseconds kClientExit{500};
+constexpr Millis kClientExit{2};
 // A command that has run this long will not notice a build beside it.
 constexpr Millis kLongRun{10};
 

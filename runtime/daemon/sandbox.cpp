@@ -223,6 +223,7 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
   watched.proc = Folder(std::move(reply.descriptors[0]));
   watched.memory_files = Folder(std::move(reply.descriptors[1]));
   watched.sysv_segments = std::move(reply.descriptors[2]);
+  watched.starts_empty = spec_.single_use();
   watched.own_tasks = own_tasks(spec_);
   watched.measure = measure_whole_tree;
   watched.kill_workloads = [this] { signal_tree(std::nullopt, SIGKILL); };

@@ -21,7 +21,7 @@ Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, const ProjectView
       .limits = limits, .mount_generation = mounts->generation(), .upper = std::move(upper)};
   spec.limits.timeout = spec.limits.lifetime = std::nullopt;
   spec.limits.grace = {};
-  spec.view = TRY(plan_view(caller, project, {host_.identity, host_.locations, *mounts}));
+  spec.view = TRY(views_.get(caller, project, host_.identity, host_.locations, *mounts));
 
   const bool overlays_source = !project.source.empty() && !project.writable;
   const FilterOptions options{

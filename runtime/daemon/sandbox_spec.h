@@ -3,7 +3,7 @@
 #include <list>
 
 #include "daemon/host.h"
-#include "spawn/view.h"
+#include "spawn/view_cache.h"
 #include "workspace/source_survey.h"
 #include "workspace/stand_ins.h"
 
@@ -48,6 +48,7 @@ class SandboxPlanner {
   void finish_in_background(std::weak_ptr<SourceSurvey> survey);
 
   Host& host_;
+  ViewCache views_;
   std::mutex mutex_;
   // The most recently used is first.
   std::list<Surveyed> surveys_;

@@ -112,9 +112,18 @@ Result<> take_on_context(const Command& command) {
   return check(sigprocmask(SIG_SETMASK, &signals, nullptr), "unblock signals");
 }
 
+// A fresh fork faults in each page of code that it runs. Better now, while nobody waits.
+void rehearse() {
+  const Launch sample{.command = {.arguments = {"x"}, .folder = "/", .umask = 0},
+                      .environment = {"x"}};
+  best_effort(decode<ShepherdRequest>(encode<ShepherdRequest>(sample)));
+  best_effort(current_folder());
+}
+
 Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& confinement,
                         Handover& handover) {
   TRY(confine(confinement, terminal));
+  rehearse();
   // The shepherd cannot answer a denial before exec, so a tight filter has to go on last.
   const bool filter_first = can_launch_under(confinement.filter);
   if (filter_first) TRY(install_filter(confinement.filter, handover));

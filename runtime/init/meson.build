@@ -16,5 +16,5 @@ init_program = executable(
   init_sources,
   implicit_include_directories: false,
   dependencies: [net, wire, static_libraries],
-  link_args: ['-static-pie', '-s'],
+  link_args: [static_link_arguments, '-s'],
 )

@@ -57,6 +57,8 @@ class Shepherd {
 
   Result<> run() {
     const Fd children = TRY(watch_children());
+    // Faults in the code that will report, while the command starts.
+    best_effort(encode<ShepherdEvent>(CommandExited{.cpu_microseconds = 1}));
     int daemon = channel_.get();
     while (reap()) {
       std::array events{readable(children.get()), readable(daemon),

@@ -26,7 +26,7 @@ void record_breach(Usage& usage, Breach breach) {
 Watchdog::Watchdog(WatchedSandbox sandbox) : sandbox_(std::move(sandbox)) {
   if (const auto status = stat_of(sandbox_.memory_files.get()))
     memory_files_device_ = status->st_dev;
-  sample_disk();
+  if (!sandbox_.starts_empty) sample_disk();
 }
 
 std::uint64_t Watchdog::memory_file_bytes() const {
@@ -102,6 +102,7 @@ Clock::duration Watchdog::sample_disk() {
     breached = breached || over || newly_too_deep;
   }
   disk_ = disk;
+  unwalked_time_ = {};
   const Clock::duration took = disk_walk_time_ = Clock::now() - start;
   lock.unlock();
   if (breached) sandbox_.kill_workloads();
@@ -153,8 +154,14 @@ Usage Watchdog::Watch::so_far() const {
 Usage Watchdog::Watch::conclude(bool failed) {
   const WatchedSandbox& sandbox = watchdog_.sandbox_;
   std::unique_lock lock(watchdog_.mutex_);
-  // A quick command in a large workspace should not pay for a walk of it.
-  const bool walk = watchdog_.disk_walk_time_ * kRestFactor < Clock::now() - start_ + Millis(5);
+  // A quick command should not pay for a walk of the disk, unless commands may have had the time to
+  // fill it since the last walk. And walks must stay a small part of that time.
+  const Clock::duration unwalked = watchdog_.unwalked_time_ += Clock::now() - start_;
+  const std::uint64_t could_reach =
+      watchdog_.disk_.bytes +
+      (static_cast<std::uint64_t>((unwalked + kShortestInterval) / Millis(1)) * kFastestGrowth);
+  const bool walk = (failed || sampling_ || could_reach > sandbox.limits.disk / 2) &&
+                    watchdog_.disk_walk_time_ * kRestFactor < unwalked + Millis(5);
   lock.unlock();
   if (walk) watchdog_.sample_disk();
   if (failed) watchdog_.sample_memory();

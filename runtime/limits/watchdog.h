@@ -21,6 +21,7 @@ struct WatchedSandbox {
   Folder memory_files;
   Fd sysv_segments;
   std::vector<Folder> upper_layers;
+  bool starts_empty = false;
   // Init and its helpers, which /proc lists too.
   std::uint64_t own_tasks = 0;
   std::function<TreeUsage(const Folder&)> measure;
@@ -73,6 +74,7 @@ class Watchdog {
   std::list<Watch*> watches_;
   TreeUsage disk_;
   Clock::duration disk_walk_time_{};
+  Clock::duration unwalked_time_{};
   std::uint64_t memfd_bytes_ = 0;
   std::jthread memory_thread_;
   std::jthread disk_thread_;

@@ -47,33 +47,53 @@ std::string get_formatted(const Limits& limits) {
 }
 
 template <auto Member>
-constexpr LimitSetting size_setting(std::string_view name, std::string_view description) {
-  return {name, "SIZE", description, set_parsed<Member, parse_size>,
+constexpr LimitSetting size_setting(std::string_view name, std::string_view option,
+                                    std::string_view description) {
+  return {name,
+          option,
+          "SIZE",
+          description,
+          set_parsed<Member, parse_size>,
           get_formatted<Member, format_size>};
 }
 
 template <auto Member>
-constexpr LimitSetting duration_setting(std::string_view name, std::string_view description) {
-  return {name, "DURATION", description, set_parsed<Member, parse_duration>,
+constexpr LimitSetting duration_setting(std::string_view name, std::string_view option,
+                                        std::string_view description) {
+  return {name,
+          option,
+          "DURATION",
+          description,
+          set_parsed<Member, parse_duration>,
           get_formatted<Member, format_duration>};
 }
 
 template <auto Member, class Number>
-constexpr LimitSetting count_setting(std::string_view name, std::string_view description) {
-  return {name, "N", description, set_parsed<Member, parse_count<Number>>,
+constexpr LimitSetting count_setting(std::string_view name, std::string_view option,
+                                     std::string_view description) {
+  return {name,
+          option,
+          "N",
+          description,
+          set_parsed<Member, parse_count<Number>>,
           get_formatted<Member, cat<Number>>};
 }
 
 constexpr std::array kSettings{
-    size_setting<&Limits::memory>("memory", "Resident memory, with files in /tmp and home"),
-    count_setting<&Limits::cpus, double>("cpus", "CPU time, in cores"),
-    count_setting<&Limits::pids, std::uint64_t>("pids", "Processes and threads"),
-    size_setting<&Limits::disk>("disk", "Space for changed files"),
-    size_setting<&Limits::file_size>("file_size", "The largest file (none: the disk limit)"),
-    size_setting<&Limits::io_bps>("io_bps", "Disk bytes read, and written, per second"),
-    duration_setting<&Limits::timeout>("timeout", "Wall time"),
-    duration_setting<&Limits::grace>("grace", "Time between SIGTERM and SIGKILL at a timeout"),
-    duration_setting<&Limits::lifetime>("lifetime", "How long an unused workspace is kept"),
+    size_setting<&Limits::memory>("memory", "--memory",
+                                  "Resident memory, with files in /tmp and home (default 2G)"),
+    count_setting<&Limits::cpus, double>("cpus", "--cpus", "CPU time, in cores (default 2)"),
+    count_setting<&Limits::pids, std::uint64_t>("pids", "--pids",
+                                                "Processes and threads (default 1024)"),
+    size_setting<&Limits::disk>("disk", "--disk", "Space for changed files (default 5G)"),
+    size_setting<&Limits::file_size>("file_size", "--file-size",
+                                     "The largest file (default: the disk limit)"),
+    size_setting<&Limits::io_bps>("io_bps", "--io-bps", "Disk bytes read, and written, per second"),
+    duration_setting<&Limits::timeout>("timeout", "--timeout", "Wall time"),
+    duration_setting<&Limits::grace>("grace", "--grace",
+                                     "Time between SIGTERM and SIGKILL at a timeout (default 2s)"),
+    duration_setting<&Limits::lifetime>("lifetime", "--lifetime",
+                                        "How long an unused workspace is kept"),
 };
 
 }  // namespace

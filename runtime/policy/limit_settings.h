@@ -7,6 +7,7 @@ namespace sandboxd {
 
 struct LimitSetting {
   std::string_view name;
+  std::string_view option;
   std::string_view value_name;
   std::string_view description;
   Result<> (*set)(Limits&, std::string_view);

@@ -1,6 +1,7 @@
 sources = files(
   'etc_files.cpp',
   'filter_cache.cpp',
+  'host_files.cpp',
   'host_remedies.cpp',
   'id_mapper.cpp',
   'identity.cpp',
@@ -9,6 +10,7 @@ sources = files(
   'mount_table.cpp',
   'toolchains.cpp',
   'view.cpp',
+  'view_cache.cpp',
 )
 etc = meson.project_source_root() / 'rootfs/etc'
 sources += custom_target(

@@ -6,9 +6,9 @@
 
 namespace sandboxd {
 
-Result<Mount> host_mount(MountKind kind, const std::string& source, const std::string& target) {
-  struct stat status{};
-  TRY(check(stat(source.c_str(), &status), source));
+Result<Mount> MountList::host_mount(MountKind kind, const std::string& source,
+                                    const std::string& target) {
+  const struct stat status = TRY(files_.status(source));
   return Mount{.kind = kind,
                .target = target,
                .source = source,
@@ -42,9 +42,9 @@ void MountList::mask(const std::string& path, const Mount& holder) {
   Mount cover{.kind = MountKind::mask, .target = path};
   if (!holder.source.empty()) {
     const std::string on_host = join_path(holder.source, relative_to(path, holder.target));
-    struct stat covered{};
-    if (lstat(on_host.c_str(), &covered) < 0) return;
-    cover.source_id = id_of(covered);
+    const auto covered = files_.status(on_host);
+    if (!covered) return;
+    cover.source_id = id_of(*covered);
   }
   if (holder.kind == MountKind::bind && holder.writable)
     pin_parents(path, std::string(holder.target));

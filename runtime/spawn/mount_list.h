@@ -1,15 +1,17 @@
 #pragma once
 
+#include "spawn/host_files.h"
 #include "wire/launch_plan.h"
 
 namespace sandboxd {
 
-// A mount of the host's `source`, a real path, with its identity and mode as they are now.
-Result<Mount> host_mount(MountKind kind, const std::string& source, const std::string& target);
-
 // The mounts of a sandbox while they are planned. Of two with one target, the later is on top.
 class MountList {
  public:
+  explicit MountList(HostFiles& files) : files_(files) {}
+
+  // A mount of the host's `source`, a real path, with its identity and mode as they are now.
+  Result<Mount> host_mount(MountKind kind, const std::string& source, const std::string& target);
   void add(Mount mount) { mounts_.push_back(std::move(mount)); }
   [[nodiscard]] const std::vector<Mount>& mounts() const { return mounts_; }
 
@@ -28,6 +30,7 @@ class MountList {
  private:
   void pin_parents(const std::string& path, const std::string& top);
 
+  HostFiles& files_;
   std::vector<Mount> mounts_;
 };
 

@@ -1,11 +1,8 @@
 #include "spawn/toolchains.h"
 
-#include <glob.h>
-
 #include <algorithm>
 
 #include "base/document.h"
-#include "base/files.h"
 #include "base/path.h"
 #include "policy/builtin.h"
 
@@ -36,42 +33,40 @@ Result<std::vector<Rule>> parse_rules() {
   return rules;
 }
 
-std::vector<std::string> matching_paths(const std::string& root, const std::string& pattern) {
-  std::string literal_root;
-  for (const char letter : root) literal_root += letter == '/' ? "/" : cat('\\', letter);
-  glob_t matches{};
-  std::vector<std::string> paths;
-  if (glob(join_path(literal_root, pattern).c_str(), GLOB_NOSORT, nullptr, &matches) == 0) {
-    paths.assign(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
-  }
-  globfree(&matches);
-  return paths;
-}
-
 class Finder {
  public:
-  Finder(const std::string& home, const std::vector<std::string>& untrusted)
-      : real_home_(real_path(home).value_or(home)), untrusted_(untrusted) {}
+  Finder(HostFiles& files, const std::string& home, const std::vector<std::string>& untrusted)
+      : files_(files), real_home_(files_.real_path(home).value_or(home)), untrusted_(untrusted) {}
 
   Toolchains take() { return std::move(found_); }
 
   void try_root(const Rule& rule, const std::string& root) {
-    if (!path_exists(join_path(root, rule.marker)) || is_untrusted(root)) return;
-    const auto real_root = real_path(root);
+    if (!files_.exists(join_path(root, rule.marker)) || is_untrusted(root)) return;
+    const auto real_root = files_.real_path(root);
     if (!real_root || is_untrusted(*real_root)) return;
     for (const std::string& part : rule.read_only) add(root, part, *real_root, false);
     // People move caches to other disks and leave a link.
     for (const std::string& part : rule.caches) add(root, part, "/", true);
     for (const std::string& part : rule.settings) {
-      const auto text = read_file(join_path(root, part));
+      const auto text = files_.read(join_path(root, part));
       if (text && !may_hold_credential(*text)) add(root, part, "/", false);
     }
-    for (const std::string& pattern : rule.hide) {
-      std::ranges::move(matching_paths(root, pattern), std::back_inserter(found_.credentials));
-    }
+    for (const std::string& pattern : rule.hide) add_credentials(join_path(root, pattern));
   }
 
  private:
+  void add_credentials(const std::string& pattern) {
+    const std::size_t star = pattern.rfind("/*/");
+    if (star == std::string::npos) {
+      found_.credentials.push_back(pattern);
+      return;
+    }
+    const std::string folder = pattern.substr(0, star);
+    for (const std::string& name : files_.names_in(folder)) {
+      found_.credentials.push_back(cat(folder, '/', name, pattern.substr(star + 2)));
+    }
+  }
+
   [[nodiscard]] bool is_untrusted(const std::string& path) const {
     return std::ranges::any_of(untrusted_,
                                [&](const auto& folder) { return is_within(path, folder); });
@@ -80,14 +75,15 @@ class Finder {
   void add(const std::string& root, const std::string& part, const std::string& boundary,
            bool is_cache) {
     std::string path = absolute_path(part, root);
-    if (!path_exists(path) || std::ranges::count(found_.parts, path, &ToolchainPart::path) > 0)
+    if (!files_.exists(path) || std::ranges::count(found_.parts, path, &ToolchainPart::path) > 0)
       return;
-    const auto real = real_path(path);
+    const auto real = files_.real_path(path);
     // A variable that points at the home folder must not reveal it.
     if (!real || !is_within(*real, boundary) || is_within(real_home_, *real)) return;
     found_.parts.push_back({std::move(path), *real, is_cache});
   }
 
+  HostFiles& files_;
   std::string real_home_;
   const std::vector<std::string>& untrusted_;
   Toolchains found_;
@@ -95,11 +91,12 @@ class Finder {
 
 }  // namespace
 
-Result<Toolchains> find_toolchains(const std::string& home, const Environment& environment,
+Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
+                                   const Environment& environment,
                                    const std::vector<std::string>& untrusted) {
   static const Result<std::vector<Rule>> rules = parse_rules();
   if (!rules) return fail(rules.error());
-  Finder finder(home, untrusted);
+  Finder finder(files, home, untrusted);
   for (const Rule& rule : *rules) {
     std::string previous;
     for (const std::string& pattern : rule.roots) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/environment.h"
-#include "base/error.h"
+#include "spawn/host_files.h"
 
 namespace sandboxd {
 
@@ -19,7 +19,8 @@ struct Toolchains {
 };
 
 // Passes over roots within `untrusted` folders, whose links a workload may have planted.
-Result<Toolchains> find_toolchains(const std::string& home, const Environment& environment,
+Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
+                                   const Environment& environment,
                                    const std::vector<std::string>& untrusted);
 
 [[nodiscard]] bool may_hold_credential(std::string_view settings);

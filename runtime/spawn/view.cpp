@@ -41,7 +41,11 @@ constexpr std::array<std::pair<const char*, const char*>, 5> kDeviceLinks{
 class Planner {
  public:
   Planner(const Caller& caller, const ProjectView& project, const ViewContext& context)
-      : caller_(caller), project_(project), context_(context) {}
+      : caller_(caller),
+        project_(project),
+        context_(context),
+        files_(context.files),
+        list_(context.files) {}
 
   Result<View> plan() && {
     TRY(add_system());
@@ -61,19 +65,20 @@ class Planner {
  private:
   Result<> add_system() {
     for (const std::string path : kSystemFolders) {
-      struct stat status{};
-      if (lstat(path.c_str(), &status) < 0) continue;
-      if (S_ISLNK(status.st_mode)) {
+      const auto status = files_.status(path);
+      if (!status) continue;
+      if (S_ISLNK(status->st_mode)) {
         // Merged /usr.
-        const auto real = real_path(path);
+        const auto real = files_.real_path(path);
         if (real && is_within(*real, "/usr")) {
           list_.add({.kind = MountKind::link, .target = path, .text = *real});
           continue;
         }
         if (!real) continue;
       }
-      const bool plain = !S_ISLNK(status.st_mode) && parent_of(path) == "/";
-      list_.add(TRY(host_mount(MountKind::bind, plain ? path : TRY(real_path(path)), path)));
+      const bool plain = !S_ISLNK(status->st_mode) && parent_of(path) == "/";
+      list_.add(
+          TRY(list_.host_mount(MountKind::bind, plain ? path : TRY(files_.real_path(path)), path)));
     }
     for (const char* path : kSystemCredentials) hide_if_present(path);
     list_.add({.kind = MountKind::proc, .target = "/proc"});
@@ -81,7 +86,8 @@ class Planner {
   }
 
   Result<> add_devices() {
-    for (const char* path : kDevices) list_.add(TRY(host_mount(MountKind::device, path, path)));
+    for (const char* path : kDevices)
+      list_.add(TRY(list_.host_mount(MountKind::device, path, path)));
     for (const auto& [path, leads_to] : kDeviceLinks) {
       list_.add({.kind = MountKind::link, .target = path, .text = leads_to});
     }
@@ -98,7 +104,7 @@ class Planner {
     };
     for (const char* path : {"/tmp", "/var/tmp", "/dev/shm"}) add(path, 01777);
     // The home keeps its path, which toolchains have written into their scripts.
-    const auto real_home = real_path(caller_.home);
+    const auto real_home = files_.real_path(caller_.home);
     const bool usable = real_home && *real_home != "/" && !is_kernel_folder(*real_home);
     view_.home = usable ? caller_.home : "/home/sandbox";
     if (usable && list_.host_mount_at(view_.home) != nullptr) view_.home = *real_home;
@@ -108,14 +114,14 @@ class Planner {
   void add_etc_files() {
     for (GeneratedFile& file : generate_etc_files(context_.identity, view_.home)) {
       // It can only cover a file that the host has. If the host replaces that, so must a pool.
-      struct stat covered{};
-      if (lstat(file.path.c_str(), &covered) < 0) {
+      const auto covered = files_.status(file.path);
+      if (!covered) {
         if (file.path != "/etc/hostname") view_.warnings.push_back("the host has no " + file.path);
         continue;
       }
       list_.add({.kind = MountKind::generated_file,
                  .target = file.path,
-                 .source_id = id_of(covered),
+                 .source_id = id_of(*covered),
                  .mode = S_IFREG | 0644,
                  .text = std::move(file.content)});
     }
@@ -124,8 +130,8 @@ class Planner {
   Result<> add_project() {
     Mount mount{.kind = MountKind::overlay, .target = project_.path};
     if (!project_.source.empty()) {
-      mount = TRY(host_mount(project_.writable ? MountKind::bind : MountKind::overlay,
-                             project_.source, project_.path));
+      mount = TRY(list_.host_mount(project_.writable ? MountKind::bind : MountKind::overlay,
+                                   project_.source, project_.path));
       untrusted_.push_back(project_.source);
     }
     mount.writable = mount.personal = mount.is_project = true;
@@ -142,8 +148,8 @@ class Planner {
                      "choose another target with PATH:/TARGET");
     }
     const std::string source =
-        TRY(in_context(real_path(grant.source), grant.writable ? "--rw" : "--ro"));
-    Mount mount = TRY(host_mount(MountKind::bind, source, grant.target));
+        TRY(in_context(files_.real_path(grant.source), grant.writable ? "--rw" : "--ro"));
+    Mount mount = TRY(list_.host_mount(MountKind::bind, source, grant.target));
     if (S_ISCHR(mount.mode) || S_ISBLK(mount.mode)) {
       return invalid(option + ": devices cannot be granted");
     }
@@ -155,7 +161,8 @@ class Planner {
   }
 
   Result<> add_toolchains() {
-    const Toolchains found = TRY(find_toolchains(caller_.home, caller_.environment, untrusted_));
+    const Toolchains found =
+        TRY(find_toolchains(files_, caller_.home, caller_.environment, untrusted_));
     for (const ToolchainPart& part : found.parts) {
       // An overlay cannot be made of a folder with a mount beneath it.
       const bool overlay = part.is_cache && !context_.mounts.first_mount_beneath(part.real_path);
@@ -165,8 +172,8 @@ class Planner {
         if (overlay && target != part.path) continue;
         if (holder != nullptr && (!overlay || holder->personal || target != part.real_path))
           continue;
-        Mount mount =
-            TRY(host_mount(overlay ? MountKind::overlay : MountKind::bind, part.real_path, target));
+        Mount mount = TRY(list_.host_mount(overlay ? MountKind::overlay : MountKind::bind,
+                                           part.real_path, target));
         mount.writable = overlay;
         mount.personal = true;
         list_.add(std::move(mount));
@@ -178,8 +185,7 @@ class Planner {
 
   // A path that the user granted by name stays visible.
   void hide_if_present(const std::string& path) {
-    if (!path_exists(path)) return;
-    if (const auto real = real_path(path)) hidden_.push_back(*real);
+    if (const auto real = files_.real_path(path)) hidden_.push_back(*real);
   }
 
   Result<> hide_daemon_files() {
@@ -210,7 +216,7 @@ class Planner {
   Result<> hide_requested() {
     for (const std::string& entry : caller_.policy.hide) {
       const std::string path = absolute_path(entry, project_.path);
-      const auto real = real_path(path);
+      const auto real = files_.real_path(path);
       if (real && is_within(project_.path, *real)) {
         return invalid(cat("--hide ", entry, " would hide the whole project"), "hide a part of it");
       }
@@ -233,6 +239,7 @@ class Planner {
   const Caller& caller_;
   const ProjectView& project_;
   const ViewContext& context_;
+  HostFiles& files_;
   MountList list_;
   View view_;
   std::vector<std::string> untrusted_;

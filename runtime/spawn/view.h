@@ -3,6 +3,7 @@
 
 #include "base/locations.h"
 #include "policy/project_folder.h"
+#include "spawn/host_files.h"
 #include "spawn/identity.h"
 #include "spawn/mount_table.h"
 #include "wire/launch_plan.h"
@@ -17,6 +18,7 @@ struct ProjectView {
   std::string source;
   // Bound, not overlaid.
   bool writable = false;
+  bool operator==(const ProjectView&) const = default;
 };
 
 struct View {
@@ -38,6 +40,7 @@ struct ViewContext {
   // With links resolved.
   const Locations& locations;
   const MountTable& mounts;
+  HostFiles& files;
 };
 
 Result<View> plan_view(const Caller& caller, const ProjectView& project,

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/inotify.h"
 #include "base/path.h"
 
 namespace sandboxd {
@@ -53,18 +54,13 @@ void SourceSurvey::restart() {
 }
 
 void SourceSurvey::read_events(const Folder& top) {
-  alignas(inotify_event) std::array<char, 8 * kKiB> buffer;  // NOLINT(*-member-init): read fills it
   std::map<std::string, std::set<std::string>> touched;
-  for (ssize_t size = 0; (size = read(events_.get(), buffer.data(), buffer.size())) > 0;) {
-    for (ssize_t offset = 0; offset < size;) {
-      const auto* event = reinterpret_cast<const inotify_event*>(buffer.data() + offset);
-      offset += static_cast<ssize_t>(sizeof *event + event->len);
-      if ((event->mask & IN_Q_OVERFLOW) != 0) restart();
-      if ((event->mask & IN_IGNORED) != 0) watched_.erase(event->wd);
-      const auto folder = watched_.find(event->wd);
-      if (folder != watched_.end() && event->len > 0) touched[folder->second].insert(event->name);
-    }
-  }
+  read_inotify_events(events_, [&](int watch, std::uint32_t mask, const std::string& name) {
+    if ((mask & IN_Q_OVERFLOW) != 0) restart();
+    if ((mask & IN_IGNORED) != 0) watched_.erase(watch);
+    const auto folder = watched_.find(watch);
+    if (folder != watched_.end() && !name.empty()) touched[folder->second].insert(name);
+  });
   for (const auto& [path, names] : touched) {
     if (top.open_folder(path)) pending_.push_front({path, std::vector(names.begin(), names.end())});
   }

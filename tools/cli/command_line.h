@@ -1,42 +1,63 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <list>
 
 #include "base/error.h"
 
-namespace CLI {  // NOLINT(readability-identifier-naming): the library's name
-class App;
-}
-
 namespace sandboxd {
 
-// The part of CLI11 that our programs use. It keeps that header, which is slow to compile, in one
-// file.
+// Options, positional arguments and subcommands, over getopt_long. A parser that brings in
+// iostreams, as CLI11 does, adds their start-up to every sandbox-run.
 class CommandLine {
  public:
-  CommandLine(const std::string& program, const std::string& summary, const std::string& examples);
+  CommandLine(std::string name, std::string summary, std::string examples = {})
+      : name_(std::move(name)), summary_(std::move(summary)), examples_(std::move(examples)) {}
 
-  void flag(const std::string& names, bool& into, const std::string& help);
-  // `names` is like "-C" or "--memory", or like "ID" for a positional argument.
-  void value(const std::string& names, const std::string& value_name,
-             std::optional<std::string>& into, const std::string& help);
-  void values(const std::string& names, const std::string& value_name,
-              std::vector<std::string>& into, const std::string& help);
-  void required(const std::string& name, std::string& into, const std::string& help);
-  CommandLine subcommand(const std::string& name, const std::string& help);
+  // `names` is like "--memory", "-C" or "-q,--quiet", or like "ID" for a positional argument. The
+  // texts must outlast the parse.
+  void flag(std::string_view names, bool& into, std::string_view help);
+  void value(std::string_view names, std::string_view value_name, std::optional<std::string>& into,
+             std::string_view help);
+  void values(std::string_view names, std::string_view value_name, std::vector<std::string>& into,
+              std::string_view help);
+  void required(std::string_view name, std::string& into, std::string_view help);
+  // Options end at the first other argument. That and the rest are taken verbatim.
+  void command(std::vector<std::string>& into) { command_ = &into; }
+  CommandLine& subcommand(std::string_view name, std::string summary);
 
-  [[nodiscard]] bool was_chosen() const;
-  // Where the options end, for a program whose other arguments are a command, to be taken verbatim.
-  [[nodiscard]] std::size_t count_leading_options(std::span<const std::string> arguments) const;
+  [[nodiscard]] bool was_chosen() const { return chosen_; }
   // False if it has printed the help or the version, and nothing is left to do.
-  Result<bool> parse(std::span<const std::string> arguments);
+  Result<bool> parse(std::vector<std::string> arguments);
 
  private:
-  CommandLine(std::shared_ptr<CLI::App> root, CLI::App* app) : root_(std::move(root)), app_(app) {}
+  struct Option {
+    std::string_view names;
+    // Empty for a flag.
+    std::string_view value_name;
+    std::string_view help;
+    std::function<void(std::string)> take;
+    bool repeats = false;
+    bool is_required = false;
 
-  std::shared_ptr<CLI::App> root_;
-  CLI::App* app_;
+    [[nodiscard]] bool positional() const { return !names.starts_with('-'); }
+    [[nodiscard]] std::string_view long_name() const;
+  };
+
+  // Leaves the other arguments in `arguments`.
+  Result<> take_options(std::vector<std::string>& arguments);
+  Result<> take_positionals(std::span<const std::string> arguments);
+  [[nodiscard]] Failure unknown(std::string_view word) const;
+  [[nodiscard]] std::string usage() const;
+  void print_help() const;
+
+  std::string name_;
+  std::string summary_;
+  std::string examples_;
+  std::vector<Option> options_;
+  std::list<CommandLine> subcommands_;
+  std::vector<std::string>* command_ = nullptr;
+  bool chosen_ = false;
 };
 
 }  // namespace sandboxd

@@ -3,7 +3,7 @@ sources = files(
   'policy_options.cpp',
   'program.cpp',
 )
-cli_uses = [wire, cli11]
+cli_uses = [wire]
 cli = declare_dependency(
   link_with: static_library(
     'cli',

@@ -1,19 +1,11 @@
 #include "tools/cli/policy_options.h"
 
-#include <algorithm>
-
 #include "policy/config.h"
 #include "policy/limit_settings.h"
 #include "policy/policy_file.h"
 
 namespace sandboxd {
 namespace {
-
-std::string option_for(std::string_view limit) {
-  std::string option = cat("--", limit);
-  std::ranges::replace(option, '_', '-');
-  return option;
-}
 
 Result<> add_variable(Policy& policy, const std::string& text) {
   const std::size_t equals = text.find('=');
@@ -34,8 +26,7 @@ void PolicyOptions::add_to(CommandLine& command_line) {
   command_line.value("--policy", "NAME|FILE", policy_, "A built-in policy, or a policy file");
   command_line.value("--seccomp", "FILE", seccomp_, "A Docker or OCI seccomp profile");
   for (const LimitSetting& limit : limit_settings()) {
-    command_line.value(option_for(limit.name), std::string(limit.value_name), limits_[limit.name],
-                       cat(limit.description, " [", limit.get(Limits{}), ']'));
+    command_line.value(limit.option, limit.value_name, limits_[&limit], limit.description);
   }
   command_line.flag("--require-cgroup", require_cgroup_, "Refuse to run under the supervisor");
   command_line.values("--ro", "PATH[:TARGET]", read_only_, "Show a host path, read-only");
@@ -51,8 +42,8 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations,
   const PathContext paths{current_folder, locations.home};
   Policy policy = TRY(load_policy(policy_.value_or(config.policy), config.limits, paths));
   if (seccomp_) TRY(use_seccomp_profile(policy, *seccomp_, paths));
-  for (const auto& [name, value] : limits_) {
-    if (value) TRY(in_context(set_limit(policy.limits, name, *value), option_for(name)));
+  for (const auto& [limit, value] : limits_) {
+    if (value) TRY(in_context(set_limit(policy.limits, limit->name, *value), limit->option));
   }
   policy.limits.require_cgroup = require_cgroup_;
   for (const std::string& text : read_only_) {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/locations.h"
-#include "policy/policy.h"
+#include "policy/limit_settings.h"
 #include "tools/cli/command_line.h"
 
 namespace sandboxd {
@@ -19,7 +19,7 @@ class PolicyOptions {
  private:
   std::optional<std::string> policy_;
   std::optional<std::string> seccomp_;
-  std::map<std::string_view, std::optional<std::string>> limits_;
+  std::map<const LimitSetting*, std::optional<std::string>> limits_;
   bool require_cgroup_ = false;
   std::vector<std::string> read_only_;
   std::vector<std::string> read_write_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "base/locations.h"
 #include "tools/cli/command_line.h"
 
@@ -20,8 +22,8 @@ class Commands {
     storage_.push_back(made);
     return *made;
   }
-  void on(CommandLine subcommand, Action action) {
-    actions_.emplace_back(std::move(subcommand), std::move(action));
+  void on(const CommandLine& subcommand, Action action) {
+    actions_.emplace_back(&subcommand, std::move(action));
   }
   // Runs the first that was declared of those chosen, so declare a group's default after its
   // members.
@@ -30,7 +32,7 @@ class Commands {
  private:
   CommandLine& root_;
   std::vector<std::shared_ptr<void>> storage_;
-  std::vector<std::pair<CommandLine, Action>> actions_;
+  std::vector<std::pair<const CommandLine*, Action>> actions_;
 };
 
 void add_doctor_command(Commands& commands);

@@ -50,12 +50,12 @@ Result<int> set(const Locations& locations, const Options& options) {
 
 void add_config_commands(Commands& commands) {
   auto& options = commands.options<Options>();
-  CommandLine config = commands.root().subcommand("config", "Show or change the configuration");
-  CommandLine showing = config.subcommand("show", "List every setting");
+  CommandLine& config = commands.root().subcommand("config", "Show or change the configuration");
+  CommandLine& showing = config.subcommand("show", "List every setting");
   showing.flag("--json", options.json, "Print JSON");
-  CommandLine getting = config.subcommand("get", "Print one setting");
+  CommandLine& getting = config.subcommand("get", "Print one setting");
   getting.required("KEY", options.key, "Its name");
-  CommandLine setting = config.subcommand("set", "Change one setting");
+  CommandLine& setting = config.subcommand("set", "Change one setting");
   setting.required("KEY", options.key, "Its name");
   setting.required("VALUE", options.value, "Its new value");
   commands.on(getting, [&](const Locations& locations) { return get(locations, options); });

@@ -87,10 +87,10 @@ Result<int> stop(const Locations& locations, const Options& options) {
 
 void add_daemon_commands(Commands& commands) {
   auto& options = commands.options<Options>();
-  CommandLine showing = commands.root().subcommand("status", "Show what runs");
+  CommandLine& showing = commands.root().subcommand("status", "Show what runs");
   showing.flag("--json", options.json, "Print JSON");
   commands.on(showing, [&](const Locations& locations) { return status(locations, options); });
-  CommandLine stopping =
+  CommandLine& stopping =
       commands.root().subcommand("stop", "Stop the daemon, or one workspace's processes");
   stopping.value("ID", "", options.workspace, "The workspace");
   commands.on(stopping, [&](const Locations& locations) { return stop(locations, options); });

@@ -136,7 +136,7 @@ Result<int> doctor(const Locations& locations, bool as_json) {
 
 void add_doctor_command(Commands& commands) {
   auto& as_json = commands.options<bool>();
-  CommandLine command =
+  CommandLine& command =
       commands.root().subcommand("doctor", "Try a sandbox, and list each protection");
   command.flag("--json", as_json, "Print JSON");
   commands.on(command, [&](const Locations& locations) { return doctor(locations, as_json); });

@@ -15,7 +15,7 @@ Result<int> run(Arguments arguments) {
   add_doctor_command(commands);
   add_daemon_commands(commands);
   add_config_commands(commands);
-  if (!TRY(command_line.parse(arguments))) return 0;
+  if (!TRY(command_line.parse(std::move(arguments)))) return 0;
   return commands.run_chosen();
 }
 
@@ -23,7 +23,7 @@ Result<int> run(Arguments arguments) {
 
 Result<int> Commands::run_chosen() const {
   for (const auto& [subcommand, action] : actions_) {
-    if (subcommand.was_chosen()) return action(TRY(Locations::from_environment()));
+    if (subcommand->was_chosen()) return action(TRY(Locations::from_environment()));
   }
   return invalid("there is no command", "see sandbox-ctl --help");
 }

@@ -4,13 +4,13 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/chunk.h"
 #include "base/files.h"
 
 namespace sandboxd {
 namespace {
 
 constexpr std::size_t kPage = 4 * kKiB;
-constexpr std::size_t kChunk = 64 * kKiB;
 
 std::size_t bytes_in(int pipe) {
   int count = 0;
@@ -42,8 +42,8 @@ void InputRelay::pump() {
   } else {
     take_lent(lent_);
     // A workload that has read this much wants it all, and fast.
-    lending_ = taken_ < kChunk;
-    if (!lending_) fcntl(pipe_.writer.get(), F_SETPIPE_SZ, kChunk);
+    lending_ = taken_ < kChunkSize;
+    if (!lending_) fcntl(pipe_.writer.get(), F_SETPIPE_SZ, kChunkSize);
   }
 }
 
@@ -69,7 +69,7 @@ void InputRelay::take_lent(std::size_t count) {
 
 void InputRelay::copy() {
   if (pending_.empty()) {
-    std::array<char, kChunk> chunk;  // NOLINT(*-member-init): read fills it
+    const std::span<char> chunk = chunk_buffer();
     const ssize_t count = read(STDIN_FILENO, chunk.data(), chunk.size());
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) pipe_.writer.reset();
     if (count <= 0) return;

@@ -9,16 +9,15 @@
 #include "tools/cli/program.h"
 #include "tools/run/attached_run.h"
 #include "wire/client.h"
+#include "wire/daemon_socket.h"
 
 namespace sandboxd {
 namespace {
 
-constexpr const char* kSummary = R"(sandbox-run [OPTIONS] [--] COMMAND [ARG...]
-
-Runs a command in a sandbox with no network. The current folder appears at its own path,
+constexpr const char* kSummary =
+    R"(Runs a command in a sandbox with no network. The current folder appears at its own path,
 copy-on-write. The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for a
-failure of ours, 126 if it cannot be executed, and 127 if it was not found.
-)";
+failure of ours, 126 if it cannot be executed, and 127 if it was not found.)";
 
 constexpr const char* kExamples = R"(  sandbox-run make test
   sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
@@ -35,25 +34,19 @@ struct Options {
 };
 
 // False if there is nothing to run.
-Result<bool> parse(const Arguments& arguments, Options& options) {
-  std::span<const std::string> rest = arguments;
-  // Setting the parser up is a tenth of a whole run, so it is skipped when there is no option.
-  if (!rest.empty() && rest[0].starts_with('-') && rest[0] != "--") {
-    CommandLine command_line("sandbox-run", kSummary, kExamples);
-    command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
-    command_line.flag("--write", options.write, "Write straight to the current folder");
-    options.policy.add_to(command_line);
-    command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
-    command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
-    command_line.flag("-q,--quiet", options.quiet, "Print no notes");
-    const std::size_t count = command_line.count_leading_options(rest);
-    if (!TRY(command_line.parse(rest.first(count)))) return false;
-    rest = rest.subspan(count);
-  }
-  if (!rest.empty() && rest[0] == "--") rest = rest.subspan(1);
-  if (rest.empty()) return invalid("there is no command to run", "see sandbox-run --help");
+Result<bool> parse(Arguments arguments, Options& options) {
+  CommandLine command_line("sandbox-run", kSummary, kExamples);
+  command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
+  command_line.flag("--write", options.write, "Write straight to the current folder");
+  options.policy.add_to(command_line);
+  command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
+  command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
+  command_line.flag("-q,--quiet", options.quiet, "Print no notes");
+  command_line.command(options.command);
+  if (!TRY(command_line.parse(std::move(arguments)))) return false;
+  if (options.command.empty())
+    return invalid("there is no command to run", "see sandbox-run --help");
   if (options.discard && options.write) return invalid("--discard and --write exclude each other");
-  options.command.assign(rest.begin(), rest.end());
   return true;
 }
 
@@ -76,9 +69,12 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
 }
 
 Result<int> run(Arguments arguments) {
+  const auto found = Locations::from_environment();
+  // First of all, so that the daemon gets ready while we do.
+  auto early = found ? connect_to_running_daemon(*found) : fail(found.error());
   Options options;
-  if (!TRY(parse(arguments, options))) return 0;
-  const Locations locations = TRY(Locations::from_environment());
+  if (!TRY(parse(std::move(arguments), options))) return 0;
+  const Locations locations = TRY(found);
   RunRequest request = TRY(make_request(options, locations));
   // Opened first: a bad path should fail before the work, and the workload must not redirect it.
   Fd report_file;
@@ -86,7 +82,7 @@ Result<int> run(Arguments arguments) {
     report_file = TRY(in_context(
         open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
   }
-  const Fd daemon = TRY(connect_to_daemon(locations));
+  const Fd daemon = early ? std::move(*early) : TRY(connect_to_daemon(locations));
   std::vector<std::string> printed;
   const Report report = TRY(run_attached(daemon, std::move(request), options.quiet, printed));
 

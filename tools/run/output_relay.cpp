@@ -4,14 +4,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/chunk.h"
 #include "base/files.h"
 
 namespace sandboxd {
-namespace {
-
-constexpr std::size_t kChunk = 64 * kKiB;
-
-}  // namespace
 
 OutputRelay::OutputRelay(Fd source, int destination)
     : source_(std::move(source)), destination_(destination) {
@@ -41,7 +37,7 @@ bool OutputRelay::splice_some() {
   blocked_ = false;
   if (!had_data) return false;
   const ssize_t moved =
-      splice(source_.get(), nullptr, destination_, nullptr, kChunk, SPLICE_F_NONBLOCK);
+      splice(source_.get(), nullptr, destination_, nullptr, kChunkSize, SPLICE_F_NONBLOCK);
   if (moved == 0) source_.reset();
   if (moved >= 0) return moved > 0;
   blocked_ = errno == EAGAIN;
@@ -50,7 +46,7 @@ bool OutputRelay::splice_some() {
 
 bool OutputRelay::copy_some() {
   if (pending_.empty()) {
-    std::array<char, kChunk> chunk;  // NOLINT(*-member-init): read fills it
+    const std::span<char> chunk = chunk_buffer();
     const ssize_t count = read(source_.get(), chunk.data(), chunk.size());
     if (count == 0 || (count < 0 && errno != EAGAIN)) source_.reset();
     if (count <= 0) return false;

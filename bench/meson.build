@@ -1,0 +1,6 @@
+harness = declare_dependency(
+  link_with: static_library('harness', 'harness.cpp', dependencies: base),
+  dependencies: [base, shared_libraries],
+)
+executable('compare-startup', 'compare_startup.cpp', dependencies: harness)
+executable('micro', 'micro.cpp', dependencies: [harness, spawn, dependency('benchmark')])

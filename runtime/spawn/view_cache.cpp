@@ -1,0 +1,31 @@
+#include "spawn/view_cache.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kMostEntries = 32;
+// inotify does not see what another machine does to a network file system.
+constexpr std::chrono::seconds kLifetime{10};
+
+}  // namespace
+
+Result<View> ViewCache::get(const Caller& caller, const ProjectView& project,
+                            const Identity& identity, const Locations& locations,
+                            const MountTable& mounts) {
+  const std::scoped_lock lock(mutex_);
+  if (!files_.unchanged() || mounts.generation() != mount_generation_ || Clock::now() > expiry_ ||
+      entries_.size() >= kMostEntries) {
+    entries_.clear();
+    files_.forget();
+    mount_generation_ = mounts.generation();
+    expiry_ = Clock::now() + kLifetime;
+  }
+  for (const Entry& entry : entries_) {
+    if (entry.project == project && entry.caller == caller) return entry.view;
+  }
+  View view = TRY(plan_view(caller, project, {identity, locations, mounts, files_}));
+  entries_.push_front({caller, project, view});
+  return view;
+}
+
+}  // namespace sandboxd

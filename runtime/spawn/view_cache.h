@@ -1,0 +1,30 @@
+#pragma once
+
+#include <list>
+
+#include "spawn/view.h"
+
+namespace sandboxd {
+
+// Gives what plan_view would give now, without planning again while nothing that it read has
+// changed.
+class ViewCache {
+ public:
+  Result<View> get(const Caller& caller, const ProjectView& project, const Identity& identity,
+                   const Locations& locations, const MountTable& mounts);
+
+ private:
+  struct Entry {
+    Caller caller;
+    ProjectView project;
+    View view;
+  };
+
+  std::mutex mutex_;
+  HostFiles files_;
+  std::list<Entry> entries_;
+  std::uint64_t mount_generation_ = 0;
+  Clock::time_point expiry_;
+};
+
+}  // namespace sandboxd
