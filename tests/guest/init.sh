@@ -1,0 +1,27 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# PID 1 of the test guest. It makes the host's files its root, and then runs serve.sh there.
+set -e
+/bin/busybox --install -s /bin
+mkdir -p /dev /host /new
+mount -t devtmpfs none /dev
+for module in /modules/*; do insmod "$module"; done
+mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=524288 host /host
+
+# Only the system folders are the host's.
+mount -t tmpfs -o mode=755 none /new
+cd /new
+mkdir -p dev proc sys run tmp usr etc disk programs
+mount --bind /host/usr usr
+mount --bind /host/etc etc
+for link in bin sbin lib lib64; do ln -s "usr/$link" "$link"; done
+cp /programs/* programs
+cp /serve.sh .
+mount --move /dev dev
+mount -t proc none proc
+mount -t sysfs none sys
+mount -t cgroup2 -o nsdelegate none sys/fs/cgroup
+mount -t ext4 dev/vda disk
+mkswap dev/vdb
+swapon dev/vdb
+exec switch_root /new /bin/sh /serve.sh

@@ -1,0 +1,45 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support.site import BUILD, Site
+
+PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp",
+            "tests/probes/call", "tests/probes/hog"]
+
+
+def pytest_generate_tests(metafunc):
+    if "account" in metafunc.fixturenames:
+        only = [name for name in ("root", "user")
+                if metafunc.definition.get_closest_marker("only_" + name)]
+        metafunc.parametrize("account", only or ["root", "user"])
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"no test may be skipped in CI: {report.longrepr}"
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """Copies that an ordinary user can reach, wherever the checkout is."""
+    with tempfile.TemporaryDirectory(prefix="sandboxd-programs-", dir="/var/tmp") as folder:
+        os.chmod(folder, 0o755)
+        for program in PROGRAMS:
+            shutil.copy(BUILD / program, folder)
+        yield Path(folder)
+
+
+@pytest.fixture
+def site(account, programs):
+    if account == "root" and os.geteuid() != 0:
+        pytest.skip("this case needs the tests to be started as root")
+    site = Site(account, programs)
+    yield site
+    site.close()

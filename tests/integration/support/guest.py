@@ -1,0 +1,75 @@
+"""A QEMU guest on Debian's Linux 6.1, with cgroup v2, a scratch disk, swap and no network."""
+
+import base64
+import select
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from .site import BUILD, TOP, USER_ID
+
+MODULES = """virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
+    netfs fscache 9pnet 9pnet_virtio 9p overlay crc32c_generic crc16 mbcache jbd2 ext4""".split()
+PATIENCE = 300
+
+
+def make_initramfs(folder, kernel, programs):
+    root = folder / "initramfs"
+    shutil.copytree(programs, root / "programs")
+    for name in "bin", "modules":
+        (root / name).mkdir()
+    shutil.copy("/bin/busybox", root / "bin")
+    shutil.copy(TOP / "tests/guest/init.sh", root / "init")
+    shutil.copy(TOP / "tests/guest/serve.sh", root)
+    for order, name in enumerate(MODULES):
+        shutil.copy(next(kernel.rglob(f"{name}.ko")), root / f"modules/{order:02}-{name}.ko")
+    subprocess.run("find . | cpio --quiet -o -H newc >../initrd", shell=True, cwd=root, check=True)
+    return folder / "initrd"
+
+
+class Guest:
+    def __init__(self, folder, programs):
+        kernel = BUILD / "guest-kernel"
+        if not kernel.exists():
+            pytest.skip("there is no guest kernel; tools/dev test fetches it")
+        drives = []
+        for name, size in ("disk", 1 << 30), ("swap", 512 << 20):
+            with open(folder / name, "wb") as image:
+                image.truncate(size)
+            drives += ["-drive", f"file={folder / name},format=raw,if=virtio,cache=unsafe"]
+        subprocess.run(["/sbin/mkfs.ext4", "-q", folder / "disk"], check=True)
+        self.console = folder / "console.log"
+        self.qemu = subprocess.Popen(
+            ["qemu-system-x86_64", "-accel", "tcg", "-m", "1G", "-smp", "2", "-nic", "none",
+             "-display", "none", "-monitor", "none", "-no-reboot", *drives,
+             "-serial", f"file:{self.console}", "-serial", "stdio",
+             "-kernel", next(kernel.glob("boot/vmlinuz-*")),
+             "-initrd", make_initramfs(folder, kernel, programs),
+             "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
+             "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
+                        "multidevs=remap"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def close(self):
+        with self.qemu:
+            self.qemu.kill()
+
+    def read_line(self):
+        answered = select.select([self.qemu.stdout], [], [], PATIENCE)[0]
+        line = self.qemu.stdout.readline() if answered else ""
+        assert line, self.console.read_text(errors="replace")[-3000:]
+        return line.strip()
+
+    def as_root(self, script):
+        print(base64.b64encode(script.encode()).decode(), file=self.qemu.stdin, flush=True)
+        status, *streams = self.read_line().split(",")
+        return subprocess.CompletedProcess(
+            script, int(status), *(base64.b64decode(stream).decode() for stream in streams))
+
+    def as_user(self, script, cgroup="user/shell"):
+        return self.as_root(
+            f"echo $$ >/sys/fs/cgroup/{cgroup}/cgroup.procs; cd /disk/home/project;"
+            f" HOME=/disk/home exec setpriv --reuid {USER_ID} --regid {USER_ID} --clear-groups"
+            f" sh -c {shlex.quote(script)}")

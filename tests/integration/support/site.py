@@ -1,0 +1,179 @@
+"""One test's own home folder, project and daemon, under one account."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import pytest
+
+TOP = Path(__file__).resolve().parents[3]
+BUILD = TOP / "build"
+# Started as root, the tests use these ids for the ordinary user. They need no account.
+USER_ID = 61234
+SECOND_GROUP = 61235
+PATIENCE = 60
+
+
+def wait_until(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.01)
+    return value
+
+
+def unique_seconds():
+    """An argument for sleep that no other process has. It outlasts PATIENCE, but not by much."""
+    return f"100.{uuid.uuid4().int % 10**12}"
+
+
+def processes_with(text, where="cmdline"):
+    found = []
+    for entry in Path("/proc").glob(f"[0-9]*/{where}"):
+        try:
+            if text.encode() in entry.read_bytes():
+                found.append(int(entry.parent.name))
+        except OSError:
+            pass
+    return found
+
+
+def sleepers(seconds):
+    return processes_with(f"sleep\0{seconds}\0")
+
+
+class Site:
+    def __init__(self, account, programs):
+        self.programs = programs
+        self.is_root = account == "root"
+        self.switched = not self.is_root and os.geteuid() == 0
+        self.uid = USER_ID if self.switched else os.geteuid()
+        self.gid = USER_ID if self.switched else os.getegid()
+        self.top = Path(tempfile.mkdtemp(prefix="sandboxd-test-", dir="/var/tmp"))
+        os.chown(self.top, self.uid, self.gid)
+        self.home = self.mkdir(self.top / "home")
+        self.project = self.mkdir(self.top / "project")
+        self.sandbox_home = self.mkdir(self.top / "sandboxd")
+        self.state = self.sandbox_home / "state"
+        self.socket = self.state / "run/daemon.sock"
+        self.env = {"HOME": str(self.home), "SANDBOX_HOME": str(self.sandbox_home),
+                    "PATH": "/usr/bin:/bin:/usr/local/bin", "LANG": "C.UTF-8"}
+        self.children = []
+        # The host's cgroups are not the tests' to use. The guest's are.
+        self.configure(cgroup="off")
+
+    def close(self):
+        for child in self.children:
+            with child:
+                child.kill()
+        self.host(self.programs / "sandbox-ctl", "stop", cwd="/")
+        subprocess.run(["chmod", "-R", "u+rwX", self.top], check=False)
+        subprocess.run(["rm", "-rf", self.top], check=True)
+
+    def configure(self, **settings):
+        file = self.sandbox_home / "config.json"
+        old = json.loads(file.read_text()) if file.exists() else {}
+        self.write(file, json.dumps(old | settings))
+
+    def mkdir(self, path):
+        path = self.top / "project" / path
+        if not path.exists():
+            self.mkdir(path.parent)
+            path.mkdir()
+            os.chown(path, self.uid, self.gid)
+        return path
+
+    def write(self, path, content="", mode=0o644):
+        """A relative path is in the project."""
+        path = self.project / path
+        self.mkdir(path.parent)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        os.chown(path, self.uid, self.gid)
+        path.chmod(mode)
+        return path
+
+    def _options(self, options):
+        options["env"] = self.env | options.get("env", {})
+        if self.switched:
+            options |= {"user": self.uid, "group": self.gid, "extra_groups": [SECOND_GROUP]}
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        return {"cwd": self.project, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                "text": True} | options
+
+    def host(self, *command, **options):
+        """Runs a command outside any sandbox."""
+        return subprocess.run(command, **{"timeout": 5 * PATIENCE} | self._options(options))
+
+    def host_sh(self, script, **options):
+        path = {"PATH": f"{self.programs}:{self.env['PATH']}"}
+        return ok(self.host("sh", "-ec", script, env=path, **options))
+
+    def spawn(self, *command, **options):
+        self.children.append(subprocess.Popen(command, **self._options(options)))
+        return self.children[-1]
+
+    def start(self, *arguments, **options):
+        return self.spawn(self.programs / "sandbox-run", *arguments, **options)
+
+    def run(self, *arguments, **options):
+        return self.host(self.programs / "sandbox-run", *arguments, **options)
+
+    def sh(self, script, *flags, **options):
+        return self.run(*flags, "--", "sh", "-c", script, **options)
+
+    def python(self, code, *flags, **options):
+        return self.run(*flags, "--", "python3", "-c", code, **options)
+
+    def probe(self, name, *arguments, flags=()):
+        """Gives the finished process, with the run's report as `report`."""
+        return self.reported("--ro", self.programs, *flags, "--", self.programs / name,
+                             *map(str, arguments))
+
+    def reported(self, *arguments, **options):
+        file = self.top / "report.json"
+        finished = self.run("--report", file, *arguments, **options)
+        finished.report = json.loads(file.read_text() or "null")
+        return finished
+
+    def ctl(self, *arguments, **options):
+        return self.host(self.programs / "sandbox-ctl", *arguments, **options)
+
+    def status(self):
+        return json.loads(ok(self.ctl("status", "--json")))
+
+    def daemon_pid(self):
+        return self.status()["system_info"]["pid"]
+
+    def policy(self, name="policy.json", **sections):
+        return self.write(self.top / name, json.dumps(sections))
+
+    def with_mounts(self, mounts, script):
+        """Runs `script` as this account, in a new mount namespace that `mounts` has set up."""
+        if os.geteuid() != 0:
+            pytest.skip("making mounts for this case needs the tests to be started as root")
+        become = f"setpriv --reuid {self.uid} --regid {self.gid} --clear-groups"
+        return subprocess.run(
+            [shutil.which("unshare"), "--mount", "--propagation", "private", "sh", "-ec",
+             f'{mounts}; exec {become} sh -c "$0"', f"trap 'sandbox-ctl stop' EXIT; {script}"],
+            env=self.env | {"PATH": f"{self.programs}:{self.env['PATH']}"}, cwd=self.project,
+            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
+
+
+def ok(finished):
+    """The output of a process that must have succeeded."""
+    assert finished.returncode == 0, (finished.returncode, finished.stdout, finished.stderr)
+    return finished.stdout
+
+
+def refused(finished, *phrases):
+    """Checks for a failure of the tool's own, in one line that has all the phrases."""
+    assert finished.returncode == 125, (finished.returncode, finished.stdout, finished.stderr)
+    assert finished.stderr.count("\n") == 1, finished.stderr
+    for phrase in phrases:
+        assert phrase in finished.stderr

@@ -1,0 +1,141 @@
+"""cgroup v2 and Linux 6.1, in the guest, as an ordinary user with a delegated subtree."""
+
+import json
+
+import pytest
+
+from support.guest import Guest
+from support.site import USER_ID, ok
+
+pytestmark = pytest.mark.xdist_group("guest")
+
+DELEGATE = f"""set -e
+cd /sys/fs/cgroup
+echo +memory +pids +cpu +io >cgroup.subtree_control
+mkdir -p user/shell manager/init.scope elsewhere /disk/home/project
+chown -R {USER_ID}:{USER_ID} user/shell manager/init.scope /disk/home
+for top in user manager; do
+  chown {USER_ID} $top $top/cgroup.procs $top/cgroup.subtree_control $top/cgroup.threads
+done
+"""
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory, programs):
+    guest = Guest(tmp_path_factory.mktemp("guest"), programs)
+    try:
+        assert guest.read_line() == "ready"
+        assert ok(guest.as_root(DELEGATE + "uname -r")).startswith("6.1.")
+        yield guest
+    finally:
+        guest.close()
+
+
+def reported(guest, arguments, enforcer="cgroup2", before="", **options):
+    finished = guest.as_user(
+        f"{before} sandbox-run --discard --ro /programs --report /disk/home/report {arguments}",
+        **options)
+    finished.report = json.loads(ok(guest.as_root("cat /disk/home/report")) or "null")
+    assert finished.report and finished.report["limits"]["enforced_by"] == enforcer, finished
+    return finished
+
+
+def test_doctor_finds_every_protection_on(guest):
+    checks = json.loads(ok(guest.as_user("sandbox-ctl doctor --json")))["checks"]
+    assert len(checks) > 20 and [check for check in checks if not check["on"]] == []
+
+
+@pytest.mark.parametrize("kind", ["private", "tmp", "memfd", "sysv"])
+def test_memory_is_limited_though_the_guest_has_swap(guest, kind):
+    """Guard 13. The signal in the report comes from the shepherd, so the kill spared it."""
+    finished = reported(guest, f"--memory 32M hog {kind} 100")
+    assert (finished.returncode, finished.report["verdict"]) == (137, "out_of_memory")
+    assert finished.report["cpu_ms"] > 0 and "raise --memory" in finished.stderr
+    ok(reported(guest, f"--memory 200M hog {kind} 100"))
+
+
+def test_pids(guest):
+    finished = reported(guest, "--pids 10 hog forks 50")
+    assert ok(finished) == "9\n" and "raise --pids" in finished.stderr
+
+
+def test_cpu(guest):
+    """The share is bounded from above, which a slow machine cannot upset."""
+    finished = reported(guest, "--cpus 0.2 sh -c 'hog cpu 3; cat /sys/fs/cgroup/cpu.stat'")
+    share, *lines = ok(finished).splitlines()
+    assert float(share) < 0.3 and int(dict(map(str.split, lines))["nr_throttled"]) > 0
+
+
+def test_io(guest):
+    """The time is bounded from below, which a slow machine cannot upset."""
+    assert float(ok(reported(guest, "--io-bps 2M hog direct 10"))) > 3.5
+
+
+def test_the_workload_sees_its_limits_and_cannot_change_them(guest):
+    """Guard 12."""
+    finished = reported(guest, "--memory 64M sh -c 'cd /sys/fs/cgroup; echo max >memory.max;"
+                               " cat memory.max /proc/self/cgroup'")
+    assert ok(finished) == f"{64 << 20}\n0::/\n" and "Read-only" in finished.stderr
+
+
+def test_a_timeout_kills_the_whole_tree(guest):
+    finished = reported(guest, "--timeout 2 sh -c '(setsid sleep 77 &); sleep 77'")
+    assert finished.returncode == 124 and guest.as_root("pgrep -x sleep").stdout == ""
+
+
+def test_a_folder_can_be_renamed(guest):
+    ok(guest.as_user("mkdir -p old/sub && echo kept >old/sub/f"))
+    finished = reported(guest, """sh -c 'perl -e "rename(qq(old), qq(new)) or die"; cat new/*/f'""")
+    assert ok(finished) == "kept\n"
+
+
+def test_cgroups_are_removed_even_after_a_kill(guest):
+    listing = "find /sys/fs/cgroup/user -type d -name 'sandbox*' -printf '%f\\n'"
+    ok(guest.as_user("sandbox-run true; pkill -KILL -x sandboxd; sleep 3; sandbox-run true"))
+    ok(guest.as_user("sandbox-ctl stop"))
+    left = ok(guest.as_root(listing)).split()
+    # A process cannot remove the cgroup that it is in, so the last daemon's own is left.
+    assert len(left) == 1 and left[0].startswith("sandboxd-")
+
+
+def test_without_delegation_the_supervisor_takes_over(guest):
+    finished = reported(guest, "--memory 32M hog private 100 20", "supervisor",
+                        before="sandbox-ctl stop;", cgroup="elsewhere")
+    assert finished.report["verdict"] == "out_of_memory"
+    ok(guest.as_user("sandbox-ctl stop"))
+    assert ok(guest.as_root("find /sys/fs/cgroup/elsewhere -mindepth 1 -type d")) == ""
+
+
+def test_root_in_a_configured_cgroup(guest):
+    finished = guest.as_root("""mkdir /sys/fs/cgroup/configured /disk/root; cd /disk/root
+        export HOME=/disk/root-home; sandbox-ctl config set cgroup /sys/fs/cgroup/configured
+        echo private >file; chmod 700 . file
+        sandbox-run --require-cgroup --ro /programs --memory 32M sh -c 'cat file; hog tmp 100'
+        sandbox-ctl stop""")
+    assert finished.stdout == "private\n" and "out of memory" in finished.stderr
+    assert "copied" not in finished.stderr
+
+
+def test_under_systemd_it_asks_for_a_delegated_scope(guest):
+    """With a real user manager and bus. The daemon gets neither's variables."""
+    runtime = f"/run/user/{USER_ID}"
+    ok(guest.as_root(f"""set -e; mkdir -p /run/systemd/system {runtime}; chown {USER_ID} {runtime}
+        cp /etc/passwd /run/passwd; echo user:x:{USER_ID}:{USER_ID}::/disk/home: >>/run/passwd
+        mount --bind /run/passwd /etc/passwd"""))
+    started = guest.as_user(f"""sandbox-ctl stop; export XDG_RUNTIME_DIR={runtime}
+        units=~/.config/systemd/user; mkdir -p $units
+        printf '[Socket]\\nListenStream=%%t/bus\\n' >$units/dbus.socket
+        printf '[Unit]\\nRequires=dbus.socket\\n[Service]\\nExecStart=%s\\n' \\
+          'dbus-daemon --session --address=systemd: --systemd-activation' >$units/dbus.service
+        printf '[Unit]\\nWants=dbus.service\\n' >$units/tests.target
+        setsid /lib/systemd/systemd --user --unit=tests.target >~/systemd.log 2>&1 &
+        for i in $(seq 100); do busctl --user status org.freedesktop.systemd1 && exit; sleep 1; done
+        cat ~/systemd.log; exit 1""", cgroup="manager/init.scope")
+    try:
+        ok(started)
+        finished = reported(guest, "--memory 32M hog private 100", cgroup="manager/init.scope")
+        assert finished.report["verdict"] == "out_of_memory"
+        assert ".scope/sandboxd-" in ok(guest.as_root("cat /proc/$(pgrep -x sandboxd)/cgroup"))
+    finally:
+        guest.as_user("sandbox-ctl stop")
+        guest.as_root("rm -r /run/systemd/system")
