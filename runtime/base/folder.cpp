@@ -1,7 +1,9 @@
 #include "base/folder.h"
 
 #include <dirent.h>
+#include <linux/fs.h>
 #include <linux/openat2.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -82,6 +84,13 @@ Result<std::string> Folder::read_link(const std::string& name) const {
 
 Result<> Folder::make_folder(const std::string& name, mode_t mode) const {
   return check(mkdirat(get(), name.c_str(), mode), "create the folder ", name);
+}
+
+void Folder::spread_children() const {
+  int flags = 0;
+  if (ioctl(get(), FS_IOC_GETFLAGS, &flags) < 0) return;
+  flags |= FS_TOPDIR_FL;
+  ioctl(get(), FS_IOC_SETFLAGS, &flags);
 }
 
 }  // namespace sandboxd

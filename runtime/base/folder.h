@@ -44,6 +44,10 @@ class Folder {
   [[nodiscard]] Result<std::string> read_link(const std::string& name) const;
   [[nodiscard]] Result<> make_folder(const std::string& name, mode_t mode) const;
 
+  // Tells ext4 that the folders made in this one are unrelated, so that it allocates them apart.
+  // Otherwise each new inode means a search past all that were just deleted.
+  void spread_children() const;
+
  private:
   Fd descriptor_;
 };

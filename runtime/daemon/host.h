@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/locations.h"
+#include "daemon/scratch.h"
 #include "daemon/tasks.h"
 #include "limits/cgroup_tree.h"
 #include "policy/config.h"
@@ -40,6 +41,7 @@ struct Host {
   Fd stopping;
 
   IdMapper id_mapper{identity.on_host};
+  Scratch scratch{locations.state_folder + "/scratch", config.pool_size};
   MountWatcher mounts;
   FilterCache filters;
   Counters counters;
@@ -49,7 +51,6 @@ struct Host {
   // One more than builds at a time, since teardown mostly waits for the kernel.
   Background background{3};
 
-  [[nodiscard]] std::string scratch_folder() const { return locations.state_folder + "/scratch"; }
   [[nodiscard]] bool kernel_limits_cpu() const {
     return cgroups && cgroups->controllers.contains("cpu");
   }

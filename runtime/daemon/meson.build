@@ -12,6 +12,7 @@ sources = files(
   'run_request.cpp',
   'sandbox.cpp',
   'sandbox_spec.cpp',
+  'scratch.cpp',
   'server.cpp',
   'startup.cpp',
   'tasks.cpp',

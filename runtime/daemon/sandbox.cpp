@@ -62,7 +62,7 @@ Sandbox::Sandbox(Host& host, SandboxSpec spec)
     : host_(host),
       spec_(std::move(spec)),
       number_(host.next_sandbox++),
-      scratch_(cat(host.scratch_folder(), '/', getpid(), '-', number_)),
+
       warnings_(spec_.view.warnings) {}
 
 Sandbox::~Sandbox() {
@@ -70,7 +70,7 @@ Sandbox::~Sandbox() {
   // These hold its file systems, which must be gone before their layers are removed.
   watchdog_.reset();
   project_overlay_.reset();
-  log_if_failed(remove_tree(scratch_));
+  if (!scratch_.empty()) log_if_failed(host_.scratch.give_back(scratch_));
 }
 
 Result<> Sandbox::start() {
@@ -91,7 +91,7 @@ Result<> Sandbox::start() {
 
   WatchedSandbox watched;
   std::vector<Fd> mapped;
-  TRY(check(mkdir(scratch_.c_str(), 0700), "create ", scratch_));
+  scratch_ = TRY(host_.scratch.take());
   for (Mount mount : spec_.view.mounts) {
     if (mount.personal && identity.switched && !mount.source.empty()) TRY(map_owner(mount, mapped));
     if (mount.kind == MountKind::overlay) TRY(add_layers(mount, plan.mounts.size(), watched));
@@ -175,12 +175,12 @@ Result<> Sandbox::map_owner(Mount& mount, std::vector<Fd>& descriptors) {
 
 Result<> Sandbox::add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched) {
   const auto make = [&](const std::string& path, mode_t mode) -> Result<> {
-    if (mkdir(path.c_str(), mode) < 0 && errno != EEXIST) return fail_errno("create ", path);
-    return host_.identity.give(AT_FDCWD, path);
+    if (mkdir(path.c_str(), mode) == 0) return host_.identity.give(AT_FDCWD, path);
+    return errno == EEXIST ? Result<>() : fail_errno("create ", path);
   };
   const bool kept = mount.is_project && !spec_.single_use();
   mount.layers = {.upper = kept ? spec_.upper : cat(scratch_, "/upper-", index),
-                  .work = cat(scratch_, "/work-", index)};
+                  .work = cat(scratch_, '/', Scratch::kWorkPrefix, index)};
   // The overlay's top folder has the upper layer's mode.
   TRY(make(mount.layers.upper, (mount.mode & 01777) | S_IRWXU));
   TRY(make(mount.layers.work, S_IRWXU));

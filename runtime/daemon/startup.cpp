@@ -25,17 +25,6 @@ std::vector<std::uint32_t> usable_cpus() {
   return cpus;
 }
 
-Result<> reclaim_scratch(Host& host) {
-  const std::string path = host.scratch_folder();
-  for (const std::string& name : TRY(TRY(Folder::create(path)).names())) {
-    // Renamed first: a daemon in a container has the same pid, and so the same names, every time.
-    const std::string old = cat(path, "/old-", unix_milliseconds(), '-', host.next_sandbox++);
-    if (rename(join_path(path, name).c_str(), old.c_str()) < 0) continue;
-    host.background.post([old] { log_if_failed(remove_tree(old)); });
-  }
-  return {};
-}
-
 }  // namespace
 
 Result<> reset_process_state() {
@@ -95,7 +84,9 @@ Result<std::unique_ptr<Host>> make_host(Config config, Locations locations) {
   Fd stopping = TRY(make_event());
   auto host = std::make_unique<Host>(std::move(config), std::move(locations), std::move(identity),
                                      std::move(cgroups), usable_cpus(), std::move(stopping));
-  TRY(reclaim_scratch(*host));
+  for (const std::string& leftover : TRY(host->scratch.set_aside_leftovers())) {
+    host->background.post([leftover] { log_if_failed(remove_tree(leftover)); });
+  }
   return host;
 }
 

@@ -146,14 +146,22 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
 }
 
 // The parent sleeps until the child's exec, and shares its descriptors till then: that is how the
-// listener reaches it.
-pid_t fork_and_wait_for_exec(const Fd& cgroup) {
-  constexpr std::uint64_t kFlags = CLONE_VFORK | CLONE_FILES;
-  if (!cgroup) return static_cast<pid_t>(syscall(SYS_clone, kFlags | SIGCHLD, 0, 0, 0, 0));
+// listener reaches it. `body` must not return.
+template <class Body>
+pid_t fork_and_wait_for_exec(const Fd& cgroup, Body& body) {
+  constexpr int kFlags = CLONE_VFORK | CLONE_FILES;
+  if (!cgroup) {
+    // Sharing memory too spares a copy of it, and exec the work of dropping that copy. The C
+    // library has no such form of clone3.
+    alignas(16) static std::array<char, 256 * kKiB> stack;
+    const auto enter = [](void* call) { return (*static_cast<Body*>(call))(); };
+    return clone(enter, stack.end(), kFlags | CLONE_VM | SIGCHLD, &body);
+  }
   clone_args arguments{.flags = kFlags | CLONE_INTO_CGROUP | CLONE_NEWCGROUP,
                        .exit_signal = SIGCHLD,
                        .cgroup = static_cast<std::uint64_t>(cgroup.get())};
-  return static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+  const auto child = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+  return child == 0 ? body() : child;
 }
 
 }  // namespace
@@ -165,15 +173,15 @@ Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& t
   if (shared == MAP_FAILED) return fail_errno("map memory");
   Handover& handover = *new (shared) Handover;
 
-  const pid_t child = fork_and_wait_for_exec(confinement.cgroup);
-  if (child < 0) return fail_errno("start a process");
-  if (child == 0) {
+  auto in_child = [&]() -> int {
     if (const auto outcome = become_command(channel, terminal, confinement, handover); !outcome) {
       handover.failure_kind = outcome.error().kind;
       outcome.error().message.copy(handover.failure.data(), handover.failure.size() - 1);
     }
     _exit(125);
-  }
+  };
+  const pid_t child = fork_and_wait_for_exec(confinement.cgroup, in_child);
+  if (child < 0) return fail_errno("start a process");
   best_effort(confinement.cgroup.release());
   // The command's streams must reach their end when the command closes them.
   for (int stream = 0; stream < kStandardStreams; ++stream) close(stream);

@@ -26,6 +26,12 @@ constexpr std::uint32_t kDeny = SECCOMP_RET_ERRNO | EPERM;
 // accumulator holds the syscall number.
 class RuleWriter {
  public:
+  static constexpr struct Continuing {
+  } kContinuing{};
+
+  // For rules that follow those of another writer.
+  explicit RuleWriter(Continuing /*tag*/) {}
+
   RuleWriter() {
     load(offsetof(seccomp_data, arch));
     program_.push_back({BPF_JMP | BPF_JEQ, 1, 0, kNativeArchitecture});
@@ -41,6 +47,12 @@ class RuleWriter {
     if (const auto number = syscall_number(name)) {
       when(BPF_JEQ, static_cast<std::uint32_t>(*number), result);
     }
+  }
+
+  void always_between(int first, int last, std::uint32_t result) {
+    program_.push_back({BPF_JMP | BPF_JGE, 0, 2, static_cast<std::uint32_t>(first)});
+    program_.push_back({BPF_JMP | BPF_JGT, 1, 0, static_cast<std::uint32_t>(last)});
+    answer(result);
   }
 
   // Tests the low 32 bits only: the kernel ignores the rest, so a caller could set them freely.
@@ -148,6 +160,27 @@ Result<BpfProgram> compile_profile(const SeccompProfile& profile) {
   return program_from_bytes(TRY(read_from_start(output.get())));
 }
 
+// The kernel compiles the filter for each sandbox, at a cost that follows its length. Most of a
+// profile is runs of allowed numbers, and a run needs three instructions. libseccomp gets the rest.
+Result<BpfProgram> compile_compactly(SeccompProfile profile) {
+  constexpr int kShortestRun = 4;
+  const BpfProgram whole = TRY(compile_profile(profile));
+  const auto allowed = [&](int number) {
+    return evaluate_without_arguments(whole, {.nr = number, .arch = kNativeArchitecture}) ==
+           SECCOMP_RET_ALLOW;
+  };
+  RuleWriter runs(RuleWriter::kContinuing);
+  for (int first = 0, end = 0; first <= kLastKnownSyscall; first = end + 1) {
+    for (end = first; end <= kLastKnownSyscall && allowed(end);) ++end;
+    if (end - first < kShortestRun) continue;
+    runs.always_between(first, end - 1, SECCOMP_RET_ALLOW);
+    std::erase_if(profile.rules, [&](const SyscallRule& rule) {
+      return rule.syscall >= first && rule.syscall < end;
+    });
+  }
+  return std::move(runs).followed_by(TRY(compile_profile(profile)));
+}
+
 BpfProgram with_lists(const SeccompPolicy& policy, const BpfProgram& profile, RuleWriter rules) {
   for (const std::string& denied : policy.deny) rules.always(denied, kDeny);
   for (const std::string& allowed : policy.allow) rules.always(allowed, SECCOMP_RET_ALLOW);
@@ -189,7 +222,7 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
   const std::string context = "seccomp profile " + name;
   const SeccompProfile parsed =
       TRY(parse_seccomp_profile(name, builtin ? builtin_seccomp_profile() : policy.profile_text));
-  const BpfProgram profile = TRY(in_context(compile_profile(parsed), context));
+  const BpfProgram profile = TRY(in_context(compile_compactly(parsed), context));
 
   // Init's help must not turn a call that the policy denies into one that works.
   const BpfProgram policy_alone = with_lists(policy, profile, RuleWriter());

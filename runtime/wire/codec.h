@@ -3,6 +3,7 @@
 // carries one byte in each code point, because arguments and paths need not be UTF-8.
 #pragma once
 
+#include <cctype>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -26,42 +27,90 @@ inline std::string_view next_name(std::string_view& names) {
   return name;
 }
 
+inline void write_bytes(std::string& text, std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  text += '"';
+  for (const char letter : bytes) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (byte < 0x20 || letter == '"' || letter == '\\') {
+      text += cat("\\u00", kDigits[byte >> 4U], kDigits[byte & 15U]);
+    } else if (byte < 0x80) {
+      text += letter;
+    } else {
+      append_utf8(text, byte);
+    }
+  }
+  text += '"';
+}
+
+// Each element is followed by a comma, and the last one gives way to the bracket.
+inline void close_with(std::string& text, char bracket) {
+  if (text.ends_with(',')) text.pop_back();
+  text += bracket;
+}
+
+// Straight to text: a tree on the way would be a good part of a short run's time.
 template <class T>
-Json to_json(const T& value) {
+void write_json(std::string& text, const T& value);
+
+template <class T>
+void write_member(std::string& text, std::string_view name, const T& value) {
+  write_bytes(text, name);
+  text += ':';
+  write_json(text, value);
+  text += ',';
+}
+
+template <class T>
+void write_record(std::string& text, const T& value) {
+  static const T defaults{};
+  std::string_view names = T::kFieldNames;
+  [[maybe_unused]] const auto add = [&](const auto& field, const auto& default_value) {
+    const std::string_view name = next_name(names);
+    if (field != default_value) write_member(text, name, field);
+  };
+  text += '{';
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (add(std::get<Index>(value.fields()), std::get<Index>(defaults.fields())), ...);
+  }(std::make_index_sequence<std::tuple_size_v<decltype(value.fields())>>{});
+  close_with(text, '}');
+}
+
+template <class T>
+void write_json(std::string& text, const T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
-    return latin1_to_utf8(value);
+    write_bytes(text, value);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    text += value ? "true" : "false";
   } else if constexpr (std::is_arithmetic_v<T>) {
-    return value;
+    append(text, value);
   } else if constexpr (std::is_enum_v<T>) {
-    return std::to_underlying(value);
+    append(text, static_cast<unsigned>(value));
   } else if constexpr (std::is_same_v<T, Millis>) {
-    return value.count();
+    append(text, value.count());
   } else if constexpr (kIs<T, std::optional>) {
-    return value ? to_json(*value) : Json();
+    value ? write_json(text, *value) : append(text, "null");
   } else if constexpr (kIs<T, std::vector>) {
-    Json list = Json::array();
-    for (const auto& element : value) list.push_back(to_json(element));
-    return list;
+    text += '[';
+    for (const auto& element : value) {
+      write_json(text, element);
+      text += ',';
+    }
+    close_with(text, ']');
   } else if constexpr (kIs<T, std::map>) {
-    Json object = Json::object();
-    for (const auto& [key, element] : value) object[latin1_to_utf8(key)] = to_json(element);
-    return object;
+    text += '{';
+    for (const auto& [key, element] : value) write_member(text, key, element);
+    close_with(text, '}');
   } else {
-    const T defaults{};
-    Json object = Json::object();
-    std::string_view names = T::kFieldNames;
-    [[maybe_unused]] const auto add = [&](const auto& field, const auto& default_value) {
-      const std::string_view name = next_name(names);
-      if (field != default_value) object[std::string(name)] = to_json(field);
-    };
-    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (add(std::get<Index>(value.fields()), std::get<Index>(defaults.fields())), ...);
-    }(std::make_index_sequence<std::tuple_size_v<decltype(value.fields())>>{});
-    return object;
+    write_record(text, value);
   }
 }
 
 inline bool read_bytes(const std::string& text, std::string& bytes) {
+  if (std::ranges::all_of(text, isascii)) {
+    bytes = text;
+    return true;
+  }
   auto decoded = encode_text(text, Encoding::latin1);
   if (decoded) bytes = std::move(*decoded);
   return decoded.has_value();
@@ -150,8 +199,11 @@ template <class Message>
 std::string encode(const Message& message) {
   return std::visit(
       []<class Body>(const Body& body) {
-        return cat(R"({"version":")", kVersion, R"(","type":")", Body::kTypeName, R"(","body":)",
-                   dump_json(codec::to_json(body)), '}');
+        std::string text =
+            cat(R"({"version":")", kVersion, R"(","type":")", Body::kTypeName, R"(","body":)");
+        codec::write_json(text, body);
+        text += '}';
+        return text;
       },
       message);
 }

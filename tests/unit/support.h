@@ -28,14 +28,14 @@ std::string error_of(const Result<T>& result) {
   return result ? "(it succeeded)" : result.error().describe();
 }
 
-class Scratch {
+class TestFolder {
  public:
-  Scratch() {
+  TestFolder() {
     if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("cannot create " + path_);
   }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { best_effort(remove_tree(path_)); }
+  TestFolder(const TestFolder&) = delete;
+  TestFolder& operator=(const TestFolder&) = delete;
+  ~TestFolder() { best_effort(remove_tree(path_)); }
 
   [[nodiscard]] std::string path(std::string_view name = "") const {
     return join_path(path_, name);

@@ -15,7 +15,7 @@ TEST(Path, ContainmentGoesByWholeNames) {
 }
 
 TEST(Folder, APathNeitherLeavesNorFollowsALink) {
-  const Scratch scratch;
+  const TestFolder scratch;
   scratch.write("top/real/file", "x");
   scratch.write("outside", "x");
   ASSERT_EQ(symlink("real", scratch.path("top/link").c_str()), 0);
@@ -27,7 +27,7 @@ TEST(Folder, APathNeitherLeavesNorFollowsALink) {
 }
 
 TEST(RemoveTree, TakesDeepAndLockedTreesButNotWhatTheyLinkTo) {
-  const Scratch scratch;
+  const TestFolder scratch;
   scratch.write("kept/file", "x");
   Folder level = must(Folder::create(scratch.path("tree")));
   for (int depth = 0; depth < 3000; ++depth) {

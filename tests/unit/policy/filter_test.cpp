@@ -4,7 +4,10 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
+#include <set>
+
 #include "policy/builtin.h"
+#include "policy/seccomp_profile.h"
 #include "tests/unit/support.h"
 
 namespace sandboxd {
@@ -27,6 +30,21 @@ TEST(Filter, TheDefaultAllowsOnlySomeSocketFamilies) {
         family == AF_UNIX || family == AF_INET || family == AF_INET6 || family == AF_NETLINK;
     EXPECT_EQ(evaluate_call(program, SYS_socket, family), usual ? SECCOMP_RET_ALLOW : kDenied)
         << family;
+  }
+}
+
+TEST(Filter, ExactlyTheListedCallsAreAllowed) {
+  std::set<int> listed;
+  for (const SyscallRule& rule :
+       must(parse_seccomp_profile("default", builtin_seccomp_profile())).rules) {
+    if (rule.action == SECCOMP_RET_ALLOW && rule.conditions.empty()) listed.insert(rule.syscall);
+  }
+  // The fixed rules look at their arguments.
+  listed.erase(SYS_ioctl);
+  listed.erase(SYS_seccomp);
+  const BpfProgram program = compiled("");
+  for (int number = -1; number < 1024; ++number) {
+    EXPECT_EQ(always_allows(program, number), listed.contains(number)) << number;
   }
 }
 

@@ -6,13 +6,13 @@
 namespace sandboxd {
 namespace {
 
-Result<Policy> load(const Scratch& scratch, std::string_view text) {
+Result<Policy> load(const TestFolder& scratch, std::string_view text) {
   scratch.write("policy.json", text);
   return load_policy("policy.json", {}, {scratch.path(), "/home/me"});
 }
 
 TEST(PolicyFile, AChildAddsToItsParentAndHasTheLastWord) {
-  const Scratch scratch;
+  const TestFolder scratch;
   scratch.write("team/base.json", R"({"filesystem": {"read_only": ["data", "~/x:/x"]},
       "limits": {"timeout": 5}, "seccomp": {"allow": ["bpf"], "deny": ["uname"]}})");
   const Policy policy = must(load(scratch, R"({"extends": "team/base.json",
@@ -27,7 +27,7 @@ TEST(PolicyFile, AChildAddsToItsParentAndHasTheLastWord) {
 }
 
 TEST(PolicyFile, MistakesAreNamed) {
-  const Scratch scratch;
+  const TestFolder scratch;
   for (const auto& [text, phrase] : std::initializer_list<std::pair<const char*, const char*>>{
            {R"({"extends": "policy.json"})", "extend each other"},
            {R"({"version": 2})", "upgrade sandboxd"},
@@ -41,7 +41,7 @@ TEST(PolicyFile, MistakesAreNamed) {
 }
 
 TEST(Config, SettingAValueKeepsTheComments) {
-  const Scratch scratch;
+  const TestFolder scratch;
   scratch.write("c", "{\n  \"pids\": 5 // few\n}\n");
   must(set_config_value(scratch.path("c"), "pids", "70"));
   must(set_config_value(scratch.path("c"), "memory", "1G"));

@@ -23,7 +23,7 @@ TEST(MountTable, FindsEveryAliasThatIsNotCovered) {
 }
 
 TEST(HostFiles, NoticesAChangeBehindALinkAndNoOther) {
-  const Scratch scratch;
+  const TestFolder scratch;
   scratch.write("real/other", "");
   ASSERT_EQ(symlink("real", scratch.path("link").c_str()), 0);
   HostFiles files;
