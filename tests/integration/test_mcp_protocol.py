@@ -6,7 +6,7 @@ import pytest
 
 from support.mcp import MODERN, Server, modern_meta
 from support.official_clients import CLIENTS, drive
-from support.site import PATIENCE, refused, sleepers, unique_seconds, wait_until
+from support.site import PATIENCE, TOP, ok, refused, sleepers, unique_seconds, wait_until
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -162,3 +162,10 @@ def test_bad_options_are_refused_at_start(site):
     program = site.programs / "sandbox-mcp"
     refused(site.host(program, "--root", "/no/such/root"), "--root")
     refused(site.host(program, "--toolsets", "nope"), "no toolset 'nope'")
+
+
+@pytest.mark.only_user
+def test_the_reference_page_is_current(site):
+    script = site.write("reference.py", (TOP / "tools/tool_reference.py").read_text())
+    page = ok(site.host("python3", script, site.programs / "sandbox-mcp"))
+    assert page == (TOP / "docs/tools.md").read_text()
