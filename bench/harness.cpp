@@ -35,7 +35,7 @@ void give_up(const std::string& why) {
   std::exit(1);
 }
 
-Scene::Scene(std::string programs)
+Scene::Scene(const std::string& programs)
     : programs_(must(real_path(programs))), folder_("/var/tmp/sandboxd-bench-XXXXXX") {
   if (mkdtemp(folder_.data()) == nullptr) give_up("cannot create " + folder_);
   setenv("SANDBOX_HOME", (folder_ + "/home").c_str(), 1);

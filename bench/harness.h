@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 // A scratch folder with its own SANDBOX_HOME, and a project in it as the current folder.
 class Scene {
  public:
-  explicit Scene(std::string programs);
+  explicit Scene(const std::string& programs);
   Scene(const Scene&) = delete;
   Scene& operator=(const Scene&) = delete;
   ~Scene();

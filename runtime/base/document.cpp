@@ -46,6 +46,18 @@ std::size_t end_of_string(std::string_view text, std::size_t quote) {
   return std::min(index + 1, text.size());
 }
 
+std::size_t end_of_token(std::string_view text, std::size_t begin) {
+  if (text[begin] == '"') return end_of_string(text, begin);
+  if (std::string_view("[]{}").contains(text[begin])) return begin + 1;
+  return std::min(text.find_first_of(" \t\r\n:,[]{}\"/", begin + 1), text.size());
+}
+
+std::size_t end_of_comment(std::string_view text, std::size_t begin) {
+  if (text[begin + 1] == '/') return std::min(text.find_first_of("\r\n", begin), text.size());
+  const std::size_t close = text.find("*/", begin + 2);
+  return close == kNone ? kNone : close + 2;
+}
+
 Result<Prepared> prepare(const DocumentText& document) {
   const std::string_view text = document.utf8;
   if (const std::size_t nul = text.find('\0'); nul != kNone) {
@@ -58,9 +70,8 @@ Result<Prepared> prepare(const DocumentText& document) {
     const std::string_view pair = text.substr(index, 2);
     end = index + 1;
     if (pair == "//" || pair == "/*") {
-      end = pair == "//" ? text.find_first_of("\r\n", index) : text.find("*/", index + 2);
-      if (end == kNone && pair == "/*") return error_at(document, index, "this comment never ends");
-      end = std::min(end, text.size()) + (pair == "/*" ? 2 : 0);
+      end = end_of_comment(text, index);
+      if (end == kNone) return error_at(document, index, "this comment never ends");
       prepared.json.replace(index, end - index, end - index, ' ');
     } else if (letter == ',') {
       const char previous = prepared.tokens.empty() ? '[' : text[prepared.tokens.back().begin];
@@ -68,11 +79,7 @@ Result<Prepared> prepare(const DocumentText& document) {
     } else if (!std::string_view(" \t\r\n:").contains(letter)) {
       if (comma != kNone && (letter == ']' || letter == '}')) prepared.json[comma] = ' ';
       comma = kNone;
-      if (letter == '"') {
-        end = end_of_string(text, index);
-      } else if (!std::string_view("[]{}").contains(letter)) {
-        end = std::min(text.find_first_of(" \t\r\n:,[]{}\"/", index + 1), text.size());
-      }
+      end = end_of_token(text, index);
       prepared.tokens.push_back({index, end});
     }
   }

@@ -11,6 +11,7 @@ sources = files(
   'landlock.cpp',
   'locations.cpp',
   'path.cpp',
+  'process_tree.cpp',
   'remove_tree.cpp',
   'text.cpp',
   'tree_usage.cpp',

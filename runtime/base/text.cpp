@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 
 namespace sandboxd {
 namespace {
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  for (std::size_t column = 0; column < row.size(); ++column) row[column] = column;
   for (const char letter : from) {
     std::size_t diagonal = row[0]++;
     for (std::size_t column = 1; column <= to.size(); ++column) {

@@ -151,12 +151,16 @@ void Execution::check_clocks() {
   const Clock::time_point now = Clock::now();
   if (now >= next_tick_) {
     watch_.start_sampling();
-    next_tick_ = outcome_ ? kNever : now + kTick;
+    next_tick_ = now + kTick;
     if (!seen_.exit) {
       seen_.wall = now - start_;
       seen_.usage = watch_.so_far();
     }
     if (seen_.usage.breach != Breach::none) kill_tree();
+    if (auto path = killing_ ? std::nullopt : sandbox_->spec().view.uncovered_path()) {
+      seen_.uncovered_path = std::move(*path);
+      intervene(Intervention::mask_lost);
+    }
   }
   if (now >= timeout_at_) {
     timeout_at_ = kNever;
@@ -173,7 +177,7 @@ void Execution::check_clocks() {
   }
 }
 
-void Execution::forward(const ForwardSignal& signal) {
+void Execution::forward(const ForwardSignal& signal) const {
   best_effort(send<ShepherdRequest>(channel_.socket, signal));
 }
 
@@ -201,6 +205,10 @@ void Execution::finish() {
     sandbox_->kill();
     report.warnings.emplace_back(
         "/tmp, home and shared memory were emptied; the project is unchanged");
+  }
+  if (seen_.failed() && !host_.inherited_limits.empty()) {
+    report.warnings.push_back(cat("the daemon was started under ", host_.inherited_limits,
+                                  ", which binds every command; sandbox-ctl stop ends it"));
   }
   host_.counters.add(cat("verdict_", name_of(report.verdict)));
   outcome_ = std::move(report);

@@ -30,7 +30,7 @@ class Execution {
 
   // Returns once anything has happened, here or on `others`, whose revents it sets.
   void wait(std::span<pollfd> others, Clock::time_point deadline = kNever);
-  void forward(const ForwardSignal& signal);
+  void forward(const ForwardSignal& signal) const;
   // Kills the command and all its descendants.
   void cancel() { intervene(Intervention::cancelled); }
 

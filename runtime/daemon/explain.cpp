@@ -13,6 +13,10 @@ namespace {
 
 constexpr const char* kSyscallRemedy = "allow it with seccomp.allow in a --policy file";
 
+constexpr const char* kFixedRuleRemedy =
+    "no policy allows user namespaces, typing into a terminal, seccomp listeners, or root's setuid "
+    "and setgid files";
+
 struct Cause {
   Verdict verdict = Verdict::exited;
   std::string reason;
@@ -27,11 +31,9 @@ std::string name_of(const Denial& denial) {
                                      : syscall_name(denial.syscall);
 }
 
-// A shell passes a child's death on as 128 + signal.
 bool ended_by(const Observations& seen, int signal) {
-  if (!seen.exit) return false;
-  const int status = seen.exit->wait_status;
-  return WIFSIGNALED(status) ? WTERMSIG(status) == signal : WEXITSTATUS(status) == 128 + signal;
+  return seen.exit && WIFSIGNALED(seen.exit->wait_status) &&
+         WTERMSIG(seen.exit->wait_status) == signal;
 }
 
 std::optional<Cause> intervention_cause(const Observations& seen) {
@@ -43,6 +45,9 @@ std::optional<Cause> intervention_cause(const Observations& seen) {
           cat("killed: timed out (limit ", format_duration(seen.limits.timeout.value_or(Millis(0))),
               "); raise ", seen.timeout_option),
           "time"};
+    case Intervention::mask_lost:
+      return Cause{Verdict::cancelled, cat("killed: the host replaced ", seen.uncovered_path,
+                                           ", which would no longer be hidden; run it again")};
     case Intervention::cancelled: return Cause{Verdict::cancelled, "killed: cancelled"};
     case Intervention::daemon_stopping:
       return Cause{Verdict::cancelled, "killed: the daemon was stopped"};
@@ -105,29 +110,40 @@ Cause own_cause(const Observations& seen) {
                                  ": command not found; if it is outside the system "
                                  "folders and the project, grant it with --ro"};
   }
+  // A shell passes a child's death on in this way, but any program may choose the same status.
+  if (seen.limits.file_size && WEXITSTATUS(seen.exit->wait_status) == 128 + SIGXFSZ) {
+    return {Verdict::exited,
+            "this status suggests that a file reached the size limit; raise --file-size"};
+  }
   if (seen.exit->exec_errno == 0) return {};
   return {Verdict::exited, cat(seen.program, ": cannot execute: ",
                                std::generic_category().message(seen.exit->exec_errno))};
 }
 
 std::string refused_forks(const Observations& seen) {
+  // The last sample comes after the command's own process has ended.
   const bool reached =
-      seen.has_cgroup ? seen.usage.forks_refused : seen.usage.peak_tasks >= seen.limits.pids;
+      seen.has_cgroup
+          ? seen.usage.forks_refused
+          : seen.usage.peak_tasks + (seen.failed() && seen.usage.peak_tasks > 0 ? 1 : 0) >=
+                seen.limits.pids;
   if (!reached) return "";
   return cat("reached the limit on processes and threads (", seen.limits.pids, "); raise --pids");
 }
 
 // A program that was told ENOSYS and went on to succeed has only probed for a feature.
-std::string denied_calls(const Observations& seen) {
+std::string denied_calls(const Observations& seen, bool by_fixed_rule) {
   if (!seen.exit) return "";
   std::vector<std::string> names;
   for (const Denial& denial : seen.exit->denials) {
-    if (denial.answer == (seen.failed() ? 0 : ENOSYS)) continue;
+    if (denial.by_fixed_rule != by_fixed_rule || denial.answer == (seen.failed() ? 0 : ENOSYS))
+      continue;
     names.push_back(denial.count == 1 ? name_of(denial)
                                       : cat(name_of(denial), " (", denial.count, " times)"));
   }
   if (names.empty()) return "";
-  return cat("the seccomp filter denied ", join(names, ", "), "; ", kSyscallRemedy);
+  return cat("the seccomp filter denied ", join(names, ", "), "; ",
+             by_fixed_rule ? kFixedRuleRemedy : kSyscallRemedy);
 }
 
 }  // namespace
@@ -166,7 +182,7 @@ Report explain(const Observations& seen) {
     if (warning.limit == cause.limit || (warning.limit == "process" && !forks.empty())) continue;
     report.warnings.push_back(std::move(warning.text));
   }
-  for (const std::string& line : {forks, denied_calls(seen)}) {
+  for (const std::string& line : {forks, denied_calls(seen, false), denied_calls(seen, true)}) {
     if (line.empty()) continue;
     if (report.reason.empty() && seen.failed()) {
       report.reason = line;

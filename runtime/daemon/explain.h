@@ -8,7 +8,7 @@
 namespace sandboxd {
 
 // Why the daemon stopped a command, if it did.
-enum class Intervention : std::uint8_t { none, timeout, cancelled, daemon_stopping };
+enum class Intervention : std::uint8_t { none, timeout, cancelled, daemon_stopping, mask_lost };
 
 struct Observations {
   std::string program;
@@ -18,6 +18,7 @@ struct Observations {
   bool has_cgroup = false;
   Clock::duration wall{};
   Intervention intervention = Intervention::none;
+  std::string uncovered_path;
   // Absent if the shepherd vanished first.
   std::optional<CommandExited> exit;
   Usage usage;

@@ -37,6 +37,8 @@ struct Host {
   Identity identity;
   Result<CgroupTree> cgroups;
   std::vector<std::uint32_t> cpus;
+  // The hard limits of the client that started the daemon, by name.
+  std::string inherited_limits;
   // Readable once the daemon has begun to stop.
   Fd stopping;
 

@@ -219,6 +219,7 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
   if (reply.descriptors.size() > 3) project_overlay_ = std::move(reply.descriptors[3]);
 
   watched.limits = spec_.limits;
+  watched.init = init_->pid();
   watched.cgroup = cgroup_ ? &*cgroup_ : nullptr;
   watched.proc = Folder(std::move(reply.descriptors[0]));
   watched.memory_files = Folder(std::move(reply.descriptors[1]));

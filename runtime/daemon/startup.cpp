@@ -15,6 +15,19 @@
 namespace sandboxd {
 namespace {
 
+// An ordinary user cannot raise these again, so each workload inherits them.
+std::string inherited_limits() {
+  std::vector<std::string> found;
+  for (const auto& [resource, option] : {std::pair{RLIMIT_CPU, "-t"},
+                                         {RLIMIT_FSIZE, "-f"},
+                                         {RLIMIT_AS, "-v"},
+                                         {RLIMIT_DATA, "-d"}}) {
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_max != RLIM_INFINITY)
+      found.push_back(cat("ulimit ", option));
+  }
+  return join(found, " and ");
+}
+
 std::vector<std::uint32_t> usable_cpus() {
   cpu_set_t set{};
   sched_getaffinity(0, sizeof set, &set);
@@ -39,6 +52,7 @@ Result<> reset_process_state() {
     limit.rlim_cur = limit.rlim_max;
     setrlimit(resource, &limit);
   }
+  setpriority(PRIO_PROCESS, 0, 0);
   cpu_set_t all{};
   for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) CPU_SET(cpu, &all);
   sched_setaffinity(0, sizeof all, &all);
@@ -83,7 +97,8 @@ Result<std::unique_ptr<Host>> make_host(Config config, Locations locations) {
                    : "limits are enforced by the supervisor: " + cgroups.error().message);
   Fd stopping = TRY(make_event());
   auto host = std::make_unique<Host>(std::move(config), std::move(locations), std::move(identity),
-                                     std::move(cgroups), usable_cpus(), std::move(stopping));
+                                     std::move(cgroups), usable_cpus(), inherited_limits(),
+                                     std::move(stopping));
   for (const std::string& leftover : TRY(host->scratch.set_aside_leftovers())) {
     host->background.post([leftover] { log_if_failed(remove_tree(leftover)); });
   }

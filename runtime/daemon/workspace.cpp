@@ -21,7 +21,9 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
                 [&](const auto& known) { return known.expired() || known.lock() == client; });
   clients_.push_back(client);
 
-  if (sandbox_ && (!sandbox_->alive() || source_was_replaced())) stop_locked();
+  if (sandbox_ &&
+      (!sandbox_->alive() || source_was_replaced() || sandbox_->spec().view.uncovered_path()))
+    stop_locked();
   // A sandbox that was built under one policy must not serve a caller who has another.
   if (sandbox_ && policy_ != caller.policy) {
     if (busy()) {

@@ -1,5 +1,6 @@
 #include "init/launch.h"
 
+#include <linux/futex.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -8,7 +9,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstddef>
 
 #include "base/capabilities.h"
 #include "base/path.h"
@@ -20,6 +23,11 @@ namespace {
 
 // What the child tells the shepherd, in shared memory, since the filter may forbid any other way.
 struct Handover {
+  // A robust futex, which the kernel releases when its holder calls exec or dies.
+  robust_list_head held{};
+  robust_list entry{};
+  std::uint32_t holder = 0;
+
   bool got_command = false;
   int listener = -1;
   int exec_errno = 0;
@@ -28,10 +36,11 @@ struct Handover {
 };
 
 // All that the child calls between the Launch message and exec.
-constexpr std::array kLaunchCalls{SYS_recvmsg,        SYS_brk,   SYS_mmap,      SYS_munmap,
-                                  SYS_mremap,         SYS_close, SYS_dup3,      SYS_chdir,
-                                  SYS_getcwd,         SYS_umask, SYS_prlimit64, SYS_rt_sigprocmask,
-                                  SYS_rt_sigtimedwait};
+constexpr std::array kLaunchCalls{
+    SYS_recvmsg,         SYS_brk,        SYS_mmap,      SYS_munmap,
+    SYS_mremap,          SYS_close,      SYS_dup3,      SYS_chdir,
+    SYS_getcwd,          SYS_umask,      SYS_prlimit64, SYS_rt_sigprocmask,
+    SYS_rt_sigtimedwait, SYS_setpriority};
 
 bool can_launch_under(const BpfProgram& filter) {
   return std::ranges::all_of(kLaunchCalls,
@@ -43,6 +52,13 @@ Result<> set_limit(__rlimit_resource resource, std::uint64_t most, std::string_v
   getrlimit(resource, &limit);
   limit.rlim_cur = limit.rlim_max = std::min<rlim_t>(most, limit.rlim_max);
   return check(setrlimit(resource, &limit), "limit ", name);
+}
+
+void set_soft_limit(__rlimit_resource resource, std::uint64_t value) {
+  rlimit limit{};
+  getrlimit(resource, &limit);
+  limit.rlim_cur = std::min<rlim_t>(value, limit.rlim_max);
+  setrlimit(resource, &limit);
 }
 
 Result<> confine(Confinement& confinement, const Fd& terminal) {
@@ -98,10 +114,9 @@ Result<> take_on_context(const Command& command) {
   // This fails for a folder that is outside the root.
   TRY(current_folder());
   umask(command.umask);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::min<rlim_t>(command.open_files, files.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &files);
+  set_soft_limit(RLIMIT_NOFILE, command.open_files);
+  set_soft_limit(RLIMIT_STACK, command.stack_bytes);
+  if (command.niceness > 0) setpriority(PRIO_PROCESS, 0, command.niceness);
 
   // Signals that reached this process while it waited were not meant for the command.
   sigset_t signals;
@@ -145,23 +160,43 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   _exit(errno == ENOENT || errno == ENOTDIR ? 127 : 126);
 }
 
-// The parent sleeps until the child's exec, and shares its descriptors till then: that is how the
-// listener reaches it. `body` must not return.
+// The two share their descriptors until the child's exec: that is how the listener reaches the
+// parent. `body` must not return. The child's id is put in `id` before it runs.
 template <class Body>
-pid_t fork_and_wait_for_exec(const Fd& cgroup, Body& body) {
-  constexpr int kFlags = CLONE_VFORK | CLONE_FILES;
+pid_t fork_sharing_descriptors(const Fd& cgroup, std::uint32_t& id, Body& body) {
+  constexpr int kFlags = CLONE_FILES | CLONE_PARENT_SETTID;
   if (!cgroup) {
     // Sharing memory too spares a copy of it, and exec the work of dropping that copy. The C
     // library has no such form of clone3.
     alignas(16) static std::array<char, 256 * kKiB> stack;
     const auto enter = [](void* call) { return (*static_cast<Body*>(call))(); };
-    return clone(enter, stack.end(), kFlags | CLONE_VM | SIGCHLD, &body);
+    return clone(enter, stack.end(), kFlags | CLONE_VM | SIGCHLD, &body, &id);
   }
   clone_args arguments{.flags = kFlags | CLONE_INTO_CGROUP | CLONE_NEWCGROUP,
+                       .parent_tid = reinterpret_cast<std::uintptr_t>(&id),
                        .exit_signal = SIGCHLD,
                        .cgroup = static_cast<std::uint64_t>(cgroup.get())};
   const auto child = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
   return child == 0 ? body() : child;
+}
+
+void hold_until_exec(Handover& handover) {
+  handover.entry.next = &handover.held.list;
+  handover.held = {.list = {&handover.entry},
+                   .futex_offset = offsetof(Handover, holder) - offsetof(Handover, entry)};
+  syscall(SYS_set_robust_list, &handover.held, sizeof handover.held);
+}
+
+// vfork would wait in state D, and each waiting sandbox would add 1 to the host's load average.
+void wait_for_exec(pid_t child, Handover& handover) {
+  const std::atomic_ref holder(handover.holder);
+  const std::uint32_t held = holder |= FUTEX_WAITERS;
+  // The timeout is for a child that was killed before it held the futex.
+  const timespec timeout{.tv_sec = 10};
+  for (siginfo_t ended{}; (holder & FUTEX_OWNER_DIED) == 0 && ended.si_pid == 0;) {
+    if (syscall(SYS_futex, &handover.holder, FUTEX_WAIT, held, &timeout) == 0) continue;
+    waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOHANG | WNOWAIT);
+  }
 }
 
 }  // namespace
@@ -174,14 +209,16 @@ Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& t
   Handover& handover = *new (shared) Handover;
 
   auto in_child = [&]() -> int {
+    hold_until_exec(handover);
     if (const auto outcome = become_command(channel, terminal, confinement, handover); !outcome) {
       handover.failure_kind = outcome.error().kind;
       outcome.error().message.copy(handover.failure.data(), handover.failure.size() - 1);
     }
     _exit(125);
   };
-  const pid_t child = fork_and_wait_for_exec(confinement.cgroup, in_child);
+  const pid_t child = fork_sharing_descriptors(confinement.cgroup, handover.holder, in_child);
   if (child < 0) return fail_errno("start a process");
+  wait_for_exec(child, handover);
   best_effort(confinement.cgroup.release());
   // The command's streams must reach their end when the command closes them.
   for (int stream = 0; stream < kStandardStreams; ++stream) close(stream);

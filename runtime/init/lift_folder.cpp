@@ -15,9 +15,9 @@
 namespace sandboxd {
 namespace {
 
-int move(const Folder& from, const std::string& name, const Folder& to,
-         const std::string& new_name) {
-  return renameat2(from.get(), name.c_str(), to.get(), new_name.c_str(), RENAME_NOREPLACE);
+int move(const Folder& from, const std::string& source, const Folder& to,
+         const std::string& target) {
+  return renameat2(from.get(), source.c_str(), to.get(), target.c_str(), RENAME_NOREPLACE);
 }
 
 std::string unused_name(const Folder& parent) {

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/files.h"
+#include "base/process_tree.h"
 #include "init/child_signals.h"
 #include "init/shepherd.h"
 #include "wire/init_messages.h"
@@ -16,29 +17,11 @@ namespace {
 // A process may fork between our reading its children and killing it, so killing repeats.
 constexpr Millis kKillInterval{5};
 
-std::vector<pid_t> children_of(pid_t parent) {
-  std::vector<pid_t> children;
-  const auto threads = Folder::open(cat("/proc/", parent, "/task"));
-  if (!threads) return children;
-  for (const std::string& thread : threads->names().value_or(std::vector<std::string>{})) {
-    const std::string list = threads->read(thread + "/children").value_or("");
-    for (const std::string_view word : split(list, ' ')) {
-      if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);
-    }
-  }
-  return children;
-}
-
-// `pending` holds the roots. Parents go first, so that none lives to report its child's death.
-void signal_trees(std::vector<pid_t> pending, int number) {
-  // Bounded, against a tree that grows as fast as it is read.
-  for (int visited = 0; !pending.empty() && visited < 100'000; ++visited) {
-    const pid_t process = pending.back();
-    pending.pop_back();
-    const std::vector<pid_t> children = children_of(process);
+// Parents go first, so that none lives to report its child's death.
+void signal_trees(std::vector<pid_t> roots, int number) {
+  for (const pid_t process : descendants_of(std::move(roots))) {
     kill(process, number);
     if (number == SIGTERM) kill(process, SIGCONT);
-    pending.insert(pending.end(), children.begin(), children.end());
   }
 }
 

@@ -78,6 +78,9 @@ void SyscallListener::handle(short poll_events) {
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);
+  } else if (answer == kAnswerForbidden) {
+    count(notification.data, EPERM, true);
+    response.error = -EPERM;
   } else if (action_of(answer) == SECCOMP_RET_ERRNO) {
     const auto error_number = static_cast<int>(answer & SECCOMP_RET_DATA);
     // With 0 the profile fakes success, which is no denial.
@@ -97,13 +100,13 @@ std::vector<Denial> SyscallListener::denials() const {
   return list;
 }
 
-void SyscallListener::count(const seccomp_data& call, int answer) {
+void SyscallListener::count(const seccomp_data& call, int answer, bool by_fixed_rule) {
   const bool foreign =
       call.arch != kNativeArchitecture || static_cast<std::uint32_t>(call.nr) >= kX32Bit;
   const std::pair key{foreign, call.nr};
   if (denials_.size() >= kMostRecorded && !denials_.contains(key)) return;
   Denial& denial = denials_[key];
-  denial = {call.nr, foreign, answer, denial.count + 1};
+  denial = {call.nr, foreign, answer, denial.count + 1, by_fixed_rule};
 }
 
 void SyscallListener::kill_caller(const seccomp_notif& notification) {

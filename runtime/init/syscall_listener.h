@@ -23,7 +23,7 @@ class SyscallListener {
   [[nodiscard]] bool killed(pid_t process) const { return killed_.contains(process); }
 
  private:
-  void count(const seccomp_data& call, int answer);
+  void count(const seccomp_data& call, int answer, bool by_fixed_rule = false);
   void kill_caller(const seccomp_notif& notification);
   [[nodiscard]] int clamp_affinity(const seccomp_notif& notification) const;
 

@@ -1,8 +1,11 @@
 #include "limits/process_census.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/files.h"
+#include "base/process_tree.h"
 #include "limits/kernel_text.h"
 
 namespace sandboxd {
@@ -52,6 +55,21 @@ dev_t memfd_device() {
   return device;
 }
 
+// The fd folder of a process that is not dumpable belongs to root. We own its user namespace, so we
+// may still borrow each descriptor, which takes its id on the host.
+void visit_hidden_files(pid_t init, const auto& visit) {
+  const auto host = Folder::open("/proc");
+  for (const pid_t pid : descendants_of({init})) {
+    if (!host || host->open_folder(cat(pid, "/fd"))) continue;
+    const Fd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+    for (const std::string& number : numbered_entries(*host, cat(pid, "/fdinfo"))) {
+      const Fd file(static_cast<int>(
+          syscall(SYS_pidfd_getfd, process.get(), parse_number<int>(number).value_or(-1), 0)));
+      if (const auto status = stat_of(file.get())) visit(*status);
+    }
+  }
+}
+
 std::uint64_t unnamed_shared_bytes(const Folder& proc, const Process& process,
                                    const UnnamedFiles& open) {
   const auto file = proc.open_file(process.folder + "/smaps", O_RDONLY);
@@ -84,28 +102,32 @@ Census take_census(const Folder& proc) {
   return census;
 }
 
-UnnamedFiles find_unnamed_files(const Folder& proc, dev_t counted_device) {
+UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_device) {
   UnnamedFiles files;
   std::set<std::pair<dev_t, ino_t>> seen;
+  const auto count = [&](const struct stat& file) {
+    if (!S_ISREG(file.st_mode) || file.st_nlink > 0 || file.st_dev == counted_device ||
+        !seen.emplace(file.st_dev, file.st_ino).second)
+      return;
+    const bool in_memory = file.st_dev == memfd_device();
+    (in_memory ? files.memory_bytes : files.disk_bytes) +=
+        static_cast<std::uint64_t>(file.st_blocks) * 512;
+    if (in_memory) files.memfd_inodes.insert(file.st_ino);
+  };
+  int closed_to_us = 0;
   for (const Process& process : processes_in(proc)) {
     const auto descriptors = proc.open_folder(process.folder + "/fd");
-    if (!descriptors) continue;
+    if (!descriptors) {
+      ++closed_to_us;
+      continue;
+    }
     for (const std::string& number : numbered_entries(*descriptors, "")) {
-      struct stat file{};
-      if (fstatat(descriptors->get(), number.c_str(), &file, 0) < 0 || !S_ISREG(file.st_mode) ||
-          file.st_nlink > 0 || file.st_dev == counted_device ||
-          !seen.emplace(file.st_dev, file.st_ino).second) {
-        continue;
-      }
-      const std::uint64_t bytes = static_cast<std::uint64_t>(file.st_blocks) * 512;
-      if (file.st_dev == memfd_device()) {
-        files.memory_bytes += bytes;
-        files.memfd_inodes.insert(file.st_ino);
-      } else {
-        files.disk_bytes += bytes;
-      }
+      if (struct stat file{}; fstatat(descriptors->get(), number.c_str(), &file, 0) == 0)
+        count(file);
     }
   }
+  // Init and the command's shepherd always are.
+  if (closed_to_us > 2) visit_hidden_files(init, count);
   return files;
 }
 

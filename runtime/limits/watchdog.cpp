@@ -37,8 +37,14 @@ std::uint64_t Watchdog::memory_file_bytes() const {
          sysv_segment_bytes(read_from_start(sandbox_.sysv_segments.get()).value_or(""));
 }
 
+bool Watchdog::memory_files_full() const {
+  struct statvfs space{};
+  fstatvfs(sandbox_.memory_files.get(), &space);
+  return space.f_bfree == 0 || space.f_ffree == 0;
+}
+
 std::uint64_t Watchdog::exact_memory() const {
-  const UnnamedFiles files = find_unnamed_files(sandbox_.proc, memory_files_device_);
+  const UnnamedFiles files = find_unnamed_files(sandbox_.proc, sandbox_.init, memory_files_device_);
   return proportional_resident_bytes(sandbox_.proc, files) + files.memory_bytes +
          memory_file_bytes();
 }
@@ -88,7 +94,8 @@ Clock::duration Watchdog::sample_disk() {
   std::unique_lock lock(mutex_);
   if (std::ranges::any_of(watches_, &Watch::sampling_)) {
     lock.unlock();
-    const UnnamedFiles unnamed = find_unnamed_files(sandbox_.proc, memory_files_device_);
+    const UnnamedFiles unnamed =
+        find_unnamed_files(sandbox_.proc, sandbox_.init, memory_files_device_);
     disk.bytes += unnamed.disk_bytes;
     lock.lock();
     memfd_bytes_ = unnamed.memory_bytes;
@@ -120,7 +127,8 @@ void Watchdog::repeat(const std::stop_token& stop, Clock::duration (Watchdog::*s
   }
 }
 
-Watchdog::Watch::Watch(Watchdog& watchdog) : watchdog_(watchdog) {
+Watchdog::Watch::Watch(Watchdog& watchdog)
+    : watchdog_(watchdog), memory_files_were_full_(watchdog.memory_files_full()) {
   if (const Cgroup* cgroup = watchdog.sandbox_.cgroup) events_at_start_ = cgroup->events();
   const std::scoped_lock lock(watchdog.mutex_);
   disk_allowance_ = std::max(watchdog.sandbox_.limits.disk, watchdog.disk_.bytes);
@@ -179,13 +187,13 @@ Usage Watchdog::Watch::conclude(bool failed) {
     struct statvfs space{};
     fstatvfs(sandbox.memory_files.get(), &space);
     usage.memory_file_bytes = watchdog_.memory_file_bytes();
-    usage.memory_files_full = space.f_bfree == 0 || space.f_ffree == 0;
+    usage.memory_files_full = !memory_files_were_full_ && watchdog_.memory_files_full();
     // The kernel cuts the last write short, so such a file has exactly the limit's size.
     const std::uint64_t most = sandbox.limits.largest_file();
     const bool could_be_in_memory = (space.f_blocks - space.f_bfree) * space.f_frsize >= most;
-    usage.file_size_reached =
-        (largest_file == most && largest_file_at_start_ != most) ||
-        (could_be_in_memory && measure_tree(sandbox.memory_files).largest_file == most);
+    usage.file_size_reached = (largest_file == most && largest_file_at_start_ != most) ||
+                              (could_be_in_memory && !memory_files_were_full_ &&
+                               measure_tree(sandbox.memory_files).largest_file == most);
   }
   return usage;
 }

@@ -17,6 +17,7 @@ struct WatchedSandbox {
   Limits limits;
   // With one, the kernel enforces memory and tasks, and they are only observed here.
   const Cgroup* cgroup = nullptr;
+  pid_t init = 0;
   Folder proc;
   Folder memory_files;
   Fd sysv_segments;
@@ -54,6 +55,7 @@ class Watchdog {
     // A workspace that is over its limit can still be cleaned up, but not grow.
     std::uint64_t disk_allowance_ = 0;
     std::uint64_t largest_file_at_start_ = 0;
+    bool memory_files_were_full_ = false;
     bool sampling_ = false;
     Usage usage_;
   };
@@ -64,6 +66,7 @@ class Watchdog {
   Clock::duration sample_memory();
   Clock::duration sample_disk();
   [[nodiscard]] std::uint64_t memory_file_bytes() const;
+  [[nodiscard]] bool memory_files_full() const;
   [[nodiscard]] std::uint64_t exact_memory() const;
   void repeat(const std::stop_token& stop, Clock::duration (Watchdog::*sample)());
 

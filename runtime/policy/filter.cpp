@@ -62,7 +62,7 @@ class RuleWriter {
     if (!number) return;
     program_.push_back({BPF_JMP | BPF_JEQ, 0, 4, static_cast<std::uint32_t>(*number)});
     load_argument(argument);
-    when(test, value, kDeny);
+    when(test, value, kAnswerForbidden);
     load(offsetof(seccomp_data, nr));
   }
 
@@ -74,7 +74,7 @@ class RuleWriter {
     load_argument(flags_argument);
     program_.push_back({BPF_JMP | BPF_JSET, 0, 3, O_CREAT | (O_TMPFILE & ~O_DIRECTORY)});
     load_argument(flags_argument + 1);
-    when(BPF_JSET, S_ISUID | S_ISGID, kDeny);
+    when(BPF_JSET, S_ISUID | S_ISGID, kAnswerForbidden);
     load(offsetof(seccomp_data, nr));
   }
 
@@ -193,9 +193,10 @@ Result<> verify(const BpfProgram& program) {
                        BPF_MAXINSNS),
                    "use fewer rules with arguments");
   }
-  if (evaluate_call(program, SYS_unshare, CLONE_NEWUSER) != kDeny ||
-      evaluate_call(program, SYS_clone, CLONE_NEWUSER) != kDeny ||
-      evaluate_call(program, SYS_seccomp, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER) != kDeny) {
+  if (evaluate_call(program, SYS_unshare, CLONE_NEWUSER) != kAnswerForbidden ||
+      evaluate_call(program, SYS_clone, CLONE_NEWUSER) != kAnswerForbidden ||
+      evaluate_call(program, SYS_seccomp, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER) !=
+          kAnswerForbidden) {
     return fail(ErrorKind::security, "the compiled filter lacks the fixed rules");
   }
   if (!always_allows(program, SYS_execve)) {

@@ -25,6 +25,9 @@ inline constexpr std::uint32_t kAnswerLiftRename = SECCOMP_RET_USER_NOTIF | 2U;
 // ENOSYS for a call that libraries only probe for, which is not worth a report.
 inline constexpr std::uint32_t kAnswerAbsent = SECCOMP_RET_USER_NOTIF | 3U;
 
+// EPERM from a fixed rule, which no policy can lift.
+inline constexpr std::uint32_t kAnswerForbidden = SECCOMP_RET_USER_NOTIF | 4U;
+
 struct FilterOptions {
   // The CPU limit rests on affinity, so the workload must not widen it.
   bool clamp_affinity = false;

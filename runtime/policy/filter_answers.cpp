@@ -12,7 +12,8 @@ std::uint32_t kernel_answer(std::uint32_t answer, bool with_listener) {
                         action_of(answer) == SECCOMP_RET_KILL_THREAD;
     return denies ? SECCOMP_RET_USER_NOTIF : answer;
   }
-  if (answer == kAnswerClampAffinity) return SECCOMP_RET_ERRNO | EPERM;
+  if (answer == kAnswerClampAffinity || answer == kAnswerForbidden)
+    return SECCOMP_RET_ERRNO | EPERM;
   return answer == kAnswerLiftRename ? SECCOMP_RET_ALLOW : answer;
 }
 

@@ -82,7 +82,10 @@ Result<> write_id_maps(pid_t process, const IdMap& ids) {
 Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
   static const Result<Fd> program = make_sealed_file("sandbox-init", init_program(), true);
   if (!program)
-    return fail(program.error().with_remedy("the sysctl vm.memfd_noexec must be 0 or 1"));
+    return fail(
+        program.error().with_remedy(program.error().error_number == EFBIG
+                                        ? "run sandbox-ctl stop, and start again without ulimit -f"
+                                        : "the sysctl vm.memfd_noexec must be 0 or 1"));
   auto [ours, theirs] = TRY(make_socket_pair());
 
   ChildState state{.program = program->get(), .control = theirs.get()};

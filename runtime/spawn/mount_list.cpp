@@ -45,6 +45,7 @@ void MountList::mask(const std::string& path, const Mount& holder) {
     const auto covered = files_.status(on_host);
     if (!covered) return;
     cover.source_id = id_of(*covered);
+    if (holder.kind == MountKind::bind) cover.text = on_host;
   }
   if (holder.kind == MountKind::bind && holder.writable)
     pin_parents(path, std::string(holder.target));

@@ -117,12 +117,14 @@ Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
 
 bool may_hold_credential(std::string_view settings) {
   const std::string text = lowercase(settings);
-  for (const char* word : {"token", "password", "secret", "credential", "auth", "key", "[env]"}) {
-    if (text.contains(word)) return true;
-  }
-  // scheme://user:password@host
   return std::ranges::any_of(split(text, '\n'), [](std::string_view line) {
-    return line.find('@', line.find("://")) != std::string_view::npos;
+    // Names decide, and values do not. The last '=' takes in the names of an inline table.
+    const std::string_view names = line.substr(0, line.rfind('='));
+    constexpr std::array kWords{"token", "password", "secret", "credential",
+                                "auth",  "key",      "[env]"};
+    const bool is_url_with_user = line.find('@', line.find("://")) != std::string_view::npos;
+    return is_url_with_user ||
+           std::ranges::any_of(kWords, [&](const char* word) { return names.contains(word); });
   });
 }
 

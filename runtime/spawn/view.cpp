@@ -260,6 +260,24 @@ std::vector<std::string> View::hidden_in_project() const {
   return paths;
 }
 
+std::optional<std::string> View::uncovered_path() const {
+  for (const Mount& mount : mounts) {
+    struct stat status{};
+    if (mount.kind == MountKind::mask && !mount.text.empty() &&
+        lstat(mount.text.c_str(), &status) == 0 && id_of(status) != mount.source_id)
+      return mount.text;
+  }
+  return std::nullopt;
+}
+
+bool View::hides_as_much_as(const View& other) const {
+  return std::ranges::all_of(other.mounts, [&](const Mount& wanted) {
+    return wanted.kind != MountKind::mask || std::ranges::any_of(mounts, [&](const Mount& mount) {
+             return mount.kind == MountKind::mask && mount.target == wanted.target;
+           });
+  });
+}
+
 bool View::writes_to_host() const {
   return std::ranges::any_of(
       mounts, [](const Mount& mount) { return mount.kind == MountKind::bind && mount.writable; });

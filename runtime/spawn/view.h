@@ -33,6 +33,10 @@ struct View {
   // The masked paths inside the project, relative to it.
   [[nodiscard]] std::vector<std::string> hidden_in_project() const;
   [[nodiscard]] bool writes_to_host() const;
+  // The kernel drops a mask when the host replaces the file beneath it. This finds such a path.
+  [[nodiscard]] std::optional<std::string> uncovered_path() const;
+  // True if `other` has no mask that this lacks.
+  [[nodiscard]] bool hides_as_much_as(const View& other) const;
 };
 
 struct ViewContext {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace sandboxd {
 
@@ -19,9 +20,11 @@ struct Command {
   std::string folder;
   std::uint32_t umask = 022;
   std::uint64_t open_files = 1024;
+  std::uint64_t stack_bytes = 8 * kMiB;
+  int niceness = 0;
   // Bit N is set if descriptor N is the terminal. The others are pipes, sent in order.
   std::uint32_t terminal_streams = 0;
-  RECORD(Command, arguments, folder, umask, open_files, terminal_streams)
+  RECORD(Command, arguments, folder, umask, open_files, stack_bytes, niceness, terminal_streams)
 
   [[nodiscard]] bool uses_terminal_for(int stream) const {
     return (terminal_streams >> stream & 1U) != 0;

@@ -57,7 +57,8 @@ struct Denial {
   // The errno that the caller got, or 0 if it was killed.
   int answer = 0;
   std::uint64_t count = 0;
-  RECORD(Denial, syscall, foreign_architecture, answer, count)
+  bool by_fixed_rule = false;
+  RECORD(Denial, syscall, foreign_architecture, answer, count, by_fixed_rule)
 };
 
 // Sent when the command's first process ends. If others remain, it is sent again when they have.

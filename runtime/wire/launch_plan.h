@@ -12,7 +12,7 @@ enum class MountKind : std::uint8_t {
   private_folder,  // empty, writable and in memory
   generated_file,  // read-only, holding `text`
   link,            // a symbolic link to `text`
-  mask,            // an empty read-only file or folder over what is there
+  mask,            // an empty read-only file or folder over what is there, the host's `text`
   pin,             // what is there, mounted on itself, so that it cannot be renamed or removed
   proc,
   ptys,

@@ -4,11 +4,12 @@ import json
 import os
 import signal
 import struct
+from pathlib import Path
 
 import pytest
 
-from support.site import (PATIENCE, ok, processes_with, refused, sleepers, unique_seconds,
-                          wait_until)
+from support.site import (PATIENCE, descendants, ok, processes_with, refused, sleepers,
+                          unique_seconds, wait_until)
 
 
 def daemons(site):
@@ -166,3 +167,23 @@ def test_runs_leave_no_descriptors_behind(site):
     before = settled_count()
     site.host_sh("for i in $(seq 30); do sandbox-run true; sandbox-run absent || :; done")
     wait_until(lambda: settled_count() <= before, 10)
+
+
+def test_waiting_sandboxes_add_nothing_to_the_load_average(site):
+    def states():
+        return [Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+                for pid in descendants(site.daemon_pid())]
+
+    ok(site.run("true"))
+    wait_until(lambda: len(os.listdir(site.state / "scratch")) >= 3)
+    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 3
+               and site.status()["cache_stats"]["pooled_sandboxes"] == 3)
+    wait_until(lambda: states() == ["S"] * 9, 10)
+
+
+def test_each_command_gets_its_own_callers_settings(site):
+    script = "sh -c 'nice; ulimit -s; ulimit -n'"
+    site.host_sh("ulimit -t 500; sandbox-run true")
+    settings = f"ulimit -S -s 4096; ulimit -S -n 99; nice -n 19 sandbox-run {script}"
+    assert site.host_sh(settings).split() == ["19", "4096", "99"]
+    assert "started under ulimit -t" in site.run("false").stderr

@@ -1,12 +1,13 @@
 """What a workload can see and reach. Each probe aims only at what its own test made."""
 
+import fcntl
 import json
 import os
 import socket
 
 import pytest
 
-from support.site import ok, refused, sleepers, unique_seconds, wait_until
+from support.site import descendants, ok, refused, sleepers, unique_seconds, wait_until
 
 NAMESPACES = ["user", "mnt", "pid", "net", "ipc", "uts", "cgroup"]
 
@@ -236,3 +237,22 @@ def test_a_projects_own_policy_is_ignored(site):
     assert site.run("--policy", "default", "cat", secret).returncode == 1
     refused(site.ctl("config", "set", "policy", "policy.json"), "absolute path")
     assert ok(site.run("--policy", "policy.json", "cat", secret)) == "x"
+
+
+def test_a_hidden_file_that_the_host_replaces_ends_the_run(site):
+    site.write(".env", "old secret")
+    run = site.start("--write", "--hide", ".env", "sh", "-c", "echo ready; sleep 30; cat .env")
+    run.stdout.readline()
+    site.write("draft", "new secret").rename(site.project / ".env")
+    output, notes = run.communicate()
+    assert output == "" and "the host replaced" in notes
+
+
+@pytest.mark.only_root
+def test_init_runs_from_a_sealed_copy(site):
+    """Guard 4. Only root can look."""
+    ok(site.run("true"))
+    wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] >= 3)
+    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 3)
+    with open(f"/proc/{descendants(site.daemon_pid())[0]}/exe") as image:
+        assert fcntl.fcntl(image, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE

@@ -1,12 +1,10 @@
 import json
-import os
-import signal
 
 import pytest
 
 from support.mcp import MODERN, Server, modern_meta
 from support.official_clients import CLIENTS, drive
-from support.site import PATIENCE, TOP, ok, refused, sleepers, unique_seconds, wait_until
+from support.site import TOP, ok, refused, sleepers, unique_seconds, wait_until
 
 
 @pytest.mark.parametrize("client", CLIENTS)
@@ -129,8 +127,7 @@ def test_files_outlast_the_server_and_the_daemon(site):
     first = Server(site)
     first.sh("echo kept >file")
     assert Server(site).sh("ls") == ""
-    os.kill(site.daemon_pid(), signal.SIGKILL)
-    wait_until(lambda: site.status() == {"status": "stopped"}, PATIENCE)
+    site.kill_daemon()
     assert first.sh("cat file") == "kept\n"
     first.close()
     assert Server(site).sh("cat file") == "kept\n"

@@ -121,3 +121,26 @@ def test_doctor_diagnoses_a_host_without_user_namespaces(site):
     """Guard 28. Inside a sandbox they are forbidden."""
     finished = site.run("--ro", site.programs, site.programs / "sandbox-ctl", "doctor")
     assert finished.returncode == 1 and "cannot run inside another" in finished.stdout
+
+
+def test_a_process_that_is_not_dumpable_is_still_measured(site):
+    """Guard 13."""
+    code = """
+import ctypes, os, time
+ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)
+file = os.memfd_create("hog")
+for _ in range(200): os.write(file, bytes(1 << 20))
+time.sleep(20)
+"""
+    assert "out of memory" in site.python(code, "--memory", "64M").stderr
+
+
+@pytest.mark.parametrize("status", [153, 159])
+def test_an_exit_status_alone_is_no_verdict(site, status):
+    finished = site.reported("sh", "-c", f"exit {status}")
+    assert (finished.report["verdict"], finished.stderr) == ("exited", "")
+
+
+def test_a_shell_that_cannot_fork_is_explained(site):
+    finished = site.sh("for i in $(seq 30); do sleep 20 & done", "--pids", "20")
+    assert finished.stderr.endswith("; raise --pids\n")

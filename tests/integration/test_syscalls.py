@@ -88,3 +88,7 @@ def test_podmans_profile_loads_unchanged(site):
 
 def test_a_profile_that_lets_nothing_start_is_refused(site):
     refused(site.run(*profile(site, default="SCMP_ACT_ERRNO"), "true"), "execve is denied")
+
+
+def test_a_fixed_rule_is_not_blamed_on_the_policy(site):
+    assert "no policy allows user namespaces" in site.run("unshare", "--user", "true").stderr

@@ -1,6 +1,8 @@
 import os
 import termios
 
+import pytest
+
 from support.site import PATIENCE, wait_until
 from support.terminal import Terminal
 from test_processes import TIDY
@@ -72,3 +74,32 @@ print(os.fstat(0).st_dev, os.fstat(1).st_dev == os.stat("/dev/pts").st_dev, end=
         error, device, is_private = terminal.expect("|").split()
         assert (error, is_private) == ("1", "True")
         assert int(device) != os.fstat(terminal.slave).st_dev
+
+
+@pytest.mark.parametrize("pipeline", ["echo | %s", "%s | cat"])
+def test_a_password_prompt_works_in_a_pipeline(site, pipeline):
+    command = "sandbox-run python3 -c 'import getpass; print(len(getpass.getpass()), end=\"|\")'"
+    with Terminal(site, "sh", "-c", pipeline % command + "; sleep 30") as terminal:
+        terminal.expect("Password: ")
+        wait_until(lambda: not termios.tcgetattr(terminal.slave)[3] & termios.ECHO)
+        terminal.type("hunter2\n")
+        assert terminal.expect("|").strip() == "7"
+
+
+def test_lines_are_echoed_once_in_a_pipeline(site):
+    script = "sandbox-run sh -c 'echo ready; tr a-z A-Z' | cat; echo end; sleep 30"
+    with Terminal(site, "sh", "-c", script) as terminal:
+        terminal.expect("ready\n")
+        terminal.type("line\n")
+        terminal.expect("line\n")
+        terminal.type("\x04")
+        assert terminal.expect("end\n") == "LINE\n"
+
+
+def test_ctrl_c_ends_the_calling_script(site):
+    script = "sandbox-run sh -c 'echo ready; exec sleep 60'; touch continued"
+    with Terminal(site, "bash", "-c", script) as terminal:
+        terminal.expect("ready\n")
+        terminal.type("\x03")
+        assert terminal.process.wait(PATIENCE) == -2
+        assert not (site.project / "continued").exists()

@@ -8,5 +8,6 @@ unit_sources = files(
   'policy/filter_test.cpp',
   'policy/policy_file_test.cpp',
   'spawn/host_test.cpp',
+  'spawn/init_process_test.cpp',
   'wire/channel_test.cpp',
 )

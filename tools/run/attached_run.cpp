@@ -3,6 +3,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/files.h"
@@ -41,10 +42,9 @@ bool are_one_file(int first, int second) {
 
 class AttachedRun {
  public:
-  AttachedRun(const Fd& daemon, bool quiet, std::vector<std::string>& printed)
-      : daemon_(daemon), quiet_(quiet), printed_(printed) {}
+  AttachedRun(const Fd& daemon, bool quiet) : daemon_(daemon), quiet_(quiet) {}
 
-  Result<Report> run(RunRequest request) {
+  Result<FinishedRun> run(RunRequest request) {
     const sigset_t forwarded = forwarded_signals();
     const sigset_t muted = signal_set({SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ});
     sigprocmask(SIG_BLOCK, &forwarded, nullptr);
@@ -61,7 +61,15 @@ class AttachedRun {
       if (output.lost_to() != 0)
         return fail_with_errno(output.lost_to(), "write the command's output");
     }
-    return std::move(*outcome_);
+    FinishedRun finished{TRY(std::move(*outcome_))};
+    Report& report = finished.report;
+    finished.unprinted = report.warnings;
+    std::erase_if(finished.unprinted,
+                  [&](const std::string& text) { return std::ranges::count(printed_, text) > 0; });
+    if (report.signal == SIGINT && interrupted_) finished.interrupt = getpid();
+    // The raw terminal kept the key from the rest of our job, such as the script that ran us.
+    if (report.signal == SIGINT && terminal_.saw_interrupt_key()) finished.interrupt = 0;
+    return finished;
   }
 
  private:
@@ -111,6 +119,7 @@ class AttachedRun {
       return;
     }
     if (number == SIGTSTP) asked_to_suspend_ = true;
+    if (number == SIGINT) interrupted_ = true;
     // These are the ones that terminals and shells send to a whole job.
     const bool to_group = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
                           number == SIGTSTP || number == SIGCONT;
@@ -155,7 +164,8 @@ class AttachedRun {
 
   const Fd& daemon_;
   bool quiet_;
-  std::vector<std::string>& printed_;
+  std::vector<std::string> printed_;
+  bool interrupted_ = false;
   UserTerminal terminal_;
   std::optional<InputRelay> input_;
   std::vector<OutputRelay> outputs_;
@@ -166,9 +176,15 @@ class AttachedRun {
 
 }  // namespace
 
-Result<Report> run_attached(const Fd& daemon, RunRequest request, bool quiet,
-                            std::vector<std::string>& printed) {
-  return AttachedRun(daemon, quiet, printed).run(std::move(request));
+Result<FinishedRun> run_attached(const Fd& daemon, RunRequest request, bool quiet) {
+  return AttachedRun(daemon, quiet).run(std::move(request));
+}
+
+void FinishedRun::pass_interrupt_on() const {
+  if (!interrupt) return;
+  const sigset_t set = signal_set({SIGINT});
+  sigprocmask(SIG_UNBLOCK, &set, nullptr);
+  kill(*interrupt, SIGINT);
 }
 
 }  // namespace sandboxd

@@ -60,10 +60,14 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   if (options.write) request.changes = ChangeMode::write;
   rlimit open_files{};
   getrlimit(RLIMIT_NOFILE, &open_files);
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
   request.command = {.arguments = options.command,
                      .folder = options.folder.value_or(""),
                      .umask = umask(0),
-                     .open_files = open_files.rlim_cur};
+                     .open_files = open_files.rlim_cur,
+                     .stack_bytes = stack.rlim_cur,
+                     .niceness = getpriority(PRIO_PROCESS, 0)};
   umask(request.command.umask);
   return request;
 }
@@ -83,19 +87,17 @@ Result<int> run(Arguments arguments) {
         open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
   }
   const Fd daemon = early ? std::move(*early) : TRY(connect_to_daemon(locations));
-  std::vector<std::string> printed;
-  const Report report = TRY(run_attached(daemon, std::move(request), options.quiet, printed));
-
+  const FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
+  const Report& report = finished.report;
   if (!options.quiet) {
-    for (const std::string& warning : report.warnings) {
-      if (std::ranges::count(printed, warning) == 0) print_note(warning);
-    }
+    for (const std::string& warning : finished.unprinted) print_note(warning);
     if (!report.reason.empty()) print_note(report.reason);
   }
   if (report_file) {
     TRY(in_context(write_all(report_file.get(), dump_json(public_json(report), 2) + "\n"),
                    "--report"));
   }
+  finished.pass_interrupt_on();
   return report.exit_status();
 }
 

@@ -37,9 +37,9 @@ Terminal UserTerminal::describe() const {
   // In the background, the settings are those of the shell's prompt.
   if (tcgetattr(descriptor_, &attributes) < 0 || !in_foreground()) return terminal;
   if (!interactive()) {
-    // The real terminal does both already.
+    // The real terminal does the editing, the echo and the line ends already.
     attributes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
-    attributes.c_lflag &= ~static_cast<tcflag_t>(ECHO);
+    attributes.c_lflag |= EXTPROC | ECHO | ICANON;
   }
   terminal.attributes.assign(reinterpret_cast<const char*>(&attributes), sizeof attributes);
   return terminal;
@@ -49,37 +49,61 @@ void UserTerminal::attach(Fd master) { master_ = std::move(master); }
 
 Clock::time_point UserTerminal::follow_foreground() {
   reading_ = false;
-  if (!master_ || (streams_ & 1U) == 0) return kNever;
   termios attributes{};
-  if (tcgetattr(descriptor_, &attributes) < 0) return kNever;
-  // Otherwise a pager further down the pipeline has the keyboard.
-  reading_ = in_foreground() && (interactive() || (attributes.c_lflag & ICANON) != 0);
-  if (reading_ && interactive() && !original_) {
+  if (!master_ || tcgetattr(descriptor_, &attributes) < 0) return kNever;
+  if (!in_foreground()) return Clock::now() + kForegroundPoll;
+  if (!interactive()) {
+    mirror_modes(attributes);
+    // If the mode is not ours and not the usual one, a pager down the pipeline has the keyboard.
+    reading_ = original_ || ((streams_ & 1U) != 0 && (attributes.c_lflag & ICANON) != 0);
+    return Clock::now() + kForegroundPoll;
+  }
+  reading_ = true;
+  if (!original_) {
     original_ = attributes;
     cfmakeraw(&attributes);
     tcsetattr(descriptor_, TCSANOW, &attributes);
     copy_size();
   }
-  return reading_ ? kNever : Clock::now() + kForegroundPoll;
+  return kNever;
+}
+
+// A password prompt turns the echo off, and a pager the line editing.
+void UserTerminal::mirror_modes(const termios& current) {
+  constexpr tcflag_t kModes = ECHO | ICANON;
+  termios inner{};
+  if (tcgetattr(master_.get(), &inner) < 0 || (inner.c_lflag & kModes) == kModes) {
+    restore();
+    return;
+  }
+  if (!original_) original_ = current;
+  if ((current.c_lflag & kModes) == (inner.c_lflag & kModes)) return;
+  termios wanted = *original_;
+  wanted.c_lflag = (wanted.c_lflag & ~kModes) | (inner.c_lflag & kModes);
+  wanted.c_iflag = inner.c_iflag;
+  tcsetattr(descriptor_, TCSANOW, &wanted);
 }
 
 pollfd UserTerminal::waits_for() const {
   if (!pending_.empty()) return writable(master_.get());
-  return readable(reading_ ? STDIN_FILENO : -1);
+  return readable(reading_ ? keyboard() : -1);
 }
 
 void UserTerminal::pump() {
   if (pending_.empty()) {
     follow_foreground();
-    if (!reading_ || !is_readable(STDIN_FILENO)) return;
+    if (!reading_ || !is_readable(keyboard())) return;
     std::array<char, 4 * kKiB> keys{};
-    const ssize_t count = read(STDIN_FILENO, keys.data(), keys.size());
+    const ssize_t count = read(keyboard(), keys.data(), keys.size());
     termios inner{};
     tcgetattr(master_.get(), &inner);
     if (count > 0) pending_.assign(keys.data(), static_cast<std::size_t>(count));
     if (count == 0) pending_ = static_cast<char>(inner.c_cc[VEOF]);
-    if (original_ && pending_.contains(static_cast<char>(original_->c_cc[VSUSP])))
-      suspend_key_ = true;
+    const auto was_typed = [&](int key) {
+      return is_raw() && pending_.contains(static_cast<char>(original_->c_cc[key]));
+    };
+    suspend_key_ = suspend_key_ || was_typed(VSUSP);
+    interrupt_key_ = interrupt_key_ || was_typed(VINTR);
   }
   const ssize_t written = write(master_.get(), pending_.data(), pending_.size());
   if (written > 0) pending_.erase(0, static_cast<std::size_t>(written));

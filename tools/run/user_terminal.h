@@ -9,7 +9,8 @@ namespace sandboxd {
 
 // The terminal that we run on. The workload never gets it: it gets a pty of the sandbox's own, and
 // this relays the keys. With both stdin and stdout on it, it is raw, and the inner pty does the
-// line editing, Ctrl-C and Ctrl-Z. In a pipeline it is left as it is, for the other programs' sake.
+// line editing, Ctrl-C and Ctrl-Z. In a pipeline it changes only as far as the command asks, for
+// the other programs' sake.
 class UserTerminal {
  public:
   UserTerminal();
@@ -20,7 +21,7 @@ class UserTerminal {
   // Bit N is set if descriptor N is this terminal.
   [[nodiscard]] std::uint32_t streams() const { return streams_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] bool is_raw() const { return original_.has_value(); }
+  [[nodiscard]] bool is_raw() const { return interactive() && original_.has_value(); }
   [[nodiscard]] Terminal describe() const;
 
   void attach(Fd master);
@@ -33,7 +34,11 @@ class UserTerminal {
   // Whether the suspend key was pressed since this was last asked.
   bool take_suspend_key() { return std::exchange(suspend_key_, false); }
 
+  [[nodiscard]] bool saw_interrupt_key() const { return interrupt_key_; }
+
  private:
+  [[nodiscard]] int keyboard() const { return (streams_ & 1U) != 0 ? 0 : descriptor_; }
+  void mirror_modes(const termios& current);
   [[nodiscard]] bool interactive() const { return (streams_ & 0b11U) == 0b11U; }
   [[nodiscard]] bool in_foreground() const;
 
@@ -43,6 +48,7 @@ class UserTerminal {
   std::optional<termios> original_;
   bool reading_ = false;
   bool suspend_key_ = false;
+  bool interrupt_key_ = false;
   std::string pending_;
 };
 

@@ -1,8 +1,11 @@
 """One test's own home folder, project and daemon, under one account."""
 
+import contextlib
 import json
 import os
+import select
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -40,6 +43,15 @@ def processes_with(text, where="cmdline"):
                 found.append(int(entry.parent.name))
         except OSError:
             pass
+    return found
+
+
+def descendants(pid, levels=99):
+    found = []
+    for children in Path(f"/proc/{pid}/task").glob("*/children") if levels else []:
+        with contextlib.suppress(OSError):
+            for child in map(int, children.read_text().split()):
+                found += [child, *descendants(child, levels - 1)]
     return found
 
 
@@ -149,6 +161,12 @@ class Site:
 
     def daemon_pid(self):
         return self.status()["system_info"]["pid"]
+
+    def kill_daemon(self):
+        process = os.pidfd_open(self.daemon_pid())
+        signal.pidfd_send_signal(process, signal.SIGKILL)
+        assert select.select([process], [], [], PATIENCE)[0]
+        os.close(process)
 
     def policy(self, name="policy.json", **sections):
         return self.write(self.top / name, json.dumps(sections))

@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/capabilities.h"
+#include "base/landlock.h"
 #include "base/tree_usage.h"
 #include "tests/unit/support.h"
 
@@ -40,6 +42,23 @@ TEST(RemoveTree, TakesDeepAndLockedTreesButNotWhatTheyLinkTo) {
   must(remove_tree(scratch.path("tree")));
   EXPECT_FALSE(path_exists(scratch.path("tree")));
   EXPECT_TRUE(path_exists(scratch.path("kept/file")));
+}
+
+// Guard 6: the wall around sandbox-mcp, without its filter.
+TEST(LandlockDeathTest, OnlyGrantedFoldersRemain) {
+  const TestFolder scratch;
+  scratch.write("granted/file", "x");
+  scratch.write("other", "x");
+  const auto probe = [&] {
+    const Folder granted = must(Folder::open(scratch.path("granted")));
+    must(forbid_new_privileges());
+    must(restrict_file_access(std::array{LandlockGrant{granted.get()}}));
+    _exit(granted.read("file") && !granted.write_new("new", "", 0600) &&
+                  !read_file(scratch.path("other"))
+              ? 0
+              : 1);
+  };
+  EXPECT_EXIT(probe(), testing::ExitedWithCode(0), "");
 }
 
 }  // namespace

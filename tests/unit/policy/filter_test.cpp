@@ -51,7 +51,7 @@ TEST(Filter, ExactlyTheListedCallsAreAllowed) {
 TEST(Filter, AnAllowListDoesNotLiftTheFixedRules) {
   const BpfProgram program = must(compile_filter({.allow = {"unshare"}}, {}));
   EXPECT_EQ(evaluate_call(program, SYS_unshare, CLONE_NEWNS), SECCOMP_RET_ALLOW);
-  EXPECT_EQ(evaluate_call(program, SYS_unshare, CLONE_NEWUSER), kDenied);
+  EXPECT_EQ(evaluate_call(program, SYS_unshare, CLONE_NEWUSER), kAnswerForbidden);
 }
 
 TEST(Filter, InitsHelpDoesNotReviveADeniedCall) {

@@ -44,7 +44,7 @@ TEST(HostRemedies, EachRestrictionHasItsOwn) {
 TEST(Toolchains, SettingsWithCredentialsAreRecognised) {
   EXPECT_TRUE(may_hold_credential("index = \"https://me:pw@mirror.test/\""));
   EXPECT_TRUE(may_hold_credential("[registry]\nTOKEN = 1"));
-  EXPECT_FALSE(may_hold_credential("[build]\njobs = 2"));
+  EXPECT_FALSE(may_hold_credential("[build]\ndirectory = '/opt/monkey'"));
 }
 
 }  // namespace
