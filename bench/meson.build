@@ -3,4 +3,5 @@ harness = declare_dependency(
   dependencies: [base, shared_libraries],
 )
 executable('compare-startup', 'compare_startup.cpp', dependencies: harness)
+executable('compare-workspaces', 'compare_workspaces.cpp', dependencies: harness)
 executable('micro', 'micro.cpp', dependencies: [harness, spawn, dependency('benchmark')])

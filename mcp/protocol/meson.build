@@ -1,5 +1,6 @@
 sources = files(
   'arguments.cpp',
+  'consent.cpp',
   'line_reader.cpp',
   'session.cpp',
   'stdio.cpp',

@@ -83,8 +83,10 @@ Session::Answer Session::answer(const Json& message) {
   if (member(message, "jsonrpc") != "2.0")
     return {invalid_request(id, "this is not a JSON-RPC 2.0 message")};
   if (!member(message, "method").is_string()) {
-    if (message.contains("result") || message.contains("error")) return {};
-    return {invalid_request(id, "the method is missing, or is not a string")};
+    if (!message.contains("result") && !message.contains("error"))
+      return {invalid_request(id, "the method is missing, or is not a string")};
+    consent_.take_response(message);
+    return {};
   }
   const std::string method = text_member(message, "method");
   if (!message.contains("id")) {
@@ -200,8 +202,15 @@ std::optional<Json> Session::run_call(const Tool& tool, const Json& id, const Js
            {"method", "notifications/progress"},
            {"params", {{"progressToken", token}, {"progress", ++reports}, {"message", message}}}});
   };
+  Json interim;
+  call.ask_person = [&](const Question& question) {
+    if (!ConsentDesk::can_ask(peer.capabilities)) return Consent::cannot_ask;
+    return peer.modern() ? consent_.ask_by_retry(params, question, interim)
+                         : consent_.ask_and_wait(send_, question, call.cancellation);
+  };
   Json result;
   if (!running.cancelled) result = to_call_result(invoke(tool, member(params, "arguments"), call));
+  if (!interim.is_null()) result = std::move(interim);
   const std::scoped_lock lock(mutex_);
   running_.erase(id);
   if (running.cancelled) return std::nullopt;

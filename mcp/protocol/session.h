@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 
+#include "mcp/protocol/consent.h"
 #include "mcp/protocol/json_rpc.h"
 #include "mcp/protocol/tool.h"
 
@@ -66,6 +67,7 @@ class Session {
   const ServerDescription& server_;
   Send send_;
   std::optional<Peer> initialized_;
+  ConsentDesk consent_;
   std::mutex mutex_;
   std::map<Json, std::shared_ptr<Running>> running_;
 };

@@ -24,6 +24,18 @@ struct Parameter {
   std::vector<Parameter> members;
 };
 
+struct Question {
+  std::string text;
+  // Of the box that the person ticks.
+  std::string label;
+  // Names exactly what is agreed to. An answer counts for no other subject.
+  std::string subject;
+};
+
+// After `pending`, the handler's result is dropped, and the client repeats the call with the
+// answer.
+enum class Consent : std::uint8_t { given, refused, cannot_ask, pending };
+
 // What a handler can know of, and say to, the client during one call.
 struct Call {
   // Checked and converted, under their main names. Absent ones are left out.
@@ -32,6 +44,7 @@ struct Call {
   // Readable once the client has cancelled the call.
   int cancellation = -1;
   std::function<void(const std::string& message)> report_progress;
+  std::function<Consent(const Question&)> ask_person;
 };
 
 struct Image {

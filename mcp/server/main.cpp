@@ -44,7 +44,8 @@ std::string instructions(const NarrowRequest& ceiling) {
   return cat("Commands run in a Linux sandbox with no network. ",
              has_project ? cat("The project ", roots.front(),
                                " is there, copy-on-write: the sandbox "
-                               "sees the user's latest edits, and the user's files do not change.")
+                               "sees the user's latest edits, and the user's files change only "
+                               "through apply_changes.")
                          : "It starts in an empty /project.");
 }
 
@@ -57,6 +58,9 @@ Result<int> run(Arguments arguments) {
                       "Where projects may come from; the first is the default [.]");
   command_line.value("--toolsets", "LIST", toolsets,
                      "Offer only these toolsets, separated by commas");
+  ToolOptions tool_options;
+  command_line.flag("--allow-apply", tool_options.allow_apply,
+                    "Let apply_changes write to the project without asking a person");
   policy.add_to(command_line);
   if (!TRY(command_line.parse(std::move(arguments)))) return 0;
 
@@ -70,10 +74,11 @@ Result<int> run(Arguments arguments) {
   const Launcher launcher = TRY(Launcher::start(locations, ceiling));
   DaemonLink link([&launcher] { return launcher.connect(); });
   const std::string toolset_list = toolsets.value_or("");
+  tool_options.toolsets = split(toolset_list, ',');
   const ServerDescription server{.name = "sandboxd",
                                  .version = std::string(kVersion),
                                  .instructions = instructions(ceiling),
-                                 .tools = TRY(make_tools(link, split(toolset_list, ',')))};
+                                 .tools = TRY(make_tools(link, tool_options))};
   TRY(in_context(confine_front(), "cannot confine itself"));
   serve_stdio(server);
 }

@@ -46,10 +46,18 @@ Result<Received<Reply>> DaemonLink::exchange(const Call& call, const Request& re
         call.report_progress(to_valid_utf8(notice->text));
         continue;
       }
+      if (const auto* error = reply.as<Error>();
+          error != nullptr && error->kind == ErrorKind::not_found)
+        forget_default();
       give_back(std::move(connection));
       return reply;
     }
   }
+}
+
+void DaemonLink::forget_default() {
+  const std::scoped_lock lock(mutex_);
+  default_is_claimed_ = false;
 }
 
 Result<std::string> DaemonLink::workspace_of(const Call& call) {

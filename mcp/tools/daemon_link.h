@@ -27,6 +27,9 @@ class DaemonLink {
   // The call's `workspace_id`, or else this server's default workspace.
   Result<std::string> workspace_of(const Call& call);
 
+  // It may have been removed, so the next call asks for it again.
+  void forget_default();
+
  private:
   Result<Fd> borrow();
   void give_back(Fd connection);

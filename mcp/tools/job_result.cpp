@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "wire/workspace_json.h"
+
 namespace sandboxd::mcp {
 namespace {
 
@@ -68,6 +70,7 @@ ToolResult job_result(const JobState& job) {
     result.data["more_output"] = job.standard_output.cursor < job.standard_output.total ||
                                  job.standard_error.cursor < job.standard_error.total;
   }
+  if (!job.shadowed.empty()) result.data["shadowed"] = paths_as_json(job.shadowed);
   if (!job.report) return result;
   result.data.update(public_json(*job.report));
   if (job.report->exit_status() != 0) result.error = failure_of(*job.report);

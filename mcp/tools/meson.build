@@ -1,9 +1,12 @@
 sources = files(
   'daemon_link.cpp',
+  'file_tools.cpp',
   'job_result.cpp',
+  'review_tools.cpp',
   'shell_tools.cpp',
   'status_tools.cpp',
   'toolbox.cpp',
+  'workspace_tools.cpp',
 )
 mcp_tools_uses = [mcp_protocol, wire]
 mcp_tools = declare_dependency(

@@ -4,10 +4,14 @@
 
 namespace sandboxd::mcp {
 
-Result<Tools> make_tools(DaemonLink& link, const std::vector<std::string_view>& toolsets) {
+Result<Tools> make_tools(DaemonLink& link, const ToolOptions& options) {
+  const std::vector<std::string_view>& toolsets = options.toolsets;
   Tools tools;
   add_shell_tools(tools, link);
   add_status_tools(tools, link);
+  add_workspace_tools(tools, link);
+  add_review_tools(tools, link, options);
+  add_file_tools(tools, link);
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;
@@ -21,6 +25,14 @@ Result<Tools> make_tools(DaemonLink& link, const std::vector<std::string_view>& 
   std::erase_if(tools,
                 [&](const Tool& tool) { return std::ranges::count(toolsets, tool.toolset) == 0; });
   return tools;
+}
+
+std::size_t how_many_fit(const Json& list, std::size_t budget) {
+  std::size_t count = 0;
+  for (std::size_t size = 0;
+       count < list.size() && (size += dump_json(list[count]).size() + 1) <= budget;)
+    ++count;
+  return count;
 }
 
 Parameter workspace_parameter() {

@@ -1,11 +1,16 @@
 // Text files as editors save them.
 #pragma once
 
+#include <array>
+
 #include "base/error.h"
 
 namespace sandboxd {
 
 enum class Encoding : std::uint8_t { utf8, utf8_with_bom, utf16le, utf16be, latin1 };
+
+inline constexpr std::array<std::string_view, 5> kEncodingNames{"utf-8", "utf-8-sig", "utf-16le",
+                                                                "utf-16be", "latin-1"};
 
 struct DecodedText {
   std::string utf8;

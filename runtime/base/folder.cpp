@@ -20,6 +20,18 @@ Result<Folder> Folder::open(const std::string& path) {
   return Folder(TRY(sandboxd::open_file(path, O_RDONLY | O_DIRECTORY)));
 }
 
+Result<Folder> Folder::open_without_links(const std::string& path) {
+  open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return Folder(
+      TRY(own(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open ", path)));
+}
+
+Result<std::vector<std::string>> Folder::sorted_names() const {
+  std::vector<std::string> found = TRY(names());
+  std::ranges::sort(found);
+  return found;
+}
+
 Result<Folder> Folder::create(const std::string& path) {
   auto folder = open(path);
   if (folder || folder.error().error_number != ENOENT || !path.starts_with('/')) return folder;

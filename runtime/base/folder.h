@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/fd.h"
@@ -19,12 +20,20 @@ struct FileId {
   return {status.st_dev, status.st_ino};
 }
 
+[[nodiscard]] inline std::int64_t nanoseconds_of(const timespec& time) {
+  // Any time can be set on a file, and few of them fit.
+  constexpr time_t kFarthest = 9'000'000'000;
+  return (std::clamp(time.tv_sec, -kFarthest, kFarthest) * 1'000'000'000) + time.tv_nsec;
+}
+
 // An open directory. Paths are relative to it, and neither follow a link nor leave it.
 class Folder {
  public:
   Folder() = default;
   explicit Folder(Fd descriptor) : descriptor_(std::move(descriptor)) {}
   static Result<Folder> open(const std::string& path);
+  // For a real path: a link anywhere in it was put there since, and is an error.
+  static Result<Folder> open_without_links(const std::string& path);
   // Creates the missing parts of an absolute path, for the user alone.
   static Result<Folder> create(const std::string& path);
 
@@ -38,6 +47,8 @@ class Folder {
   [[nodiscard]] Result<> write_new(const std::string& path, std::string_view content,
                                    mode_t mode) const;
   [[nodiscard]] Result<std::vector<std::string>> names() const;
+
+  [[nodiscard]] Result<std::vector<std::string>> sorted_names() const;
 
   // These take one name, not a path.
   [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;

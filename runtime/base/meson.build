@@ -1,4 +1,6 @@
 sources = files(
+  'base64.cpp',
+  'calendar.cpp',
   'capabilities.cpp',
   'document.cpp',
   'encoding.cpp',
@@ -7,6 +9,7 @@ sources = files(
   'fd.cpp',
   'files.cpp',
   'folder.cpp',
+  'ignore_rules.cpp',
   'json.cpp',
   'landlock.cpp',
   'locations.cpp',
@@ -18,7 +21,7 @@ sources = files(
   'units.cpp',
 )
 configure_file(input: 'version.h.in', output: 'version.h', configuration: {'VERSION': meson.project_version()})
-base_uses = [json]
+base_uses = [json, dependency('libsodium', static: true)]
 base = declare_dependency(
   link_with: static_library(
     'base',

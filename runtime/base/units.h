@@ -22,6 +22,15 @@ Result<Millis> parse_duration(std::string_view text);
 [[nodiscard]] std::string format_size(std::uint64_t bytes);
 [[nodiscard]] std::string format_duration(Millis duration);
 
+// As "2026-01-31T12:00:00Z".
+[[nodiscard]] std::string format_time(std::int64_t unix_milliseconds);
+// The same, or a date alone, or a duration that counts back from now.
+Result<std::int64_t> parse_time(const std::string& text);
+
+[[nodiscard]] inline std::int64_t unix_nanoseconds() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 [[nodiscard]] inline std::int64_t unix_milliseconds() {
   return std::chrono::floor<Millis>(std::chrono::system_clock::now()).time_since_epoch().count();
 }

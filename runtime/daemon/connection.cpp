@@ -5,6 +5,7 @@
 #include "daemon/job_requests.h"
 #include "daemon/log.h"
 #include "daemon/run_request.h"
+#include "daemon/workspace_requests.h"
 #include "policy/limit_settings.h"
 #include "wire/daemon_socket.h"
 
@@ -36,6 +37,14 @@ Result<Reply> handle(Connection& connection, NarrowRequest& request) {
   connection.access.ceiling.emplace();
   TRY(validate(request.caller.policy.limits));
   for (std::string& root : request.roots) root = TRY(in_context(real_path(root), "--root"));
+  // A relative path must stay hidden when a subfolder becomes a project of its own.
+  std::vector<std::string>& hide = request.caller.policy.hide;
+  for (const std::string& entry : std::vector(hide)) {
+    for (const std::string& root : request.roots) {
+      if (const std::string path = absolute_path(entry, root); path != entry && path_exists(path))
+        hide.push_back(path);
+    }
+  }
   connection.access.presence = connection.daemon.activity.presence_of(request.session);
   connection.access.ceiling = std::move(request);
   return Done{};
@@ -43,17 +52,6 @@ Result<Reply> handle(Connection& connection, NarrowRequest& request) {
 
 Result<Reply> handle(Connection& connection, const StatusRequest& /*request*/) {
   return connection.daemon.status(connection.access);
-}
-
-Result<Reply> handle(Connection& connection, const DefaultWorkspaceRequest& request) {
-  if (!connection.access.ceiling)
-    return invalid("only a narrowed connection has a default workspace");
-  return TRY(connection.daemon.workspaces.default_for(request, connection.access))->info();
-}
-
-Result<Reply> handle(Connection& connection, const StopWorkspaceRequest& request) {
-  TRY(connection.daemon.workspaces.find(request.workspace_id, connection.access))->stop();
-  return Done{};
 }
 
 Result<> dispatch(Connection& connection, Received<Request>& request) {
@@ -64,11 +62,19 @@ Result<> dispatch(Connection& connection, Received<Request>& request) {
           return {};
         } else if constexpr (std::is_same_v<Body, RunRequest>) {
           return serve_run(connection, body, std::move(request.descriptors));
+        } else if constexpr (std::is_same_v<Body, ChangesRequest>) {
+          return serve_changes(connection, body);
         } else {
           return connection.reply(TRY(handle(connection, body)));
         }
       },
       request.message);
+}
+
+void record_refusal(const Connection& connection, const Error& error) {
+  if (error.kind != ErrorKind::security) return;
+  connection.daemon.host.journal.record(
+      connection.access.owner, {.type = "security", .summary = error.message, .success = false});
 }
 
 Result<> serve_requests(Connection& connection) {
@@ -84,6 +90,7 @@ Result<> serve_requests(Connection& connection) {
     Received<Request> request = TRY(connection.next_request());
     if (const auto served = dispatch(connection, request); !served) {
       connection.daemon.host.counters.add("errors");
+      record_refusal(connection, served.error());
       TRY(connection.reply(served.error()));
     }
   }
@@ -96,10 +103,11 @@ Result<Received<Request>> Connection::next_request() const {
 }
 
 void serve_connection(Daemon& daemon, Fd socket) {
-  Connection connection{daemon, std::move(socket), {}};
+  Connection connection{daemon, std::move(socket), {.presence = std::make_shared<Presence>()}};
   const auto outcome = serve_requests(connection);
   if (outcome || outcome.error().kind == ErrorKind::disconnected) return;
   log_warning("refused a client: " + outcome.error().message);
+  record_refusal(connection, outcome.error());
   best_effort(connection.reply(outcome.error()));
 }
 

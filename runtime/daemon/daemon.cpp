@@ -46,7 +46,7 @@ Status Daemon::status(const Access& access) {
   std::map<std::string, std::uint64_t> active_jobs;
   for (const auto& job : jobs.all()) active_jobs[job->workspace_id()] += job->active() ? 1U : 0U;
   for (const auto& workspace : workspaces.visible_to(access)) {
-    result.workspaces.emplace_back(workspace->info()).jobs = active_jobs[workspace->record().id];
+    result.workspaces.emplace_back(workspace->info()).jobs = active_jobs[workspace->id()];
   }
   return result;
 }

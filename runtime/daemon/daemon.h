@@ -27,12 +27,8 @@ class Activity {
 
 // All that a connection can reach.
 struct Daemon {
-  Daemon(Host& shared, WorkspaceStore store)
-      : host(shared),
-        planner(shared),
-        pool(shared),
-        workspaces(shared, planner, std::move(store)),
-        jobs(shared) {}
+  explicit Daemon(Host& shared)
+      : host(shared), planner(shared), pool(shared), workspaces(shared, planner), jobs(shared) {}
 
   Host& host;
   SandboxPlanner planner;

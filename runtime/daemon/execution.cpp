@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "base/path.h"
+#include "daemon/helpers.h"
 
 namespace sandboxd {
 namespace {
@@ -87,6 +88,8 @@ Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
     TRY(host_.identity.give(pipe.get()));
     pipes.push_back(pipe.get());
   }
+  keeps_leftovers_ = plan.keeps_leftovers;
+  if (plan.command.is_file_helper) pipes.push_back(TRY(file_helper_image()));
   const View& view = sandbox_->spec().view;
   Launch message{.command = std::move(plan.command)};
   message.command.folder =
@@ -140,7 +143,7 @@ void Execution::on_exit(CommandExited exit) {
     seen_.usage = watch_.conclude(seen_.failed());
   }
   // After a timeout, the rest get the remainder of the grace period.
-  if (over_ || (!sandbox_->spec().single_use() && seen_.intervention == Intervention::none)) {
+  if (over_ || (keeps_leftovers_ && seen_.intervention == Intervention::none)) {
     finish();
   } else if (seen_.intervention == Intervention::none) {
     kill_tree();
@@ -205,6 +208,14 @@ void Execution::finish() {
     sandbox_->kill();
     report.warnings.emplace_back(
         "/tmp, home and shared memory were emptied; the project is unchanged");
+  }
+  if (auto paths = sandbox_->spec().write_guard.new_paths(); !paths.empty()) {
+    paths.resize(std::min<std::size_t>(paths.size(), 20));
+    report.warnings.push_back(
+        cat("review these new files, which programs on the host may run: ", join(paths, ", ")));
+    host_.journal.record("local", {.type = "security",
+                                   .summary = "wrote protected paths: " + join(paths, ", "),
+                                   .success = false});
   }
   if (seen_.failed() && !host_.inherited_limits.empty()) {
     report.warnings.push_back(cat("the daemon was started under ", host_.inherited_limits,

@@ -12,11 +12,12 @@ struct ExecutionPlan {
   std::vector<Fd> pipes;
   std::optional<Millis> timeout;
   std::string timeout_option = "--timeout";
+  // Otherwise what the command leaves running is killed.
+  bool keeps_leftovers = false;
 };
 
 // One command in a sandbox, from its launch to its report. One thread at a time drives it, by
-// calling `wait`. In a single-use sandbox, what the command leaves running is killed; in a
-// workspace it stays.
+// calling `wait`.
 class Execution {
  public:
   static Result<std::unique_ptr<Execution>> start(Host& host, std::shared_ptr<Sandbox> sandbox,
@@ -62,6 +63,7 @@ class Execution {
   std::vector<std::string> setup_warnings_;
   std::set<std::string> announced_;
   std::optional<Result<Report>> outcome_;
+  bool keeps_leftovers_ = false;
   bool suspended_ = false;
   bool over_ = false;
   bool killing_ = false;

@@ -3,13 +3,17 @@
 #include <atomic>
 
 #include "base/locations.h"
+#include "daemon/log.h"
 #include "daemon/scratch.h"
 #include "daemon/tasks.h"
+#include "journal/journal.h"
 #include "limits/cgroup_tree.h"
 #include "policy/config.h"
 #include "spawn/filter_cache.h"
 #include "spawn/id_mapper.h"
 #include "spawn/mount_table.h"
+#include "workspace/bases.h"
+#include "workspace/store.h"
 
 namespace sandboxd {
 
@@ -44,6 +48,11 @@ struct Host {
 
   IdMapper id_mapper{identity.on_host};
   Scratch scratch{locations.state_folder + "/scratch", config.pool_size};
+  WorkspaceStore store{locations.state_folder};
+  BaseStore bases{locations.state_folder};
+  Journal journal{locations.state_folder + "/journal.db", config.journal_retention, log_if_failed};
+  // Milliseconds since 1970.
+  std::int64_t started = unix_milliseconds();
   MountWatcher mounts;
   FilterCache filters;
   Counters counters;

@@ -33,8 +33,11 @@ std::size_t size_as_json(const OutputExcerpt& excerpt) {
 }  // namespace
 
 Result<std::shared_ptr<Job>> Job::start(Host& host, std::shared_ptr<Sandbox> sandbox,
-                                        const Caller& caller, const ExecRequest& request) {
+                                        const Caller& caller, const ExecRequest& request,
+                                        OnEnd on_end) {
   auto job = std::make_shared<Job>();
+  job->on_end_ = std::move(on_end);
+  if (request.command.is_file_helper) job->streams_[0].buffer = OutputBuffer(kLargestFrame);
   job->id_ = random_id("job");
   job->workspace_id_ = request.workspace_id;
   if (!request.command.arguments.empty())
@@ -52,8 +55,10 @@ Result<std::shared_ptr<Job>> Job::start(Host& host, std::shared_ptr<Sandbox> san
 }
 
 Result<ExecutionPlan> Job::connect_streams(const ExecRequest& request) {
-  ExecutionPlan plan{
-      .command = request.command, .timeout = request.timeout, .timeout_option = "timeout"};
+  ExecutionPlan plan{.command = request.command,
+                     .timeout = request.timeout,
+                     .timeout_option = "timeout",
+                     .keeps_leftovers = true};
   on_terminal_ = request.terminal;
   plan.command.terminal_streams = on_terminal_ ? 0b111 : 0;
   if (on_terminal_) {
@@ -167,6 +172,7 @@ void Job::record_end() {
   const std::scoped_lock lock(mutex_);
   for (Stream& stream : streams_) stream.buffer.close();
   report_ = outcome ? *outcome : Report{.exit_code = 125, .reason = outcome.error().describe()};
+  if (on_end_) std::exchange(on_end_, {})(*report_);
   if (end_event_) raise_event(end_event_);
 }
 
@@ -201,6 +207,11 @@ JobState Job::state(const JobRequest* reading) const {
       break;
   }
   return state;
+}
+
+std::string Job::answer() const {
+  const std::scoped_lock lock(mutex_);
+  return streams_[0].buffer.page(0, kLargestFrame).head;
 }
 
 Result<> Job::feed(std::string_view input, bool close) {

@@ -9,8 +9,11 @@ namespace sandboxd {
 // it at first; if it lasts, a thread of its own does, and any connection may then act on it.
 class Job {
  public:
+  using OnEnd = std::function<void(const Report&)>;
+
   static Result<std::shared_ptr<Job>> start(Host& host, std::shared_ptr<Sandbox> sandbox,
-                                            const Caller& caller, const ExecRequest& request);
+                                            const Caller& caller, const ExecRequest& request,
+                                            OnEnd on_end = {});
 
   // For the driving thread. Returns when the command has ended, or at the deadline; or false if
   // `interruption` became readable first.
@@ -31,6 +34,8 @@ class Job {
   [[nodiscard]] const Fd& end_event() const { return end_event_; }
   // With no request, without output.
   [[nodiscard]] JobState state(const JobRequest* reading) const;
+  // The file helper's answer, which is kept whole.
+  [[nodiscard]] std::string answer() const;
   Result<> feed(std::string_view input, bool close);
   void signal(int number);
   void cancel();
@@ -53,6 +58,7 @@ class Job {
   std::string id_;
   std::string workspace_id_;
   std::string command_;
+  OnEnd on_end_;
   bool on_terminal_ = false;
   Clock::time_point start_ = Clock::now();
   std::unique_ptr<Execution> execution_;

@@ -2,6 +2,9 @@
 
 #include <csignal>
 
+#include "daemon/audit.h"
+#include "wire/stored.h"
+
 namespace sandboxd {
 namespace {
 
@@ -19,28 +22,77 @@ void wait_for_end(const Connection& connection, const Job& job, Millis longest) 
   wait_for_any(events, Clock::now() + longest);
 }
 
-}  // namespace
-
-Result<Reply> handle(Connection& connection, ExecRequest& request) {
+// Returns when the command has ended, or after the request's `wait`.
+Result<std::shared_ptr<Job>> start_job(Connection& connection, Workspace& workspace,
+                                       ExecRequest& request, Job::OnEnd on_end) {
   Daemon& daemon = connection.daemon;
   if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
   const Caller& caller = connection.access.ceiling->caller;
-  if (const auto most = caller.policy.limits.timeout) {
+  if (const auto most = caller.policy.limits.timeout)
     request.timeout = std::min(request.timeout.value_or(*most), *most);
-  }
-  const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
-  const auto sandbox = TRY(daemon.workspaces.enter(*workspace, caller, connection.access));
-  const auto job = TRY(Job::start(daemon.host, sandbox, caller, request));
-  sandbox->prepare_spare();
 
+  const auto sandbox = TRY(daemon.workspaces.enter(workspace, caller, connection.access));
+  const auto job = TRY(Job::start(daemon.host, sandbox, caller, request, std::move(on_end)));
+  sandbox->prepare_spare();
   // The message, a CancelRequest or the end of the connection, is left for the caller to read.
   if (!job->drive(connection.socket.get(), Clock::now() + request.wait)) {
     job->cancel();
     job->drive(-1, kNever);
   }
   if (const auto failure = job->start_failure()) return fail(*failure);
+  return job;
+}
+
+Result<FileReply> run_file_helper(Connection& connection, Workspace& workspace,
+                                  const FileRequest& request) {
+  constexpr std::chrono::seconds kPatience{45};
+  ExecRequest command{.command = {.arguments = {"sandbox-files"}, .is_file_helper = true},
+                      .timeout = kPatience,
+                      .wait = std::chrono::hours(1),
+                      .input = encode_record(request)};
+  const auto job = TRY(start_job(connection, workspace, command, {}));
+  const Report report = job->state(nullptr).report.value_or(Report{});
+  if (report.exit_status() != 0) {
+    return fail(report.verdict == Verdict::timeout ? ErrorKind::timeout : ErrorKind::resource_limit,
+                "the file operation was cut short: " + report.reason);
+  }
+  FileReply reply = TRY(decode_record<FileReply>(job->answer()));
+  if (reply.error) return fail(*reply.error);
+  std::ranges::copy(report.warnings, std::back_inserter(reply.warnings));
+  return reply;
+}
+
+// The shell's own words are left out.
+std::string text_of(const Command& command) {
+  const bool is_script = command.arguments.size() == 3 && command.arguments[1] == "-c";
+  return is_script ? command.arguments[2] : join(command.arguments, " ");
+}
+
+}  // namespace
+
+Result<Reply> handle(Connection& connection, const FileRequest& request) {
+  const auto workspace =
+      TRY(connection.daemon.workspaces.find(request.workspace_id, connection.access));
+  Result<FileReply> reply = run_file_helper(connection, *workspace, request);
+  workspace->journal(file_event(request, reply));
+  if (reply) reply->shadowed = workspace->leave();
+  return TRY(std::move(reply));
+}
+
+Result<Reply> handle(Connection& connection, ExecRequest& request) {
+  Daemon& daemon = connection.daemon;
+  const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
+  const std::string text = text_of(request.command);
+  const auto job =
+      TRY(start_job(connection, *workspace, request, [workspace, text](const Report& report) {
+        for (Event& event : command_events(text, report)) workspace->journal(std::move(event));
+      }));
+  if (!job->ended())
+    workspace->journal(
+        {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)});
   const JobRequest from_start{.action = JobAction::wait};
   JobState state = job->state(&from_start);
+  state.shadowed = workspace->leave();
   if (job->over() && state.standard_output.omitted + state.standard_error.omitted == 0 &&
       !request.keep_input_open) {
     state.job_id.clear();
@@ -61,7 +113,11 @@ Result<Reply> handle(Connection& connection, const JobRequest& request) {
     job->signal(request.signal);
   }
   wait_for_end(connection, *job, request.wait);
-  return job->state(&request);
+  JobState state = job->state(&request);
+  if (const auto workspace =
+          connection.daemon.workspaces.find(job->workspace_id(), connection.access))
+    state.shadowed = (*workspace)->leave();
+  return state;
 }
 
 Result<Reply> handle(Connection& connection, const ListJobsRequest& request) {

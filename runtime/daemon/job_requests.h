@@ -5,6 +5,7 @@
 namespace sandboxd {
 
 Result<Reply> handle(Connection& connection, ExecRequest& request);
+Result<Reply> handle(Connection& connection, const FileRequest& request);
 Result<Reply> handle(Connection& connection, const JobRequest& request);
 Result<Reply> handle(Connection& connection, const ListJobsRequest& request);
 

@@ -35,6 +35,8 @@ void shut_down(Daemon& daemon) {
   daemon.workspaces.stop_all();
   daemon.pool.drop_unused_since(kNever);
   daemon.host.background.finish();
+  daemon.host.journal.flush();
+  daemon.host.store.sync_and_unmark();
   log_info("stopped");
   // A thread that is stuck still uses what would be destroyed next.
   if (!clean) _exit(1);
@@ -55,12 +57,12 @@ Result<> run_daemon(bool detach) {
   if (!lock)
     return fail(ErrorKind::conflict, "the daemon is running already", "see sandbox-ctl status");
 
-  WorkspaceStore store = TRY(WorkspaceStore::open(TRY(real_path(locations.state_folder))));
+  TRY(WorkspaceStore::check_format(locations.state_folder));
   const bool debug = environment_value("SANDBOX_MCP_DEBUG") == "1";
   TRY(open_log(locations.log_file(), debug ? "debug" : config.log_level, !detach));
   log_info(cat("sandboxd ", kVersion, " starting"));
   const std::unique_ptr<Host> host = TRY(make_host(config, locations));
-  Daemon daemon(*host, std::move(store));
+  Daemon daemon(*host);
   TRY(daemon.workspaces.load());
   Fd listener = TRY(listen_for_clients(host->locations));
   if (detach) TRY(close_standard_streams());

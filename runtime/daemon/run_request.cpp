@@ -1,7 +1,10 @@
 #include "daemon/run_request.h"
 
 #include "base/step_timer.h"
+#include "daemon/audit.h"
 #include "daemon/log.h"
+#include "daemon/workspace_maker.h"
+#include "workspace/repository.h"
 
 namespace sandboxd {
 namespace {
@@ -20,7 +23,9 @@ Result<ProjectView> project_of(const RunRequest& request) {
                 "if it was started in another mount namespace, run sandbox-ctl stop");
   }
   const bool writable = request.changes == ChangeMode::write;
-  if (can_be_project(folder, request.caller.home)) return ProjectView{folder, folder, writable};
+  if (can_be_project(folder, request.caller.home))
+    return ProjectView{folder, folder, writable,
+                       find_outer_repository(folder, request.caller.home)};
   if (!writable) return ProjectView{};
   return invalid(cat("--write cannot open up all of ", folder), "cd into a project first");
 }
@@ -34,7 +39,7 @@ Result<Report> supervise(Connection& connection, Execution& execution, const San
     for (std::string& warning : execution.take_new_warnings()) tell(Notice{std::move(warning)});
     if (execution.take_suspension()) tell(Suspended{});
     if (client < 0) execution.cancel();
-    if (execution.elapsed() >= kLongRun && !std::exchange(refilled, true)) {
+    if (spec.single_use() && execution.elapsed() >= kLongRun && !std::exchange(refilled, true)) {
       connection.daemon.pool.refill(spec, {});
     }
     std::array events{readable(client)};
@@ -53,9 +58,10 @@ Result<Report> supervise(Connection& connection, Execution& execution, const San
 Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sandbox,
                       RunRequest& request, std::vector<Fd> pipes) {
   RunInfo info{.command = join(request.command.arguments, " ").substr(0, 200),
-               .project = request.project};
+               .project = request.project,
+               .workspace_id = request.workspace_id};
   const auto execution = TRY(Execution::start(connection.daemon.host, sandbox, request.caller,
-                                              {.command = std::move(request.command),
+                                              {.command = request.command,
                                                .terminal = request.terminal,
                                                .pipes = std::move(pipes),
                                                .timeout = request.caller.policy.limits.timeout}));
@@ -66,39 +72,75 @@ Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sa
   return supervise(connection, *execution, sandbox->spec());
 }
 
-bool has_changes(const Sandbox& sandbox) {
-  if (sandbox.upper().empty()) return false;
-  const auto upper = Folder::open(sandbox.upper());
-  return !upper || !upper->names().value_or(std::vector<std::string>{}).empty();
+Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
+  WorkspaceTable& table = connection.daemon.workspaces;
+  const auto workspace =
+      TRY(request.continue_latest ? table.latest_in(request.project, connection.access)
+                                  : table.find(request.workspace_id, connection.access));
+  request.workspace_id = workspace->id();
+  Command& command = request.command;
+  // From inside the source, the command starts where its caller is.
+  if (const std::string source = workspace->record().source;
+      !source.empty() && is_within(request.project, source) && !command.is_file_helper) {
+    command.folder =
+        absolute_path(expand_home(command.folder, request.caller.home), request.project);
+  }
+  Report report = TRY(run_in(
+      connection,
+      TRY(table.enter(*workspace, request.caller, connection.access, command.is_file_helper)),
+      request, std::move(pipes)));
+  report.workspace_id = workspace->id();
+  if (const auto shadowed = workspace->leave(); !shadowed.empty()) {
+    report.warnings.push_back(
+        "these have changed in the source too, and the workspace sees its own: " +
+        join(shadowed, ", "));
+  }
+  for (Event& event : command_events(join(command.arguments, " "), report)) {
+    if (command.is_file_helper) event.type = "file";
+    workspace->journal(std::move(event));
+  }
+  return connection.reply(report);
 }
 
-}  // namespace
-
-Result<> serve_run(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
-  if (connection.access.ceiling) {
-    return fail(ErrorKind::security, "a narrowed connection can run commands only in workspaces");
-  }
+Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
   Daemon& daemon = connection.daemon;
   StepTimer timer;
-  const SandboxSpec spec = TRY(daemon.planner.plan(request.caller, TRY(project_of(request))));
+  const std::int64_t started = unix_milliseconds();
+  const ProjectView project = TRY(project_of(request));
+  SandboxSpec spec = TRY(daemon.planner.plan(request.caller, project));
   timer.finished("plan");
   std::shared_ptr<Sandbox> sandbox = TRY(daemon.pool.take(spec));
   timer.finished("take a sandbox");
   Result<Report> report = run_in(connection, sandbox, request, std::move(pipes));
   timer.finished("run");
-  if (report && request.changes == ChangeMode::keep && has_changes(*sandbox)) {
-    report->warnings.emplace_back(
-        "its changes to the folder were discarded; use --write to keep them");
+  if (report && request.changes == ChangeMode::keep) {
+    if (const auto kept = keep_changes(daemon.host, daemon.workspaces, *sandbox, request, project,
+                                       started, *report);
+        !kept) {
+      report = fail(kept.error().while_doing("its changes could not be kept"));
+    }
   }
   auto sent = report ? connection.reply(*report) : fail(report.error());
 
   daemon.pool.refill(sandbox->spec(), kClientExit);
   daemon.pool.retire(std::move(sandbox), kClientExit);
-  if (report && debug_logging())
-    log_debug(cat("run ", name_of(report->verdict), ": ", timer.summary()));
-  if (report && !report->reason.empty())
-    log_info(cat("run in ", request.project, ": ", report->reason));
+  if (!report) return sent;
+  if (debug_logging()) log_debug(cat("run ", name_of(report->verdict), ": ", timer.summary()));
+  for (Event& event : command_events(join(request.command.arguments, " "), *report)) {
+    event.workspace_id = report->workspace_id;
+    event.source = request.project;
+    daemon.host.journal.record(connection.access.owner, std::move(event));
+  }
   return sent;
+}
+
+}  // namespace
+
+Result<> serve_run(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
+  if (connection.access.ceiling)
+    return fail(ErrorKind::security, "a narrowed connection can run commands only as jobs");
+  const bool in_workspace = request.continue_latest || !request.workspace_id.empty();
+  return (in_workspace ? run_in_workspace : run_once)(connection, request, std::move(pipes));
 }
 
 }  // namespace sandboxd

@@ -20,6 +20,7 @@ namespace {
 
 constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
 constexpr std::chrono::seconds kSetupTimeout{60};
+constexpr const char* kIndexLayer = "/index";
 
 // Init, one shepherd, and in a workspace the two processes of the spare.
 std::uint64_t own_tasks(const SandboxSpec& spec) { return spec.single_use() ? 2 : 4; }
@@ -69,7 +70,7 @@ Sandbox::~Sandbox() {
   if (init_) kill();
   // These hold its file systems, which must be gone before their layers are removed.
   watchdog_.reset();
-  project_overlay_.reset();
+  kept_overlays_.clear();
   if (!scratch_.empty()) log_if_failed(host_.scratch.give_back(scratch_));
 }
 
@@ -136,6 +137,7 @@ Result<> Sandbox::limit(LaunchPlan& plan) {
     not_enforced_.emplace_back("kernel_memory");
     if (limits.io_bps) not_enforced_.emplace_back("io_bps");
   }
+  if (!spec_.write_guard.covers_all()) not_enforced_.emplace_back("deep_protected_paths");
   if (std::ranges::count(not_enforced_, "io_bps") > 0) {
     warnings_.emplace_back(
         "--io-bps is not enforced: it needs a delegated cgroup with the io "
@@ -178,18 +180,22 @@ Result<> Sandbox::add_layers(Mount& mount, std::size_t index, WatchedSandbox& wa
     if (mkdir(path.c_str(), mode) == 0) return host_.identity.give(AT_FDCWD, path);
     return errno == EEXIST ? Result<>() : fail_errno("create ", path);
   };
-  const bool kept = mount.is_project && !spec_.single_use();
-  mount.layers = {.upper = kept ? spec_.upper : cat(scratch_, "/upper-", index),
-                  .work = cat(scratch_, '/', Scratch::kWorkPrefix, index)};
+  mount.layers.upper =
+      mount.kept_as.empty() ? cat(scratch_, "/upper-", index) : upper_of(mount.kept_as);
+  mount.layers.work = cat(scratch_, '/', Scratch::kWorkPrefix, index);
   // The overlay's top folder has the upper layer's mode.
   TRY(make(mount.layers.upper, (mount.mode & 01777) | S_IRWXU));
   TRY(make(mount.layers.work, S_IRWXU));
   watched.upper_layers.emplace_back(TRY(open_file(mount.layers.upper, O_PATH | O_DIRECTORY)));
-  if (!mount.is_project) return {};
+  if (mount.kept_as == kGitLayer && (spec_.index || !spec_.single_use())) {
+    mount.layers.lower.insert(mount.layers.lower.begin(), scratch_ + kIndexLayer);
+    TRY(make(mount.layers.lower.front(), S_IRWXU));
+    if (spec_.index) TRY(spec_.index->put_in(mount.layers.lower.front(), host_.identity));
+  }
+  if (!mount.is_project || !mount.layers.lower.empty()) return {};
 
-  upper_ = mount.layers.upper;
   // A workspace may come to need stand-ins while it runs, and an overlay needs some lower layer.
-  if (kept || mount.source.empty() || !spec_.stand_ins.empty()) {
+  if (!spec_.single_use() || mount.source.empty() || !spec_.stand_ins.empty()) {
     mount.layers.lower.push_back(scratch_ + "/stand-ins");
     TRY(make(mount.layers.lower.back(), S_IRWXU));
     if (!spec_.stand_ins.empty()) TRY(copy_stand_ins());
@@ -216,7 +222,7 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
   }
   if (reply.descriptors.size() < 3) return invalid("init sent too few descriptors");
   if (debug_logging()) log_debug(cat("sandbox ", number_, " init: ", ready->timings));
-  if (reply.descriptors.size() > 3) project_overlay_ = std::move(reply.descriptors[3]);
+  std::ranges::move(std::span(reply.descriptors).subspan(3), std::back_inserter(kept_overlays_));
 
   watched.limits = spec_.limits;
   watched.init = init_->pid();
@@ -269,15 +275,52 @@ void Sandbox::signal_tree(std::optional<std::uint64_t> id, int number) {
   best_effort(send<InitRequest>(init_->control(), SignalTree{id, number}));
 }
 
-Result<> Sandbox::refresh() {
+std::string Sandbox::upper_of(std::string_view layer) const {
+  return join_path(spec_.single_use() ? scratch_ : spec_.changes, layer);
+}
+
+void Sandbox::release_layers() {
+  kill();
+  const std::scoped_lock lock(mutex_);
+  kept_overlays_.clear();
+}
+
+Result<> Sandbox::refresh(const SandboxSpec& planned) {
   const std::scoped_lock lock(mutex_);
   const bool had_stand_ins = !spec_.stand_ins.empty();
-  if (spec_.survey && !spec_.stand_ins.everything)
-    spec_.stand_ins.paths = spec_.survey->findings().foreign;
+  if (!spec_.stand_ins.everything) spec_.stand_ins.paths = planned.stand_ins.paths;
   if (had_stand_ins || !spec_.stand_ins.empty()) TRY(copy_stand_ins());
-  // A remount drops the overlay's cached view of its lower layers.
-  return check(fsconfig(project_overlay_.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
-               "refresh the workspace");
+  if (planned.index && planned.index != spec_.index && path_exists(scratch_ + kIndexLayer)) {
+    TRY(planned.index->put_in(scratch_ + kIndexLayer, host_.identity));
+    spec_.index = planned.index;
+  }
+  // A remount drops an overlay's cached view of its layers.
+  for (const Fd& overlay : kept_overlays_) {
+    TRY(check(fsconfig(overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
+              "refresh the workspace"));
+  }
+  return {};
+}
+
+Result<Sandbox::Paused> Sandbox::pause() {
+  mutex_.lock();
+  Paused paused(this);
+  TRY(in_context(set_paused(true), "cannot pause the workspace"));
+  return paused;
+}
+
+void Sandbox::Resume::operator()(Sandbox* sandbox) const {
+  // Better ended than frozen for ever.
+  if (!sandbox->set_paused(false)) sandbox->kill();
+  sandbox->mutex_.unlock();
+}
+
+Result<> Sandbox::set_paused(bool paused) {
+  if (cgroup_) return cgroup_->set_frozen(paused);
+  TRY(send<InitRequest>(init_->control(), Pause{paused}));
+  TRY(expect<Pause>(
+      TRY(receive<InitReply>(init_->control(), Clock::now() + kSetupTimeout)).message));
+  return {};
 }
 
 }  // namespace sandboxd

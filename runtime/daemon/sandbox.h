@@ -28,8 +28,8 @@ class Sandbox {
   [[nodiscard]] bool alive() const { return init_->alive(); }
   [[nodiscard]] bool has_cgroup() const { return cgroup_.has_value(); }
   [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
-  // Where the project's changes are, if it is copy-on-write.
-  [[nodiscard]] const std::string& upper() const { return upper_; }
+  // Where the changes to one of the overlays that can be kept are.
+  [[nodiscard]] std::string upper_of(std::string_view layer) const;
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
   // What the set-up had to say. Each caller gets only what no earlier one has.
   std::vector<std::string> take_warnings();
@@ -41,8 +41,18 @@ class Sandbox {
   void signal_tree(std::optional<std::uint64_t> id, int number);
   // Returns when no process of the sandbox is left.
   void kill() const { init_->kill_and_wait(); }
-  // Makes the host's latest edits of the source show.
-  Result<> refresh();
+  // The same, and then nothing holds its overlays, so their upper layers may be moved or mounted
+  // again.
+  void release_layers();
+  // Makes the host's latest edits of the source show. `planned` is what a new sandbox would get.
+  Result<> refresh(const SandboxSpec& planned);
+
+  struct Resume {
+    void operator()(Sandbox* sandbox) const;
+  };
+  using Paused = std::unique_ptr<Sandbox, Resume>;
+  // No workload runs, and no command starts, for as long as the result is held.
+  Result<Paused> pause();
 
  private:
   Result<> start();
@@ -50,6 +60,7 @@ class Sandbox {
   Result<> map_owner(Mount& mount, std::vector<Fd>& descriptors);
   Result<> add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched);
   Result<> copy_stand_ins();
+  Result<> set_paused(bool paused);
   Result<> await_ready(WatchedSandbox watched);
   Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
 
@@ -57,11 +68,11 @@ class Sandbox {
   SandboxSpec spec_;
   std::uint64_t number_;
   std::string scratch_;
-  std::string upper_;
+
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;
   std::optional<InitProcess> init_;
-  Fd project_overlay_;
+  std::vector<Fd> kept_overlays_;
 
   std::mutex mutex_;
   std::vector<std::string> warnings_;

@@ -10,7 +10,7 @@
 namespace sandboxd {
 
 Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, const ProjectView& project,
-                                         std::string upper) {
+                                         std::string changes) {
   const Limits& limits = caller.policy.limits;
   TRY(validate(limits));
   if (limits.require_cgroup && !host_.cgroups) {
@@ -18,16 +18,24 @@ Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, const ProjectView
   }
   const auto mounts = TRY(host_.mounts.current());
   SandboxSpec spec{
-      .limits = limits, .mount_generation = mounts->generation(), .upper = std::move(upper)};
+      .limits = limits, .mount_generation = mounts->generation(), .changes = std::move(changes)};
   spec.limits.timeout = spec.limits.lifetime = std::nullopt;
   spec.limits.grace = {};
   spec.view = TRY(views_.get(caller, project, host_.identity, host_.locations, *mounts));
 
+  spec.write_guard = WriteGuard(spec.view, caller.policy.protect_on_apply);
+  if (auto index = spec.view.keeps(kGitLayer) ? indexes_.get(project) : nullptr) {
+    spec.index = std::move(*index);
+  } else {
+    spec.view.warnings.push_back(
+        cat("git will take the files outside this folder for deleted: ", index.error().message));
+  }
   const bool overlays_source = !project.source.empty() && !project.writable;
+  const bool has_lower_folders = overlays_source && plan_stand_ins(spec, *mounts);
   const FilterOptions options{
       .clamp_affinity = !host_.kernel_limits_cpu() &&
                         std::ceil(limits.cpus) < static_cast<double>(host_.cpus.size()),
-      .lift_renames = overlays_source && (plan_stand_ins(spec, *mounts) || !spec.single_use()),
+      .lift_renames = has_lower_folders || (project.path != kEmptyProject && !spec.single_use()),
       .forbid_setuid_files = host_.identity.switched && spec.view.writes_to_host()};
   FilterCache::Found filter = TRY(host_.filters.get(caller.policy.seccomp, options));
   host_.counters.add(filter.was_cached ? "filter_hits" : "filter_misses");
@@ -98,6 +106,7 @@ std::vector<std::string> command_environment(const Caller& caller, const View& v
   Environment environment = caller.environment;
   environment.try_emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   environment.try_emplace("SHELL", "/bin/sh");
+  environment.insert(view.variables.begin(), view.variables.end());
   environment["HOME"] = view.home;
   environment["USER"] = environment["LOGNAME"] = identity.user_name;
   environment["PWD"] = folder;

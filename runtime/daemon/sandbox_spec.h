@@ -3,6 +3,8 @@
 #include <list>
 
 #include "daemon/host.h"
+#include "daemon/index_copies.h"
+#include "daemon/write_guard.h"
 #include "spawn/view_cache.h"
 #include "workspace/source_survey.h"
 #include "workspace/stand_ins.h"
@@ -19,19 +21,22 @@ struct SandboxSpec {
   StandIns stand_ins;
   std::shared_ptr<SourceSurvey> survey;
   std::uint64_t mount_generation = 0;
-  // A workspace's upper layer. Without one, the sandbox runs one command on a scratch layer.
-  std::string upper;
+  std::shared_ptr<const IndexCopy> index;
+  WriteGuard write_guard;
+  // The folder of a workspace's upper layers. Without one, the sandbox runs one command on scratch
+  // ones.
+  std::string changes;
   bool operator==(const SandboxSpec&) const = default;
 
-  [[nodiscard]] bool single_use() const { return upper.empty(); }
+  [[nodiscard]] bool single_use() const { return changes.empty(); }
 };
 
 class SandboxPlanner {
  public:
-  explicit SandboxPlanner(Host& host) : host_(host) {}
+  explicit SandboxPlanner(Host& host) : host_(host), indexes_(host) {}
 
   Result<SandboxSpec> plan(const Caller& caller, const ProjectView& project,
-                           std::string upper = {});
+                           std::string changes = {});
 
  private:
   struct Surveyed {
@@ -48,6 +53,7 @@ class SandboxPlanner {
   void finish_in_background(std::weak_ptr<SourceSurvey> survey);
 
   Host& host_;
+  IndexCopies indexes_;
   ViewCache views_;
   std::mutex mutex_;
   // The most recently used is first.

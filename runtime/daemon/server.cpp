@@ -82,7 +82,7 @@ class Server {
     Host& host = daemon_.host;
     daemon_.pool.drop_unused_since(Clock::now() - kPoolLifetime);
     if (host.background.backlog() == 0)
-      host.background.post([&table = daemon_.workspaces] { table.stop_idle(); });
+      host.background.post([&table = daemon_.workspaces] { table.keep_house(); });
     if (host.threads.running() > 0 || daemon_.workspaces.running() > 0) {
       last_active_ = Clock::now();
     } else if (Clock::now() - last_active_ >= host.config.idle_timeout) {

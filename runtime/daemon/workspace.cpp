@@ -1,84 +1,203 @@
 #include "daemon/workspace.h"
 
-#include <unistd.h>
+#include <set>
 
+#include "base/path.h"
 #include "daemon/log.h"
 
 namespace sandboxd {
+namespace {
+
+constexpr std::int64_t kSaveIntervalMilliseconds = 60'000;
+
+std::set<std::string> targets_of(const View& view) {
+  std::set<std::string> targets;
+  for (const Mount& mount : view.mounts) targets.insert(mount.target);
+  return targets;
+}
+
+void add_missing(std::vector<std::string>& list, const std::vector<std::string>& more) {
+  for (const std::string& entry : more) {
+    if (std::ranges::count(list, entry) == 0) list.push_back(entry);
+  }
+}
+
+}  // namespace
+
+Workspace::Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record)
+    : host_(host),
+      planner_(planner),
+      id_(record.id),
+      folder_(host.store.folder_of(id_)),
+      record_(std::move(record)),
+      last_saved_(record_.last_used) {}
+
+WorkspaceRecord Workspace::record() const {
+  const std::scoped_lock lock(record_mutex_);
+  return record_;
+}
 
 WorkspaceInfo Workspace::info() const {
-  return {.id = record_.id,
-          .source = record_.source,
-          .sandbox_path = record_.source.empty() ? kEmptyProject : record_.source,
-          .running = running()};
+  const WorkspaceRecord now = record();
+  WorkspaceInfo info{.id = id_,
+                     .source = now.source,
+                     .sandbox_path = now.source.empty() ? kEmptyProject : now.source,
+                     .live = now.is_live(),
+                     .running = running(),
+                     .bytes = now.bytes,
+                     .created = now.created,
+                     .last_used = now.last_used};
+  if (now.lifetime) info.expires = now.last_used + now.lifetime->count();
+  if (now.maybe_incomplete)
+    info.warnings.push_back(cat("the machine stopped before the files of ", id_,
+                                " were known to be on disk, so they may be incomplete"));
+  return info;
+}
+
+std::uint64_t Workspace::bytes() {
+  const auto folder = running() ? Folder::open(folder_.path) : invalid("");
+  return folder ? measure_whole_tree(*folder).bytes : record().bytes;
+}
+
+void Workspace::journal(Event event) const {
+  const std::scoped_lock lock(record_mutex_);
+  event.workspace_id = id_;
+  event.source = record_.source;
+  host_.journal.record(record_.owner, std::move(event));
+}
+
+void Workspace::update_record(const std::function<void(WorkspaceRecord&)>& change) {
+  WorkspaceRecord changed = record_;
+  change(changed);
+  if (changed == record_ && !std::exchange(unsaved_, false)) return;
+  log_if_failed(host_.store.save(changed));
+  last_saved_ = changed.last_used;
+  const std::scoped_lock lock(record_mutex_);
+  record_ = std::move(changed);
+}
+
+Result<Workspace::Lock> Workspace::begin_use() {
+  Lock lock(mutex_);
+  if (removed_) return fail(ErrorKind::not_found, cat("workspace ", id_, " has been removed"));
+  TRY(host_.store.mark_unsynced());
+  last_used_ = Clock::now();
+  {
+    const std::scoped_lock writing(record_mutex_);
+    record_.last_used = unix_milliseconds();
+  }
+  unsaved_ = true;
+  // After a power cut, this tells which workspaces were in use.
+  if (record_.last_used - last_saved_ > kSaveIntervalMilliseconds || last_saved_ < host_.started)
+    update_record([](WorkspaceRecord&) {});
+  return lock;
+}
+
+ProjectView Workspace::project_view() const {
+  if (record_.source.empty()) return {};
+  return {.path = record_.source,
+          .source = record_.is_live() ? record_.source : "",
+          .repository = record_.repository,
+          .frozen_layers = host_.bases.trees_of(record_.bases),
+          .frozen_git_layers = host_.bases.trees_of(record_.git_bases)};
 }
 
 Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
-                                                  const std::shared_ptr<Presence>& client) {
-  const std::scoped_lock lock(mutex_);
-  last_used_ = Clock::now();
+                                                  const std::shared_ptr<Presence>& client,
+                                                  bool as_it_runs) {
+  const Lock lock = TRY(begin_use());
   std::erase_if(clients_,
                 [&](const auto& known) { return known.expired() || known.lock() == client; });
   clients_.push_back(client);
 
-  if (sandbox_ &&
-      (!sandbox_->alive() || source_was_replaced() || sandbox_->spec().view.uncovered_path()))
-    stop_locked();
-  // A sandbox that was built under one policy must not serve a caller who has another.
-  if (sandbox_ && policy_ != caller.policy) {
-    if (busy()) {
-      return fail(ErrorKind::conflict,
-                  cat("workspace ", record_.id, " is running under another policy"),
-                  cat("wait for its commands, or end them with sandbox-ctl stop ", record_.id));
-    }
-    stop_locked();
-  }
-  TRY(sandbox_ ? sandbox_->refresh() : start(caller));
+  const Caller& terms = as_it_runs && sandbox_ ? caller_ : caller;
+  SandboxSpec spec =
+      TRY(in_context(planner_.plan(terms, project_view(), folder_.changes()), "workspace ", id_));
+  if (sandbox_ && !TRY(can_serve(terms, spec))) stop_locked();
+  follow_source(spec);
+  TRY(sandbox_ ? sandbox_->refresh(spec) : start(terms, std::move(spec)));
   return sandbox_;
 }
 
-bool Workspace::source_was_replaced() const {
-  const Mount& project = sandbox_->spec().view.project();
-  struct stat status{};
-  return !project.source.empty() &&
-         (stat(project.source.c_str(), &status) < 0 || id_of(status) != project.source_id);
+Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wanted) const {
+  const SandboxSpec& built = sandbox_->spec();
+  if (!sandbox_->alive()) return false;
+  const Policy& ours = caller_.policy;
+  const Policy& theirs = caller.policy;
+  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp) !=
+      std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp)) {
+    if (!busy()) return false;
+    return fail(ErrorKind::conflict, cat("workspace ", id_, " is running under another policy"),
+                cat("wait for its commands, or end them with sandbox-ctl stop ", id_));
+  }
+  if (built.view.project().source_id != wanted.view.project().source_id ||
+      built.view.uncovered_path() || !built.view.hides_as_much_as(wanted.view))
+    return false;
+  // Another caller may have other toolchains.
+  return busy() || caller.environment == caller_.environment ||
+         targets_of(built.view) == targets_of(wanted.view);
 }
 
-Result<> Workspace::start(const Caller& caller) {
-  ProjectView project;
-  if (!record_.source.empty()) project = {.path = record_.source, .source = record_.source};
-  SandboxSpec spec = TRY(in_context(planner_.plan(caller, project, store_.upper_of(record_.id)),
-                                    "workspace ", record_.id));
+Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
+  std::ranges::copy(info().warnings, std::back_inserter(spec.view.warnings));
+  TRY(Folder::create(folder_.changes()));
   sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
-  policy_ = caller.policy;
+  caller_ = caller;
   running_ = true;
-  log_info(cat("workspace ", record_.id, " started"));
+  std::vector<std::string> protect = record_.protect_on_apply;
+  add_missing(protect, caller.policy.protect_on_apply);
+  if (protect != record_.protect_on_apply)
+    update_record([&](WorkspaceRecord& record) { record.protect_on_apply = protect; });
+  journal({.type = "lifecycle", .summary = "started"});
   return {};
 }
 
+std::vector<std::string> Workspace::leave() {
+  const auto lock = begin_use();
+  if (lock) look_at_source(false);
+  return lock ? shadowed_ : std::vector<std::string>{};
+}
+
 void Workspace::stop() {
-  const std::scoped_lock lock(mutex_);
+  const Lock lock(mutex_);
   stop_locked();
+}
+
+void Workspace::save() {
+  const Lock lock(mutex_, std::try_to_lock);
+  if (lock && !removed_) update_record([](WorkspaceRecord&) {});
 }
 
 void Workspace::stop_locked() {
   if (!sandbox_) return;
-  sandbox_->kill();
+  sandbox_->release_layers();
   sandbox_.reset();
-  // The overlay is volatile, so the workload's own fsync calls did nothing.
-  if (const auto folder = Folder::open(store_.folder_of(record_.id))) syncfs(folder->get());
+  look_at_source(true);
+  update_record([&](WorkspaceRecord& record) { record.bytes = bytes(); });
   running_ = false;
-  log_info(cat("workspace ", record_.id, " stopped"));
+  journal({.type = "lifecycle", .summary = "stopped"});
 }
 
 std::optional<Clock::time_point> Workspace::idle_since(bool despite_clients) {
-  const std::unique_lock lock(mutex_, std::try_to_lock);
+  const Lock lock(mutex_, std::try_to_lock);
   if (!lock || !sandbox_) return std::nullopt;
   if (despite_clients) return busy() ? std::nullopt : std::optional(last_used_);
   if (std::ranges::all_of(clients_, [](const auto& client) { return client.expired(); }))
     return last_used_;
   last_used_ = Clock::now();
   return std::nullopt;
+}
+
+Result<> Workspace::remove() {
+  const Lock lock(mutex_);
+  if (removed_) return {};
+  TRY(recover_locked());
+  if (sandbox_) sandbox_->release_layers();
+  sandbox_.reset();
+  running_ = false;
+  removed_ = true;
+  TRY(in_context(host_.store.remove(id_), "some files of ", id_, " remain"));
+  journal({.type = "lifecycle", .summary = "removed"});
+  return {};
 }
 
 }  // namespace sandboxd

@@ -1,48 +1,100 @@
 #pragma once
 
 #include "daemon/access.h"
+#include "daemon/helpers.h"
 #include "daemon/sandbox.h"
+#include "workspace/baseline.h"
 
 namespace sandboxd {
 
-// A workspace, and its sandbox while it has one.
+// A workspace, and its sandbox while it has one. workspace.cpp has the sandbox's life, and
+// workspace_files.cpp the work on its files.
 class Workspace {
  public:
-  Workspace(Host& host, SandboxPlanner& planner, const WorkspaceStore& store,
-            WorkspaceRecord record)
-      : host_(host), planner_(planner), store_(store), record_(std::move(record)) {}
+  Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record);
 
-  [[nodiscard]] const WorkspaceRecord& record() const { return record_; }
+  [[nodiscard]] const std::string& id() const { return id_; }
+  [[nodiscard]] WorkspaceRecord record() const;
   [[nodiscard]] WorkspaceInfo info() const;
   [[nodiscard]] bool running() const { return running_; }
+  // Its folder's size on disk.
+  std::uint64_t bytes();
+  void journal(Event event) const;
 
-  // The sandbox, started if need be, and showing the source as it is now.
+  // The sandbox, started if need be, and showing the source as it is now. With `as_it_runs`, one
+  // that was built for another caller will do.
   Result<std::shared_ptr<Sandbox>> enter(const Caller& caller,
-                                         const std::shared_ptr<Presence>& client);
+                                         const std::shared_ptr<Presence>& client, bool as_it_runs);
+  // For after a command. Gives the paths that have changed both here and in the source.
+  std::vector<std::string> leave();
   // Ends its processes. The files stay.
   void stop();
+  // Writes what the record has gained since it was last written.
+  void save();
   // When it was last used, if it runs and nothing is using it. A connected client counts as a use
   // unless `despite_clients`; so does a job, with it.
   [[nodiscard]] std::optional<Clock::time_point> idle_since(bool despite_clients);
 
+  // `patch` is a file to write to, or -1.
+  Result<Changes> review(const ChangesRequest& request, int patch, const Observer& observer);
+  Result<Applied> apply(const ApplyRequest& request, const Observer& observer);
+  // Finishes or undoes an apply that was cut short.
+  Result<> recover();
+  Result<Snapshots> manage_snapshot(const SnapshotRequest& request, const Observer& observer);
+  Result<> copy_to(const WorkspaceFolder& fork, const Observer& observer);
+  Result<> remove();
+
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  // Each use starts with this. It fails if the workspace has been removed.
+  Result<Lock> begin_use();
+  void update_record(const std::function<void(WorkspaceRecord&)>& change);
   [[nodiscard]] bool busy() const { return sandbox_.use_count() > 1; }
-  [[nodiscard]] bool source_was_replaced() const;
-  Result<> start(const Caller& caller);
+  [[nodiscard]] ProjectView project_view() const;
+  Result<bool> can_serve(const Caller& caller, const SandboxSpec& wanted) const;
+  Result<> start(const Caller& caller, SandboxSpec spec);
   void stop_locked();
+
+  // Unless `always`, not while looks are taking over a tenth of the time.
+  void look_at_source(bool always);
+  void follow_source(const SandboxSpec& spec);
+  // Nothing in the sandbox runs for as long as the result is held.
+  Result<Sandbox::Paused> hold_still();
+  [[nodiscard]] Stack stack(const Policy& policy) const;
+  [[nodiscard]] Walls walls(bool writes_source) const;
+  Result<> keep_up(Upkeep task, const std::string& name, const Observer& observer);
+  Result<> recover_locked();
+  void reload_baseline();
 
   Host& host_;
   SandboxPlanner& planner_;
-  const WorkspaceStore& store_;
-  WorkspaceRecord record_;
-
+  const std::string id_;
+  const WorkspaceFolder folder_;
   std::atomic<bool> running_ = false;
 
+  // Changed only under both locks, so either is enough to read it.
+  mutable std::mutex record_mutex_;
+  WorkspaceRecord record_;
+
   mutable std::mutex mutex_;
+  bool removed_ = false;
+  std::int64_t last_saved_ = 0;
+  bool unsaved_ = false;
   std::shared_ptr<Sandbox> sandbox_;
-  Policy policy_;
+  Caller caller_;
   std::vector<std::weak_ptr<Presence>> clients_;
   Clock::time_point last_used_ = Clock::now();
+
+  std::optional<Baseline> baseline_;
+  std::vector<std::string> shadowed_;
+  Clock::time_point next_look_;
 };
+
+// The paths within `source` that a policy, or the daemon's own privacy, keeps from a sandbox.
+[[nodiscard]] std::vector<std::string> hidden_paths(Host& host, const std::string& source,
+                                                    const Policy& policy);
+[[nodiscard]] Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy);
+[[nodiscard]] Walls walls_for_reading(const Stack& stack);
 
 }  // namespace sandboxd

@@ -1,20 +1,118 @@
 #include "daemon/workspace_table.h"
 
+#include "base/remove_tree.h"
 #include "daemon/log.h"
+#include "workspace/repository.h"
 
 namespace sandboxd {
 
+namespace {
+
+constexpr std::chrono::hours kUnusedBaseLifetime{1};
+
+}  // namespace
+
 Result<> WorkspaceTable::load() {
-  std::vector<Error> problems;
-  for (WorkspaceRecord& record : TRY(store_.load_all(problems))) add(std::move(record));
-  for (const Error& problem : problems) log_warning(problem.describe());
+  WorkspaceStore::Loaded loaded = TRY(host_.store.load_all());
+  for (const Error& problem : loaded.problems) log_warning(problem.describe());
+  has_unreadable_ = !loaded.problems.empty();
+  for (const std::string& path : loaded.remains) log_if_failed(remove_tree(path));
+
+  const std::optional<std::int64_t> interrupted = host_.store.interrupted_at();
+  // File times are coarser than the clock.
+  const auto is_suspect = [&](std::int64_t time) {
+    return interrupted && time >= *interrupted - 100;
+  };
+  for (WorkspaceRecord& record : loaded.records) {
+    if (is_suspect(record.last_used) && !std::exchange(record.maybe_incomplete, true))
+      TRY(host_.store.save(record));
+    log_if_failed(list(std::move(record))->recover());
+  }
+  for (BaseRecord& base : interrupted ? host_.bases.list() : std::vector<BaseRecord>{}) {
+    if (is_suspect(base.created) && std::exchange(base.reusable, false))
+      TRY(host_.bases.save(base));
+  }
+  if (interrupted) host_.store.sync_and_unmark();
+  host_.background.post([this] { keep_house(); });
   return {};
 }
 
-std::shared_ptr<Workspace> WorkspaceTable::add(WorkspaceRecord record) {
-  auto workspace = std::make_shared<Workspace>(host_, planner_, store_, std::move(record));
-  workspaces_[workspace->record().id] = workspace;
-  return workspace;
+std::shared_ptr<Workspace> WorkspaceTable::list(WorkspaceRecord record) {
+  auto workspace = std::make_shared<Workspace>(host_, planner_, std::move(record));
+  const std::scoped_lock lock(mutex_);
+  return workspaces_[workspace->id()] = workspace;
+}
+
+Result<std::shared_ptr<Workspace>> WorkspaceTable::add(WorkspaceRecord record, const Fill& fill) {
+  if (record.id.empty()) record.id = random_id("ws");
+  TRY(host_.store.mark_unsynced());
+  const WorkspaceFolder folder = TRY(host_.store.reserve(record.id));
+  auto outcome = fill(record, folder);
+  if (const auto made = Folder::open(folder.path)) record.bytes = measure_whole_tree(*made).bytes;
+  record.last_used = unix_milliseconds();
+  if (outcome) outcome = host_.store.save(record);
+  if (outcome) return list(std::move(record));
+  log_if_failed(host_.store.remove(record.id));
+  return fail(outcome.error());
+}
+
+Result<Removed> WorkspaceTable::remove(Workspace& workspace) {
+  Removed removed{{workspace.id()}, workspace.bytes()};
+  TRY(workspace.remove());
+  {
+    const std::scoped_lock lock(mutex_);
+    // Its id is free from the moment that its folder is gone.
+    const auto found = workspaces_.find(workspace.id());
+    if (found != workspaces_.end() && found->second.get() == &workspace) workspaces_.erase(found);
+  }
+  removed.bytes += remove_unused_bases(kUnusedBaseLifetime);
+  return removed;
+}
+
+std::uint64_t WorkspaceTable::remove_unused_bases(Millis least_age) {
+  const auto in_use = [this] {
+    std::set<std::string> ids;
+    for (const auto& workspace : all()) {
+      const WorkspaceRecord record = workspace->record();
+      ids.insert(record.bases.begin(), record.bases.end());
+      ids.insert(record.git_bases.begin(), record.git_bases.end());
+    }
+    return ids;
+  };
+  return has_unreadable_ ? 0 : clones_.remove_unused(in_use, least_age);
+}
+
+Removed WorkspaceTable::collect(bool thoroughly) {
+  Removed total;
+  for (const auto& workspace : all()) {
+    const auto expires = workspace->info().expires;
+    if (!expires || *expires > unix_milliseconds() ||
+        (workspace->running() && !workspace->idle_since(true)))
+      continue;
+    const auto removed = remove(*workspace);
+    if (!removed) log_warning(removed.error().describe());
+    if (removed) total.workspace_ids.push_back(workspace->id());
+    if (removed) total.bytes += removed->bytes;
+  }
+  total.bytes += remove_unused_bases(thoroughly ? Millis(0) : kUnusedBaseLifetime);
+  return total;
+}
+
+Result<std::uint64_t> WorkspaceTable::room_left() {
+  const auto used = [this] {
+    std::uint64_t bytes = 0;
+    for (const auto& workspace : all()) bytes += workspace->bytes();
+    for (const BaseRecord& base : host_.bases.list()) bytes += base.bytes;
+    return bytes;
+  };
+  const std::uint64_t most = host_.config.max_total_disk;
+  std::uint64_t bytes = used();
+  if (bytes >= most) bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
+  if (bytes < most) return most - bytes;
+  return fail(
+      ErrorKind::resource_limit,
+      cat("workspaces take ", format_size(bytes), ", and max_total_disk is ", format_size(most)),
+      "remove some with sandbox-ctl rm, or raise that setting");
 }
 
 std::vector<std::shared_ptr<Workspace>> WorkspaceTable::all() const {
@@ -27,12 +125,12 @@ std::vector<std::shared_ptr<Workspace>> WorkspaceTable::all() const {
 
 Result<std::shared_ptr<Workspace>> WorkspaceTable::find(const std::string& id,
                                                         const Access& access) const {
-  TRY(check_workspace_id(id));
+  TRY(check_name(id));
   const std::scoped_lock lock(mutex_);
   const auto found = workspaces_.find(id);
   if (found != workspaces_.end() && access.may_use(found->second->record())) return found->second;
   return fail(ErrorKind::not_found, cat("there is no workspace '", id, "'"),
-              access.ceiling ? "get_sandbox_status lists them" : "sandbox-ctl status lists them");
+              access.ceiling ? "get_sandbox_status lists them" : "sandbox-ctl list shows them");
 }
 
 std::vector<std::shared_ptr<Workspace>> WorkspaceTable::visible_to(const Access& access) const {
@@ -41,53 +139,64 @@ std::vector<std::shared_ptr<Workspace>> WorkspaceTable::visible_to(const Access&
   return list;
 }
 
+Result<std::shared_ptr<Workspace>> WorkspaceTable::latest_in(const std::string& folder,
+                                                             const Access& access) const {
+  std::shared_ptr<Workspace> latest;
+  for (const auto& workspace : visible_to(access)) {
+    const WorkspaceRecord record = workspace->record();
+    if ((record.source.empty() ? record.started_in : record.source) != folder) continue;
+    if (!latest || record.last_used > latest->record().last_used) latest = workspace;
+  }
+  if (latest) return latest;
+  return fail(ErrorKind::not_found, folder + " has no workspace to continue in",
+              "run without --continue, or see sandbox-ctl list");
+}
+
 Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
     const DefaultWorkspaceRequest& request, const Access& access) {
-  const std::vector<std::string>& roots = access.ceiling->roots;
-  const bool has_project =
-      !roots.empty() && can_be_project(roots.front(), access.ceiling->caller.home);
-  const WorkspaceRecord wanted{.id = random_id("ws"),
-                               .owner = access.owner,
-                               .source = has_project ? roots.front() : "",
-                               .default_for = to_valid_utf8(request.client.substr(0, 200))};
+  const auto& [caller, roots, session] = *access.ceiling;
+  WorkspaceRecord wanted{
+      .owner = access.owner,
+      .source = !roots.empty() && can_be_project(roots.front(), caller.home) ? roots.front() : "",
+      .default_for = request.client.substr(0, 200),
+      .protect_on_apply = caller.policy.protect_on_apply,
+      .created = unix_milliseconds(),
+      .lifetime = caller.policy.limits.lifetime};
   // A server that has just exited may still seem to hold its workspace.
   const Clock::time_point patience = Clock::now() + Millis(200);
-  std::unique_lock lock(mutex_);
-  while (true) {
-    std::shared_ptr<Workspace> chosen;
-    bool held_by_another = false;
-    for (const auto& [id, workspace] : workspaces_) {
-      const WorkspaceRecord& record = workspace->record();
+  const std::scoped_lock lock(defaults_mutex_);
+  std::shared_ptr<Workspace> chosen;
+  for (bool held_by_another = true; !chosen && held_by_another && Clock::now() < patience;) {
+    held_by_another = false;
+    for (const auto& workspace : all()) {
+      const WorkspaceRecord record = workspace->record();
       if (std::tie(record.owner, record.source, record.default_for) !=
-          std::tie(wanted.owner, wanted.source, wanted.default_for)) {
+          std::tie(wanted.owner, wanted.source, wanted.default_for))
         continue;
-      }
-      const auto holder = holders_[id].lock();
+      const auto holder = holders_[record.id].lock();
       if (holder == access.presence) return workspace;
       held_by_another = held_by_another || holder;
-      const bool older = !chosen || (chosen->record().id != request.preferred &&
+      const bool older = !chosen || (chosen->id() != request.preferred &&
                                      record.created < chosen->record().created);
-      if (!holder && (older || id == request.preferred)) chosen = workspace;
+      if (!holder && (older || record.id == request.preferred)) chosen = workspace;
     }
-    if (!chosen && held_by_another && Clock::now() < patience) {
-      lock.unlock();
-      std::this_thread::sleep_for(Millis(10));
-      lock.lock();
-      continue;
-    }
-    if (!chosen) {
-      TRY(store_.create(wanted));
-      chosen = add(wanted);
-    }
-    holders_[chosen->record().id] = access.presence;
-    return chosen;
+    if (!chosen && held_by_another) std::this_thread::sleep_for(Millis(10));
   }
+  if (!chosen) {
+    if (!wanted.source.empty())
+      wanted.repository = find_outer_repository(wanted.source, caller.home);
+    chosen = TRY(add(std::move(wanted),
+                     [](const WorkspaceRecord&, const WorkspaceFolder&) { return Result<>(); }));
+    chosen->journal({.type = "lifecycle", .summary = "created for " + request.client});
+  }
+  holders_[chosen->id()] = access.presence;
+  return chosen;
 }
 
 Result<std::shared_ptr<Sandbox>> WorkspaceTable::enter(Workspace& workspace, const Caller& caller,
-                                                       const Access& access) {
+                                                       const Access& access, bool as_it_runs) {
   if (!workspace.running()) TRY(make_room());
-  return workspace.enter(caller, access.presence);
+  return workspace.enter(caller, access.presence, as_it_runs);
 }
 
 Result<> WorkspaceTable::make_room() {
@@ -110,7 +219,12 @@ Result<> WorkspaceTable::make_room() {
   return {};
 }
 
-void WorkspaceTable::stop_idle() {
+void WorkspaceTable::keep_house() {
+  if (Clock::now() >= next_collection_.load()) {
+    next_collection_ = Clock::now() + std::chrono::seconds(30);
+    collect(false);
+    for (const auto& workspace : all()) workspace->save();
+  }
   for (const auto& workspace : all()) {
     const auto since = workspace->idle_since(false);
     if (since && Clock::now() - *since >= host_.config.workspace_idle_timeout) workspace->stop();
@@ -118,7 +232,10 @@ void WorkspaceTable::stop_idle() {
 }
 
 void WorkspaceTable::stop_all() {
-  for (const auto& workspace : all()) workspace->stop();
+  for (const auto& workspace : all()) {
+    workspace->stop();
+    workspace->save();
+  }
 }
 
 std::size_t WorkspaceTable::running() const {

@@ -1,37 +1,58 @@
 #pragma once
 
+#include "daemon/clones.h"
 #include "daemon/workspace.h"
 
 namespace sandboxd {
 
 class WorkspaceTable {
  public:
-  WorkspaceTable(Host& host, SandboxPlanner& planner, WorkspaceStore store)
-      : host_(host), planner_(planner), store_(std::move(store)) {}
+  WorkspaceTable(Host& host, SandboxPlanner& planner)
+      : host_(host), planner_(planner), clones_(host) {}
 
+  // It also reclaims what a daemon that was killed has left.
   Result<> load();
+  [[nodiscard]] Clones& clones() { return clones_; }
+
+  // `fill` makes the workspace's files. An empty id is replaced by a random one.
+  using Fill = std::function<Result<>(WorkspaceRecord&, const WorkspaceFolder&)>;
+  Result<std::shared_ptr<Workspace>> add(WorkspaceRecord record, const Fill& fill);
+  Result<Removed> remove(Workspace& workspace);
+  // Removes what has expired. `thoroughly` also takes the copies that are kept for a next clone.
+  Removed collect(bool thoroughly);
+  // The bytes that max_total_disk leaves. It fails if that is none.
+  Result<std::uint64_t> room_left();
 
   // One that the connection may not use looks like one that does not exist.
   Result<std::shared_ptr<Workspace>> find(const std::string& id, const Access& access) const;
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> visible_to(const Access& access) const;
+  Result<std::shared_ptr<Workspace>> latest_in(const std::string& folder,
+                                               const Access& access) const;
   Result<std::shared_ptr<Workspace>> default_for(const DefaultWorkspaceRequest& request,
                                                  const Access& access);
   // As Workspace::enter, within the limit on live workspaces.
   Result<std::shared_ptr<Sandbox>> enter(Workspace& workspace, const Caller& caller,
-                                         const Access& access);
+                                         const Access& access, bool as_it_runs = false);
 
-  void stop_idle();
+  // Stops idle workspaces, and now and then collects.
+  void keep_house();
   void stop_all();
   [[nodiscard]] std::size_t running() const;
 
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> all() const;
-  std::shared_ptr<Workspace> add(WorkspaceRecord record);
+  std::shared_ptr<Workspace> list(WorkspaceRecord record);
+  std::uint64_t remove_unused_bases(Millis least_age);
   Result<> make_room();
 
   Host& host_;
   SandboxPlanner& planner_;
-  WorkspaceStore store_;
+  Clones clones_;
+  // Some workspace could not be read, so which bases it needs is unknown.
+  bool has_unreadable_ = false;
+  std::atomic<Clock::time_point> next_collection_;
+  // Held while a default workspace is chosen.
+  std::mutex defaults_mutex_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Workspace>> workspaces_;
   // Which client has each default workspace.

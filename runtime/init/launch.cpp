@@ -148,6 +148,10 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   if (launch == nullptr) return {};
   handover.got_command = true;
   TRY(connect_streams(launch->command, request->descriptors, terminal));
+  // It closes at exec, which a static program does not mind.
+  const int helper = launch->command.is_file_helper ? request->descriptors.back().release() : -1;
+  const std::string program =
+      helper >= 0 ? cat("/proc/self/fd/", helper) : launch->command.arguments.at(0);
   request->descriptors.clear();
   TRY(take_on_context(launch->command));
   std::vector<char*> arguments = exec_array(launch->command.arguments);
@@ -155,7 +159,7 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   // execvp searches the PATH of this process.
   environ = environment.data();
   if (!filter_first) TRY(install_filter(confinement.filter, handover));
-  execvp(arguments[0], arguments.data());
+  execvp(program.c_str(), arguments.data());
   handover.exec_errno = errno;
   _exit(errno == ENOENT || errno == ENOTDIR ? 127 : 126);
 }

@@ -3,6 +3,7 @@ init_sources = files(
   'lift_folder.cpp',
   'main.cpp',
   'mounts.cpp',
+  'paused_processes.cpp',
   'reaper.cpp',
   'root_builder.cpp',
   'setup.cpp',

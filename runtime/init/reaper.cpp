@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/process_tree.h"
 #include "init/child_signals.h"
+#include "init/paused_processes.h"
 #include "init/shepherd.h"
 #include "wire/init_messages.h"
 
@@ -39,15 +40,7 @@ class Reaper {
         acknowledge_children(children);
         reap();
       }
-      if (events[0].revents != 0) {
-        auto request = receive<InitRequest>(control_);
-        if (!request) return {};
-        if (const auto* prepare = request->as<PrepareCommand>()) {
-          fork_shepherd(*prepare, std::move(request->descriptors.at(0)));
-        } else if (const auto* signal = request->as<SignalTree>()) {
-          signal_commands(*signal);
-        }
-      }
+      if (events[0].revents != 0 && !obey()) return {};
       if (Clock::now() >= next_kill_) kill_the_doomed();
     }
   }
@@ -57,6 +50,21 @@ class Reaper {
     std::uint64_t id = 0;
     bool doomed = false;
   };
+
+  // False when the daemon has gone.
+  bool obey() {
+    auto request = receive<InitRequest>(control_);
+    if (!request) return false;
+    if (const auto* prepare = request->as<PrepareCommand>()) {
+      fork_shepherd(*prepare, std::move(request->descriptors.at(0)));
+    } else if (const auto* signal = request->as<SignalTree>()) {
+      signal_commands(*signal);
+    } else if (const auto* pause = request->as<Pause>()) {
+      set_paused(pause->paused);
+      best_effort(send<InitReply>(control_, *pause));
+    }
+    return true;
+  }
 
   void fork_shepherd(const PrepareCommand& request, Fd channel) {
     const pid_t shepherd = fork();
@@ -78,6 +86,17 @@ class Reaper {
         signal_trees(children_of(pid), request.number);
       }
     }
+  }
+
+  void set_paused(bool paused) {
+    if (!paused) {
+      pause_.reset();
+      return;
+    }
+    std::vector<pid_t> shepherds;
+    shepherds.reserve(shepherds_.size());
+    for (const auto& [pid, shepherd] : shepherds_) shepherds.push_back(pid);
+    pause_.emplace(shepherds);
   }
 
   void reap() {
@@ -114,6 +133,7 @@ class Reaper {
   Confinement& confinement_;
   std::map<pid_t, Shepherd> shepherds_;
   Clock::time_point next_kill_ = kNever;
+  std::optional<PausedProcesses> pause_;
 };
 
 }  // namespace

@@ -103,8 +103,12 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
       return attach(sources.source, mount.target, S_IFREG,
                     MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
     case MountKind::overlay: return mount_overlay(mount, sources);
-    case MountKind::private_folder:
-    case MountKind::generated_file: {
+    case MountKind::generated_file:
+      // The root becomes read-only, so a file there needs no mount.
+      if (parent_of(mount.target) == "/")
+        return root_.write_new(name_of(mount.target), mount.text, mount.mode & 0777);
+      [[fallthrough]];
+    case MountKind::private_folder: {
       const std::string name = TRY(add_to_store(mount.mode, mount.text));
       return attach(TRY(clone_mount(store_.get(), name.c_str())), mount.target, mount.mode, access);
     }
@@ -151,9 +155,9 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
   }
   const Fd mounted = TRY(find_target(mount.target));
   own_devices_.push_back(TRY(stat_of(mounted.get())).st_dev);
-  if (mount.is_project) {
-    project_overlay_ =
-        TRY(own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay"));
+  if (!mount.kept_as.empty()) {
+    kept_overlays_.push_back(TRY(
+        own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay")));
   }
   return {};
 }

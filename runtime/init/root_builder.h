@@ -18,7 +18,7 @@ class RootBuilder {
   Result<> enter();
 
   [[nodiscard]] const Folder& memory_files() const { return store_; }
-  [[nodiscard]] const Fd& project_overlay() const { return project_overlay_; }
+  [[nodiscard]] const std::vector<Fd>& kept_overlays() const { return kept_overlays_; }
 
  private:
   struct Sources {
@@ -46,7 +46,7 @@ class RootBuilder {
   std::vector<Sources> sources_;
   Folder store_;
   Folder root_;
-  Fd project_overlay_;
+  std::vector<Fd> kept_overlays_;
   // The file systems on which a mount point may be created: never one of the host's.
   std::vector<dev_t> own_devices_;
   int stored_ = 0;

@@ -70,7 +70,7 @@ Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descr
   const Fd segments = TRY(
       open_file(access("/proc/sysvipc", F_OK) == 0 ? "/proc/sysvipc/shm" : "/dev/null", O_RDONLY));
   std::vector<int> handles{proc.get(), root.memory_files().get(), segments.get()};
-  if (root.project_overlay()) handles.push_back(root.project_overlay().get());
+  for (const Fd& overlay : root.kept_overlays()) handles.push_back(overlay.get());
   TRY(send<InitReply>(control, SandboxReady{timer.summary()}, handles));
   return confinement;
 }

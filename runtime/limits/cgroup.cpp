@@ -1,5 +1,6 @@
 #include "limits/cgroup.h"
 
+#include <fcntl.h>
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -60,6 +61,18 @@ Result<std::vector<std::string>> Cgroup::apply(const Limits& limits,
     TRY(set("io.max", cat(disk, " rbps=", *limits.io_bps, " wbps=", *limits.io_bps)));
   }
   return not_enforced;
+}
+
+Result<> Cgroup::set_frozen(bool frozen) const {
+  TRY(set("cgroup.freeze", frozen ? "1" : "0"));
+  const Fd events = TRY(folder_.open_file("cgroup.events", O_RDONLY));
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(30);
+  while (frozen && number_after(TRY(read_from_start(events.get())), "frozen ") != 1) {
+    std::array changed{pollfd{events.get(), POLLPRI, 0}};
+    if (!wait_for_any(changed, deadline))
+      return fail(ErrorKind::timeout, "some process does not stop", "try again");
+  }
+  return {};
 }
 
 Cgroup::Events Cgroup::events() const {

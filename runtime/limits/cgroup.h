@@ -27,6 +27,9 @@ class Cgroup {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Folder& folder() const { return folder_; }
+  // Returns when it has taken effect.
+  [[nodiscard]] Result<> set_frozen(bool frozen) const;
+
   [[nodiscard]] Events events() const;
   // Without the page cache, which the kernel takes back as it needs.
   [[nodiscard]] std::uint64_t resident_bytes() const;

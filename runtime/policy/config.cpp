@@ -88,6 +88,14 @@ constexpr std::array kSettings{
         "workspace_idle_timeout", "A workspace's processes stop after this long with no client"),
     count_setting<&Config::max_live_workspaces, 1, 100'000>(
         "max_live_workspaces", "The most workspaces with a running sandbox"),
+    Setting{"max_total_disk", "Past this, no clone, fork or snapshot is made",
+            [](Config& config, std::string_view text) -> Result<> {
+              config.max_total_disk = TRY(parse_size(text));
+              return {};
+            },
+            [](const Config& config) { return format_size(config.max_total_disk); }},
+    duration_setting<&Config::journal_retention>("journal_retention",
+                                                 "How long the audit journal keeps an entry"),
 };
 
 std::vector<std::string_view> all_keys() {

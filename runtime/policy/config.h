@@ -17,6 +17,8 @@ struct Config {
   std::uint64_t root_workload_id = 2'000'000'000;
   Millis workspace_idle_timeout = std::chrono::minutes(10);
   std::uint64_t max_live_workspaces = 64;
+  std::uint64_t max_total_disk = 50 * kGiB;
+  Millis journal_retention = std::chrono::days(30);
 };
 
 struct ConfigEntry {

@@ -92,8 +92,9 @@ constexpr std::array kSettings{
     duration_setting<&Limits::timeout>("timeout", "--timeout", "Wall time"),
     duration_setting<&Limits::grace>("grace", "--grace",
                                      "Time between SIGTERM and SIGKILL at a timeout (default 2s)"),
-    duration_setting<&Limits::lifetime>("lifetime", "--lifetime",
-                                        "How long an unused workspace is kept"),
+    duration_setting<&Limits::lifetime>(
+        "lifetime", "--lifetime",
+        "How long an unused workspace is kept (default 24h for a run's, else for ever)"),
 };
 
 }  // namespace

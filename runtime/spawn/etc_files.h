@@ -13,4 +13,8 @@ struct GeneratedFile {
 [[nodiscard]] std::vector<GeneratedFile> generate_etc_files(const Identity& identity,
                                                             const std::string& home);
 
+// Lets git commit. Of the user's own configuration it takes the name and the email, and no more.
+[[nodiscard]] std::string generate_git_config(const Identity& identity,
+                                              std::string_view users_config);
+
 }  // namespace sandboxd

@@ -32,6 +32,7 @@ constexpr std::array kSetupCapabilities{
 struct ChildState {
   int program = -1;
   int control = -1;
+  bool own_users = false;
   const char* failed_step = nullptr;
   int error_number = 0;
 };
@@ -49,7 +50,7 @@ bool keep_capabilities_through_exec() {
 
 // Gives the step that failed.
 const char* exec_init(const ChildState& state) {
-  if (!keep_capabilities_through_exec()) return "pass capabilities to init";
+  if (state.own_users && !keep_capabilities_through_exec()) return "pass capabilities to init";
   const int program = fcntl(state.program, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
   const int control = fcntl(state.control, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
   if (program < 0 || control < 0) return "pass descriptors to init";
@@ -79,25 +80,41 @@ Result<> write_id_maps(pid_t process, const IdMap& ids) {
 
 }  // namespace
 
+Result<Fd> seal_program(const char* name, std::string_view image) {
+  auto program = make_sealed_file(name, image, true);
+  if (program) return program;
+  return fail(
+      program.error().with_remedy(program.error().error_number == EFBIG
+                                      ? "run sandbox-ctl stop, and start again without ulimit -f"
+                                      : "the sysctl vm.memfd_noexec must be 0 or 1"));
+}
+
 Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
-  static const Result<Fd> program = make_sealed_file("sandbox-init", init_program(), true);
-  if (!program)
-    return fail(
-        program.error().with_remedy(program.error().error_number == EFBIG
-                                        ? "run sandbox-ctl stop, and start again without ulimit -f"
-                                        : "the sysctl vm.memfd_noexec must be 0 or 1"));
+  static const Result<Fd> program = seal_program("sandbox-init", init_program());
+  if (!program) return fail(program.error());
+  return start_program(*program, CLONE_NEWUSER | namespaces, ids);
+}
+
+Result<InitProcess> InitProcess::start_worker(const Fd& program, const Identity& identity) {
+  return start_program(program, identity.switched ? 0 : CLONE_NEWUSER,
+                       {identity.on_host, identity.on_host});
+}
+
+Result<InitProcess> InitProcess::start_program(const Fd& program, int namespaces,
+                                               const IdMap& ids) {
+  const bool own_users = (namespaces & CLONE_NEWUSER) != 0;
   auto [ours, theirs] = TRY(make_socket_pair());
 
-  ChildState state{.program = program->get(), .control = theirs.get()};
+  ChildState state{.program = program.get(), .control = theirs.get(), .own_users = own_users};
   alignas(16) std::array<char, 32 * kKiB> stack;  // NOLINT(*-member-init): scratch for the child
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
   int handle = -1;
-  const pid_t pid = clone(
-      child_main, stack.data() + stack.size(),
-      CLONE_VM | CLONE_VFORK | CLONE_PIDFD | CLONE_NEWUSER | namespaces | SIGCHLD, &state, &handle);
+  const pid_t pid =
+      clone(child_main, stack.data() + stack.size(),
+            CLONE_VM | CLONE_VFORK | CLONE_PIDFD | namespaces | SIGCHLD, &state, &handle);
   const int clone_errno = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0)
@@ -107,7 +124,7 @@ Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
   if (state.failed_step != nullptr) {
     return namespace_failure(fail_with_errno(state.error_number, state.failed_step).error());
   }
-  if (const auto mapped = write_id_maps(pid, ids); !mapped)
+  if (const auto mapped = own_users ? write_id_maps(pid, ids) : Result<>(); !mapped)
     return namespace_failure(mapped.error());
   return init;
 }

@@ -17,6 +17,9 @@ class InitProcess {
   // `namespaces` holds further CLONE_NEW flags.
   static Result<InitProcess> start(int namespaces, const IdMap& ids);
 
+  // The same for a worker. Root's gets no user namespace, since it must reach every owner's files.
+  static Result<InitProcess> start_worker(const Fd& program, const Identity& identity);
+
   InitProcess(InitProcess&&) = default;
   InitProcess& operator=(InitProcess&&) = delete;
   ~InitProcess() { kill_and_wait(); }
@@ -28,6 +31,8 @@ class InitProcess {
   void kill_and_wait() const;
 
  private:
+  static Result<InitProcess> start_program(const Fd& program, int namespaces, const IdMap& ids);
+
   InitProcess(pid_t pid, Fd handle, Fd control)
       : pid_(pid), handle_(std::move(handle)), control_(std::move(control)) {}
 
@@ -35,6 +40,9 @@ class InitProcess {
   Fd handle_;
   Fd control_;
 };
+
+// A sealed copy of a program that is embedded in this one.
+Result<Fd> seal_program(const char* name, std::string_view image);
 
 // As measure_tree, but past the folders that a workload has made unreadable.
 [[nodiscard]] TreeUsage measure_whole_tree(const Folder& folder);

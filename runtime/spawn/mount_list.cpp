@@ -22,8 +22,8 @@ const Mount* MountList::host_mount_at(const std::string& path) const {
     if (mount.kind == MountKind::pin || !is_within(path, mount.target)) continue;
     if (top == nullptr || mount.target.size() >= top->target.size()) top = &mount;
   }
-  const bool from_host =
-      top != nullptr && (!top->source.empty() || top->is_project || top->kind == MountKind::link);
+  const bool from_host = top != nullptr && (!top->source.empty() || !top->kept_as.empty() ||
+                                            top->kind == MountKind::link);
   return from_host ? top : nullptr;
 }
 
@@ -71,10 +71,10 @@ void MountList::pin_parents(const std::string& path, const std::string& top) {
   }
 }
 
-std::vector<Mount> MountList::in_mount_order() && {
+std::vector<Mount> in_mount_order(std::vector<Mount> mounts) {
   std::ranges::stable_sort(
-      mounts_, {}, [](const Mount& mount) { return std::ranges::count(mount.target, '/'); });
-  return std::move(mounts_);
+      mounts, {}, [](const Mount& mount) { return std::ranges::count(mount.target, '/'); });
+  return mounts;
 }
 
 }  // namespace sandboxd

@@ -25,13 +25,14 @@ class MountList {
   // Covers a host path wherever it would show, unless it is itself the source of the mount.
   void mask_host_path(const std::string& path);
 
-  [[nodiscard]] std::vector<Mount> in_mount_order() &&;
-
  private:
   void pin_parents(const std::string& path, const std::string& top);
 
   HostFiles& files_;
   std::vector<Mount> mounts_;
 };
+
+// Parents before children.
+[[nodiscard]] std::vector<Mount> in_mount_order(std::vector<Mount> mounts);
 
 }  // namespace sandboxd

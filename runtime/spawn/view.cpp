@@ -1,8 +1,12 @@
 #include "spawn/view.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "spawn/etc_files.h"
 #include "spawn/mount_list.h"
@@ -54,11 +58,13 @@ class Planner {
     add_etc_files();
     TRY(add_project());
     for (const Grant& grant : caller_.policy.grants) TRY(add_grant(grant));
+    TRY(add_repository());
+    add_git_identity();
     TRY(add_toolchains());
     TRY(hide_daemon_files());
     TRY(hide_requested());
     view_.project_path = project_.path;
-    view_.mounts = std::move(list_).in_mount_order();
+    view_.mounts = in_mount_order(list_.mounts());
     return std::move(view_);
   }
 
@@ -127,14 +133,65 @@ class Planner {
     }
   }
 
+  static Result<Mount> overlay_of(const std::vector<std::string>& layers,
+                                  const std::string& target) {
+    Mount mount{.kind = MountKind::overlay, .target = target, .layers = {.lower = layers}};
+    if (!layers.empty())
+      mount.mode = TRY(stat_of(TRY(open_file(layers.front(), O_PATH)).get())).st_mode;
+    return mount;
+  }
+
+  // Only its .git shows, and none of the work tree's other files.
+  Result<> add_repository() {
+    if (!project_.repository) return {};
+    const auto& [top, git_folder, own_folder] = *project_.repository;
+    view_.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1";
+    const Mount* holder = list_.host_mount_at(git_folder);
+    if (holder != nullptr && holder->personal) return {};
+
+    Mount mount = TRY(overlay_of(project_.frozen_git_layers, git_folder));
+    if (mount.layers.lower.empty()) {
+      // Under --write a commit would seem to work, and then be lost.
+      const bool overlay = !project_.writable && !context_.mounts.first_mount_beneath(git_folder);
+      mount = TRY(
+          list_.host_mount(overlay ? MountKind::overlay : MountKind::bind, git_folder, git_folder));
+    }
+    mount.personal = true;
+    mount.writable = mount.kind == MountKind::overlay;
+    if (mount.writable) mount.kept_as = kGitLayer;
+    list_.add(std::move(mount));
+    if (const std::string pointer = join_path(top, ".git");
+        top != project_.path && pointer != git_folder) {
+      list_.add({.kind = MountKind::generated_file,
+                 .target = pointer,
+                 .mode = S_IFREG | 0644,
+                 .text = cat("gitdir: ", join_path(git_folder, own_folder), '\n')});
+    }
+    return {};
+  }
+
+  void add_git_identity() {
+    const std::string path = "/.gitconfig";
+    const auto read = [&](const char* name) {
+      return files_.read(join_path(caller_.home, name)).value_or("");
+    };
+    list_.add({.kind = MountKind::generated_file,
+               .target = path,
+               .mode = S_IFREG | 0644,
+               .text = generate_git_config(
+                   context_.identity, cat(read(".config/git/config"), '\n', read(".gitconfig")))});
+    view_.variables["GIT_CONFIG_SYSTEM"] = path;
+  }
+
   Result<> add_project() {
-    Mount mount{.kind = MountKind::overlay, .target = project_.path};
+    Mount mount = TRY(overlay_of(project_.frozen_layers, project_.path));
     if (!project_.source.empty()) {
       mount = TRY(list_.host_mount(project_.writable ? MountKind::bind : MountKind::overlay,
                                    project_.source, project_.path));
       untrusted_.push_back(project_.source);
     }
     mount.writable = mount.personal = mount.is_project = true;
+    if (!project_.writable) mount.kept_as = kProjectLayer;
     untrusted_.push_back(project_.path);
     list_.add(std::move(mount));
     return {};
@@ -227,8 +284,10 @@ class Planner {
         view_.warnings.push_back(cat("there is nothing to hide at ", entry));
       }
       // The path as the sandbox sees it, where that is not the host's.
-      const Mount* holder = list_.host_mount_at(path);
-      if (holder != nullptr && holder->source != holder->target) list_.mask(path, *holder);
+      for (const std::string& inside : std::set{path, real.value_or(path)}) {
+        const Mount* holder = list_.host_mount_at(inside);
+        if (holder != nullptr && holder->source != holder->target) list_.mask(inside, *holder);
+      }
     }
     for (const std::string& path : hidden_) {
       for (const std::string& alias : context_.mounts.aliases_of(path)) list_.mask_host_path(alias);
@@ -249,6 +308,10 @@ class Planner {
 }  // namespace
 
 const Mount& View::project() const { return *std::ranges::find_if(mounts, &Mount::is_project); }
+
+bool View::keeps(std::string_view layer) const {
+  return std::ranges::count(mounts, layer, &Mount::kept_as) > 0;
+}
 
 std::vector<std::string> View::hidden_in_project() const {
   std::vector<std::string> paths;

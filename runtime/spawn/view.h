@@ -11,6 +11,21 @@
 
 namespace sandboxd {
 
+// The names of the upper layers that a workspace keeps.
+inline constexpr const char* kProjectLayer = "project";
+inline constexpr const char* kGitLayer = "git";
+
+// A git repository whose files lie outside the project. Its paths are real ones.
+struct Repository {
+  // Of the work tree: the project, or a folder above it.
+  std::string top;
+  // The one with the objects and the branches.
+  std::string git_folder;
+  // Within that, the one with this work tree's HEAD and index.
+  std::string own_folder;
+  RECORD(Repository, top, git_folder, own_folder)
+};
+
 struct ProjectView {
   // Where it appears.
   std::string path = kEmptyProject;
@@ -18,6 +33,11 @@ struct ProjectView {
   std::string source;
   // Bound, not overlaid.
   bool writable = false;
+  std::optional<Repository> repository;
+  // For a clone, what takes the place of the source and of the repository's folder. Topmost first.
+  std::vector<std::string> frozen_layers;
+  std::vector<std::string> frozen_git_layers;
+
   bool operator==(const ProjectView&) const = default;
 };
 
@@ -26,10 +46,13 @@ struct View {
   std::vector<Mount> mounts;
   std::string home;
   std::string project_path;
+  // What git needs to find its way here.
+  Environment variables;
   std::vector<std::string> warnings;
   bool operator==(const View&) const = default;
 
   [[nodiscard]] const Mount& project() const;
+  [[nodiscard]] bool keeps(std::string_view layer) const;
   // The masked paths inside the project, relative to it.
   [[nodiscard]] std::vector<std::string> hidden_in_project() const;
   [[nodiscard]] bool writes_to_host() const;

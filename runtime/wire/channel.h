@@ -40,7 +40,9 @@ Result<Received<Message>> receive(const Fd& socket, Clock::time_point deadline =
 template <class Body, class Message>
 Result<Body> expect(Message message) {
   if (auto* body = std::get_if<Body>(&message)) return std::move(*body);
-  if (auto* error = std::get_if<Error>(&message)) return fail(std::move(*error));
+  if constexpr (std::is_constructible_v<Message, Error>) {
+    if (auto* error = std::get_if<Error>(&message)) return fail(std::move(*error));
+  }
   return invalid(cat("expected a message of type ", Body::kTypeName));
 }
 

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/version.h"
 #include "wire/channel.h"
+#include "wire/stored.h"
 
 namespace sandboxd {
 namespace codec {
@@ -228,7 +229,26 @@ Result<Message> decode(std::string_view payload) {
   return codec::decode_body<Message>(type->get_ref<const std::string&>(), *body);
 }
 
+template <class T>
+std::string encode_record(const T& record) {
+  std::string text;
+  codec::write_json(text, record);
+  return text;
+}
+
+template <class T>
+Result<T> decode_record(std::string_view text) {
+  T record{};
+  std::string where;
+  if (codec::from_json(TRY(parse_json(text)), record, where)) return record;
+  return invalid(cat("it has an unknown or mistyped field: ", T::kTypeName, where));
+}
+
 }  // namespace sandboxd
+
+#define INSTANTIATE_RECORD_CODEC(Type)                   \
+  template std::string encode_record<Type>(const Type&); \
+  template Result<Type> decode_record<Type>(std::string_view)
 
 #define INSTANTIATE_CODEC(Message)                      \
   template std::string encode<Message>(const Message&); \

@@ -24,7 +24,10 @@ struct Command {
   int niceness = 0;
   // Bit N is set if descriptor N is the terminal. The others are pipes, sent in order.
   std::uint32_t terminal_streams = 0;
-  RECORD(Command, arguments, folder, umask, open_files, stack_bytes, niceness, terminal_streams)
+  // The program is our own sandbox-files, whatever the first argument says.
+  bool is_file_helper = false;
+  RECORD(Command, arguments, is_file_helper, folder, umask, open_files, stack_bytes, niceness,
+         terminal_streams)
 
   [[nodiscard]] bool uses_terminal_for(int stream) const {
     return (terminal_streams >> stream & 1U) != 0;

@@ -12,7 +12,7 @@ namespace sandboxd {
 inline constexpr int kControlDescriptor = 3;
 
 // The answer to LaunchPlan. Its descriptors are, in order: the sandbox's /proc, its in-memory file
-// system, its list of SysV segments, and a handle to refresh the project's overlay if it has one.
+// system, its list of SysV segments, and a handle to refresh each overlay that is kept.
 struct SandboxReady {
   std::string timings;
   RECORD(SandboxReady, timings)
@@ -32,14 +32,21 @@ struct SignalTree {
   RECORD(SignalTree, id, number)
 };
 
+// Stops every workload process, or continues those that it stopped. It is answered with itself.
+struct Pause {
+  bool paused = false;
+  RECORD(Pause, paused)
+};
+
 // In place of a LaunchPlan: measure the folder sent with this, whatever its modes, and exit.
 struct MeasureRequest {
   RECORD(MeasureRequest)
 };
 
-using InitRequest = std::variant<LaunchPlan, PrepareCommand, SignalTree, MeasureRequest>;
-using InitReply = std::variant<Error, SandboxReady, TreeUsage>;
+using InitRequest = std::variant<LaunchPlan, PrepareCommand, SignalTree, Pause, MeasureRequest>;
+using InitReply = std::variant<Error, SandboxReady, Pause, TreeUsage>;
 
+// Its descriptors are the pipes, and then the file helper's image if that is the program.
 struct Launch {
   Command command;
   std::vector<std::string> environment;

@@ -40,12 +40,14 @@ struct Mount {
   // The source is the user's, so a workload under another host uid needs an id-mapped view of it.
   bool personal = false;
   bool is_project = false;
+  // For an overlay whose changes a workspace keeps: the name of its upper layer there.
+  std::string kept_as;
   std::string text;
   Layers layers;
   // A mount that the daemon made of the source, as an index into the message's descriptors.
   std::optional<std::uint32_t> descriptor;
-  RECORD(Mount, kind, target, source, source_id, mode, writable, personal, is_project, text, layers,
-         descriptor)
+  RECORD(Mount, kind, target, source, source_id, mode, writable, personal, is_project, kept_as,
+         text, layers, descriptor)
 };
 
 inline constexpr std::string_view kHostname = "sandbox";

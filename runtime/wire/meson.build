@@ -1,11 +1,14 @@
 sources = files(
   'client.cpp',
   'daemon_socket.cpp',
+  'file_messages.cpp',
   'frame.cpp',
   'init_messages.cpp',
   'messages.cpp',
   'report.cpp',
   'status_json.cpp',
+  'tree_stream.cpp',
+  'workspace_json.cpp',
 )
 wire_uses = [policy]
 wire = declare_dependency(

@@ -3,20 +3,15 @@
 #pragma once
 
 #include "base/folder.h"
+#include "wire/caller.h"
 #include "wire/channel.h"
 #include "wire/command.h"
+#include "wire/file_messages.h"
+#include "wire/history_messages.h"
 #include "wire/report.h"
+#include "wire/workspace_messages.h"
 
 namespace sandboxd {
-
-// On whose terms a sandbox is built.
-struct Caller {
-  Policy policy;
-  std::string home;
-  // Only the variables that the policy keeps.
-  Environment environment;
-  RECORD(Caller, policy, home, environment)
-};
 
 enum class ChangeMode : std::uint8_t { keep, discard, write, last = write };
 
@@ -29,7 +24,11 @@ struct RunRequest {
   ChangeMode changes = ChangeMode::keep;
   Command command;
   std::optional<Terminal> terminal;
-  RECORD(RunRequest, caller, project, project_id, changes, command, terminal)
+  // With either, it runs in an existing workspace: that one, or the project's latest.
+  std::string workspace_id;
+  bool continue_latest = false;
+  RECORD(RunRequest, caller, project, project_id, changes, command, terminal, workspace_id,
+         continue_latest)
 };
 
 // Carries the terminal's master. Sent only if a terminal was asked for.
@@ -64,21 +63,12 @@ struct StatusRequest {
   RECORD(StatusRequest)
 };
 
-struct WorkspaceInfo {
-  std::string id;
-  // Empty for a workspace that started with no files.
-  std::string source;
-  std::string sandbox_path;
-  bool running = false;
-  std::uint64_t jobs = 0;
-  RECORD(WorkspaceInfo, id, source, sandbox_path, running, jobs)
-};
-
 struct RunInfo {
   std::string command;
   std::string project;
   double wall_ms = 0;
-  RECORD(RunInfo, command, project, wall_ms)
+  std::string workspace_id;
+  RECORD(RunInfo, command, project, wall_ms, workspace_id)
 };
 
 struct Status {
@@ -154,7 +144,10 @@ struct JobState {
   OutputExcerpt standard_error;
   // Set once the job has ended.
   std::optional<Report> report;
-  RECORD(JobState, job_id, workspace_id, command, wall_ms, standard_output, standard_error, report)
+  // Paths of a live workspace that have changed both there and in its source.
+  std::vector<std::string> shadowed;
+  RECORD(JobState, job_id, workspace_id, command, wall_ms, standard_output, standard_error, report,
+         shadowed)
 };
 
 struct ListJobsRequest {
@@ -168,16 +161,13 @@ struct JobList {
   RECORD(JobList, jobs)
 };
 
-// Ends a workspace's processes and keeps its files: Done.
-struct StopWorkspaceRequest {
-  std::string workspace_id;
-  RECORD(StopWorkspaceRequest, workspace_id)
-};
-
 using Request = std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowRequest, StatusRequest,
                              DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
-                             StopWorkspaceRequest>;
-using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
-                           JobState, JobList>;
+                             StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
+                             CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest,
+                             FileRequest, HistoryRequest>;
+using Reply =
+    std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
+                 JobList, Removed, Changes, Applied, Snapshots, FileReply, History>;
 
 }  // namespace sandboxd

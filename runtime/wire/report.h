@@ -38,8 +38,10 @@ struct Report {
   bool enforced_by_cgroup = false;
   std::vector<std::string> not_enforced;
   std::string workspace_id;
+  // A line on what was kept, if this run made the workspace.
+  std::string kept;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, denied_syscalls,
-         reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id)
+         reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id, kept)
 
   // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

@@ -3,16 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/version.h"
+#include "wire/workspace_json.h"
 
 namespace sandboxd {
-
-Json public_json(const WorkspaceInfo& workspace) {
-  return {{"workspace_id", workspace.id},
-          {"source_path", workspace.source.empty() ? Json() : Json(workspace.source)},
-          {"sandbox_path", workspace.sandbox_path},
-          {"running", workspace.running},
-          {"jobs", workspace.jobs}};
-}
 
 Json public_json(const Status& status) {
   Json cache{{"pooled_sandboxes", status.pooled}};

@@ -6,6 +6,5 @@ namespace sandboxd {
 
 // The documented forms, for `--json` and MCP results.
 [[nodiscard]] Json public_json(const Status& status);
-[[nodiscard]] Json public_json(const WorkspaceInfo& workspace);
 
 }  // namespace sandboxd

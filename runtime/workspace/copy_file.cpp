@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -74,6 +75,11 @@ Result<> copy_mode_and_times(const struct stat& status, int to) {
   const std::array times{status.st_atim, status.st_mtim};
   TRY(check(fchmod(to, status.st_mode & (S_ISDIR(status.st_mode) ? 03777 : 0777)), "set the mode"));
   return check(futimens(to, times.data()), "set the times");
+}
+
+bool is_kernel_file_system(const Folder& folder) {
+  struct statvfs space{};
+  return fstatvfs(folder.get(), &space) == 0 && space.f_blocks == 0 && space.f_files == 0;
 }
 
 }  // namespace sandboxd

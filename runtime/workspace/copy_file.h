@@ -14,4 +14,7 @@ Result<> copy_entry(const Folder& from, const std::string& name, const struct st
 
 Result<> copy_mode_and_times(const struct stat& status, int to);
 
+// Such as /proc, mounted in a chroot inside the project. No copy enters one.
+[[nodiscard]] bool is_kernel_file_system(const Folder& folder);
+
 }  // namespace sandboxd

@@ -1,5 +1,11 @@
 sources = files(
+  'baseline.cpp',
+  'bases.cpp',
+  'codecs.cpp',
   'copy_file.cpp',
+  'hash.cpp',
+  'protected_files.cpp',
+  'repository.cpp',
   'source_survey.cpp',
   'stand_ins.cpp',
   'store.cpp',

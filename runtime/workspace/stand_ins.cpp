@@ -1,7 +1,5 @@
 #include "workspace/stand_ins.h"
 
-#include <sys/statvfs.h>
-
 #include <algorithm>
 #include <map>
 
@@ -10,21 +8,15 @@
 #include "base/remove_tree.h"
 #include "base/tree_usage.h"
 #include "workspace/copy_file.h"
+#include "workspace/overlay_marks.h"
 
 namespace sandboxd {
 namespace {
 
 bool is_current_copy(const struct stat& copy, const struct stat& original) {
-  constexpr mode_t kCopiedBits = S_IFMT | 0777;
-  return (copy.st_mode & kCopiedBits) == (original.st_mode & kCopiedBits) &&
+  return (copy.st_mode & kComparedBits) == (original.st_mode & kComparedBits) &&
          copy.st_size == original.st_size && copy.st_mtim.tv_sec == original.st_mtim.tv_sec &&
          copy.st_mtim.tv_nsec == original.st_mtim.tv_nsec;
-}
-
-// Such as /proc, mounted in a chroot inside the project.
-bool is_kernel_file_system(const Folder& folder) {
-  struct statvfs space{};
-  return fstatvfs(folder.get(), &space) == 0 && space.f_blocks == 0 && space.f_files == 0;
 }
 
 class Updater {

@@ -1,59 +1,32 @@
 #include "workspace/store.h"
 
 #include <sys/random.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <array>
+#include <cctype>
 
-#include "base/encoding.h"
 #include "base/files.h"
-#include "base/json.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
+#include "wire/stored.h"
 
 namespace sandboxd {
 namespace {
 
 constexpr const char* kRecordName = "workspace.json";
 
-// Paths need not be UTF-8, so each byte is stored as one code point.
-Json to_json(const WorkspaceRecord& record) {
-  Json json{{"owner", record.owner},
-            {"source", latin1_to_utf8(record.source)},
-            {"created", record.created}};
-  if (record.default_for) json["default_for"] = *record.default_for;
-  return json;
-}
+// Entry N turns format N + 1 into the next. It may be cut short and run again.
+using Migration = Result<> (*)(const std::string& state_folder);
+constexpr std::array<Migration, kStateFormat - 1> kMigrations{};
 
-Result<WorkspaceRecord> parse_record(const std::string& id, std::string_view text) {
-  const Json json = TRY(parse_json(text));
-  try {
-    WorkspaceRecord record{.id = id, .owner = json.at("owner"), .created = json.at("created")};
-    record.source = TRY(encode_text(json.at("source").get<std::string>(), Encoding::latin1));
-    if (json.contains("default_for")) record.default_for = json.at("default_for");
-    return record;
-  } catch (const Json::exception& error) {
-    return invalid(error.what());
-  }
-}
-
-Result<> check_format(const std::string& state_folder) {
-  const std::string path = join_path(state_folder, "format");
-  const auto text = read_file(path);
-  if (!text && text.error().error_number == ENOENT) {
-    return replace_file(path, cat(kStateFormat, '\n'), Durability::survives_power_cut);
-  }
-  const auto format = parse_number<std::uint64_t>(trim(TRY(text)));
-  if (format == kStateFormat) return {};
-  return fail(ErrorKind::conflict,
-              cat("the state in ", state_folder, " has format '", trim(*text).substr(0, 20),
-                  "', and this version reads format ", kStateFormat),
-              "upgrade sandboxd, or set SANDBOX_HOME to another folder");
-}
+std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id").value_or(""); }
 
 }  // namespace
 
-Result<> check_workspace_id(std::string_view id) {
+Result<> check_name(std::string_view id) {
   constexpr std::size_t kLongest = 64;
   const auto is_alphanumeric = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0;
@@ -78,40 +51,108 @@ std::string random_id(std::string_view prefix) {
   return id;
 }
 
-Result<WorkspaceStore> WorkspaceStore::open(const std::string& state_folder) {
-  TRY(check_format(state_folder));
-  WorkspaceStore store(join_path(state_folder, "workspaces"));
-  TRY(Folder::create(store.path_));
-  return store;
+std::vector<SnapshotInfo> WorkspaceFolder::list_snapshots() const {
+  constexpr std::string_view kEnding = ".json";
+  std::vector<std::pair<std::int64_t, std::string>> found;
+  if (const auto folder = Folder::open(snapshots())) {
+    for (const std::string& name : folder->names().value_or(std::vector<std::string>{})) {
+      const auto status = name.ends_with(kEnding) ? folder->status(name) : std::nullopt;
+      if (status)
+        found.emplace_back(nanoseconds_of(status->st_mtim),
+                           name.substr(0, name.size() - kEnding.size()));
+    }
+  }
+  std::ranges::sort(found);
+  std::vector<SnapshotInfo> list;
+  list.reserve(found.size());
+  for (const auto& [time, name] : found) list.push_back({name, time / 1'000'000});
+  return list;
 }
 
-Result<std::vector<WorkspaceRecord>> WorkspaceStore::load_all(std::vector<Error>& problems) const {
-  const Folder folder = TRY(Folder::open(path_));
-  std::vector<WorkspaceRecord> records;
+Result<> WorkspaceStore::check_format(const std::string& state_folder) {
+  const std::string path = join_path(state_folder, "format");
+  const auto record = [&](std::uint64_t format) {
+    return replace_file(path, cat(format, '\n'), Durability::survives_power_cut);
+  };
+  const auto text = read_file(path);
+  if (!text && text.error().error_number == ENOENT) return record(kStateFormat);
+  std::uint64_t format = parse_number<std::uint64_t>(trim(TRY(text))).value_or(0);
+  if (format == 0 || format > kStateFormat) {
+    return fail(ErrorKind::conflict,
+                cat("the state in ", state_folder, " has format '", trim(*text).substr(0, 20),
+                    "', and this version reads format ", kStateFormat),
+                "upgrade sandboxd, or set SANDBOX_HOME to another folder");
+  }
+  for (const Migration migrate : std::span(kMigrations).subspan(format - 1)) {
+    TRY(migrate(state_folder));
+    TRY(record(++format));
+  }
+  return {};
+}
+
+Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
+  const Folder folder = TRY(Folder::create(folder_of("").path));
+  folder.spread_children();
+  Loaded loaded;
   for (const std::string& id : TRY(folder.names())) {
     const auto text = folder.read(join_path(id, kRecordName));
     if (!text && text.error().error_number == ENOENT) {
-      best_effort(remove_tree(folder, id));
-    } else if (auto record = text ? parse_record(id, *text) : fail(text.error())) {
-      records.push_back(std::move(*record));
+      loaded.remains.push_back(folder_of(id).path);
+    } else if (auto record = text ? decode_record<WorkspaceRecord>(*text) : fail(text.error())) {
+      record->id = id;
+      loaded.records.push_back(std::move(*record));
     } else {
-      problems.push_back(record.error().while_doing("workspace " + id));
+      loaded.problems.push_back(
+          record.error().while_doing("cannot read " + join_path(folder_of(id).path, kRecordName)));
     }
   }
-  return records;
+  return loaded;
 }
 
-Result<> WorkspaceStore::create(const WorkspaceRecord& record) const {
-  TRY(check_workspace_id(record.id));
-  TRY(check(mkdir(folder_of(record.id).c_str(), 0700), "create workspace ", record.id));
-  return save(record);
+Result<WorkspaceFolder> WorkspaceStore::reserve(const std::string& id) const {
+  TRY(check_name(id));
+  WorkspaceFolder folder = folder_of(id);
+  if (mkdir(folder.path.c_str(), 0700) == 0) return folder;
+  if (errno != EEXIST) return fail_errno("create workspace ", id);
+  return fail(ErrorKind::conflict, cat("a workspace called '", id, "' exists already"),
+              "choose another name, or remove that one");
 }
 
 Result<> WorkspaceStore::save(const WorkspaceRecord& record) const {
-  return replace_file(join_path(folder_of(record.id), kRecordName), dump_json(to_json(record), 2),
+  return replace_file(join_path(folder_of(record.id).path, kRecordName), encode_record(record),
                       Durability::survives_power_cut);
 }
 
-std::string WorkspaceStore::folder_of(const std::string& id) const { return join_path(path_, id); }
+Result<> WorkspaceStore::remove(const std::string& id) const {
+  TRY(remove_tree(join_path(folder_of(id).path, kRecordName)));
+  return remove_tree(folder_of(id).path);
+}
+
+WorkspaceFolder WorkspaceStore::folder_of(const std::string& id) const {
+  return {join_path(state_folder_ + "/workspaces", id)};
+}
+
+Result<> WorkspaceStore::mark_unsynced() {
+  const std::scoped_lock lock(mutex_);
+  // The mark of a daemon that was killed in this boot stays, with its time.
+  if (!marked_ && read_file(mark_path()) != boot_id())
+    TRY(replace_file(mark_path(), boot_id(), Durability::survives_power_cut));
+  marked_ = true;
+  return {};
+}
+
+void WorkspaceStore::sync_and_unmark() {
+  const std::scoped_lock lock(mutex_);
+  const auto folder = Folder::open(state_folder_);
+  if (path_exists(mark_path()) && folder && syncfs(folder->get()) == 0) unlink(mark_path().c_str());
+  marked_ = false;
+}
+
+std::optional<std::int64_t> WorkspaceStore::interrupted_at() const {
+  struct stat status{};
+  if (stat(mark_path().c_str(), &status) < 0 || read_file(mark_path()) == boot_id())
+    return std::nullopt;
+  return nanoseconds_of(status.st_mtim) / 1'000'000;
+}
 
 }  // namespace sandboxd

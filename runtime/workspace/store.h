@@ -1,10 +1,18 @@
-// Workspaces on disk. Each is a folder, workspaces/ID, with its record in workspace.json and its
-// changes in upper/. A folder without a record is the remains of a creation or removal.
 #pragma once
 
-#include "base/folder.h"
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "spawn/view.h"
+#include "wire/workspace_messages.h"
 
 namespace sandboxd {
+
+// Workspaces on disk. docs/workspaces.md has the layout. A folder without its record is the remains
+// of a creation or a removal.
 
 inline constexpr std::uint64_t kStateFormat = 1;
 
@@ -13,35 +21,91 @@ struct WorkspaceRecord {
   std::string owner = "local";
   // A real path, or empty for a workspace that started with no files.
   std::string source;
+  // For one of the latter, the folder from which `sandbox-run --continue` finds it.
+  std::string started_in;
   // The MCP client whose default workspace this is, if it is one.
   std::optional<std::string> default_for;
+  // The frozen copies of the source and of its outer repository, topmost first. A live workspace
+  // has none.
+  std::vector<std::string> bases;
+  std::vector<std::string> git_bases;
+  std::optional<Repository> repository;
+  // What any policy that it ran under protects.
+  std::vector<std::string> protect_on_apply;
   // Milliseconds since 1970.
-  std::int64_t created = unix_milliseconds();
+  std::int64_t created = 0;
+  std::int64_t last_used = 0;
+  std::optional<Millis> lifetime;
+  std::uint64_t bytes = 0;
+  // The machine stopped before its files were known to be on disk.
+  bool maybe_incomplete = false;
+  RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
+         protect_on_apply, created, last_used, lifetime, bytes, maybe_incomplete)
+
+  [[nodiscard]] bool is_live() const { return bases.empty(); }
 };
 
-Result<> check_workspace_id(std::string_view id);
+// The parts of one workspace's folder.
+struct WorkspaceFolder {
+  std::string path;
+  RECORD(WorkspaceFolder, path)
+
+  // All that a snapshot or a fork takes.
+  [[nodiscard]] std::string changes() const { return path + "/changes"; }
+  [[nodiscard]] std::string upper() const { return cat(changes(), '/', kProjectLayer); }
+  [[nodiscard]] std::string git_upper() const { return cat(changes(), '/', kGitLayer); }
+  [[nodiscard]] std::string baseline() const { return changes() + "/baseline.json"; }
+  // For a clone, a layer of what has been applied. It is compared with, and never mounted.
+  [[nodiscard]] std::string applied() const { return path + "/applied"; }
+  [[nodiscard]] std::string snapshots() const { return path + "/snapshots"; }
+  [[nodiscard]] std::string snapshot(const std::string& name) const {
+    return cat(snapshots(), '/', name, ".json");
+  }
+  // It exists from the start of an apply until that is finished or rolled back.
+  [[nodiscard]] std::string apply_journal() const { return path + "/apply.json"; }
+
+  [[nodiscard]] std::vector<SnapshotInfo> list_snapshots() const;
+};
+
+// For workspaces and snapshots.
+Result<> check_name(std::string_view name);
 // "PREFIX-" and eight random hex digits.
 [[nodiscard]] std::string random_id(std::string_view prefix);
 
 class WorkspaceStore {
  public:
-  // Refuses, untouched, state that a newer version wrote.
-  static Result<WorkspaceStore> open(const std::string& state_folder);
+  // Migrates older state. Refuses, untouched, state that a newer version wrote.
+  static Result<> check_format(const std::string& state_folder);
 
-  // Passes over records that cannot be read, and keeps their files.
-  Result<std::vector<WorkspaceRecord>> load_all(std::vector<Error>& problems) const;
-  Result<> create(const WorkspaceRecord& record) const;
-  Result<> save(const WorkspaceRecord& record) const;
+  explicit WorkspaceStore(std::string state_folder) : state_folder_(std::move(state_folder)) {}
 
-  [[nodiscard]] std::string folder_of(const std::string& id) const;
-  [[nodiscard]] std::string upper_of(const std::string& id) const {
-    return folder_of(id) + "/upper";
-  }
+  struct Loaded {
+    std::vector<WorkspaceRecord> records;
+    // Of records that cannot be read. Their files are kept.
+    std::vector<Error> problems;
+    std::vector<std::string> remains;
+  };
+  [[nodiscard]] Result<Loaded> load_all() const;
+
+  // Takes the id, with a folder that becomes a workspace when its record is saved.
+  [[nodiscard]] Result<WorkspaceFolder> reserve(const std::string& id) const;
+  [[nodiscard]] Result<> save(const WorkspaceRecord& record) const;
+  [[nodiscard]] Result<> remove(const std::string& id) const;
+  [[nodiscard]] WorkspaceFolder folder_of(const std::string& id) const;
+
+  // Overlays are volatile, and clones are not synced. So a mark with the boot's id is left from the
+  // first write to a clean stop.
+  Result<> mark_unsynced();
+  void sync_and_unmark();
+  // When the mark was made, if the machine has restarted since.
+  [[nodiscard]] std::optional<std::int64_t> interrupted_at() const;
 
  private:
-  explicit WorkspaceStore(std::string path) : path_(std::move(path)) {}
+  [[nodiscard]] std::string mark_path() const { return state_folder_ + "/unsynced"; }
 
-  std::string path_;
+  std::string state_folder_;
+  std::mutex mutex_;
+  bool marked_ = false;
 };
 
 }  // namespace sandboxd

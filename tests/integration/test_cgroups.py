@@ -89,6 +89,19 @@ def test_a_folder_can_be_renamed(guest):
     assert ok(finished) == "kept\n"
 
 
+def test_workspaces_on_this_kernel(guest):
+    """The refresh of a live one, the freezer, whiteouts in a clone's layer, and the worker."""
+    finished = guest.as_user("""set -e; mkdir ../ws; cd ../ws; seq 9 | xargs touch; echo a >f
+        run() { id=$1; shift; sandbox-run -q --workspace $id sh -c "$*"; }
+        sandbox-ctl create --live --name live; run live 'cat f; ls 1 new || :'
+        sandbox-ctl create --name first
+        echo b >g; mv g f; rm 1; touch new; run live 'cat f; ls 1 new || :'
+        sandbox-ctl create --name second; run second 'ls 1 new || :; echo c >f; rm 2'
+        run second 'touch 3; sleep 60' & until sandbox-ctl status | grep -q sleep; do :; done
+        sandbox-ctl snapshot second; sandbox-ctl apply second; cat f; test ! -e 2; kill $!""")
+    assert ok(finished).split() == "live a 1 first b new second new 1 c".split()
+
+
 def test_cgroups_are_removed_even_after_a_kill(guest):
     listing = "find /sys/fs/cgroup/user -type d -name 'sandbox*' -printf '%f\\n'"
     ok(guest.as_user("sandbox-run true; pkill -KILL -x sandboxd; sleep 3; sandbox-run true"))

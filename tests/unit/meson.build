@@ -10,4 +10,5 @@ unit_sources = files(
   'spawn/host_test.cpp',
   'spawn/init_process_test.cpp',
   'wire/channel_test.cpp',
+  'wire/tree_stream_test.cpp',
 )

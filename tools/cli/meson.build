@@ -1,4 +1,5 @@
 sources = files(
+  'apply_report.cpp',
   'command_line.cpp',
   'policy_options.cpp',
   'program.cpp',

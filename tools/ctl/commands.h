@@ -4,6 +4,7 @@
 
 #include "base/locations.h"
 #include "tools/cli/command_line.h"
+#include "wire/client.h"
 
 namespace sandboxd {
 
@@ -25,6 +26,16 @@ class Commands {
   void on(const CommandLine& subcommand, Action action) {
     actions_.emplace_back(&subcommand, std::move(action));
   }
+  template <class Options>
+  CommandLine& add(std::string_view name, std::string summary,
+                   Result<int> (*action)(const Locations&, const Options&),
+                   const Options& options) {
+    CommandLine& subcommand = root_.subcommand(name, std::move(summary));
+    on(subcommand,
+       [action, &options](const Locations& locations) { return action(locations, options); });
+    return subcommand;
+  }
+
   // Runs the first that was declared of those chosen, so declare a group's default after its
   // members.
   [[nodiscard]] Result<int> run_chosen() const;
@@ -35,6 +46,19 @@ class Commands {
   std::vector<std::pair<const CommandLine*, Action>> actions_;
 };
 
+// One request, on a connection of its own.
+template <class Answer>
+Result<Answer> ask(const Locations& locations, const Request& request) {
+  return call<Answer>(TRY(connect_to_daemon(locations)), request);
+}
+
+void print_listing(bool as_json, const Json& json,
+                   const std::vector<std::vector<std::string>>& rows);
+
+void add_workspace_commands(Commands& commands);
+void add_review_commands(Commands& commands);
+void add_copy_command(Commands& commands);
+void add_history_command(Commands& commands);
 void add_doctor_command(Commands& commands);
 void add_daemon_commands(Commands& commands);
 void add_config_commands(Commands& commands);

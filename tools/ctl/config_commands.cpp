@@ -23,11 +23,7 @@ Result<int> show(const Locations& locations, const Options& options) {
     json[entry.key] = entry.value;
     rows.push_back({entry.key, entry.value, entry.description});
   }
-  if (options.json) {
-    print(dump_json(json, 2) + "\n");
-  } else {
-    print_table(rows);
-  }
+  print_listing(options.json, json, rows);
   return 0;
 }
 

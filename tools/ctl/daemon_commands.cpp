@@ -35,10 +35,9 @@ void print_status(const Status& status, const Locations& locations) {
         {"run", cat(run.command, " (in ", run.project, ", for ", whole_seconds(run.wall_ms), ')')});
   }
   for (const WorkspaceInfo& workspace : status.workspaces) {
-    rows.push_back(
-        {"workspace",
-         cat(workspace.id, ' ', workspace.sandbox_path, " (",
-             workspace.running ? "running, " + count_of(workspace.jobs, "job") : "stopped", ')')});
+    if (workspace.running)
+      rows.push_back({"workspace", cat(workspace.id, ' ', workspace.sandbox_path, " (",
+                                       count_of(workspace.jobs, "job"), ')')});
   }
   print_table(rows);
 }
@@ -79,7 +78,7 @@ Result<int> stop_daemon(const Locations& locations) {
 
 Result<int> stop(const Locations& locations, const Options& options) {
   if (!options.workspace) return stop_daemon(locations);
-  TRY(call<Done>(TRY(connect_to_daemon(locations)), StopWorkspaceRequest{*options.workspace}));
+  TRY(ask<Done>(locations, StopWorkspaceRequest{*options.workspace}));
   return 0;
 }
 
@@ -87,13 +86,10 @@ Result<int> stop(const Locations& locations, const Options& options) {
 
 void add_daemon_commands(Commands& commands) {
   auto& options = commands.options<Options>();
-  CommandLine& showing = commands.root().subcommand("status", "Show what runs");
-  showing.flag("--json", options.json, "Print JSON");
-  commands.on(showing, [&](const Locations& locations) { return status(locations, options); });
-  CommandLine& stopping =
-      commands.root().subcommand("stop", "Stop the daemon, or one workspace's processes");
-  stopping.value("ID", "", options.workspace, "The workspace");
-  commands.on(stopping, [&](const Locations& locations) { return stop(locations, options); });
+  commands.add("status", "Show what runs", status, options)
+      .flag("--json", options.json, "Print JSON");
+  commands.add("stop", "Stop the daemon, or one workspace's processes", stop, options)
+      .value("ID", "", options.workspace, "The workspace");
 }
 
 }  // namespace sandboxd

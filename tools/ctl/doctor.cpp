@@ -112,11 +112,7 @@ void print_checks(const Checks& checks, bool as_json, bool usable) {
       rows.push_back({"", "", "remedy: " + (repeated ? "as above" : check.remedy)});
     }
   }
-  if (as_json) {
-    print(dump_json(json, 2) + "\n");
-  } else {
-    print_table(rows);
-  }
+  print_listing(as_json, json, rows);
 }
 
 Result<int> doctor(const Locations& locations, bool as_json) {
@@ -124,7 +120,8 @@ Result<int> doctor(const Locations& locations, bool as_json) {
   if (const auto examined = examine(locations, checks); !examined) {
     checks.push_back({"sandbox", false, examined.error().message, examined.error().remedy});
   }
-  checks.push_back({"Landlock", landlock_version() > 0, "a second wall around sandbox-mcp",
+  checks.push_back({"Landlock", landlock_version() > 0,
+                    "a second wall around sandbox-mcp, and the one around diff and apply",
                     "add landlock to the kernel's lsm= option", false});
   const bool usable =
       std::ranges::all_of(checks, [](const Check& check) { return check.on || !check.essential; });

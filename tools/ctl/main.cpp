@@ -5,13 +5,21 @@ namespace sandboxd {
 namespace {
 
 constexpr const char* kExamples = R"(  sandbox-ctl doctor
-  sandbox-ctl status --json
+  sandbox-ctl create ~/project --name try
+  sandbox-ctl diff try --stat
+  sandbox-ctl apply try src
   sandbox-ctl config set memory 4G
   sandbox-ctl stop)";
 
 Result<int> run(Arguments arguments) {
-  CommandLine command_line("sandbox-ctl", "Checks, configures and controls sandboxd.", kExamples);
+  CommandLine command_line("sandbox-ctl",
+                           "Manages workspaces, and checks, configures and controls sandboxd.",
+                           kExamples);
   Commands commands(command_line);
+  add_workspace_commands(commands);
+  add_review_commands(commands);
+  add_copy_command(commands);
+  add_history_command(commands);
   add_doctor_command(commands);
   add_daemon_commands(commands);
   add_config_commands(commands);
@@ -20,6 +28,15 @@ Result<int> run(Arguments arguments) {
 }
 
 }  // namespace
+
+void print_listing(bool as_json, const Json& json,
+                   const std::vector<std::vector<std::string>>& rows) {
+  if (as_json) {
+    print(dump_json(json, 2) + "\n");
+  } else {
+    print_table(rows);
+  }
+}
 
 Result<int> Commands::run_chosen() const {
   for (const auto& [subcommand, action] : actions_) {

@@ -1,7 +1,11 @@
 ctl_sources = files(
   'config_commands.cpp',
+  'copy_command.cpp',
   'daemon_commands.cpp',
   'doctor.cpp',
+  'history_command.cpp',
   'main.cpp',
+  'review_commands.cpp',
   'trial_run.cpp',
+  'workspace_commands.cpp',
 )

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "tools/cli/apply_report.h"
 #include "tools/cli/policy_options.h"
 #include "tools/cli/program.h"
 #include "tools/run/attached_run.h"
@@ -16,10 +17,12 @@ namespace {
 
 constexpr const char* kSummary =
     R"(Runs a command in a sandbox with no network. The current folder appears at its own path,
-copy-on-write. The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for a
+copy-on-write, and changes to it are kept as a workspace.
+The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for a
 failure of ours, 126 if it cannot be executed, and 127 if it was not found.)";
 
-constexpr const char* kExamples = R"(  sandbox-run make test
+constexpr const char* kExamples = R"(  sandbox-run make && sandbox-run --continue ./app
+  sandbox-run --apply npx prettier --write .
   sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
   sandbox-run --write --hide .env --ro ~/data:/data -- ./build.sh)";
 
@@ -27,6 +30,9 @@ struct Options {
   PolicyOptions policy;
   bool discard = false;
   bool write = false;
+  bool apply = false;
+  bool continue_latest = false;
+  std::optional<std::string> workspace;
   bool quiet = false;
   std::optional<std::string> folder;
   std::optional<std::string> report_file;
@@ -38,6 +44,9 @@ Result<bool> parse(Arguments arguments, Options& options) {
   CommandLine command_line("sandbox-run", kSummary, kExamples);
   command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
   command_line.flag("--write", options.write, "Write straight to the current folder");
+  command_line.flag("--apply", options.apply, "Apply the changes if the command succeeds");
+  command_line.value("--workspace", "ID", options.workspace, "Run in an existing workspace");
+  command_line.flag("--continue", options.continue_latest, "Run in this folder's latest workspace");
   options.policy.add_to(command_line);
   command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
   command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
@@ -46,12 +55,21 @@ Result<bool> parse(Arguments arguments, Options& options) {
   if (!TRY(command_line.parse(std::move(arguments)))) return false;
   if (options.command.empty())
     return invalid("there is no command to run", "see sandbox-run --help");
-  if (options.discard && options.write) return invalid("--discard and --write exclude each other");
+  if (std::ranges::count(std::array{options.discard, options.write, options.apply}, true) > 1)
+    return invalid("--discard, --write and --apply exclude each other");
+  if (std::ranges::count(std::array{options.discard || options.write, options.continue_latest,
+                                    options.workspace.has_value()},
+                         true) > 1) {
+    return invalid("--workspace and --continue exclude each other, and --discard and --write");
+  }
+  if (options.workspace == "") return invalid("--workspace: the id is empty");
   return true;
 }
 
 Result<RunRequest> make_request(const Options& options, const Locations& locations) {
-  RunRequest request{.project = TRY(current_folder())};
+  RunRequest request{.project = TRY(current_folder()),
+                     .workspace_id = options.workspace.value_or(""),
+                     .continue_latest = options.continue_latest};
   request.caller = make_caller(TRY(options.policy.resolve(locations, request.project)), locations);
   struct stat here{};
   TRY(check(stat(".", &here), "the current folder"));
@@ -72,6 +90,18 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   return request;
 }
 
+// A workspace that this run made is removed, unless something in it was left out.
+Result<> apply_changes(const Fd& daemon, const Options& options, Report& report) {
+  const ApplyRequest request{.workspace_id = report.workspace_id};
+  const Applied applied = TRY(call<Applied>(daemon, request));
+  TRY(report_applied(request, applied, options.quiet));
+  if (std::exchange(report.kept, {}).empty() || !applied.skipped.empty() ||
+      applied.ignored_files > 0 || !applied.warnings.empty())
+    return {};
+  TRY(call<Removed>(daemon, RemoveWorkspaceRequest{std::exchange(report.workspace_id, {})}));
+  return {};
+}
+
 Result<int> run(Arguments arguments) {
   const auto found = Locations::from_environment();
   // First of all, so that the daemon gets ready while we do.
@@ -87,16 +117,21 @@ Result<int> run(Arguments arguments) {
         open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
   }
   const Fd daemon = early ? std::move(*early) : TRY(connect_to_daemon(locations));
-  const FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
-  const Report& report = finished.report;
+  FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
+  Report& report = finished.report;
   if (!options.quiet) {
     for (const std::string& warning : finished.unprinted) print_note(warning);
-    if (!report.reason.empty()) print_note(report.reason);
+  }
+  const bool applies = options.apply && report.exit_status() == 0 && !report.workspace_id.empty();
+  const Result<> applied = applies ? apply_changes(daemon, options, report) : Result<>();
+  for (const std::string& line : {report.kept, report.reason}) {
+    if (!options.quiet && !line.empty()) print_note(line);
   }
   if (report_file) {
     TRY(in_context(write_all(report_file.get(), dump_json(public_json(report), 2) + "\n"),
                    "--report"));
   }
+  TRY(applied);
   finished.pass_interrupt_on();
   return report.exit_status();
 }

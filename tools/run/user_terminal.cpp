@@ -98,6 +98,12 @@ void UserTerminal::pump() {
     termios inner{};
     tcgetattr(master_.get(), &inner);
     if (count > 0) pending_.assign(keys.data(), static_cast<std::size_t>(count));
+    if (!interactive()) {
+      // Only the inner terminal's own line editing can make an end of input.
+      const tcflag_t modes =
+          count == 0 ? inner.c_lflag & ~static_cast<tcflag_t>(EXTPROC) : inner.c_lflag | EXTPROC;
+      if (std::exchange(inner.c_lflag, modes) != modes) tcsetattr(master_.get(), TCSANOW, &inner);
+    }
     if (count == 0) pending_ = static_cast<char>(inner.c_cc[VEOF]);
     const auto was_typed = [&](int key) {
       return is_raw() && pending_.contains(static_cast<char>(original_->c_cc[key]));

@@ -6,7 +6,7 @@ from .site import PATIENCE, TOP, ok
 CLIENTS = ["sdk", "legacy", "modern"]
 
 
-def drive(site, client, *calls):
+def drive(site, client, *calls, answer=None):
     """Makes (tool, arguments) calls through tests/clients/drive.js."""
     command = [str(site.programs / "sandbox-mcp")]
     if site.switched:
@@ -15,5 +15,6 @@ def drive(site, client, *calls):
     server = {"command": command[0], "args": command[1:], "env": site.env, "cwd": str(site.project)}
     requests = [{"name": name, "arguments": arguments} for name, arguments in calls]
     return json.loads(ok(subprocess.run(
-        ["node", TOP / "tests/clients/drive.js", client, json.dumps(server), json.dumps(requests)],
+        ["node", TOP / "tests/clients/drive.js", client, json.dumps(server), json.dumps(requests),
+         json.dumps(answer)],
         capture_output=True, text=True, timeout=PATIENCE)))

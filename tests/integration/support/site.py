@@ -156,6 +156,28 @@ class Site:
     def ctl(self, *arguments, **options):
         return self.host(self.programs / "sandbox-ctl", *arguments, **options)
 
+    def create(self, *arguments):
+        return ok(self.ctl("create", *arguments)).strip()
+
+    def inside(self, workspace, script, *flags):
+        return ok(self.sh(script, "--workspace", workspace, *flags))
+
+    def changes(self, workspace, *paths):
+        """Maps each listed path to its status, with its marks."""
+        listed = json.loads(ok(self.ctl("diff", workspace, "--json", *paths)))["changes"]
+        return {change["path"]: " ".join(
+            [change["status"], *(mark for mark in ("protected", "conflict") if change.get(mark))])
+            for change in listed}
+
+    def workspaces(self):
+        listed = json.loads(ok(self.ctl("list", "--json")))["workspaces"]
+        return {workspace["workspace_id"]: workspace for workspace in listed}
+
+    def make_repository(self, folder="."):
+        self.write(self.home / ".gitconfig", "[user]\nname = Tess\nemail = t@example.invalid\n")
+        self.host_sh("git init -q -b main . && git add -A && git commit -qm one --allow-empty",
+                     cwd=self.mkdir(folder))
+
     def status(self):
         return json.loads(ok(self.ctl("status", "--json")))
 

@@ -1,0 +1,166 @@
+#include <unistd.h>
+
+#include "mcp/tools/toolbox.h"
+#include "wire/workspace_json.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr std::size_t kListBudget = 10 * kKiB;
+constexpr std::size_t kPatchBudget = 16 * kKiB;
+constexpr std::size_t kMostInQuestion = 40;
+
+Result<ChangesRequest> request_of(DaemonLink& link, const Call& call) {
+  ChangesRequest request{.workspace_id = TRY(link.workspace_of(call)),
+                         .patch = call.arguments.value("patch", false)};
+  for (const Json& path : call.arguments.value("paths", Json::array()))
+    request.paths.push_back(path_from_text(path.get<std::string>()));
+  return request;
+}
+
+Result<> add_patch(Json& data, const Fd& file, std::uint64_t offset) {
+  std::string patch(kPatchBudget + 1, '\0');
+  const ssize_t count = pread(file.get(), patch.data(), patch.size(), static_cast<off_t>(offset));
+  TRY(check(count, "read the patch"));
+  patch.resize(static_cast<std::size_t>(count));
+  if (patch.size() > kPatchBudget) {
+    patch.resize(std::min(patch.rfind('\n'), kPatchBudget - 1) + 1);
+    data["next_patch_offset"] = offset + patch.size();
+  }
+  data["patch"] = to_valid_utf8(patch);
+  return {};
+}
+
+Result<ToolResult> get_changes(DaemonLink& link, const Call& call) {
+  const ChangesRequest request = TRY(request_of(link, call));
+  Received<Reply> reply = TRY(link.exchange(call, request));
+  Changes changes = TRY(expect<Changes>(std::move(reply.message)));
+  changes.listed.resize(how_many_fit(public_json(changes)["changes"],
+                                     request.patch ? kListBudget : kListBudget + kPatchBudget));
+  ToolResult result{public_json(changes)};
+  result.data["workspace_id"] = request.workspace_id;
+  if (request.patch)
+    TRY(add_patch(result.data, reply.descriptors.at(0),
+                  call.arguments.value("patch_offset", std::uint64_t{0})));
+  return result;
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_./-").contains(letter);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  const bool has_controls = printable(text) != text;
+  std::string word = has_controls ? "$'" : "'";
+  for (const char letter : text) {
+    if (letter == '\'') word += has_controls ? "\\" : "'\\'";
+    if (letter == '\\' && has_controls) word += '\\';
+    word += letter;
+  }
+  return printable(word) + "'";
+}
+
+Question question_for(const ChangesRequest& request, const Changes& changes) {
+  std::string text = cat("Write these changes to ", printable(changes.source), "?\n");
+  std::uint64_t shown = 0;
+  for (const Change& change :
+       std::span(changes.listed).first(std::min(changes.listed.size(), kMostInQuestion))) {
+    text += cat("\n", change.is_protected ? "held back" : name_of(change.status), ": ",
+                printable(change.path.substr(0, 200)));
+    ++shown;
+  }
+  if (changes.count > shown) text += cat("\nand ", changes.count - shown, " more");
+  if (changes.commits > 0)
+    text += cat("\n", count_of(changes.commits, "commit"), ", as a new branch");
+  return {.text = cat(text, "\n\nTo read them first: sandbox-ctl diff ", request.workspace_id),
+          .label = "Apply the changes",
+          .subject = request.workspace_id + changes.digest};
+}
+
+// Nothing, if the person has said yes.
+std::optional<Error> want_of_consent(const Call& call, const ChangesRequest& request,
+                                     const Changes& changes, Json& data) {
+  const Consent consent = call.ask_person(question_for(request, changes));
+  if (consent == Consent::given) return std::nullopt;
+  if (consent == Consent::refused)
+    return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
+                 "ask what they want changed"};
+  std::string command = cat("sandbox-ctl apply ", request.workspace_id, " --digest ",
+                            changes.digest, request.paths.empty() ? "" : " --");
+  for (const std::string& path : request.paths) command += " " + shell_word(path);
+  data["apply_command"] = command;
+  return Error{ErrorKind::security,
+               "only a person can apply changes, and this client cannot ask one",
+               "ask the user to review them, and then to run: " + command};
+}
+
+Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_consent) {
+  const ChangesRequest request = TRY(request_of(link, call));
+  const Changes changes = TRY(link.ask<Changes>(call, request));
+  Applied applied{.ignored_files = changes.ignored_files};
+  for (const Change& change : changes.listed) {
+    if (change.is_protected || change.conflict)
+      (change.is_protected ? applied.skipped : applied.conflicts).push_back(change.path);
+  }
+  ToolResult result{{{"workspace_id", request.workspace_id}}};
+  if (applied.conflicts.empty() && changes.count + changes.commits > applied.skipped.size()) {
+    if (needs_consent && !changes.source.empty())
+      result.error = want_of_consent(call, request, changes, result.data);
+    if (!result.error)
+      applied = TRY(link.ask<Applied>(
+          call, ApplyRequest{request.workspace_id, request.paths, changes.digest}));
+  }
+  if (!applied.conflicts.empty()) {
+    result.error = Error{
+        ErrorKind::conflict,
+        "nothing was applied, because the user has changed some of the same paths",
+        cat("apply the other paths, or ask the user to overwrite theirs with: sandbox-ctl apply ",
+            request.workspace_id, " --force")};
+  }
+  if (!applied.skipped.empty()) {
+    applied.warnings.push_back(
+        cat("the skipped paths are ones that the host may run; only the user can apply them, with: "
+            "sandbox-ctl apply ",
+            request.workspace_id, " --include-protected"));
+  }
+  for (auto* paths : {&applied.paths, &applied.skipped, &applied.conflicts})
+    paths->resize(how_many_fit(paths_as_json(*paths), kListBudget));
+  result.data.update(public_json(applied));
+  return result;
+}
+
+}  // namespace
+
+void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options) {
+  using enum ParameterType;
+  const Parameter paths{"paths", strings,
+                        "Only these files or folders. Ignored files come only when named."};
+  tools.push_back({
+      .name = "get_changes",
+      .toolset = "workspace",
+      .description = "Lists what the workspace has changed in the project. Ignored files and .git "
+                     "are summed up, not listed.",
+      .parameters = {paths,
+                     {"patch", boolean, "Also give the changes as a git patch."},
+                     {"patch_offset", integer,
+                      "Where to go on reading a long patch: the last result's next_patch_offset."},
+                     workspace_parameter()},
+      .read_only = true,
+      .handler = [&link](Call& call) { return get_changes(link, call); },
+  });
+  tools.push_back({
+      .name = "apply_changes",
+      .toolset = "workspace",
+      .description = "Writes the workspace's changes to the user's real files, all or none, once "
+                     "the user agrees. Commits arrive as a new branch. Files that the host may "
+                     "run, such as git hooks and editor tasks, are skipped. If the user has "
+                     "changed the same paths, nothing is written.",
+      .parameters = {paths, workspace_parameter()},
+      .destructive = true,
+      .handler = [&link,
+                  options](Call& call) { return apply_changes(link, call, !options.allow_apply); },
+  });
+}
+
+}  // namespace sandboxd::mcp

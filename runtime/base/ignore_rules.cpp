@@ -1,0 +1,95 @@
+#include "base/ignore_rules.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/path.h"
+#include "base/text.h"
+
+namespace sandboxd {
+namespace {
+
+bool name_matches(const std::string& pattern, std::string_view name) {
+  return fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
+// It goes back only to the last "**", so no pattern takes exponential time.
+bool path_matches(const std::vector<std::string>& patterns,
+                  const std::vector<std::string_view>& names) {
+  std::size_t next = 0;
+  std::size_t after_stars = 0;
+  std::size_t skipped_to = 0;
+  for (std::size_t index = 0; index < names.size();) {
+    if (next < patterns.size() && patterns[next] == "**") {
+      after_stars = ++next;
+      skipped_to = index;
+    } else if (next < patterns.size() && name_matches(patterns[next], names[index])) {
+      ++next;
+      ++index;
+    } else if (after_stars > 0) {
+      next = after_stars;
+      index = ++skipped_to;
+    } else {
+      return false;
+    }
+  }
+  return next == patterns.size();
+}
+
+}  // namespace
+
+void IgnoreRules::add(std::string_view folder, std::string_view lines) {
+  if (lines.starts_with("\xef\xbb\xbf")) lines.remove_prefix(3);
+  for (std::string_view line : split(lines, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    while (line.ends_with(' ') && !line.ends_with("\\ ")) line.remove_suffix(1);
+    if (line.starts_with('#')) continue;
+    Rule rule{.folder = std::string(folder),
+              .negated = line.starts_with('!'),
+              .folders_only = line.ends_with('/')};
+    if (rule.negated) line.remove_prefix(1);
+    if (rule.folders_only) line.remove_suffix(1);
+    rule.anchored = line.contains('/');
+    for (const std::string_view name : split(line, '/')) rule.names.emplace_back(name);
+    if (!rule.names.empty()) rules_.push_back(std::move(rule));
+  }
+}
+
+bool IgnoreRules::matches(std::string_view path, bool is_folder) const {
+  const std::string name = name_of(path);
+  for (const Rule& rule : std::views::reverse(rules_)) {
+    if ((rule.folders_only && !is_folder) || !is_within(path, rule.folder)) continue;
+    if (rule.anchored ? path_matches(rule.names, split(path.substr(rule.folder.size()), '/'))
+                      : name_matches(rule.names[0], name)) {
+      return !rule.negated;
+    }
+  }
+  return false;
+}
+
+ProtectedPaths::ProtectedPaths(const std::vector<std::string>& patterns) {
+  // No pattern takes a protection away.
+  for (const std::string& pattern : patterns)
+    rules_.add("", cat(pattern.starts_with('!') ? "\\" : "", lowercase(pattern)));
+}
+
+bool ProtectedPaths::matches(std::string_view path, bool is_folder) const {
+  return rules_.matches(lowercase(path), is_folder);
+}
+
+bool steers_git(std::string_view path_in_git_folder) {
+  constexpr std::array<std::string_view, 7> kSteering{
+      "hooks", "config", "config.worktree", "commondir", "gitdir", "alternates", "attributes"};
+  const std::string path = lowercase(path_in_git_folder);
+  for (const std::string_view name : split(path, '/')) {
+    // A branch may have any name.
+    if (name == "refs") return false;
+    if (std::ranges::count(kSteering, name) > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,74 @@
+#include "daemon/audit.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
+
+namespace sandboxd {
+namespace {
+
+std::string first_few(const std::vector<std::string>& paths) {
+  constexpr std::size_t kMost = 20;
+  return join(std::span(paths).first(std::min(paths.size(), kMost)), ", ") +
+         (paths.size() > kMost ? ", ..." : "");
+}
+
+}  // namespace
+
+std::vector<Event> command_events(const std::string& command, const Report& report) {
+  const Json details{{"verdict", name_of(report.verdict)},
+                     {"return_code", report.exit_status()},
+                     {"cpu_ms", report.cpu_ms},
+                     {"peak_memory_bytes", report.peak_memory_bytes}};
+  std::vector<Event> events{{.type = "command",
+                             .summary = command,
+                             .success = report.exit_status() == 0,
+                             .wall_ms = report.wall_ms,
+                             .details = dump_json(details)}};
+  std::vector<std::string> denied;
+  denied.reserve(report.denied_syscalls.size());
+  for (const DeniedSyscall& call : report.denied_syscalls) denied.push_back(call.name);
+  if (!denied.empty())
+    events.push_back({.type = "security",
+                      .summary = cat("denied ", first_few(denied), " to: ", command),
+                      .success = false});
+  return events;
+}
+
+Event file_event(const FileRequest& request, const Result<FileReply>& reply) {
+  constexpr std::array kVerbs{"read", "write", "edit", "search"};
+  std::vector<std::string> paths;
+  if (!request.path.empty()) paths.push_back(request.path);
+  for (const Edit& edit : request.edits) {
+    if (paths.empty() || paths.back() != edit.path) paths.push_back(edit.path);
+  }
+  return {.type = "file",
+          .summary = cat(kVerbs.at(std::to_underlying(request.operation)), ' ',
+                         paths.empty() ? "." : first_few(paths)),
+          .success = reply.has_value()};
+}
+
+std::vector<Event> apply_events(const ApplyRequest& request, const Result<Applied>& applied) {
+  if (!applied) return {{.type = "apply", .summary = applied.error().message, .success = false}};
+  if (!applied->conflicts.empty() && !request.force) {
+    return {{.type = "apply",
+             .summary = "refused for conflicts in " + first_few(applied->conflicts),
+             .success = false}};
+  }
+  const Json details{{"count", applied->count},
+                     {"branches", applied->branches},
+                     {"forced", request.force},
+                     {"include_protected", request.include_protected},
+                     {"digest", request.digest}};
+  std::vector<Event> events{
+      {.type = "apply",
+       .summary = cat("applied ", applied->paths.empty() ? "no files" : first_few(applied->paths)),
+       .details = dump_json(details)}};
+  if (!applied->skipped.empty())
+    events.push_back({.type = "security",
+                      .summary = "held back " + first_few(applied->skipped),
+                      .success = false});
+  return events;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,49 @@
+#include "daemon/helpers.h"
+
+#include "base/embed.h"
+#include "daemon/helpers_stamp.h"
+#include "spawn/init_process.h"
+
+namespace sandboxd {
+namespace {
+
+EMBED_FILE(worker_program, "runtime/worker/sandbox-worker")
+EMBED_FILE(files_program, "runtime/files/sandbox-files")
+
+}  // namespace
+
+Result<WorkerReply> run_worker(const Identity& identity, const Walls& walls,
+                               const WorkerRequest& order, const Observer& observer,
+                               std::span<const int> descriptors) {
+  static const Result<Fd> program = seal_program("sandbox-worker", worker_program());
+  if (!program) return fail(program.error());
+  const InitProcess worker = TRY(InitProcess::start_worker(*program, identity));
+  TRY(send<WorkerRequest>(worker.control(), walls));
+  TRY(send<WorkerRequest>(worker.control(), order, descriptors));
+  while (true) {
+    std::array events{readable(worker.control().get()), readable(observer.cancellation)};
+    wait_for_any(events);
+    if (events[0].revents == 0) return fail(ErrorKind::execution, "it was cancelled");
+    auto reply = receive<WorkerReply>(worker.control());
+    if (!reply)
+      return fail(ErrorKind::execution,
+                  "the worker ended without an answer: " + reply.error().message, "try again");
+    const auto* notice = reply->as<Notice>();
+    if (notice == nullptr) return std::move(reply->message);
+    if (observer.on_notice) observer.on_notice(*notice);
+  }
+}
+
+Walls as_workload(Walls walls, const Identity& identity) {
+  if (identity.switched) walls.uid = identity.on_host.uid;
+  walls.gid = identity.on_host.gid;
+  return walls;
+}
+
+Result<int> file_helper_image() {
+  static const Result<Fd> program = seal_program("sandbox-files", files_program());
+  if (!program) return fail(program.error());
+  return program->get();
+}
+
+}  // namespace sandboxd

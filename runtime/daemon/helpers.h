@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "spawn/identity.h"
+#include "wire/channel.h"
+#include "workspace/orders.h"
+
+namespace sandboxd {
+
+// The two programs that work on a workspace's files for the daemon, which never reads them itself.
+
+// Whoever waits for a worker.
+struct Observer {
+  // The worker is killed when this becomes readable.
+  int cancellation = -1;
+  std::function<void(const Notice&)> on_notice;
+};
+
+Result<WorkerReply> run_worker(const Identity& identity, const Walls& walls,
+                               const WorkerRequest& order, const Observer& observer,
+                               std::span<const int> descriptors);
+
+template <class Answer>
+Result<Answer> ask_worker(const Identity& identity, const Walls& walls, const WorkerRequest& order,
+                          const Observer& observer = {}, std::span<const int> descriptors = {}) {
+  return expect<Answer>(TRY(run_worker(identity, walls, order, observer, descriptors)));
+}
+
+// For a worker whose files become the workload's.
+[[nodiscard]] Walls as_workload(Walls walls, const Identity& identity);
+
+// A sealed copy of sandbox-files.
+Result<int> file_helper_image();
+
+}  // namespace sandboxd

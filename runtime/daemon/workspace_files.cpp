@@ -1,0 +1,252 @@
+#include <set>
+
+#include "base/path.h"
+#include "daemon/log.h"
+#include "daemon/workspace.h"
+#include "workspace/repository.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kMostShadowed = 50;
+
+Result<std::vector<std::string>> within_project(const std::vector<std::string>& paths,
+                                                const std::string& project) {
+  std::vector<std::string> relative;
+  for (const std::string& path : paths) {
+    const std::string absolute = absolute_path(path, project);
+    if (!is_within(absolute, project))
+      return invalid(cat("'", path, "' is outside the project, ", project));
+    relative.push_back(relative_to(absolute, project));
+  }
+  return relative;
+}
+
+// A repository counts as one path.
+std::vector<std::string> summed_up(const std::vector<std::string>& paths) {
+  std::vector<std::string> list;
+  for (const std::string& path : paths) {
+    const std::size_t git = cat('/', path).find("/.git/");
+    std::string shown = git == std::string::npos ? path : path.substr(0, git + 4);
+    if (list.size() < kMostShadowed && (list.empty() || list.back() != shown))
+      list.push_back(std::move(shown));
+  }
+  return list;
+}
+
+std::string next_free_name(const std::vector<SnapshotInfo>& snapshots) {
+  std::uint64_t last = 0;
+  for (const SnapshotInfo& snapshot : snapshots)
+    last = std::max<std::uint64_t>(last, parse_number<std::uint32_t>(snapshot.name).value_or(0));
+  return cat(last + 1);
+}
+
+}  // namespace
+
+std::vector<std::string> hidden_paths(Host& host, const std::string& source, const Policy& policy) {
+  if (source.empty()) return {};
+  std::vector<std::string> paths{host.locations.state_folder, host.locations.config_folder,
+                                 host.locations.socket_folders.front()};
+  for (const std::string& entry : policy.hide) {
+    paths.push_back(absolute_path(entry, source));
+    if (const auto real = real_path(paths.back())) paths.push_back(*real);
+  }
+  const auto mounts = host.mounts.current();
+  std::set<std::string> hidden;
+  for (const std::string& path : paths) {
+    for (const std::string& alias : mounts ? (*mounts)->aliases_of(path) : std::vector{path}) {
+      if (is_within(alias, source)) hidden.insert(relative_to(alias, source));
+      if (is_within(source, alias)) hidden.insert("");
+    }
+  }
+  return {hidden.begin(), hidden.end()};
+}
+
+Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy) {
+  Stack stack{.record = record,
+              .folder = host.store.folder_of(record.id),
+              .lower = host.bases.trees_of(record.bases),
+              .git_lower = host.bases.trees_of(record.git_bases),
+              .hidden = hidden_paths(host, record.source, policy)};
+  std::ranges::copy(policy.protect_on_apply, std::back_inserter(stack.record.protect_on_apply));
+  if (record.is_live() && !record.source.empty()) stack.lower = {record.source};
+  if (record.repository) {
+    if (record.is_live()) stack.git_lower = {record.repository->git_folder};
+    stack.outer_ignore_files = outer_ignore_files(record.source, *record.repository);
+  }
+  return stack;
+}
+
+Walls walls_for_reading(const Stack& stack) {
+  Walls walls{.readable = stack.lower};
+  std::ranges::copy(stack.git_lower, std::back_inserter(walls.readable));
+  walls.readable.push_back(stack.folder.path);
+  if (!stack.record.source.empty()) walls.readable.push_back(stack.record.source);
+  if (stack.record.repository) walls.readable.push_back(stack.record.repository->git_folder);
+  return walls;
+}
+
+Stack Workspace::stack(const Policy& policy) const { return stack_of(host_, record_, policy); }
+
+Walls Workspace::walls(bool writes_source) const {
+  Walls walls = as_workload(walls_for_reading(stack({})), host_.identity);
+  walls.writable = {folder_.path};
+  if (!writes_source) return walls;
+  walls.writable.push_back(record_.source);
+  if (record_.repository) walls.writable.push_back(record_.repository->git_folder);
+  // What root applies belongs to the project's owner.
+  if (struct stat status{}; walls.uid && stat(record_.source.c_str(), &status) == 0) {
+    walls.uid = status.st_uid;
+    walls.gid = status.st_gid;
+  }
+  return walls;
+}
+
+Result<> Workspace::keep_up(Upkeep task, const std::string& name, const Observer& observer) {
+  Walls allowed = walls(task == Upkeep::recover);
+  if (task == Upkeep::fork) allowed.writable = {name};
+  TRY(ask_worker<Done>(host_.identity, allowed, UpkeepOrder{stack(caller_.policy), task, name},
+                       observer));
+  return {};
+}
+
+void Workspace::reload_baseline() {
+  baseline_ = Baseline::load(folder_.baseline(), record_.created * 1'000'000);
+  next_look_ = {};
+}
+
+void Workspace::look_at_source(bool always) {
+  const Clock::time_point start = Clock::now();
+  if (!record_.is_live() || record_.source.empty() || (!always && start < next_look_)) return;
+  if (!baseline_) reload_baseline();
+  const auto upper = Folder::open(folder_.upper());
+  const auto source = Folder::open(record_.source);
+  if (!upper) baseline_->looked = unix_nanoseconds();
+  if (!upper || !source) return;
+  const Baseline::Look look = baseline_->look(*upper, *source);
+  if (look.altered) log_if_failed(baseline_->save(folder_.baseline()));
+  std::vector<std::string> shadowed = summed_up(look.shadowed);
+  // The workspace may have done no more than touch the new ones.
+  if (shadowed != shadowed_ && !shadowed.empty()) baseline_->prune_due = true;
+  shadowed_ = std::move(shadowed);
+  const Clock::duration took = Clock::now() - start;
+  next_look_ = took < Millis(20) ? Clock::time_point() : start + (took * 10);
+}
+
+void Workspace::follow_source(const SandboxSpec& spec) {
+  if (record_.is_live() && !record_.source.empty() && !busy()) {
+    if (const auto& repository = record_.repository) {
+      if (spec.view.keeps(kGitLayer))
+        drop_outdated_index(folder_.git_upper(), repository->git_folder, repository->own_folder);
+    } else {
+      drop_outdated_index(folder_.upper() + "/.git", record_.source + "/.git", "");
+    }
+  }
+  look_at_source(false);
+  if (!baseline_ || !baseline_->prune_due || busy()) return;
+  log_if_failed(keep_up(Upkeep::prune, "", {}));
+  look_at_source(true);
+  baseline_->prune_due = false;
+  log_if_failed(baseline_->save(folder_.baseline()));
+}
+
+Result<Sandbox::Paused> Workspace::hold_still() {
+  Sandbox::Paused paused = busy() && sandbox_->alive() ? TRY(sandbox_->pause()) : Sandbox::Paused();
+  look_at_source(true);
+  return paused;
+}
+
+Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
+                                  const Observer& observer) {
+  const Lock lock = TRY(begin_use());
+  const ReviewOrder order{stack(request.policy),
+                          TRY(within_project(request.paths, info().sandbox_path))};
+  const Sandbox::Paused paused = TRY(hold_still());
+  Changes changes = TRY(ask_worker<Changes>(host_.identity, walls_for_reading(order.stack), order,
+                                            observer, std::span(&patch, patch < 0 ? 0 : 1)));
+  std::ranges::copy(info().warnings, std::back_inserter(changes.warnings));
+  return changes;
+}
+
+Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& observer) {
+  const Lock lock = TRY(begin_use());
+  if (record_.source.empty())
+    return invalid(id_ + " has no source to apply to",
+                   cat("copy files out with sandbox-ctl cp ", id_, ":PATH DEST"));
+  if (const auto source = Folder::open_without_links(record_.source); !source) {
+    return fail(
+        source.error().with_remedy("put the folder back, or copy files out with sandbox-ctl cp"));
+  }
+  ApplyOrder order{stack(request.policy), request};
+  order.request.paths = TRY(within_project(request.paths, record_.source));
+  const Sandbox::Paused paused = TRY(hold_still());
+  auto applied = ask_worker<Applied>(host_.identity, walls(true), order, observer);
+  log_if_failed(recover_locked());
+  if (baseline_) {
+    const std::int64_t looked = baseline_->looked;
+    reload_baseline();
+    baseline_->looked = std::max(baseline_->looked, looked);
+  }
+  return applied;
+}
+
+Result<> Workspace::recover() {
+  const Lock lock(mutex_);
+  return recover_locked();
+}
+
+Result<> Workspace::recover_locked() {
+  if (!path_exists(folder_.apply_journal()) || !path_exists(record_.source)) return {};
+  const auto recovered =
+      in_context(keep_up(Upkeep::recover, "", {}), "an apply of ", id_, " was cut short");
+  journal({.type = "apply",
+           .summary = recovered ? "finished or rolled back an apply that was cut short"
+                                : recovered.error().message,
+           .success = recovered.has_value()});
+  return recovered;
+}
+
+Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
+                                             const Observer& observer) {
+  const Lock lock = TRY(begin_use());
+  const std::vector<SnapshotInfo> before = folder_.list_snapshots();
+  if (request.action == SnapshotAction::list) return Snapshots{.all = before};
+  const bool creates = request.action == SnapshotAction::create;
+  const std::string name = creates && request.name.empty() ? next_free_name(before) : request.name;
+  if (name.empty())
+    return invalid("the snapshot's name is missing", "list the snapshots to see them");
+  TRY(check_name(name));
+  if (const bool exists = std::ranges::count(before, name, &SnapshotInfo::name) > 0;
+      exists == creates) {
+    return exists
+               ? fail(ErrorKind::conflict, cat(id_, " has a snapshot called '", name, "' already"),
+                      "choose another name, or delete that one")
+               : fail(ErrorKind::not_found, cat(id_, " has no snapshot called '", name, "'"),
+                      "list the snapshots to see them");
+  }
+
+  if (creates) {
+    const Sandbox::Paused paused = TRY(hold_still());
+    TRY(keep_up(Upkeep::snapshot, name, observer));
+  } else if (request.action == SnapshotAction::restore) {
+    stop_locked();
+    const auto restored = keep_up(Upkeep::restore, name, observer);
+    baseline_.reset();
+    TRY(restored);
+  } else {
+    TRY(keep_up(Upkeep::drop_snapshot, name, observer));
+  }
+  const std::uint64_t size = measure_whole_tree(TRY(Folder::open(folder_.path))).bytes;
+  const std::scoped_lock writing(record_mutex_);
+  record_.bytes = size;
+  unsaved_ = true;
+  return Snapshots{.name = name, .all = folder_.list_snapshots()};
+}
+
+Result<> Workspace::copy_to(const WorkspaceFolder& fork, const Observer& observer) {
+  const Lock lock = TRY(begin_use());
+  const Sandbox::Paused paused = TRY(hold_still());
+  return keep_up(Upkeep::fork, fork.path, observer);
+}
+
+}  // namespace sandboxd

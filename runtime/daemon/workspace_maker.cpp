@@ -1,0 +1,166 @@
+#include "daemon/workspace_maker.h"
+
+#include <cstdio>
+
+#include "base/path.h"
+#include "workspace/repository.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::chrono::hours kLifetimeOfRun{24};
+
+Result<std::string> resolve_source(Host& host, const CreateWorkspaceRequest& request,
+                                   const Access& access) {
+  const std::vector<std::string> roots =
+      access.ceiling ? access.ceiling->roots : std::vector<std::string>{};
+  if (request.source.empty() && roots.empty()) return "";
+  const std::string& home = access.ceiling ? access.ceiling->caller.home : host.locations.home;
+  const std::string named =
+      absolute_path(expand_home(request.source, home), roots.empty() ? "/" : roots.front());
+  const auto real = real_path(named);
+  // Before anything else, so that no answer tells what exists outside the roots.
+  std::string existing = named;
+  while (!path_exists(existing)) existing = parent_of(existing);
+  if (!access.may_read_source(real_path(existing).value_or("/"))) {
+    return fail(ErrorKind::security,
+                cat(named, " is outside the server's roots (", join(roots, ", "), ')'),
+                "the user can add one with sandbox-mcp --root");
+  }
+  if (!real)
+    return fail(real.error().while_doing("the source").with_remedy("give a folder that exists"));
+  if (const auto folder = Folder::open(*real); !folder)
+    return invalid("the source: " + folder.error().message, "give a folder");
+  if (!can_be_project(*real, home))
+    return invalid(*real + " cannot be a project",
+                   "give a folder that is neither / nor the home folder");
+  if (std::ranges::count(hidden_paths(host, *real, request.policy), "") > 0) {
+    return fail(ErrorKind::security,
+                *real + " is hidden by the policy, or holds the daemon's own files");
+  }
+  return *real;
+}
+
+Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, const Policy& policy,
+                const Observer& observer, std::vector<std::string>& warnings) {
+  std::uint64_t room = TRY(table.room_left());
+  const auto copy =
+      [&](const std::string& source,
+          const std::vector<std::string>& hidden) -> Result<std::vector<std::string>> {
+    Clones::Frozen frozen = TRY(table.clones().freeze(source, hidden, room, observer));
+    room -= frozen.new_bytes;
+    std::ranges::move(frozen.warnings, std::back_inserter(warnings));
+    return frozen.bases;
+  };
+  record.bases = TRY(copy(record.source, hidden_paths(host, record.source, policy)));
+  if (record.repository) record.git_bases = TRY(copy(record.repository->git_folder, {}));
+  return {};
+}
+
+bool is_empty(const std::string& path) {
+  const auto folder = Folder::open(path);
+  return folder ? folder->names().value_or(std::vector<std::string>{}).empty()
+                : folder.error().error_number == ENOENT;
+}
+
+std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& changes) {
+  std::vector<std::string> parts;
+  if (changes && changes->count > 0) parts.push_back(count_of(changes->count, "change"));
+  if (changes && changes->commits > 0) parts.push_back(count_of(changes->commits, "commit"));
+  if (changes && changes->ignored_files > 0)
+    parts.push_back(count_of(changes->ignored_files, "ignored file"));
+  const std::string next =
+      record.source.empty() ? cat("cp ", record.id, ":PATH DEST") : "apply " + record.id;
+  return cat("kept ", parts.empty() ? "the changes" : join(parts, ", "), " for ",
+             format_duration(record.lifetime.value_or(kLifetimeOfRun)),
+             "; go on with sandbox-run --continue, or use sandbox-ctl diff ", record.id,
+             " and sandbox-ctl ", next);
+}
+
+}  // namespace
+
+Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
+                                       const CreateWorkspaceRequest& request, const Access& access,
+                                       const Observer& observer) {
+  if (!request.fork_of.empty() && (!request.source.empty() || request.live)) {
+    return invalid("a fork has the source and the kind of its original", "leave those two out");
+  }
+  if (!request.workspace_id.empty()) TRY(check_name(request.workspace_id));
+  const auto original =
+      request.fork_of.empty() ? nullptr : TRY(table.find(request.fork_of, access));
+  WorkspaceRecord record =
+      original ? original->record()
+               : WorkspaceRecord{.source = TRY(resolve_source(host, request, access))};
+  if (!original && !record.source.empty())
+    record.repository = find_outer_repository(record.source, host.locations.home);
+  if (!original) record.protect_on_apply = request.policy.protect_on_apply;
+  record.id = request.workspace_id;
+  record.owner = access.owner;
+  record.default_for.reset();
+  record.created = unix_milliseconds();
+  record.lifetime = request.policy.limits.lifetime;
+  const bool clones = !original && !request.live && !record.source.empty();
+  if (clones || original) TRY(table.room_left());
+
+  std::vector<std::string> warnings;
+  const auto holding = table.clones().keep_all();
+  const auto workspace = TRY(table.add(
+      std::move(record), [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
+        if (original) return original->copy_to(folder, observer);
+        return clones ? freeze(host, table, draft, request.policy, observer, warnings) : Result<>();
+      }));
+  const std::string kind = clones ? "created as a clone" : "created";
+  workspace->journal(
+      {.type = "lifecycle", .summary = original ? "created as a fork of " + original->id() : kind});
+  WorkspaceInfo info = workspace->info();
+  std::ranges::move(warnings, std::back_inserter(info.warnings));
+  return info;
+}
+
+Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
+                      const RunRequest& request, const ProjectView& project, std::int64_t started,
+                      Report& report) {
+  constexpr std::array kLayers{kProjectLayer, kGitLayer};
+  if (std::ranges::all_of(kLayers,
+                          [&](const char* layer) { return is_empty(sandbox.upper_of(layer)); }))
+    return {};
+  sandbox.release_layers();
+
+  const Policy& policy = request.caller.policy;
+  const WorkspaceRecord record{.source = project.source,
+                               .started_in = request.project,
+                               .repository = project.repository,
+                               .protect_on_apply = policy.protect_on_apply,
+                               .created = started,
+                               .lifetime = policy.limits.lifetime.value_or(kLifetimeOfRun)};
+  Result<Changes> changes = invalid("");
+  const auto kept =
+      table.add(record, [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
+        TRY(Folder::create(folder.changes()));
+        for (const char* layer : kLayers) {
+          const std::string upper = sandbox.upper_of(layer);
+          if (path_exists(upper))
+            TRY(check(rename(upper.c_str(), join_path(folder.changes(), layer).c_str()), "move ",
+                      upper));
+        }
+        if (const auto source = Folder::open(draft.source)) {
+          Baseline baseline = Baseline::load(folder.baseline(), started * 1'000'000);
+          if (const auto upper = Folder::open(folder.upper())) baseline.look(*upper, *source);
+          best_effort(baseline.save(folder.baseline()));
+        }
+        const Stack stack = stack_of(host, draft, policy);
+        changes = ask_worker<Changes>(host.identity, walls_for_reading(stack),
+                                      ReviewOrder{.stack = stack, .with_digest = false});
+        return changes && changes->empty() ? invalid("files were only touched") : Result<>();
+      });
+  if (changes && changes->empty()) return {};
+  const auto workspace = TRY(kept);
+  workspace->journal({.type = "lifecycle", .summary = "created from a run"});
+  report.workspace_id = workspace->id();
+  report.kept = describe_kept(workspace->record(), changes);
+  if (const auto room = table.room_left(); !room)
+    report.warnings.push_back(room.error().describe());
+  return {};
+}
+
+}  // namespace sandboxd

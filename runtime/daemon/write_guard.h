@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "spawn/view.h"
+#include "workspace/protected_files.h"
+
+namespace sandboxd {
+
+// Where a workload writes straight to the host, no apply holds protected paths back. So those that
+// exist are made read-only, and new ones are reported.
+class WriteGuard {
+ public:
+  WriteGuard() = default;
+  // Adds its mounts to the view.
+  WriteGuard(View& view, const std::vector<std::string>& patterns);
+
+  [[nodiscard]] bool covers_all() const;
+  // Host paths.
+  [[nodiscard]] std::vector<std::string> new_paths() const;
+
+  bool operator==(const WriteGuard&) const = default;
+
+ private:
+  std::vector<std::string> patterns_;
+  std::map<std::string, ProtectedFiles> by_folder_;
+};
+
+}  // namespace sandboxd

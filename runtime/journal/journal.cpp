@@ -1,0 +1,132 @@
+#include "journal/journal.h"
+
+#include <algorithm>
+#include <cstdio>
+
+#include "journal/database.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr Millis kBatchDelay{50};
+constexpr std::size_t kLongestSummary = 4 * kKiB;
+constexpr std::uint64_t kMostEvents = 1000;
+
+constexpr std::array kSetUp{
+    "PRAGMA journal_mode = WAL", "PRAGMA synchronous = NORMAL",
+    "CREATE TABLE IF NOT EXISTS events (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER, "
+    "workspace TEXT, source TEXT, type TEXT, summary TEXT, success INTEGER, wall_ms REAL, details "
+    "TEXT, owner TEXT)",
+    "CREATE INDEX IF NOT EXISTS events_by_workspace ON events (workspace)"};
+
+Result<> insert(Database& database, const std::vector<std::pair<std::string, Event>>& events) {
+  TRY(database.run("BEGIN"));
+  for (const auto& [owner, event] : events) {
+    TRY(database.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     {event.time, event.workspace_id, event.source, event.type, event.summary,
+                      std::int64_t{event.success}, event.wall_ms, event.details, owner}));
+  }
+  return database.run("COMMIT");
+}
+
+}  // namespace
+
+Journal::Journal(std::string path, Millis retention, Complain complain)
+    : path_(std::move(path)),
+      retention_(retention),
+      complain_(complain),
+      writer_([this](const std::stop_token& stop) { write_in_batches(stop); }) {}
+
+Journal::~Journal() = default;
+
+void Journal::record(const std::string& owner, Event event) {
+  event.time = unix_milliseconds();
+  event.summary.resize(std::min(event.summary.size(), kLongestSummary));
+  const std::scoped_lock lock(mutex_);
+  pending_.emplace_back(owner, std::move(event));
+  if (pending_.size() == 1) recorded_.notify_one();
+}
+
+void Journal::write_in_batches(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (recorded_.wait(lock, stop, [this] { return !pending_.empty(); })) {
+    recorded_.wait_for(lock, stop, kBatchDelay, [] { return false; });
+    lock.unlock();
+    flush();
+    lock.lock();
+  }
+}
+
+void Journal::flush() {
+  const std::scoped_lock lock(database_mutex_);
+  complain_(write_pending());
+}
+
+Result<> Journal::write_pending() {
+  std::unique_lock lock(mutex_);
+  const auto events = std::exchange(pending_, {});
+  lock.unlock();
+  const auto write = [&]() -> Result<> {
+    if (!database_) {
+      database_ = TRY(Database::open(path_));
+      for (const char* statement : kSetUp) TRY(database_->run(statement));
+    }
+    if (Clock::now() >= next_expiry_) {
+      TRY(database_->run("DELETE FROM events WHERE time < ?",
+                         {unix_milliseconds() - retention_.count()}));
+      next_expiry_ = Clock::now() + std::min<Millis>(retention_ / 8, std::chrono::hours(1));
+    }
+    return events.empty() ? Result<>() : insert(*database_, events);
+  };
+  const auto outcome = write();
+  if (outcome) return {};
+  const bool damaged = database_ && database_->is_damaged();
+  database_.reset();
+  if (!damaged) return outcome;
+  const std::string aside = cat(path_, ".damaged-", unix_milliseconds());
+  complain_(fail(outcome.error().with_remedy("it is kept as " + aside)));
+  TRY(check(std::rename(path_.c_str(), aside.c_str()), "move ", path_));
+  return write();
+}
+
+Result<History> Journal::query(const HistoryRequest& request, const std::string& owner,
+                               const Filter& is_visible) {
+  if (!request.type.empty() && std::ranges::count(kEventTypes, request.type) == 0) {
+    return invalid(cat("there is no type '", request.type.substr(0, 40), "'"),
+                   "the types are " + join(kEventTypes, ", "));
+  }
+  const std::scoped_lock lock(database_mutex_);
+  TRY(write_pending());
+  const std::string where =
+      cat(" FROM events WHERE owner = ?1 AND time >= ?2 AND ?3 IN ('', type) AND ",
+          request.workspace_id.empty() ? "?4 = ''" : "workspace = ?4");
+  std::vector<Database::Value> parameters{owner, request.since, request.type, request.workspace_id};
+
+  History history;
+  TRY(database_->run(cat("SELECT workspace, source, type, count(*), sum(NOT success), sum(wall_ms)",
+                         where, " GROUP BY 1, 2, 3"),
+                     parameters, [&](const Database::Row& row) {
+                       if (!is_visible(row.text(0), row.text(1))) return true;
+                       history.count_by_type[row.text(2)] +=
+                           static_cast<std::uint64_t>(row.integer(3));
+                       history.failed += static_cast<std::uint64_t>(row.integer(4));
+                       history.wall_ms += row.real(5);
+                       return true;
+                     }));
+  parameters.emplace_back(request.before_id == 0 ? INT64_MAX
+                                                 : static_cast<std::int64_t>(request.before_id));
+  TRY(database_->run(
+      cat("SELECT *", where, " AND id < ?5 ORDER BY id DESC"), parameters,
+      [&](const Database::Row& row) {
+        if (!is_visible(row.text(2), row.text(3))) return true;
+        history.has_more = history.events.size() >= std::min(request.limit, kMostEvents);
+        if (history.has_more) return false;
+        history.events.push_back({static_cast<std::uint64_t>(row.integer(0)), row.integer(1),
+                                  row.text(2), row.text(3), row.text(4), row.text(5),
+                                  row.integer(6) != 0, row.real(7), row.text(8)});
+        return true;
+      }));
+  return history;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/error.h"
+#include "wire/history_messages.h"
+
+namespace sandboxd {
+
+class Database;
+
+// The audit journal, in SQLite. Events are written in batches, at most 50 ms late, so that no run
+// waits for the disk.
+class Journal {
+ public:
+  using Complain = void (*)(const Result<>&);
+  using Filter = std::function<bool(const std::string& workspace_id, const std::string& source)>;
+
+  Journal(std::string path, Millis retention, Complain complain);
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  void record(const std::string& owner, Event event);
+  // Returns when all that was recorded would survive a kill of the daemon.
+  void flush();
+  Result<History> query(const HistoryRequest& request, const std::string& owner,
+                        const Filter& is_visible);
+
+ private:
+  void write_in_batches(const std::stop_token& stop);
+  Result<> write_pending();
+
+  std::string path_;
+  Millis retention_;
+  Complain complain_;
+
+  std::mutex database_mutex_;
+  std::unique_ptr<Database> database_;
+  Clock::time_point next_expiry_;
+
+  std::mutex mutex_;
+  std::condition_variable_any recorded_;
+  std::vector<std::pair<std::string, Event>> pending_;
+  std::jthread writer_;
+};
+
+}  // namespace sandboxd

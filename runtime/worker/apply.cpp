@@ -1,0 +1,245 @@
+#include "worker/apply.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <map>
+
+#include "base/path.h"
+#include "base/remove_tree.h"
+#include "worker/review.h"
+#include "worker/transaction.h"
+#include "workspace/baseline.h"
+#include "workspace/copy_file.h"
+#include "workspace/hash.h"
+#include "workspace/overlay_marks.h"
+
+namespace sandboxd {
+namespace {
+
+// The chosen paths, and the folders above them.
+struct Node {
+  // A folder above a chosen path has one too, if it differs.
+  const Difference* difference = nullptr;
+  bool chosen = false;
+  std::map<std::string, Node> children;
+
+  Node* at(std::string_view path, bool create) {
+    Node* node = this;
+    for (const std::string_view name : split(path, '/')) {
+      if (!create && !node->children.contains(std::string(name))) return nullptr;
+      node = &node->children[std::string(name)];
+    }
+    return node;
+  }
+};
+
+// True if all that the folder holds now is chosen, and so may go with it.
+Result<bool> is_emptied(const Tree& folder, const Node& node) {
+  for (const std::string& name : TRY(folder.names())) {
+    const auto child = node.children.find(name);
+    if (child == node.children.end() || !child->second.chosen) return false;
+    if (!TRY(is_emptied(TRY(folder.enter(name)), child->second))) return false;
+  }
+  return true;
+}
+
+// The fewest steps that make the source, as it is now, agree on the chosen paths.
+struct Plan {
+  std::vector<Transaction::Step> steps;
+  std::set<std::string> conflicts;
+
+  Result<> add_children(const Tree& source, const Tree& after, const std::string& folder,
+                        const Node& parent) {
+    for (const auto& [name, node] : parent.children)
+      TRY(add(source, after, join_path(folder, name), node));
+    return {};
+  }
+
+  Result<> add(const Tree& source, const Tree& after, const std::string& path, const Node& node) {
+    const std::string name = name_of(path);
+    const Found current = source.find(name);
+    const Found wanted = after.find(name);
+    if (!is_folder(current)) {
+      // Something else is where the workspace has an unchanged folder.
+      if (is_folder(wanted) && (node.difference == nullptr || node.difference->conflict))
+        conflicts.insert(path);
+      if ((node.chosen || is_folder(wanted)) && !are_same(current, wanted).value_or(false))
+        steps.push_back({path, current.has_value(), wanted.has_value()});
+      return {};
+    }
+    const Tree inside = TRY(source.enter(name));
+    if (node.chosen && !is_folder(wanted)) {
+      const bool emptied = TRY(is_emptied(inside, node));
+      if (wanted && !emptied) conflicts.insert(path);
+      if (wanted || emptied) {
+        steps.push_back({path, true, wanted.has_value()});
+        return {};
+      }
+    }
+    TRY(add_children(inside, TRY(after.enter(name)), path, node));
+    if (node.chosen && wanted && mode_of(wanted) != mode_of(current)) {
+      const mode_t old_mode = current->status.st_mode & 07777;
+      steps.push_back({.path = path,
+                       .old_mode = old_mode,
+                       .new_mode = (old_mode & 07000) | (mode_of(wanted) & 0777)});
+    }
+    return {};
+  }
+};
+
+Failure changed_meanwhile() {
+  return fail(ErrorKind::conflict, "the changes are no longer those that were reviewed",
+              "review them again");
+}
+
+Result<> stage(const Tree& after, const std::string& name, const Node& node, const Folder& folder,
+               const std::string& as) {
+  const Found entry = after.find(name);
+  if (!entry) return {};
+  if (entry->is_folder()) {
+    TRY(folder.make_folder(as, S_IRWXU));
+    const Folder made = TRY(folder.open_folder(as));
+    const Tree inside = TRY(after.enter(name));
+    for (const auto& [child_name, child] : node.children)
+      TRY(stage(inside, child_name, child, made, child_name));
+    const mode_t inherited = made.status("")->st_mode & S_ISGID;
+    return check(fchmod(made.get(), inherited | (mode_of(entry) & 0777)), "set the mode");
+  }
+  if (!node.chosen) return {};
+  TRY(copy_entry(*entry->folder, name, entry->status, folder, as));
+  // The copy is what is checked, so a workload that slips its pause gains nothing.
+  const auto copy = folder.status(as);
+  if (!copy || (copy->st_mode & kComparedBits) != node.difference->new_mode)
+    return changed_meanwhile();
+  if (!node.difference->hash.empty() &&
+      TRY(hash_of(folder, as, copy->st_mode)) != node.difference->hash)
+    return changed_meanwhile();
+  // Build tools on the host must see it as newer than what they made of the old one.
+  return check(utimensat(folder.get(), as.c_str(), nullptr, AT_SYMLINK_NOFOLLOW), "set the time");
+}
+
+void keep_owner(const Folder& folder, const std::string& replaced, const std::string& staged) {
+  const auto old = folder.status(replaced);
+  const auto file = old ? folder.open_file(staged, O_RDONLY | O_NONBLOCK) : invalid("");
+  if (file) best_effort(fchown(file->get(), old->st_uid, old->st_gid));
+}
+
+// A clone's changes are from now on measured against what was applied.
+Result<> record_in_layer(const Folder& layer, const Tree& before, const Tree& after,
+                         const Tree& source, const Node& parent) {
+  for (const auto& [name, node] : parent.children) {
+    const Found wanted = after.find(name);
+    const Found old = before.find(name);
+    const bool stays_folder = is_folder(wanted) || (is_folder(old) && is_folder(source.find(name)));
+    const bool had_entry = layer.status(name).has_value();
+    if (!stays_folder) {
+      if (!node.chosen) continue;
+      TRY(remove_tree(layer, name));
+      TRY(wanted ? copy_entry(*wanted->folder, name, wanted->status, layer, name)
+                 : make_whiteout(layer, name));
+      continue;
+    }
+    const Tree old_inside = TRY(before.enter(name));
+    if (!is_folder(old)) TRY(remove_tree(layer, name));
+    if (!layer.status(name)) TRY(layer.make_folder(name, S_IRWXU));
+    const Folder inside = TRY(layer.open_folder(name));
+    if (had_entry && !is_folder(old)) TRY(make_opaque(inside));
+    TRY(record_in_layer(inside, old_inside, TRY(after.enter(name)), TRY(source.enter(name)), node));
+    TRY(check(fchmod(inside.get(),
+                     mode_of(is_folder(wanted) && (node.chosen || !is_folder(old)) ? wanted : old) &
+                         0777),
+              "set a mode"));
+  }
+  return {};
+}
+
+Result<> record_applied(const Stack& stack, const Comparison& comparison, Node& root) {
+  if (!stack.record.is_live()) {
+    return record_in_layer(TRY(Folder::create(stack.folder.applied())), comparison.before,
+                           comparison.after, comparison.source, root);
+  }
+  Baseline baseline = Baseline::load(stack.folder.baseline(), stack.record.created * 1'000'000);
+  std::erase_if(baseline.notes, [&](const auto& note) {
+    return !note.first.empty() && root.at(note.first, false) != nullptr;
+  });
+  baseline.looked = unix_nanoseconds();
+  baseline.look(TRY(Folder::open(stack.folder.upper())), TRY(Folder::open(stack.record.source)));
+  baseline.prune_due = true;
+  return baseline.save(stack.folder.baseline());
+}
+
+void list(std::vector<std::string>& paths, const std::string& path) {
+  if (paths.size() < kMostListed) paths.push_back(path.substr(0, 400));
+}
+
+void import_commits(const Review& review, const WorkspaceRecord& record, Applied& applied) {
+  for (const Tip& tip : review.tips) {
+    const auto branch = import_tip(tip, record.id);
+    const bool is_main = tip.git_folder == (record.repository ? record.repository->git_folder
+                                                              : record.source + "/.git");
+    if (branch) {
+      applied.branches.push_back(is_main ? *branch : cat(*branch, " in ", tip.git_folder));
+    } else {
+      applied.warnings.push_back(
+          cat("the commits for ", tip.git_folder, " were not applied: ", branch.error().message));
+    }
+  }
+}
+
+}  // namespace
+
+Result<Applied> apply_changes(const ApplyOrder& order) {
+  const auto& [stack, request] = order;
+  TRY(Transaction::recover(stack.folder.apply_journal()));
+  Review review = TRY(Review::of(stack, request.paths));
+  const Comparison& comparison = review.comparison;
+  if (!request.digest.empty() && TRY(review.digest()) != request.digest) return changed_meanwhile();
+
+  Applied applied{.ignored_files = comparison.ignored_files_beside(review.chosen),
+                  .warnings = review.warnings};
+  Node root;
+  Plan plan;
+  std::vector<const Difference*> written;
+  for (const Difference* difference : review.chosen) {
+    if (difference->is_protected && !request.include_protected) {
+      if (!difference->is_implied) list(applied.skipped, difference->path);
+      continue;
+    }
+    // A new folder is made only for the sake of what is applied in it.
+    if (difference->is_implied && difference->is_folder() && difference->old_mode == 0 &&
+        !difference->is_protected)
+      continue;
+    root.at(difference->path, true)->chosen = true;
+    if (difference->conflict) plan.conflicts.insert(difference->path);
+    if (!difference->is_implied) written.push_back(difference);
+  }
+  for (const Difference& difference : comparison.differences) {
+    if (Node* node = root.at(difference.path, false)) node->difference = &difference;
+  }
+  TRY(plan.add_children(comparison.source, comparison.after, "", root));
+  for (const std::string& path : plan.conflicts) list(applied.conflicts, path);
+  if (!plan.conflicts.empty() && !request.force) return applied;
+
+  Transaction transaction{.source = stack.record.source,
+                          .token = random_id("sandbox-apply"),
+                          .steps = std::move(plan.steps)};
+  TRY(transaction.run(
+      stack.folder.apply_journal(),
+      [&](const Transaction::Step& step, const Folder& folder, const std::string& as) -> Result<> {
+        TRY(stage(TRY(comparison.after.enter(parent_of(step.path))), name_of(step.path),
+                  *root.at(step.path, false), folder, as));
+        keep_owner(folder, name_of(step.path), as);
+        return {};
+      }));
+  applied.count = written.size();
+  for (const Difference* difference : written) list(applied.paths, difference->path);
+  if (const auto recorded = record_applied(stack, comparison, root); !recorded) {
+    applied.warnings.push_back("applied paths may still be listed as changes: " +
+                               recorded.error().message);
+  }
+  import_commits(review, stack.record, applied);
+  return applied;
+}
+
+}  // namespace sandboxd

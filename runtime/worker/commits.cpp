@@ -1,0 +1,220 @@
+#include "worker/commits.h"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "base/path.h"
+#include "base/tree_usage.h"
+#include "worker/libgit.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::string_view kBranches = "refs/heads/";
+constexpr std::size_t kMostTips = 32;
+
+using Branches = std::map<std::string, std::string>;
+
+void add_loose_branches(const Tree& folder, const std::string& prefix, Branches& branches) {
+  for (const std::string& name : folder.names().value_or(std::set<std::string>{})) {
+    const Found entry = folder.find(name);
+    if (const auto inner =
+            is_folder(entry) && prefix.size() < 200 ? folder.enter(name) : invalid("")) {
+      add_loose_branches(*inner, join_path(prefix, name), branches);
+    } else if (entry) {
+      branches[join_path(prefix, name)] = trim(folder.text_of(name));
+    }
+  }
+}
+
+// HEAD has the empty name.
+Branches branches_of(const Tree& git, const std::string& own_folder) {
+  Branches branches;
+  const std::string packed = git.text_of("packed-refs");
+  for (const std::string_view line : split(packed, '\n')) {
+    const auto words = split(line, ' ');
+    if (words.size() == 2 && words[1].starts_with(kBranches))
+      branches[std::string(words[1].substr(kBranches.size()))] = words[0];
+  }
+  if (const auto loose = git.enter(kBranches)) add_loose_branches(*loose, "", branches);
+  const std::string head(trim(git.text_of(join_path(own_folder, "HEAD"))));
+  const std::string symbolic = cat("ref: ", kBranches);
+  branches[""] = head.starts_with(symbolic) ? branches[head.substr(symbolic.size())] : head;
+  return branches;
+}
+
+// Carries objects from the workspace's layers to the real repository.
+class Transfer {
+ public:
+  static Result<Transfer> open(const Tip& tip) {
+    auto ours = TRY(git_make(git_odb_free, git_odb_new));
+    for (const std::string& layer : tip.layers) {
+      const std::string objects = layer + "/objects";
+      if (Folder::open_without_links(objects))
+        TRY(check_git(git_odb_add_disk_alternate(ours.get(), objects.c_str())));
+    }
+    auto reader = TRY(git_make(git_repository_free, git_repository_wrap_odb, ours.get()));
+    const std::string objects = tip.git_folder + "/objects";
+    return Transfer(std::move(ours), std::move(reader),
+                    TRY(git_make(git_odb_free, git_odb_open, objects.c_str())));
+  }
+
+  // Each comes after its parents.
+  Result<std::vector<git_oid>> missing_commits(const std::string& tip) const {
+    git_oid first{};
+    if (tip.size() != GIT_OID_HEXSZ)
+      return invalid("only repositories with SHA-1 ids are supported");
+    TRY(check_git(git_oid_fromstr(&first, tip.c_str())));
+    std::vector<git_oid> ordered;
+    std::set<std::string> seen;
+    std::vector<std::pair<git_oid, bool>> pending{{first, false}};
+    while (!pending.empty()) {
+      const auto [id, parents_done] = pending.back();
+      pending.pop_back();
+      if (parents_done) ordered.push_back(id);
+      if (parents_done || real_has(id) || !seen.insert(git_oid_tostr_s(&id)).second) continue;
+      const auto commit = TRY(git_make(git_commit_free, git_commit_lookup, reader_.get(), &id));
+      pending.emplace_back(id, true);
+      for (unsigned parent = 0; parent < git_commit_parentcount(commit.get()); ++parent) {
+        pending.emplace_back(*git_commit_parent_id(commit.get(), parent), false);
+      }
+    }
+    return ordered;
+  }
+
+  // What an object names goes first, so the real repository is whole at every moment.
+  Result<> copy_commit(const git_oid& id) const {
+    const auto commit = TRY(git_make(git_commit_free, git_commit_lookup, reader_.get(), &id));
+    TRY(copy_tree(*git_commit_tree_id(commit.get()), 0));
+    return copy_object(id);
+  }
+
+ private:
+  Transfer(GitOwned<git_odb> ours, GitOwned<git_repository> reader, GitOwned<git_odb> real)
+      : ours_(std::move(ours)), reader_(std::move(reader)), real_(std::move(real)) {}
+
+  [[nodiscard]] bool real_has(const git_oid& id) const {
+    return git_odb_exists(real_.get(), &id) == 1;
+  }
+
+  Result<> copy_tree(const git_oid& id, int depth) const {
+    if (real_has(id)) return {};
+    if (depth > kDeepestTree) return invalid("a commit's folders nest too deeply");
+    const auto tree = TRY(git_make(git_tree_free, git_tree_lookup, reader_.get(), &id));
+    for (std::size_t number = 0; const auto* entry = git_tree_entry_byindex(tree.get(), number);
+         ++number) {
+      const git_oid& child = *git_tree_entry_id(entry);
+      if (git_tree_entry_type(entry) == GIT_OBJECT_TREE) TRY(copy_tree(child, depth + 1));
+      if (git_tree_entry_type(entry) == GIT_OBJECT_BLOB && !real_has(child))
+        TRY(copy_object(child));
+    }
+    return copy_object(id);
+  }
+
+  Result<> copy_object(const git_oid& id) const {
+    const auto object = TRY(git_make(git_odb_object_free, git_odb_read, ours_.get(), &id));
+    git_oid written{};
+    return check_git(git_odb_write(&written, real_.get(), git_odb_object_data(object.get()),
+                                   git_odb_object_size(object.get()),
+                                   git_odb_object_type(object.get())));
+  }
+
+  GitOwned<git_odb> ours_;
+  GitOwned<git_repository> reader_;
+  GitOwned<git_odb> real_;
+};
+
+struct Search {
+  std::vector<std::string>& warnings;
+  std::vector<Tip> tips;
+
+  // `place` has the repository's folders, and nothing else yet.
+  void in_repository(const Tree& before, const Tree& after, const Tip& place,
+                     const std::string& own_folder) {
+    if (after.names_apart_from(before).value_or(std::set<std::string>{}).empty()) return;
+    if (before.find("objects")) {
+      if (const auto added = add_tips(before, after, place, own_folder); !added) {
+        warnings.push_back(
+            cat("the commits for ", place.git_folder, " cannot be read: ", added.error().message));
+      }
+      in_child(before, after, place, "modules");
+      return;
+    }
+    // A submodule's name may have slashes in it.
+    for (const std::string& name : before.names().value_or(std::set<std::string>{}))
+      in_child(before, after, place, name);
+  }
+
+  void in_child(const Tree& before, const Tree& after, Tip place, const std::string& path) {
+    place.git_folder = join_path(place.git_folder, path);
+    for (std::string& layer : place.layers) layer = join_path(layer, path);
+    in_repository(before.enter(path).value_or(Tree()), after.enter(path).value_or(Tree()), place,
+                  "");
+  }
+
+  Result<> add_tips(const Tree& before, const Tree& after, const Tip& place,
+                    const std::string& own_folder) {
+    std::set<std::string> known{""};
+    for (const auto& [name, commit] : branches_of(before, own_folder)) known.insert(commit);
+    for (const auto& [name, commit] : branches_of(after, own_folder)) {
+      if (!known.insert(commit).second) continue;
+      if (tips.size() == kMostTips)
+        return invalid(cat("there are more than ", kMostTips, " new branches"));
+      TRY(Folder::open_without_links(place.git_folder));
+      const std::size_t count = TRY(TRY(Transfer::open(place)).missing_commits(commit)).size();
+      if (count > 0) tips.push_back({place.git_folder, place.layers, name, commit, count});
+    }
+    return {};
+  }
+};
+
+}  // namespace
+
+std::vector<Tip> find_new_tips(const Stack& stack, const Comparison& comparison,
+                               std::vector<std::string>& warnings) {
+  Search search{warnings};
+  const Tip project{.git_folder = stack.record.source,
+                    .layers = with_top_layer(stack.folder.upper(), stack.lower)};
+  for (const std::string& path : comparison.git_folders)
+    search.in_child(comparison.before, comparison.after, project, path);
+  if (const auto& repository = stack.record.repository) {
+    const Tip outer{.git_folder = repository->git_folder,
+                    .layers = with_top_layer(stack.folder.git_upper(), stack.git_lower)};
+    search.in_repository(Tree::open(stack.git_lower).value_or(Tree()),
+                         Tree::open(outer.layers).value_or(Tree()), outer, repository->own_folder);
+  }
+  return std::move(search.tips);
+}
+
+Result<std::string> import_tip(const Tip& tip, const std::string& workspace_id) {
+  const Folder heads = TRY(Folder::open_without_links(tip.git_folder + "/refs/heads"));
+  const Transfer transfer = TRY(Transfer::open(tip));
+  for (const git_oid& commit : TRY(transfer.missing_commits(tip.commit)))
+    TRY(transfer.copy_commit(commit));
+  TRY(check(syncfs(heads.get()), "sync ", tip.git_folder));
+
+  std::string stem =
+      cat("sandbox-", workspace_id, tip.branch.empty() ? "" : "-", tip.branch.substr(0, 100));
+  std::ranges::replace_if(
+      stem,
+      [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '_';
+      },
+      '-');
+  const Branches taken = branches_of(TRY(Tree::open({tip.git_folder})), "");
+  std::string name = stem;
+  for (int number = 2; taken.contains(name) || heads.status(name); ++number)
+    name = cat(stem, '-', number);
+  // By git's own protocol, so that no reader sees half a ref.
+  const std::string lock = name + ".lock";
+  auto outcome = heads.write_new(lock, tip.commit + "\n", 0644);
+  if (outcome)
+    outcome =
+        check(linkat(heads.get(), lock.c_str(), heads.get(), name.c_str(), 0), "create ", name);
+  if (outcome || outcome.error().error_number != EEXIST) unlinkat(heads.get(), lock.c_str(), 0);
+  TRY(outcome);
+  return name;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,222 @@
+#include "worker/comparison.h"
+
+#include "base/ignore_rules.h"
+#include "base/path.h"
+#include "base/tree_usage.h"
+#include "worker/git_index.h"
+#include "workspace/baseline.h"
+
+namespace sandboxd {
+namespace {
+
+// What a folder passes on to all beneath it.
+struct Standing {
+  std::size_t ignored_from = 0;
+  bool is_protected = false;
+  // The length of the path of the .git folder that this is within, or 0.
+  std::size_t git_from = 0;
+  bool git_is_new = false;
+  bool git_is_gone = false;
+  int depth = 0;
+};
+
+const Folder* folder_of(const Found& entry) { return entry ? entry->folder.get() : nullptr; }
+std::optional<struct stat> status_of(const Found& entry) {
+  return entry ? std::optional(entry->status) : std::nullopt;
+}
+
+Result<ChangeStatus> kind_of_change(const Found& before, Found after) {
+  if (!before || !after) return before ? ChangeStatus::deleted : ChangeStatus::added;
+  if (((mode_of(before) ^ mode_of(after)) & S_IFMT) != 0) return ChangeStatus::type_changed;
+  if (mode_of(before) == mode_of(after)) return ChangeStatus::modified;
+  after->status.st_mode = before->status.st_mode;
+  return are_same(before, after).value_or(false) ? ChangeStatus::mode_changed
+                                                 : ChangeStatus::modified;
+}
+
+class Walk {
+ public:
+  Walk(const Stack& stack, Comparison& into)
+      : stack_(stack), into_(into), protected_(stack.record.protect_on_apply) {
+    const WorkspaceRecord& record = stack.record;
+    if (record.is_live())
+      baseline_ = Baseline::load(stack.folder.baseline(), record.created * 1'000'000);
+    if (record.repository) prefix_ = relative_to(record.source, record.repository->top);
+    const auto git = record.repository ? Tree::open(stack.git_lower) : into.before.enter(".git");
+    if (git) ignored_.add("", git->text_of("info/exclude"));
+    for (const auto& [folder, text] : stack.outer_ignore_files) ignored_.add(folder, text);
+  }
+
+  Result<> enter(const Tree& before, const Tree& after, const Tree& source,
+                 const std::string& folder, const Standing& standing) {
+    if (standing.depth > kDeepestTree)
+      return fail(ErrorKind::resource_limit,
+                  folder.substr(0, 80) + "... nests too deeply to compare",
+                  "delete it in the workspace");
+    const std::size_t rules = ignored_.size();
+    // A deleted folder's own rules still say which of its files were ignored.
+    ignored_.add(
+        join_path(prefix_, folder),
+        (after.find(".gitignore") || folder.empty() ? after : before).text_of(".gitignore"));
+    for (const std::string& name : TRY(after.names_apart_from(before))) {
+      const std::string path = join_path(folder, name);
+      if (std::ranges::count(stack_.hidden, path) == 0)
+        TRY(visit(before, after, source, path, standing));
+    }
+    ignored_.truncate(rules);
+    return {};
+  }
+
+ private:
+  Result<> visit(const Tree& before, const Tree& after, const Tree& source, const std::string& path,
+                 const Standing& above) {
+    const std::string name = name_of(path);
+    const Found old = before.find(name);
+    const Found now = after.find(name);
+    // A source that has become unreadable differs, which apply will see as a conflict.
+    bool differs = !are_same(old, now).value_or(false);
+    // It was the user who changed it.
+    if (differs && baseline_ && baseline_->is_as_noted(path, folder_of(now), status_of(now))) {
+      if (!is_folder(now)) return {};
+      differs = false;
+    }
+    const bool has_children = is_folder(old) || is_folder(now);
+    if (!differs && !has_children) return {};
+
+    const Standing standing = stand(path, old, now, above);
+    const std::size_t position = into_.differences.size();
+    if (differs) {
+      Difference difference = TRY(describe(path, old, now, standing));
+      if (!difference.is_git_state)
+        difference.conflict = is_conflict(path, old, now, source.find(name));
+      into_.differences.push_back(std::move(difference));
+    }
+    if (!has_children) return {};
+    TRY(enter(TRY(before.enter(name)), TRY(after.enter(name)), TRY(source.enter(name)), path,
+              standing));
+    if (into_.differences.size() == position + (differs ? 1 : 0)) return {};
+
+    const bool is_git_folder = standing.git_from == path.size();
+    if (is_git_folder && is_folder(old) && is_folder(now)) into_.git_folders.push_back(path);
+    if (differs && (!old || !now) && !is_git_folder) into_.differences[position].is_implied = true;
+    return {};
+  }
+
+  Standing stand(const std::string& path, const Found& old, const Found& now,
+                 Standing standing) const {
+    ++standing.depth;
+    if (standing.git_from != 0) return standing;
+    const bool folder = is_folder(now ? now : old);
+    if (standing.ignored_from == 0 && ignored_.matches(join_path(prefix_, path), folder))
+      standing.ignored_from = path.size();
+    standing.is_protected = standing.is_protected || protected_.matches(path, folder);
+    if (lowercase(name_of(path)) == ".git") {
+      standing.git_from = path.size();
+      standing.git_is_new = !is_folder(old);
+      standing.git_is_gone = is_folder(old) && !is_folder(now);
+    }
+    return standing;
+  }
+
+  Result<Difference> describe(const std::string& path, const Found& old, const Found& now,
+                              const Standing& standing) {
+    Difference difference;
+    difference.path = path;
+    difference.status = TRY(kind_of_change(old, now));
+    difference.old_mode = mode_of(old);
+    difference.new_mode = mode_of(now);
+    if (now && !now->is_folder()) difference.size = static_cast<std::uint64_t>(now->status.st_size);
+    difference.is_protected = standing.is_protected;
+    difference.ignored_from = standing.ignored_from;
+    if (standing.git_from != 0) {
+      difference.is_protected = standing.git_is_new || (!standing.git_is_gone &&
+                                                        steers_git(path.substr(standing.git_from)));
+      difference.is_git_state = !difference.is_protected;
+      difference.is_implied = standing.git_is_new && path.size() > standing.git_from;
+    } else if (standing.ignored_from != 0 && old && !old->is_folder() && is_tracked(path)) {
+      difference.ignored_from = 0;
+    }
+    return difference;
+  }
+
+  bool is_conflict(const std::string& path, const Found& old, const Found& now,
+                   const Found& current) const {
+    if (baseline_)
+      return baseline_->source_has_changed(path, folder_of(current), status_of(current));
+    return !are_same(current, old).value_or(false) && !are_same(current, now).value_or(false);
+  }
+
+  // git does not ignore a file that it tracks. The index is large, so it is read only if need be.
+  bool is_tracked(const std::string& path) {
+    if (!tracked_) {
+      const auto& repository = stack_.record.repository;
+      const std::string index = join_path(repository ? repository->own_folder : ".git", "index");
+      const std::vector<std::string>& layers = repository ? stack_.git_lower : stack_.lower;
+      const auto layer = std::ranges::find_if(
+          layers, [&](const auto& top) { return path_exists(join_path(top, index)); });
+      tracked_.emplace();
+      if (layer != layers.end())
+        tracked_ = tracked_paths(join_path(*layer, index)).value_or(*tracked_);
+    }
+    return tracked_->contains(join_path(prefix_, path));
+  }
+
+  const Stack& stack_;
+  Comparison& into_;
+  ProtectedPaths protected_;
+  IgnoreRules ignored_;
+  // The project's place in its work tree.
+  std::string prefix_;
+  std::optional<Baseline> baseline_;
+  std::optional<std::set<std::string>> tracked_;
+};
+
+}  // namespace
+
+std::vector<std::string> with_top_layer(std::string top, std::vector<std::string> lower) {
+  lower.insert(lower.begin(), std::move(top));
+  return lower;
+}
+
+Result<Comparison> Comparison::of(const Stack& stack) {
+  const std::string& source = stack.record.source;
+  Comparison comparison{
+      .before = TRY(Tree::open(with_top_layer(stack.folder.applied(), stack.lower))),
+      .after = TRY(Tree::open(with_top_layer(stack.folder.upper(), stack.lower))),
+      .source = source.empty() ? Tree() : TRY(Tree::open({source}))};
+  TRY(Walk(stack, comparison)
+          .enter(comparison.before, comparison.after, comparison.source, "", {}));
+  return comparison;
+}
+
+Result<std::vector<Difference*>> Comparison::choose(const std::vector<std::string>& paths) {
+  std::vector<Difference*> chosen;
+  std::set<std::string> unmatched(paths.begin(), paths.end());
+  const std::set<std::string> named = paths.empty() ? std::set<std::string>{""} : unmatched;
+  for (Difference& difference : differences) {
+    bool wanted = false;
+    for (std::string above = difference.path; !difference.is_git_state; above = parent_of(above)) {
+      if (named.contains(above)) {
+        unmatched.erase(above);
+        wanted = wanted || above.size() >= difference.ignored_from;
+      }
+      if (above.empty()) break;
+    }
+    if (wanted) chosen.push_back(&difference);
+  }
+  unmatched.erase("");
+  if (unmatched.empty()) return chosen;
+  return fail(ErrorKind::not_found, cat("nothing has changed at '", *unmatched.begin(), "'"),
+              "give paths from the project's top folder");
+}
+
+std::uint64_t Comparison::ignored_files_beside(const std::vector<Difference*>& chosen) const {
+  const auto counts = [](const Difference& difference) {
+    return difference.ignored_from != 0 && !difference.is_implied && !difference.is_git_state;
+  };
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(differences, counts) -
+      std::ranges::count_if(chosen, [&](const Difference* one) { return counts(*one); }));
+}
+
+}  // namespace sandboxd

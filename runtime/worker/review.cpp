@@ -1,0 +1,58 @@
+#include "worker/review.h"
+
+#include "base/path.h"
+#include "worker/patch.h"
+#include "workspace/hash.h"
+
+namespace sandboxd {
+
+Result<Review> Review::of(const Stack& stack, const std::vector<std::string>& paths) {
+  Review review{.comparison = TRY(Comparison::of(stack))};
+  review.chosen = TRY(review.comparison.choose(paths));
+  if (paths.empty() || std::ranges::count(paths, "") > 0)
+    review.tips = find_new_tips(stack, review.comparison, review.warnings);
+  return review;
+}
+
+Result<std::string> Review::digest() {
+  Hasher hasher;
+  for (Difference* difference : chosen) {
+    if (const Found entry = TRY(comparison.after.find_path(difference->path))) {
+      difference->hash = TRY(hash_of(*entry->folder, entry->name, entry->status.st_mode));
+    }
+    hasher.add_field(difference->path);
+    hasher.add_field(cat(difference->old_mode, ' ', difference->new_mode, ' ', difference->hash));
+  }
+  for (const Tip& tip : tips) hasher.add_field(cat(tip.commit, tip.git_folder));
+  return std::move(hasher).hex();
+}
+
+Result<Changes> list_changes(const ReviewOrder& order, int patch) {
+  Review review = TRY(Review::of(order.stack, order.paths));
+  Changes changes{.ignored_files = review.comparison.ignored_files_beside(review.chosen),
+                  .digest = order.with_digest ? TRY(review.digest()) : "",
+                  .source = order.stack.record.source,
+                  .warnings = review.warnings};
+  std::size_t listed_bytes = 0;
+  for (const Difference* difference : review.chosen) {
+    if (difference->is_implied) continue;
+    listed_bytes += difference->path.size();
+    if (++changes.count <= kMostListed && listed_bytes < 2 * kMiB)
+      changes.listed.push_back(static_cast<const Change&>(*difference));
+  }
+  for (const Difference& difference : review.comparison.differences) {
+    // Merely looking, with `git status`, rewrites the index.
+    if (difference.is_git_state && !difference.is_folder() && name_of(difference.path) != "index")
+      ++changes.git_files;
+  }
+  if (const auto outer = Folder::open(order.stack.folder.git_upper());
+      outer && outer->status("objects"))
+    ++changes.git_files;
+  for (const Tip& tip : review.tips) changes.commits += tip.new_commits;
+  if (patch < 0) return changes;
+  for (std::string& warning : TRY(write_patch(patch, review.comparison, review.chosen)))
+    changes.warnings.push_back(std::move(warning));
+  return changes;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/folder.h"
+
+namespace sandboxd {
+
+// A live workspace has no copy of its source. To tell later who changed a path, this notes what the
+// source had there when the path first showed in the upper layer.
+struct Baseline {
+  struct Note {
+    // The path was not in the upper layer before this time, in nanoseconds since 1970.
+    std::int64_t since = 0;
+    // 0 if the source had nothing there.
+    std::uint32_t mode = 0;
+    std::uint64_t inode = 0;
+    std::int64_t changed = 0;
+    // Empty for a folder or a large file.
+    std::string hash;
+    // The upper layer deletes all that the source has beneath it.
+    bool hides = false;
+    // The source changed in the same interval as the workspace, so what it was is unknown.
+    bool disputed = false;
+    RECORD(Note, since, mode, inode, changed, hash, hides, disputed)
+  };
+
+  // When the upper layer was last looked at.
+  std::int64_t looked = 0;
+  // The top folder has the empty path.
+  std::map<std::string, Note> notes;
+  // Some of the upper layer may no longer differ from the source.
+  bool prune_due = false;
+  RECORD(Baseline, looked, notes, prune_due)
+
+  struct Look {
+    bool altered = false;
+    // Changed on both sides.
+    std::vector<std::string> shadowed;
+  };
+
+  // A missing or damaged file gives one that suspects every change of the source after `created`.
+  static Baseline load(const std::string& path, std::int64_t created);
+  [[nodiscard]] Result<> save(const std::string& path) const;
+
+  // Brings the notes up to date. It enters only folders that both sides have.
+  Look look(const Folder& upper, const Folder& source);
+
+  // For both, `folder` holds the last name of `path`, if `status` says that there is one.
+  [[nodiscard]] bool source_has_changed(const std::string& path, const Folder* folder,
+                                        const std::optional<struct stat>& status) const;
+  [[nodiscard]] bool is_as_noted(const std::string& path, const Folder* folder,
+                                 const std::optional<struct stat>& status) const;
+};
+
+}  // namespace sandboxd

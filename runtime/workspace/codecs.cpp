@@ -1,0 +1,14 @@
+#include "wire/codec.h"
+#include "workspace/baseline.h"
+#include "workspace/bases.h"
+#include "workspace/orders.h"
+
+namespace sandboxd {
+
+INSTANTIATE_CODEC(WorkerRequest);
+INSTANTIATE_CODEC(WorkerReply);
+INSTANTIATE_RECORD_CODEC(WorkspaceRecord);
+INSTANTIATE_RECORD_CODEC(BaseRecord);
+INSTANTIATE_RECORD_CODEC(Baseline);
+
+}  // namespace sandboxd

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <variant>
+
+#include "wire/messages.h"
+#include "workspace/store.h"
+
+namespace sandboxd {
+
+// What the daemon and sandbox-worker say to each other: Walls, one order, any Notices, one reply.
+
+// All that the worker can reach once it has its order.
+struct Walls {
+  std::vector<std::string> readable;
+  std::vector<std::string> writable;
+  // Root's worker creates files under these ids.
+  std::optional<std::uint32_t> uid;
+  std::uint32_t gid = 0;
+  RECORD(Walls, readable, writable, uid, gid)
+};
+
+// A workspace's files.
+struct Stack {
+  WorkspaceRecord record;
+  WorkspaceFolder folder;
+  // What lies beneath the two upper layers, topmost first.
+  std::vector<std::string> lower;
+  std::vector<std::string> git_lower;
+  std::map<std::string, std::string> outer_ignore_files;
+  // Relative paths that the caller may not see.
+  std::vector<std::string> hidden;
+  RECORD(Stack, record, folder, lower, git_lower, outer_ignore_files, hidden)
+};
+
+// Freezes `source` in the folder `base`: Cloned.
+struct CloneOrder {
+  std::string source;
+  std::string base;
+  // A whole copy of the same source, on which a layer may do.
+  std::string earlier_base;
+  std::vector<std::string> skipped;
+  std::uint64_t most_bytes = 0;
+  RECORD(CloneOrder, source, base, earlier_base, skipped, most_bytes)
+};
+
+struct Cloned {
+  bool is_layer = false;
+  // The layer would be empty, and was not made.
+  bool is_unchanged = false;
+  std::uint64_t bytes = 0;
+  std::vector<std::string> warnings;
+  RECORD(Cloned, is_layer, is_unchanged, bytes, warnings)
+};
+
+// Changes. The patch goes to the descriptor that is sent with this, if one is.
+struct ReviewOrder {
+  Stack stack;
+  std::vector<std::string> paths;
+  bool with_digest = true;
+  RECORD(ReviewOrder, stack, paths, with_digest)
+};
+
+// Applied.
+struct ApplyOrder {
+  Stack stack;
+  ApplyRequest request;
+  RECORD(ApplyOrder, stack, request)
+};
+
+enum class Upkeep : std::uint8_t {
+  recover,
+  prune,
+  snapshot,
+  restore,
+  drop_snapshot,
+  fork,
+  last = fork
+};
+
+// Done.
+struct UpkeepOrder {
+  Stack stack;
+  Upkeep task = Upkeep::recover;
+  // The snapshot, or the fork's folder.
+  std::string name;
+  RECORD(UpkeepOrder, stack, task, name)
+};
+
+// Makes git pass over the entries of the index file `path` that are not within `shown`: Done.
+struct IndexOrder {
+  std::string path;
+  std::string shown;
+  RECORD(IndexOrder, path, shown)
+};
+
+using WorkerRequest =
+    std::variant<Walls, CloneOrder, ReviewOrder, ApplyOrder, UpkeepOrder, IndexOrder>;
+using WorkerReply = std::variant<Error, Notice, Done, Cloned, Changes, Applied>;
+
+}  // namespace sandboxd

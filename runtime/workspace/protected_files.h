@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/folder.h"
+
+namespace sandboxd {
+
+// The protected paths in a folder that a workload can write to directly.
+struct ProtectedFiles {
+  // Relative paths.
+  std::map<std::string, FileId> found;
+  // The folders of .git that lead to some of them.
+  std::vector<std::string> git_folders;
+  // The search goes top down, and ends after 20,000 entries.
+  bool complete = true;
+
+  bool operator==(const ProtectedFiles&) const = default;
+};
+
+[[nodiscard]] ProtectedFiles find_protected_files(const std::string& folder,
+                                                  const std::vector<std::string>& patterns);
+
+}  // namespace sandboxd

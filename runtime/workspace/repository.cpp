@@ -1,0 +1,100 @@
+#include "workspace/repository.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/project_folder.h"
+
+namespace sandboxd {
+namespace {
+
+std::string text_of(const std::string& folder, const std::string& name) {
+  const auto opened = Folder::open(folder);
+  return opened ? opened->read(name).value_or("") : "";
+}
+
+std::string resolve(std::string_view path, const std::string& from) {
+  path = trim(path);
+  return path.empty() ? ""
+                      : real_path(path.starts_with('/') ? std::string(path) : join_path(from, path))
+                            .value_or("");
+}
+
+std::string configured_work_tree(const std::string& git_folder) {
+  const std::string config = text_of(git_folder, "config");
+  for (const std::string_view line : split(config, '\n')) {
+    const std::size_t equals = line.find('=');
+    if (equals != std::string_view::npos && trim(line.substr(0, equals)) == "worktree")
+      return resolve(line.substr(equals + 1), git_folder);
+  }
+  return "";
+}
+
+std::optional<Repository> follow_pointer(const std::string& top) {
+  constexpr std::string_view kKey = "gitdir:";
+  const std::string pointer = text_of(top, ".git");
+  const std::string own =
+      pointer.starts_with(kKey) ? resolve(pointer.substr(kKey.size()), top) : "";
+  if (own.empty() || is_within(own, top)) return std::nullopt;
+  if (name_of(parent_of(own)) == "worktrees" &&
+      resolve(text_of(own, "gitdir"), own) == join_path(top, ".git")) {
+    return Repository{top, parent_of(parent_of(own)), join_path("worktrees", name_of(own))};
+  }
+  if (own.contains("/modules/") && configured_work_tree(own) == top)
+    return Repository{top, own, ""};
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Repository> find_outer_repository(const std::string& project,
+                                                const std::string& home) {
+  struct stat marker{};
+  std::string top = project;
+  while (lstat(join_path(top, ".git").c_str(), &marker) < 0) {
+    if (top == "/") return std::nullopt;
+    top = parent_of(top);
+  }
+  std::optional<Repository> found;
+  if (S_ISREG(marker.st_mode)) found = follow_pointer(top);
+  if (S_ISDIR(marker.st_mode) && top != project)
+    found = Repository{top, join_path(top, ".git"), ""};
+  // A repository of dotfiles would show the home folder's history.
+  if (!found || !can_be_project(top, home) || !can_be_project(found->git_folder, home) ||
+      is_within(project, found->git_folder))
+    return std::nullopt;
+
+  struct stat ours{};
+  struct stat objects{};
+  const bool same_owner = stat(project.c_str(), &ours) == 0 &&
+                          lstat(join_path(found->git_folder, "objects").c_str(), &objects) == 0 &&
+                          ours.st_uid == objects.st_uid;
+  return same_owner ? found : std::nullopt;
+}
+
+std::map<std::string, std::string> outer_ignore_files(const std::string& project,
+                                                      const Repository& repository) {
+  std::map<std::string, std::string> files;
+  for (std::string folder = project; folder != repository.top;) {
+    folder = parent_of(folder);
+    files[relative_to(folder, repository.top)] = text_of(folder, ".gitignore");
+  }
+  return files;
+}
+
+void drop_outdated_index(const std::string& upper, const std::string& real,
+                         const std::string& own_folder) {
+  const auto top = Folder::open_without_links(upper);
+  if (!top || top->status("objects") || top->status("refs")) return;
+  const auto own = top->open_folder(own_folder);
+  const auto ours = own && !own->status("HEAD") ? own->status("index") : std::nullopt;
+  struct stat theirs{};
+  if (ours && stat(join_path(join_path(real, own_folder), "index").c_str(), &theirs) == 0 &&
+      nanoseconds_of(theirs.st_ctim) >= nanoseconds_of(ours->st_ctim)) {
+    unlinkat(own->get(), "index", 0);
+  }
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,101 @@
+"""A live workspace follows its source."""
+
+from support.mcp import Server
+from support.site import ok
+
+
+def test_each_call_sees_the_hosts_latest_files(site):
+    site.host_sh("mkdir d; echo 1 >edited; echo 1 >d/saved; touch gone")
+    server = Server(site)
+    look = "cat edited d/saved made d/made 2>/dev/null; ls"
+    assert server.sh("touch d/own; " + look).split() == "1 1 d edited gone".split()
+    site.host_sh("echo 2 >edited; echo 3 >new; mv new d/saved; echo 4 >made; echo 5 >d/made; rm gone")
+    assert server.sh(look).split() == "2 3 4 5 d edited made".split()
+    assert server.ok("read_file", path="made")["content"] == "4\n"
+
+
+def test_a_file_changed_on_both_sides_is_shadowed(site):
+    site.host_sh("echo old | tee both deleted earlier >/dev/null")
+    server = Server(site)
+    server.sh("true")
+    site.write("earlier", "host\n")
+    assert "shadowed" not in server.ok("shell_execute", command="sed -i s/^/my/ *; touch new")
+    site.host_sh("echo host >both; rm deleted; echo host >new")
+    data = server.ok("shell_execute", command="sed -i s/$/!/ both; cat both earlier")
+    assert (data["stdout"], data["shadowed"]) == ("myold!\nmyhost\n", ["both", "deleted", "new"])
+    assert site.changes(data["workspace_id"]) == {
+        "both": "modified conflict", "deleted": "added conflict", "earlier": "modified",
+        "new": "modified conflict"}
+
+
+def test_a_file_that_was_only_touched_goes_on_following(site):
+    site.write("file", "old")
+    server = Server(site)
+    server.sh("touch file")
+    site.write("file", "new")
+    assert server.ok("get_changes")["changes"] == []
+    data = server.ok("shell_execute", command="cat file")
+    assert data["stdout"] == "new" and "shadowed" not in data
+
+
+def test_applied_files_follow_the_source_again(site):
+    site.host_sh("mkdir out; touch out/stale gone")
+    server = Server(site, "--allow-apply")
+    server.sh("rm -r out gone; mkdir out new; echo 1 | tee out/f new/f; echo tmp >/tmp/kept")
+    server.ok("apply_changes")
+    site.host_sh("echo 2 >out/f; echo 3 >out/g; echo 4 >gone; rm -r new")
+    assert server.sh("cat out/* gone /tmp/kept; ls").split() == "2 3 4 tmp gone out".split()
+
+
+def test_git_status_does_not_hide_the_hosts_next_commit(site):
+    site.write("file", "old")
+    site.make_repository()
+    server = Server(site)
+    assert server.sh("git status --short") == ""
+    site.host_sh("echo new >file; git commit -qam two")
+    assert server.sh("git status --short; git log --format=%s") == "two\none\n"
+
+
+def test_a_hidden_file_stays_hidden_from_every_tool(site):
+    server = Server(site, "--hide", "late", "--hide", "keys")
+    site.write("keys/id", "secret")
+    clone = site.create()
+    server.sh("true")
+    site.write("late", "secret")
+    for workspace in "", clone:
+        assert server.sh("cat late keys/*; rm -rf keys; :", workspace_id=workspace) == ""
+        assert server.ok("search_files", pattern="secret", workspace_id=workspace)["matches"] == []
+        assert server.ok("get_changes", patch=True, workspace_id=workspace)["patch"] == ""
+
+
+def test_a_snapshot_pauses_and_a_restore_stops(site):
+    server = Server(site)
+    counting = "for i in $(seq 20000); do echo $i >>a; echo $i >>z; sleep 0.001; done"
+    job = server.ok("shell_execute", command=counting, background=True)["job_id"]
+    # Copying this takes long enough for a writer that was not paused to get ahead.
+    server.sh("head -c 100M /dev/urandom >m")
+    assert server.ok("manage_snapshot", action="create")["name"] == "1"
+    server.sh("n=$(wc -l <z); while [ $(wc -l <z) = $n ]; do sleep 0.01; done", timeout=30)
+    restored = server.ok("manage_snapshot", action="restore", name="1")
+    assert restored["stopped"] == [f"{job}: {counting}"]
+    first, last = map(int, server.sh("wc -l <a; wc -l <z").split())
+    assert first - last in (0, 1)
+
+
+def test_a_snapshot_stores_only_what_changed(site):
+    def blobs():
+        return {path.name for path in site.state.glob("workspaces/*/snapshots/blobs/*")}
+
+    workspace = site.create()
+    site.inside(workspace, "for i in $(seq 50); do echo $i >$i; done")
+    ok(site.ctl("snapshot", workspace, "first"))
+    first = blobs()
+    site.inside(workspace, "echo x >1")
+    ok(site.ctl("snapshot", workspace, "second"))
+    ok(site.ctl("restore", workspace, "first"))
+    ok(site.ctl("snapshot", workspace, "third"))
+    assert len(first) == 50 and len(blobs()) == 51
+    for name in "first", "second":
+        ok(site.ctl("snapshot", workspace, name, "--delete"))
+    assert blobs() == first
+    assert ok(site.ctl("snapshot", workspace, "--list")).split()[0] == "third"

@@ -1,0 +1,41 @@
+#include "tools/cli/apply_report.h"
+
+#include "tools/cli/program.h"
+
+namespace sandboxd {
+namespace {
+
+std::string first_few(const std::vector<std::string>& paths) {
+  constexpr std::size_t kMost = 30;
+  const std::string text = join(std::span(paths).first(std::min(paths.size(), kMost)), ", ");
+  return paths.size() > kMost ? cat(text, " and ", paths.size() - kMost, " more") : text;
+}
+
+}  // namespace
+
+Result<> report_applied(const ApplyRequest& request, const Applied& applied, bool quiet) {
+  const std::string command = "sandbox-ctl apply " + request.workspace_id;
+  if (!applied.conflicts.empty() && !request.force) {
+    return fail(ErrorKind::conflict,
+                "nothing was applied, because these have changed in the source too: " +
+                    first_few(applied.conflicts),
+                cat("name the other paths, or overwrite these with ", command, " --force"));
+  }
+  if (quiet) return {};
+  print_note(applied.count == 0 ? "there were no files to apply"
+                                : "applied " + count_of(applied.count, "change"));
+  for (const std::string& branch : applied.branches)
+    print_note("the new commits are on the branch " + branch);
+  if (!applied.skipped.empty()) {
+    print_note(
+        cat("held back, since programs on the host may run them: ", first_few(applied.skipped),
+            "; review them, then use ", command, " --include-protected"));
+  }
+  if (applied.ignored_files > 0)
+    print_note(cat("left out ", count_of(applied.ignored_files, "ignored file"),
+                   "; to apply one, name it: ", command, " PATH"));
+  for (const std::string& warning : applied.warnings) print_note(warning);
+  return {};
+}
+
+}  // namespace sandboxd
