@@ -59,6 +59,7 @@ class Workspace {
   // Unless `always`, not while looks are taking over a tenth of the time.
   void look_at_source(bool always);
   void follow_source(const SandboxSpec& spec);
+  void prune_if_due();
   // Nothing in the sandbox runs for as long as the result is held.
   Result<Sandbox::Paused> hold_still();
   [[nodiscard]] Stack stack(const Policy& policy) const;

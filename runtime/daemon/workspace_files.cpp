@@ -69,6 +69,8 @@ Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy) 
               .git_lower = host.bases.trees_of(record.git_bases),
               .hidden = hidden_paths(host, record.source, policy)};
   std::ranges::copy(policy.protect_on_apply, std::back_inserter(stack.record.protect_on_apply));
+  std::ranges::move(indirectly_protected(record.source, stack.record.protect_on_apply),
+                    std::back_inserter(stack.record.protect_on_apply));
   if (record.is_live() && !record.source.empty()) stack.lower = {record.source};
   if (record.repository) {
     if (record.is_live()) stack.git_lower = {record.repository->git_folder};
@@ -143,6 +145,10 @@ void Workspace::follow_source(const SandboxSpec& spec) {
     }
   }
   look_at_source(false);
+  prune_if_due();
+}
+
+void Workspace::prune_if_due() {
   if (!baseline_ || !baseline_->prune_due || busy()) return;
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
@@ -187,6 +193,7 @@ Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& ob
     reload_baseline();
     baseline_->looked = std::max(baseline_->looked, looked);
   }
+  prune_if_due();
   return applied;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/encoding.h"
 #include "base/files.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "files/operations.h"
 
@@ -52,6 +53,17 @@ Result<> make_folders(const std::string& path) {
   if (path_exists(path)) return {};
   TRY(make_folders(parent_of(path)));
   return check(mkdir(path.c_str(), 0777), "create ", path);
+}
+
+// As a shell would write, also through a link that leads to no file yet.
+Result<std::string> behind_links(std::string path) {
+  for (int links = 0; links < 40; ++links) {
+    const auto folder = Folder::open(parent_of(path));
+    const auto target = folder ? folder->read_link(name_of(path)) : invalid("");
+    if (!target) return path;
+    path = absolute_path(*target, TRY(real_path(parent_of(path))));
+  }
+  return fail_with_errno(ELOOP, path);
 }
 
 std::string with_line_ends(std::string_view text, bool crlf) {
@@ -120,10 +132,9 @@ Result<> apply_edit(const Edit& edit, std::vector<EditedFile>& files) {
 
 Result<FileReply> write_whole(const FileRequest& request) {
   if (request.path.ends_with('/')) return invalid(request.path + " names a folder");
-  const std::string path = absolute_path(request.path, TRY(current_folder()));
+  const std::string path = TRY(behind_links(absolute_path(request.path, TRY(current_folder()))));
   TRY(make_folders(parent_of(path)));
-  // Through a link, as a shell would write.
-  const Draft draft(real_path(path).value_or(path), 0);
+  const Draft draft(path, 0);
   TRY(draft.write(request.content));
   TRY(draft.commit());
   return FileReply{.size = request.content.size(), .modified = {request.path}};

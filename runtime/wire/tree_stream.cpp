@@ -123,7 +123,8 @@ Result<> receive_entry(int pipe, const Header& header, const Folder& parent,
     return fail(ErrorKind::security, cat("the stream has a bad name, '", name.substr(0, 80), "'"));
   }
   if (!S_ISDIR(header.mode)) return receive_leaf(pipe, header, parent, name);
-  const bool is_new = parent.make_folder(name, 0700).has_value();
+  const bool is_new = !parent.status(name);
+  if (is_new) TRY(parent.make_folder(name, 0700));
   const Folder folder = TRY(parent.open_folder(name));
   while (true) {
     const auto [child, child_name] = TRY(receive_header(pipe));

@@ -141,7 +141,9 @@ struct Applied {
   std::uint64_t ignored_files = 0;
   std::vector<std::string> branches;
   std::vector<std::string> warnings;
-  RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings)
+  // Not all of that can arrive as a branch: what was only staged, for one.
+  bool git_changed = false;
+  RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings, git_changed)
 };
 
 enum class SnapshotAction : std::uint8_t { create, restore, list, remove, last = remove };

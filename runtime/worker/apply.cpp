@@ -192,12 +192,14 @@ void import_commits(const Review& review, const WorkspaceRecord& record, Applied
 Result<Applied> apply_changes(const ApplyOrder& order) {
   const auto& [stack, request] = order;
   TRY(Transaction::recover(stack.folder.apply_journal()));
+  const std::int64_t started = unix_nanoseconds();
   Review review = TRY(Review::of(stack, request.paths));
   const Comparison& comparison = review.comparison;
   if (!request.digest.empty() && TRY(review.digest()) != request.digest) return changed_meanwhile();
 
   Applied applied{.ignored_files = comparison.ignored_files_beside(review.chosen),
                   .warnings = review.warnings};
+  applied.git_changed = review.git_files > 0;
   Node root;
   Plan plan;
   std::vector<const Difference*> written;
@@ -225,7 +227,7 @@ Result<Applied> apply_changes(const ApplyOrder& order) {
                           .token = random_id("sandbox-apply"),
                           .steps = std::move(plan.steps)};
   TRY(transaction.run(
-      stack.folder.apply_journal(),
+      stack.folder.apply_journal(), started,
       [&](const Transaction::Step& step, const Folder& folder, const std::string& as) -> Result<> {
         TRY(stage(TRY(comparison.after.enter(parent_of(step.path))), name_of(step.path),
                   *root.at(step.path, false), folder, as));

@@ -11,37 +11,37 @@
 namespace sandboxd {
 namespace {
 
-constexpr std::string_view kBranches = "refs/heads/";
+constexpr std::string_view kRefs = "refs/";
 constexpr std::size_t kMostTips = 32;
 
-using Branches = std::map<std::string, std::string>;
+using Refs = std::map<std::string, std::string>;
 
-void add_loose_branches(const Tree& folder, const std::string& prefix, Branches& branches) {
+void add_loose_refs(const Tree& folder, const std::string& prefix, Refs& refs) {
   for (const std::string& name : folder.names().value_or(std::set<std::string>{})) {
     const Found entry = folder.find(name);
     if (const auto inner =
             is_folder(entry) && prefix.size() < 200 ? folder.enter(name) : invalid("")) {
-      add_loose_branches(*inner, join_path(prefix, name), branches);
+      add_loose_refs(*inner, join_path(prefix, name), refs);
     } else if (entry) {
-      branches[join_path(prefix, name)] = trim(folder.text_of(name));
+      refs[join_path(prefix, name)] = trim(folder.text_of(name));
     }
   }
 }
 
-// HEAD has the empty name.
-Branches branches_of(const Tree& git, const std::string& own_folder) {
-  Branches branches;
+// By their names within refs/. HEAD has the empty name.
+Refs refs_of(const Tree& git, const std::string& own_folder) {
+  Refs refs;
   const std::string packed = git.text_of("packed-refs");
   for (const std::string_view line : split(packed, '\n')) {
     const auto words = split(line, ' ');
-    if (words.size() == 2 && words[1].starts_with(kBranches))
-      branches[std::string(words[1].substr(kBranches.size()))] = words[0];
+    if (words.size() == 2 && words[1].starts_with(kRefs))
+      refs[std::string(words[1].substr(kRefs.size()))] = words[0];
   }
-  if (const auto loose = git.enter(kBranches)) add_loose_branches(*loose, "", branches);
+  if (const auto loose = git.enter(kRefs)) add_loose_refs(*loose, "", refs);
   const std::string head(trim(git.text_of(join_path(own_folder, "HEAD"))));
-  const std::string symbolic = cat("ref: ", kBranches);
-  branches[""] = head.starts_with(symbolic) ? branches[head.substr(symbolic.size())] : head;
-  return branches;
+  const std::string symbolic = cat("ref: ", kRefs);
+  refs[""] = head.starts_with(symbolic) ? refs[head.substr(symbolic.size())] : head;
+  return refs;
 }
 
 // Carries objects from the workspace's layers to the real repository.
@@ -60,11 +60,22 @@ class Transfer {
                     TRY(git_make(git_odb_free, git_odb_open, objects.c_str())));
   }
 
+  // A tag leads to its commit. Empty if it leads to something else.
+  Result<std::string> commit_behind(const std::string& text) const {
+    git_oid id{};
+    if (text.size() != GIT_OID_HEXSZ)
+      return invalid("only repositories with SHA-1 ids are supported");
+    TRY(check_git(git_oid_fromstr(&id, text.c_str())));
+    const auto object =
+        TRY(git_make(git_object_free, git_object_lookup, reader_.get(), &id, GIT_OBJECT_ANY));
+    const auto commit = git_make(git_object_free, git_object_peel, object.get(), GIT_OBJECT_COMMIT);
+    return commit ? git_oid_tostr_s(git_object_id(commit->get())) : "";
+  }
+
   // Each comes after its parents.
   Result<std::vector<git_oid>> missing_commits(const std::string& tip) const {
     git_oid first{};
-    if (tip.size() != GIT_OID_HEXSZ)
-      return invalid("only repositories with SHA-1 ids are supported");
+
     TRY(check_git(git_oid_fromstr(&first, tip.c_str())));
     std::vector<git_oid> ordered;
     std::set<std::string> seen;
@@ -156,14 +167,24 @@ struct Search {
   Result<> add_tips(const Tree& before, const Tree& after, const Tip& place,
                     const std::string& own_folder) {
     std::set<std::string> known{""};
-    for (const auto& [name, commit] : branches_of(before, own_folder)) known.insert(commit);
-    for (const auto& [name, commit] : branches_of(after, own_folder)) {
-      if (!known.insert(commit).second) continue;
+    for (const Tree& git : {before, TRY(Tree::open({place.git_folder}))}) {
+      for (const auto& [name, id] : refs_of(git, own_folder)) known.insert(id);
+    }
+    for (const auto& [name, id] : refs_of(after, own_folder)) {
+      if (name.starts_with("remotes/") || id.starts_with("ref:") || known.contains(id)) continue;
+      const Transfer transfer = TRY(Transfer::open(place));
+      const std::string commit = TRY(transfer.commit_behind(id));
+      if (commit.empty() || !known.insert(commit).second) continue;
       if (tips.size() == kMostTips)
-        return invalid(cat("there are more than ", kMostTips, " new branches"));
-      TRY(Folder::open_without_links(place.git_folder));
-      const std::size_t count = TRY(TRY(Transfer::open(place)).missing_commits(commit)).size();
-      if (count > 0) tips.push_back({place.git_folder, place.layers, name, commit, count});
+        return invalid(cat("there are more than ", kMostTips, " new refs"));
+      const std::size_t count = TRY(transfer.missing_commits(commit)).size();
+      // An earlier apply may have copied the objects, and got no further.
+      const bool made_here = path_exists(
+          cat(place.layers[0], "/objects/", commit.substr(0, 2), '/', commit.substr(2)));
+      if (count > 0 || made_here)
+        tips.push_back({place.git_folder, place.layers,
+                        name.starts_with("heads/") ? name.substr(6) : name, commit,
+                        std::max<std::size_t>(count, 1)});
     }
     return {};
   }
@@ -202,9 +223,9 @@ Result<std::string> import_tip(const Tip& tip, const std::string& workspace_id) 
         return std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '_';
       },
       '-');
-  const Branches taken = branches_of(TRY(Tree::open({tip.git_folder})), "");
+  const Refs taken = refs_of(TRY(Tree::open({tip.git_folder})), "");
   std::string name = stem;
-  for (int number = 2; taken.contains(name) || heads.status(name); ++number)
+  for (int number = 2; taken.contains("heads/" + name) || heads.status(name); ++number)
     name = cat(stem, '-', number);
   // By git's own protocol, so that no reader sees half a ref.
   const std::string lock = name + ".lock";

@@ -7,7 +7,7 @@
 
 namespace sandboxd {
 
-// A commit that was made in the workspace, at the end of a branch or at HEAD.
+// A commit that was made in the workspace, at which HEAD or some ref points.
 struct Tip {
   // The real repository's folder, and the layers that stand for it in the workspace.
   std::string git_folder;

@@ -17,6 +17,7 @@ struct Standing {
   std::size_t git_from = 0;
   bool git_is_new = false;
   bool git_is_gone = false;
+  bool moved_in = false;
   int depth = 0;
 };
 
@@ -88,7 +89,8 @@ class Walk {
     if (differs) {
       Difference difference = TRY(describe(path, old, now, standing));
       if (!difference.is_git_state)
-        difference.conflict = is_conflict(path, old, now, source.find(name));
+        difference.conflict =
+            (above.moved_in && !now) || is_conflict(path, old, now, source.find(name));
       into_.differences.push_back(std::move(difference));
     }
     if (!has_children) return {};
@@ -106,6 +108,8 @@ class Walk {
                  Standing standing) const {
     ++standing.depth;
     if (standing.git_from != 0) return standing;
+    if (baseline_ && is_folder(old) && baseline_->may_have_moved_in(path, old->status))
+      standing.moved_in = true;
     const bool folder = is_folder(now ? now : old);
     if (standing.ignored_from == 0 && ignored_.matches(join_path(prefix_, path), folder))
       standing.ignored_from = path.size();
@@ -126,6 +130,7 @@ class Walk {
     difference.old_mode = mode_of(old);
     difference.new_mode = mode_of(now);
     if (now && !now->is_folder()) difference.size = static_cast<std::uint64_t>(now->status.st_size);
+    difference.modified = nanoseconds_of((now ? now : old)->status.st_mtim);
     difference.is_protected = standing.is_protected;
     difference.ignored_from = standing.ignored_from;
     if (standing.git_from != 0) {
@@ -133,7 +138,8 @@ class Walk {
                                                         steers_git(path.substr(standing.git_from)));
       difference.is_git_state = !difference.is_protected;
       difference.is_implied = standing.git_is_new && path.size() > standing.git_from;
-    } else if (standing.ignored_from != 0 && old && !old->is_folder() && is_tracked(path)) {
+    } else if (standing.ignored_from != 0 && !difference.is_folder() &&
+               is_tracked(path, old.has_value())) {
       difference.ignored_from = 0;
     }
     return difference;
@@ -147,18 +153,15 @@ class Walk {
   }
 
   // git does not ignore a file that it tracks. The index is large, so it is read only if need be.
-  bool is_tracked(const std::string& path) {
-    if (!tracked_) {
-      const auto& repository = stack_.record.repository;
-      const std::string index = join_path(repository ? repository->own_folder : ".git", "index");
-      const std::vector<std::string>& layers = repository ? stack_.git_lower : stack_.lower;
-      const auto layer = std::ranges::find_if(
-          layers, [&](const auto& top) { return path_exists(join_path(top, index)); });
-      tracked_.emplace();
-      if (layer != layers.end())
-        tracked_ = tracked_paths(join_path(*layer, index)).value_or(*tracked_);
-    }
-    return tracked_->contains(join_path(prefix_, path));
+  bool is_tracked(const std::string& path, bool existed) {
+    const auto& repository = stack_.record.repository;
+    const auto lists = [&](std::optional<std::set<std::string>>& paths,
+                           const std::vector<std::string>& layers) {
+      if (!paths) paths = tracked_paths(layers, repository ? repository->own_folder : ".git");
+      return paths->contains(join_path(prefix_, path));
+    };
+    return (existed && lists(tracked_before_, repository ? stack_.git_lower : stack_.lower)) ||
+           lists(tracked_here_, {repository ? stack_.folder.git_upper() : stack_.folder.upper()});
   }
 
   const Stack& stack_;
@@ -168,8 +171,32 @@ class Walk {
   // The project's place in its work tree.
   std::string prefix_;
   std::optional<Baseline> baseline_;
-  std::optional<std::set<std::string>> tracked_;
+  std::optional<std::set<std::string>> tracked_before_;
+  std::optional<std::set<std::string>> tracked_here_;
 };
+
+// A file that was moved to an ignored name would otherwise only be deleted. A move keeps its time.
+void list_moved_files(Comparison& comparison) {
+  std::multimap<std::int64_t, const Difference*> deleted;
+  for (const Difference& difference : comparison.differences) {
+    if (difference.new_mode == 0 && S_ISREG(difference.old_mode) && difference.ignored_from == 0 &&
+        !difference.is_git_state)
+      deleted.emplace(difference.modified, &difference);
+  }
+  for (Difference& difference : comparison.differences) {
+    if (difference.ignored_from == 0 || !S_ISREG(difference.new_mode)) continue;
+    // Unpacked archives give many files one time.
+    constexpr int kMostTried = 64;
+    auto [from, end] = deleted.equal_range(difference.modified);
+    for (int tried = 0; from != end && tried < kMostTried && difference.ignored_from != 0;
+         ++from, ++tried) {
+      const Found old = comparison.before.find_path(from->second->path).value_or(Found());
+      if (are_same(old, comparison.after.find_path(difference.path).value_or(Found()))
+              .value_or(false))
+        difference.ignored_from = 0;
+    }
+  }
+}
 
 }  // namespace
 
@@ -186,6 +213,7 @@ Result<Comparison> Comparison::of(const Stack& stack) {
       .source = source.empty() ? Tree() : TRY(Tree::open({source}))};
   TRY(Walk(stack, comparison)
           .enter(comparison.before, comparison.after, comparison.source, "", {}));
+  list_moved_files(comparison);
   return comparison;
 }
 

@@ -15,6 +15,8 @@ struct Difference : Change {
   bool is_git_state = false;
   // Another line of a listing stands for it: a folder's files do, and a new .git for what it holds.
   bool is_implied = false;
+  // Of the new file, or else the old one, in nanoseconds since 1970.
+  std::int64_t modified = 0;
   // Of the new content, once a digest has been made.
   std::string hash;
 

@@ -11,6 +11,13 @@ Result<Review> Review::of(const Stack& stack, const std::vector<std::string>& pa
   review.chosen = TRY(review.comparison.choose(paths));
   if (paths.empty() || std::ranges::count(paths, "") > 0)
     review.tips = find_new_tips(stack, review.comparison, review.warnings);
+  for (const Difference& difference : review.comparison.differences) {
+    // Merely looking, with `git status`, rewrites the index.
+    if (difference.is_git_state && !difference.is_folder() && name_of(difference.path) != "index")
+      ++review.git_files;
+  }
+  if (const auto outer = Folder::open(stack.folder.git_upper()); outer && outer->status("objects"))
+    ++review.git_files;
   return review;
 }
 
@@ -19,6 +26,12 @@ Result<std::string> Review::digest() {
   for (Difference* difference : chosen) {
     if (const Found entry = TRY(comparison.after.find_path(difference->path))) {
       difference->hash = TRY(hash_of(*entry->folder, entry->name, entry->status.st_mode));
+    }
+    // What a forced apply would overwrite.
+    if (const Found theirs =
+            difference->conflict ? TRY(comparison.source.find_path(difference->path)) : Found()) {
+      hasher.add_field(
+          hash_of(*theirs->folder, theirs->name, theirs->status.st_mode).value_or("unreadable"));
     }
     hasher.add_field(difference->path);
     hasher.add_field(cat(difference->old_mode, ' ', difference->new_mode, ' ', difference->hash));
@@ -30,6 +43,7 @@ Result<std::string> Review::digest() {
 Result<Changes> list_changes(const ReviewOrder& order, int patch) {
   Review review = TRY(Review::of(order.stack, order.paths));
   Changes changes{.ignored_files = review.comparison.ignored_files_beside(review.chosen),
+                  .git_files = review.git_files,
                   .digest = order.with_digest ? TRY(review.digest()) : "",
                   .source = order.stack.record.source,
                   .warnings = review.warnings};
@@ -40,14 +54,6 @@ Result<Changes> list_changes(const ReviewOrder& order, int patch) {
     if (++changes.count <= kMostListed && listed_bytes < 2 * kMiB)
       changes.listed.push_back(static_cast<const Change&>(*difference));
   }
-  for (const Difference& difference : review.comparison.differences) {
-    // Merely looking, with `git status`, rewrites the index.
-    if (difference.is_git_state && !difference.is_folder() && name_of(difference.path) != "index")
-      ++changes.git_files;
-  }
-  if (const auto outer = Folder::open(order.stack.folder.git_upper());
-      outer && outer->status("objects"))
-    ++changes.git_files;
   for (const Tip& tip : review.tips) changes.commits += tip.new_commits;
   if (patch < 0) return changes;
   for (std::string& warning : TRY(write_patch(patch, review.comparison, review.chosen)))

@@ -11,6 +11,7 @@ struct Review {
   std::vector<Difference*> chosen;
   // Only if no path was named.
   std::vector<Tip> tips;
+  std::uint64_t git_files = 0;
   std::vector<std::string> warnings;
 
   static Result<Review> of(const Stack& stack, const std::vector<std::string>& paths);

@@ -63,6 +63,16 @@ Result<> enter_phase(Transaction& transaction, Phase phase, const std::string& j
   return {};
 }
 
+bool has_changed_since(std::int64_t time, const Folder& folder, const std::string& name) {
+  const auto status = folder.status(name);
+  if (!status || nanoseconds_of(status->st_ctim) > time) return true;
+  const auto inside = S_ISDIR(status->st_mode) ? folder.open_folder(name) : invalid("");
+  return inside && std::ranges::any_of(inside->names().value_or(std::vector<std::string>{}),
+                                       [&](const std::string& child) {
+                                         return has_changed_since(time, *inside, child);
+                                       });
+}
+
 Result<> swap_in(const Place& place) {
   if (place.step.removes) TRY(place.move(place.name, place.aside));
   if (place.step.adds) TRY(place.move(place.staged, place.name));
@@ -98,7 +108,7 @@ Result<> conclude(Transaction& transaction, const std::string& journal) {
 
 }  // namespace
 
-Result<> Transaction::run(const std::string& journal, const Stage& stage) {
+Result<> Transaction::run(const std::string& journal, std::int64_t planned_at, const Stage& stage) {
   TRY(replace_file(journal, encode_record(*this), Durability::survives_power_cut));
   const auto advance = [&]() -> Result<> {
     TRY(at_each_place(*this, false, [&](const Place& place) {
@@ -108,6 +118,12 @@ Result<> Transaction::run(const std::string& journal, const Stage& stage) {
     }));
     staged_at = unix_nanoseconds();
     TRY(enter_phase(*this, Phase::swapping, journal));
+    TRY(at_each_place(*this, false, [&](const Place& place) -> Result<> {
+      if (!place.step.removes || !has_changed_since(planned_at, place.folder, place.name))
+        return {};
+      return fail(ErrorKind::conflict, place.step.path + " was changed during the apply",
+                  "review it again");
+    }));
     TRY(at_each_place(*this, false, swap_in));
     return enter_phase(*this, Phase::done, journal);
   };

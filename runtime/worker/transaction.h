@@ -37,7 +37,8 @@ struct Transaction {
   using Stage = std::function<Result<>(const Step&, const Folder& folder, const std::string& name)>;
 
   // After an error, the source is as it was.
-  Result<> run(const std::string& journal, const Stage& stage);
+  // It is an error too if anything that it would replace has changed since `planned_at`.
+  Result<> run(const std::string& journal, std::int64_t planned_at, const Stage& stage);
   // Finishes or undoes the one that a journal describes, if there is one.
   static Result<> recover(const std::string& journal);
 };

@@ -12,14 +12,41 @@ namespace {
 
 constexpr off_t kLargestHashed = 8 * kMiB;
 
-Baseline::Note first_note(const Folder& source, const std::string& name,
-                          const std::optional<struct stat>& status, std::int64_t since) {
-  if (!status) return {.since = since};
-  Baseline::Note note{.since = since, .mode = status->st_mode & kComparedBits};
-  if (S_ISDIR(note.mode)) return note;
+// What is known of the source folder that a walk is in.
+struct Window {
+  std::int64_t since = 0;
+  // It, or one above it, was moved since then, which leaves no trace on the files in it.
+  bool moved = false;
+  bool entries_changed = false;
+};
+
+// A change of a folder's entries sets both times. A move or a chmod sets only the one.
+bool was_moved(const struct stat& folder, std::int64_t since) {
+  const std::int64_t changed = nanoseconds_of(folder.st_ctim);
+  return changed > since && changed != nanoseconds_of(folder.st_mtim);
+}
+
+bool was_copied_up(const Folder& upper, const std::string& name) {
+  return lgetxattr(join_path(upper.descriptor().proc_path(), name).c_str(), "user.overlay.origin",
+                   nullptr, 0) >= 0;
+}
+
+Baseline::Note first_note(const Folder& upper, const Folder& source, const std::string& name,
+                          const std::optional<struct stat>& status, const Window& window) {
+  Baseline::Note note{.since = window.since};
+  if (!status) {
+    // It came from the source, which may have lost it since.
+    note.disputed = window.entries_changed && was_copied_up(upper, name);
+    return note;
+  }
+  note.mode = status->st_mode & kComparedBits;
   note.inode = status->st_ino;
+  if (S_ISDIR(note.mode)) {
+    note.disputed = was_moved(*status, window.since);
+    return note;
+  }
   note.changed = nanoseconds_of(status->st_ctim);
-  note.disputed = note.changed > since;
+  note.disputed = window.moved || note.changed > window.since;
   if (status->st_size <= kLargestHashed) note.hash = hash_of(source, name, note.mode).value_or("");
   return note;
 }
@@ -29,34 +56,39 @@ struct Walk {
   std::map<std::string, Baseline::Note> notes;
   std::vector<std::string> shadowed;
 
-  void enter(const Folder& upper, const Folder& source, const std::string& folder,
-             std::int64_t since, int depth) {
-    for (const std::string& name : upper.names().value_or(std::vector<std::string>{})) {
-      const auto ours = upper.status(name);
-      if (!ours) continue;
-      const std::string path = join_path(folder, name);
-      const auto theirs = source.status(name);
-      const auto known = before.notes.find(path);
-      Baseline::Note& note = notes[path] =
-          known != before.notes.end() ? known->second : first_note(source, name, theirs, since);
+  void enter(const Folder& upper, const Folder& source, const std::string& folder, Window window,
+             int depth) {
+    const auto status = source.status("");
+    window.entries_changed = !status || nanoseconds_of(status->st_mtim) > window.since;
+    window.moved = window.moved || (status && depth > 0 && was_moved(*status, window.since));
+    for (const std::string& name : upper.names().value_or(std::vector<std::string>{}))
+      visit(upper, source, join_path(folder, name), window, depth);
+  }
 
-      const auto our_folder = upper.open_folder(name);
-      const bool hides = !S_ISDIR(ours->st_mode) || (our_folder && is_opaque(*our_folder));
-      if (hides && !std::exchange(note.hides, true)) note.since = since;
-      if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
-        const bool changed = known == before.notes.end()
-                                 ? note.disputed
-                                 : before.source_has_changed(path, &source, theirs);
-        if (changed) shadowed.push_back(path);
-        continue;
-      }
-      const auto their_folder = source.open_folder(name);
-      if (!our_folder || !their_folder || depth == kDeepestTree) continue;
-      // If the source has only now got this folder, what we have in it may be as old as ours.
-      const bool newly_shared = !S_ISDIR(note.mode);
-      if (newly_shared) note.mode = theirs->st_mode & kComparedBits;
-      enter(*our_folder, *their_folder, path, newly_shared ? note.since : since, depth + 1);
+  void visit(const Folder& upper, const Folder& source, const std::string& path, Window window,
+             int depth) {
+    const std::string name = name_of(path);
+    const auto ours = upper.status(name);
+    if (!ours) return;
+    const auto theirs = source.status(name);
+    const auto known = before.notes.find(path);
+    const bool is_new = known == before.notes.end();
+    Baseline::Note& note = notes[path] =
+        is_new ? first_note(upper, source, name, theirs, window) : known->second;
+
+    const auto our_folder = upper.open_folder(name);
+    const bool hides = !S_ISDIR(ours->st_mode) || (our_folder && is_opaque(*our_folder));
+    if (hides && !std::exchange(note.hides, true)) note.since = window.since;
+    if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
+      if (is_new ? note.disputed : before.source_has_changed(path, &source, theirs))
+        shadowed.push_back(path);
+    } else if (!S_ISDIR(note.mode)) {
+      // The source has only now got this folder, so what we have in it may be as old as ours.
+      note.mode = theirs->st_mode & kComparedBits;
+      window.since = note.since;
     }
+    if (our_folder && S_ISDIR(note.mode) && depth < kDeepestTree)
+      enter(*our_folder, source.open_folder(name).value_or(Folder()), path, window, depth + 1);
   }
 };
 
@@ -75,7 +107,7 @@ Result<> Baseline::save(const std::string& path) const {
 Baseline::Look Baseline::look(const Folder& upper, const Folder& source) {
   const std::int64_t now = unix_nanoseconds();
   Walk walk{.before = *this, .notes = {{"", notes[""]}}};
-  walk.enter(upper, source, "", looked, 0);
+  walk.enter(upper, source, "", {looked}, 0);
   const bool altered = walk.notes != notes;
   notes = std::move(walk.notes);
   looked = now;
@@ -83,15 +115,22 @@ Baseline::Look Baseline::look(const Folder& upper, const Folder& source) {
   return {altered, std::move(walk.shadowed)};
 }
 
+std::int64_t Baseline::since_of(std::string path) const {
+  while (!notes.contains(path)) path = parent_of(path);
+  return notes.at(path).since;
+}
+
+bool Baseline::may_have_moved_in(const std::string& path, const struct stat& folder) const {
+  const auto found = notes.find(path);
+  if (found == notes.end()) return nanoseconds_of(folder.st_ctim) > since_of(path);
+  return found->second.hides && (found->second.disputed || found->second.inode != folder.st_ino);
+}
+
 bool Baseline::source_has_changed(const std::string& path, const Folder* folder,
                                   const std::optional<struct stat>& status) const {
   const auto found = notes.find(path);
-  if (found == notes.end()) {
-    std::string above = parent_of(path);
-    while (!notes.contains(above)) above = parent_of(above);
-    return status && !S_ISDIR(status->st_mode) &&
-           nanoseconds_of(status->st_ctim) > notes.at(above).since;
-  }
+  if (found == notes.end())
+    return status && !S_ISDIR(status->st_mode) && nanoseconds_of(status->st_ctim) > since_of(path);
   const Note& note = found->second;
   if (note.disputed) return true;
   if (status && S_ISDIR(status->st_mode)) return !S_ISDIR(note.mode);

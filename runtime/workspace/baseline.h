@@ -46,9 +46,13 @@ struct Baseline {
   static Baseline load(const std::string& path, std::int64_t created);
   [[nodiscard]] Result<> save(const std::string& path) const;
 
-  // Brings the notes up to date. It enters only folders that both sides have.
+  // Brings the notes up to date. It enters only folders that the source has, or had.
   Look look(const Folder& upper, const Folder& source);
 
+  // Of the path's own note, or else that of the nearest folder above it.
+  [[nodiscard]] std::int64_t since_of(std::string path) const;
+  // Then its files may be new to the source, however old their times are.
+  [[nodiscard]] bool may_have_moved_in(const std::string& path, const struct stat& folder) const;
   // For both, `folder` holds the last name of `path`, if `status` says that there is one.
   [[nodiscard]] bool source_has_changed(const std::string& path, const Folder* folder,
                                         const std::optional<struct stat>& status) const;

@@ -1,9 +1,14 @@
 #include "workspace/protected_files.h"
 
+#include <unistd.h>
+
+#include <climits>
 #include <deque>
+#include <set>
 
 #include "base/ignore_rules.h"
 #include "base/path.h"
+#include "workspace/repository.h"
 
 namespace sandboxd {
 namespace {
@@ -64,10 +69,60 @@ class Search {
   ProtectedFiles files_;
 };
 
+// And where the links in it lead, if it is a folder.
+void add_link_targets(const std::string& path, std::set<std::string>& targets) {
+  const auto folder = Folder::open(path);
+  std::vector<std::string> names{""};
+  if (folder)
+    std::ranges::move(folder->names().value_or(std::vector<std::string>{}),
+                      std::back_inserter(names));
+  for (const std::string& name : names) {
+    const std::string link = join_path(path, name);
+    std::string target(PATH_MAX, '\0');
+    const ssize_t size = readlink(link.c_str(), target.data(), target.size());
+    if (size <= 0) continue;
+    targets.insert(
+        absolute_path(target.substr(0, static_cast<std::size_t>(size)), parent_of(link)));
+    targets.insert(real_path(link).value_or(link));
+  }
+}
+
+std::string as_pattern(std::string_view path) {
+  std::string pattern = "/";
+  for (const char letter : path)
+    pattern += cat(std::string_view("*?[\\ ").contains(letter) ? "\\" : "", letter);
+  return pattern;
+}
+
 }  // namespace
 
-ProtectedFiles find_protected_files(const std::string& folder,
-                                    const std::vector<std::string>& patterns) {
+std::vector<std::string> indirectly_protected(const std::string& folder,
+                                              const std::vector<std::string>& patterns) {
+  const auto top = Folder::open(folder);
+  if (!top) return {};
+  const auto repository = find_outer_repository(folder, "/nonexistent");
+  const std::string git = repository ? repository->git_folder : folder + "/.git";
+  std::set<std::string> targets;
+  add_link_targets(git + "/hooks", targets);
+  if (const std::string hooks = git_setting(git, "hookspath"); !hooks.empty()) {
+    add_link_targets(
+        *targets.insert(absolute_path(hooks, repository ? repository->top : folder)).first,
+        targets);
+  }
+  const ProtectedPaths direct(patterns);
+  for (const std::string& name : top->names().value_or(std::vector<std::string>{})) {
+    if (direct.matches(name, true)) add_link_targets(join_path(folder, name), targets);
+  }
+  std::vector<std::string> found;
+  for (const std::string& target : targets) {
+    if (target != folder && is_within(target, folder))
+      found.push_back(as_pattern(relative_to(target, folder)));
+  }
+  return found;
+}
+
+ProtectedFiles find_protected_files(const std::string& folder, std::vector<std::string> patterns) {
+  std::ranges::move(indirectly_protected(folder, patterns), std::back_inserter(patterns));
   const auto top = Folder::open(folder);
   return top ? Search(*top, patterns).run() : ProtectedFiles{};
 }

@@ -21,6 +21,11 @@ struct ProtectedFiles {
 };
 
 [[nodiscard]] ProtectedFiles find_protected_files(const std::string& folder,
-                                                  const std::vector<std::string>& patterns);
+                                                  std::vector<std::string> patterns);
+
+// Patterns for the paths that are run under a protected name: where the links among hooks and the
+// top folder's protected paths lead, and core.hooksPath.
+[[nodiscard]] std::vector<std::string> indirectly_protected(
+    const std::string& folder, const std::vector<std::string>& patterns);
 
 }  // namespace sandboxd

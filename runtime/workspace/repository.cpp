@@ -22,16 +22,6 @@ std::string resolve(std::string_view path, const std::string& from) {
                             .value_or("");
 }
 
-std::string configured_work_tree(const std::string& git_folder) {
-  const std::string config = text_of(git_folder, "config");
-  for (const std::string_view line : split(config, '\n')) {
-    const std::size_t equals = line.find('=');
-    if (equals != std::string_view::npos && trim(line.substr(0, equals)) == "worktree")
-      return resolve(line.substr(equals + 1), git_folder);
-  }
-  return "";
-}
-
 std::optional<Repository> follow_pointer(const std::string& top) {
   constexpr std::string_view kKey = "gitdir:";
   const std::string pointer = text_of(top, ".git");
@@ -42,12 +32,24 @@ std::optional<Repository> follow_pointer(const std::string& top) {
       resolve(text_of(own, "gitdir"), own) == join_path(top, ".git")) {
     return Repository{top, parent_of(parent_of(own)), join_path("worktrees", name_of(own))};
   }
-  if (own.contains("/modules/") && configured_work_tree(own) == top)
+  if (own.contains("/modules/") && resolve(git_setting(own, "worktree"), own) == top)
     return Repository{top, own, ""};
   return std::nullopt;
 }
 
 }  // namespace
+
+std::string git_setting(const std::string& git_folder, std::string_view key) {
+  const std::string config = text_of(git_folder, "config");
+  std::string_view value;
+  for (const std::string_view line : split(config, '\n')) {
+    const std::size_t equals = line.find('=');
+    if (equals != std::string_view::npos && lowercase(trim(line.substr(0, equals))) == key)
+      value = trim(line.substr(equals + 1));
+  }
+  return std::string(value.size() > 1 && value.starts_with('"') ? value.substr(1, value.size() - 2)
+                                                                : value);
+}
 
 std::optional<Repository> find_outer_repository(const std::string& project,
                                                 const std::string& home) {

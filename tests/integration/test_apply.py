@@ -3,14 +3,16 @@
 import itertools
 import json
 import os
+import re
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
 
 from support.mcp import Server, modern_meta
 from support.official_clients import CLIENTS, drive
-from support.site import PATIENCE, descendants, ok, refused, wait_until
+from support.site import PATIENCE, descendants, ok, processes_with, refused, wait_until
 from support.trees import tree_of
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
@@ -67,6 +69,72 @@ def test_the_same_edit_or_an_edit_elsewhere_is_no_conflict(site, kind):
     site.inside(workspace, "echo newer >touched")
     ok(site.ctl("apply", workspace))
     assert site.host_sh("cat same touched theirs") == "new\nnewer\nuser\n"
+
+
+@KINDS
+def test_a_folder_that_the_user_moved_in_is_not_deleted(site, kind):
+    site.write("d/f")
+    site.write(site.top / "notes/thesis", "years of work")
+    workspace = site.create(*kind)
+    site.inside(workspace, "rm -r d")
+    site.host_sh("sleep 0.02; mv ../notes d")
+    assert site.ctl("apply", workspace).returncode == (125 if kind else 0)
+    assert (site.project / "d/notes/thesis").exists()
+
+
+@pytest.mark.parametrize("theirs", ["echo user >d/f", "mv d/f moved", "chmod 700 d",
+                                    "mv d before; mv ../older d"])
+def test_what_the_user_does_during_a_run_is_a_conflict(site, theirs):
+    site.write("d/f", "base")
+    site.write(site.top / "older/f", "user")
+    run = site.start("--apply", "sh", "-c", "echo ours >>d/f; echo ready; read line", stdin=-1)
+    run.stdout.readline()
+    site.host_sh("sleep 0.02; " + theirs)
+    before = tree_of(site.project)
+    assert "changed in the source too" in run.communicate("\n")[1]
+    assert (run.returncode, tree_of(site.project)) == (125, before)
+
+
+def test_an_edit_saved_during_an_apply_fails_it(site):
+    site.write("file", "old")
+    workspace = site.create()
+    site.inside(workspace, "echo new >file")
+    ok(site.ctl("stop"))
+    assert apply_until(site, workspace, "syncfs", 1, "daemon",
+                       meanwhile="sleep 0.02; echo user >file")
+    assert site.host_sh("ls -A; cat file") == "file\nuser\n"
+
+
+@KINDS
+def test_a_move_to_an_ignored_name_loses_nothing(site, kind):
+    site.write(".gitignore", "build/\n*.log\n")
+    site.make_repository()
+    site.write("data", "only copy")
+    workspace = site.create(*kind)
+    site.inside(workspace, "mkdir build; mv data build; touch build/out a.log; git add -f a.log")
+    ok(site.ctl("apply", workspace))
+    assert site.host_sh("ls a.log build/*").split() == ["a.log", "build/data"]
+
+
+def test_a_forced_apply_overwrites_only_what_was_reviewed(site):
+    """Guard 18."""
+    site.write("file", "old")
+    workspace = site.create()
+    site.inside(workspace, "echo new >file")
+    digest = json.loads(ok(site.ctl("diff", workspace, "--json")))["digest"]
+    site.write("file", "user")
+    refused(site.ctl("apply", workspace, "--force", "--digest", digest), "no longer those")
+
+
+@pytest.mark.parametrize("mode", ["--apply", "--write"])
+def test_what_runs_under_a_protected_name_is_protected(site, mode):
+    """Guard 17."""
+    site.make_repository()
+    site.host_sh("mkdir tools hk; touch tools/env tools/hook; ln -s tools/env .envrc;"
+                 " ln -s ../../tools/hook .git/hooks/pre-commit; git config core.hooksPath hk")
+    site.sh("for f in .envrc .git/hooks/pre-commit hk/pre-push tools/other; do echo new >>$f; done",
+            mode)
+    assert site.host_sh("grep -rl new tools hk") == "tools/other\n"
 
 
 def test_an_apply_is_undone_by_applying_an_earlier_snapshot(site):
@@ -178,22 +246,31 @@ def test_a_full_disk_leaves_the_source_as_it_was(site):
     assert "nothing was applied" in finished.stderr and "No space left" in finished.stderr
 
 
-def apply_until(site, workspace, call, number, victims):
+def apply_until(site, workspace, call, number, victims, meanwhile=":"):
     """Stops the worker before its Nth such call, and kills. False if it makes fewer."""
-    tracer = site.spawn("strace", "-f", "-o", site.top / "trace", "-e", f"trace={call}",
-                        "-e", f"inject={call}:signal=STOP:when={number}", "-e", "signal=STOP",
-                        site.programs / "sandboxd", stderr=open(os.devnull, "w"))
-    wait_until(lambda: site.status()["status"] == "running")
-    daemon = site.daemon_pid()
+    trace = site.write(site.top / "trace")
+    tracer = site.spawn("strace", "-f", "-o", trace, "-e", f"trace={call}", "-e", "signal=STOP",
+                        "-e", f"inject={call}:signal=STOP:when={number}",
+                        site.programs / "sandboxd", stderr=subprocess.DEVNULL)
+    daemon = wait_until(lambda: set(descendants(tracer.pid, levels=1))
+                        & set(processes_with("sandboxd", "comm"))).pop()
+
+    def stopped_workers():
+        # The daemon makes some of these calls too.
+        os.kill(daemon, signal.SIGCONT)
+        stopped = re.findall(r"(\d+) +--- stopped by", trace.read_text())
+        return set(descendants(daemon)) & set(map(int, stopped))
+
+    wait_until(lambda: stopped_workers() or site.socket.exists())
     client = site.spawn(site.programs / "sandbox-ctl", "apply", workspace)
-    wait_until(lambda: client.poll() is not None or "stopped by" in (site.top / "trace").read_text())
-    workers = descendants(daemon)
-    was_stopped = client.poll() is None
+    wait_until(lambda: stopped_workers() or client.poll() is not None)
+    workers = stopped_workers()
+    site.host_sh(meanwhile)
     os.kill(daemon, signal.SIGKILL)
     for worker in workers:
         os.kill(worker, signal.SIGKILL if victims == "both" else signal.SIGCONT)
     tracer.wait(PATIENCE)
-    return was_stopped
+    return bool(workers)
 
 
 @pytest.mark.parametrize("victims", ["daemon", "both"])

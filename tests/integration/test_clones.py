@@ -15,8 +15,8 @@ LISTING = "find . ! -name . -printf '%p %m %T@ %l\\n' | sort"
 
 def test_a_clone_is_faithful_and_frozen(site):
     site.write(os.fsdecode(b"deep/\xff name"), "old", 0o640)
-    site.host_sh("ln -s nowhere link; truncate -s 1G sparse; echo end >>sparse; mkdir -m 500 locked;"
-                 " touch -d 2001-02-03 sparse deep; mkfifo fifo")
+    site.host_sh("ln -s nowhere link; truncate -s 1G sparse; echo end >>sparse;"
+                 " mkdir -m 500 locked; touch -d 2001-02-03 sparse deep; mkfifo fifo")
     before = site.host_sh(LISTING, text=False)
     workspace = site.create()
     assert [path.stat().st_nlink for path in (site.project / "deep").iterdir()] == [1]
@@ -34,6 +34,16 @@ def test_a_repeat_clone_sees_an_edit_that_keeps_size_and_time(site):
     assert [site.inside(id, "cat f") for id in (first, site.create())] == ["one\n", "two\n"]
 
 
+def test_a_long_clone_shows_progress(site):
+    site.host_sh("echo x | tee $(seq 20)")
+    # Each file is made to take a tenth of a second.
+    site.spawn("strace", "-f", "-o", os.devnull, "-e", "inject=copy_file_range:delay_enter=100000",
+               site.programs / "sandboxd")
+    wait_until(lambda: site.status()["status"] == "running")
+    assert "cloned 20 of 20 files" in site.ctl("create").stderr
+    ok(site.ctl("stop"))
+
+
 def test_a_clone_outlives_its_source(site):
     source = site.write(site.top / "other/file", "kept").parent
     workspace = site.create(source)
@@ -45,7 +55,9 @@ def test_a_clone_outlives_its_source(site):
 
 @pytest.mark.only_user
 def test_what_cannot_be_read_is_named(site):
-    site.write("secret", "x", 0)
+    if not site.switched:
+        pytest.skip("making another user's file needs the tests to be started as root")
+    os.chown(site.write("secret", "x", 0o600), 0, 0)
     assert "unreadable path could not be cloned, such as secret" in site.ctl("create").stderr
 
 
@@ -236,7 +248,8 @@ def test_format_1_records_load(site):
     site.write(folder / "snapshots/blobs/7-8", "earlier")
     site.write(folder / "snapshots/one.json", json.dumps({"items": {
         "project": {"mode": 0o40755, "modified": 1},
-        "project/made": {"mode": 0o100644, "modified": 1, "text": "7-8", "inode": 7, "changed": 8}}}))
+        "project/made": {"mode": 0o100644, "modified": 1, "text": "7-8",
+                         "inode": 7, "changed": 8}}}))
     assert site.changes("old") == {"made": "added"}
     ok(site.ctl("restore", "old", "one"))
     assert site.inside("old", "cat made") == "earlier"

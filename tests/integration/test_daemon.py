@@ -109,7 +109,7 @@ time.sleep(60)
     (message("RunRequest", project=7), "RunRequest.project"),
     (message("RunRequest", changes=99), "RunRequest.changes"),
     (message("RunRequest", project="/nowhere"), "another folder, or none"),
-    (message("ExecRequest"), "narrowed connection"),
+    (message("DefaultWorkspaceRequest"), "narrowed connection"),
 ], ids=range(10))
 def test_a_bad_message_harms_nothing(site, data, phrase):
     bystander = site.start("sh", "-c", "echo ready; read line; echo $line", stdin=-1)
@@ -163,6 +163,7 @@ def test_runs_leave_no_descriptors_behind(site):
         return len(os.listdir(f"/proc/{pid}/fd"))
 
     ok(site.run("true"))
+    ok(site.ctl("history"))
     pid = site.daemon_pid()
     before = settled_count()
     site.host_sh("for i in $(seq 30); do sandbox-run true; sandbox-run absent || :; done")

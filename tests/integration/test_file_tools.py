@@ -31,6 +31,13 @@ def test_they_see_what_the_sandbox_sees(site):
     assert os.listdir(site.project) == ["link"]
 
 
+def test_a_write_goes_through_a_link(site):
+    server = Server(site)
+    server.sh("ln -s new/target link")
+    server.ok("write_file", path="link", content="x")
+    assert server.sh("test -L link && cat new/target") == "x"
+
+
 def test_a_long_file_comes_in_pages(site):
     text = "".join(f"line {number}\n" for number in range(9000))
     site.write("long", text)
@@ -51,7 +58,8 @@ def test_images_and_binary_files(site):
     block = server.response(server.begin_call("read_file", path="picture"))["result"]["content"][1]
     assert (block["mimeType"], base64.b64decode(block["data"])) == ("image/png", picture)
     assert server.ok("read_file", path="binary")["content"] == "AP8="
-    assert "base64" in server.error("write_file", path="x", content="?", encoding="base64")["message"]
+    error = server.error("write_file", path="x", content="?", encoding="base64")
+    assert "not valid base64" in error["message"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])

@@ -42,7 +42,8 @@ def test_commits_arrive_as_a_branch(site, layout, kind):
     flags = [] if kind == "run" else [
         "--workspace", site.create(folder, *(["--live"] if kind == "live" else []))]
     script = ("git status --short; git mv old new && git add -A && git commit -qam moved"
-              " && git show --format=%an --name-status --relative && git show --shortstat --format=")
+              " && git show --format=%an --name-status --relative"
+              " && git show --shortstat --format=")
     finished = site.reported(*flags, "sh", "-c", script, cwd=folder)
     assert ok(finished).split()[:6] == ["Tess", "R100", "old/f", "new/f", "1", "file"]
     assert tree_of(site.project / ".git") == before
@@ -51,8 +52,8 @@ def test_commits_arrive_as_a_branch(site, layout, kind):
     state_before = site.host_sh(state, cwd=folder)
     assert json.loads(ok(site.ctl("apply", workspace, "--json")))["branches"] == [
         f"sandbox-{workspace}"]
-    assert site.host_sh(f"git fsck --no-dangling; git log -1 --format=%s sandbox-{workspace}; ls new",
-                        cwd=folder) == "moved\nf\n"
+    assert site.host_sh(f"git fsck --no-dangling; git log -1 --format=%s sandbox-{workspace};"
+                        " ls new", cwd=folder) == "moved\nf\n"
     assert site.host_sh(state, cwd=folder) == state_before
 
 
@@ -67,6 +68,26 @@ def test_commits_in_a_submodule_and_on_other_branches(site):
                         " git -C module log -1 --format=%s sandbox-w").split() == [
         "module", "main", "side", "inner"]
     assert json.loads(ok(site.ctl("apply", "w", "--json")))["branches"] == []
+
+
+def test_a_stash_and_a_tag_are_not_lost(site):
+    site.make_repository()
+    site.write("untracked", "wip")
+    script = ("git checkout -q --detach; git commit -qm tagged --allow-empty; git tag -am t v1;"
+              " git checkout -q main; git stash -qu")
+    workspace = site.reported("--apply", "sh", "-c", script).report["workspace_id"]
+    assert site.host_sh(f"git log -1 --format=%s sandbox-{workspace}-tags-v1; git stash apply -q"
+                        f" sandbox-{workspace}-stash >/dev/null; cat untracked") == "tagged\nwip"
+
+
+def test_a_failed_import_can_be_tried_again(site):
+    site.make_repository()
+    site.create("--name", "w")
+    site.inside("w", "git commit -qm two --allow-empty")
+    lock = site.write(".git/refs/heads/sandbox-w.lock")
+    assert "were not applied" in site.ctl("apply", "w").stderr
+    lock.unlink()
+    assert "branch sandbox-w" in site.ctl("apply", "w").stderr
 
 
 def test_a_subfolder_shows_no_other_files_and_follows_the_index(site):
@@ -97,7 +118,8 @@ def test_the_host_runs_nothing_of_the_workspaces(site):
     site.make_repository()
     workspace, marker = site.create(), site.top / "ran"
     site.inside(workspace, f"""echo x >file; git add -A; git commit -qm two
-        printf '#!/bin/sh\\ntouch {marker}' >git; chmod +x git; echo '* diff=x filter=x' >.gitattributes
+        printf '#!/bin/sh\\ntouch {marker}' >git; chmod +x git
+        echo '* diff=x filter=x' >.gitattributes
         cp git .git/hooks/reference-transaction
         for key in core.fsmonitor core.pager diff.external diff.x.textconv filter.x.clean; do
           git config $key $PWD/git; done""")
@@ -111,7 +133,8 @@ def test_a_forged_object_does_not_reach_the_repository(site):
     site.make_repository()
     workspace = site.create()
     site.inside(workspace, """echo a >a; echo b >b; git add -A; git commit -qm two
-        place() { git hash-object $1 | sed 's|..|.git/objects/&/|'; }; cp -f $(place a) $(place b)""")
+        place() { git hash-object $1 | sed 's|..|.git/objects/&/|'; }
+        cp -f $(place a) $(place b)""")
     result = json.loads(ok(site.ctl("apply", workspace, "--json")))
     assert result["branches"] == [] and "were not applied" in result["warnings"][0]
     site.host_sh("git fsck")

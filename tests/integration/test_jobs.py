@@ -23,7 +23,8 @@ def test_input_output_and_waiting(site):
 
 def test_a_terminal_and_signals(site):
     server = Server(site)
-    job = start(server, "trap 'echo caught; exit' USR1; test -t 0 && echo ready; sleep 60", tty=True)
+    job = start(server, "trap 'echo caught; exit' USR1; test -t 0 && echo ready; sleep 60",
+                tty=True)
     output_with(server, job, "ready")
     wait_until(lambda: "sleep" in server.sh("ps -eo comm"))
     server.ok("manage_job", action="signal", job_id=job, signal="USR1")

@@ -9,7 +9,8 @@ def test_each_call_sees_the_hosts_latest_files(site):
     server = Server(site)
     look = "cat edited d/saved made d/made 2>/dev/null; ls"
     assert server.sh("touch d/own; " + look).split() == "1 1 d edited gone".split()
-    site.host_sh("echo 2 >edited; echo 3 >new; mv new d/saved; echo 4 >made; echo 5 >d/made; rm gone")
+    site.host_sh("echo 2 >edited; echo 3 >new; mv new d/saved; echo 4 >made;"
+                 " echo 5 >d/made; rm gone")
     assert server.sh(look).split() == "2 3 4 5 d edited made".split()
     assert server.ok("read_file", path="made")["content"] == "4\n"
 

@@ -10,8 +10,9 @@ from support.terminal import Terminal
 def test_every_kind_of_change(site):
     site.host_sh("mkdir folder; echo x | tee edited gone mode retyped touched same folder/f")
     workspace = site.create()
-    site.inside(workspace, "echo y >edited; rm -r gone retyped folder; chmod +x mode; touch touched;"
-                           " ln -s x retyped; echo x >same; printf '\\0\\1' >binary; mkdir empty")
+    site.inside(workspace, "echo y >edited; rm -r gone retyped folder; chmod +x mode;"
+                           " touch touched; ln -s x retyped; echo x >same;"
+                           " printf '\\0\\1' >binary; mkdir empty")
     assert site.changes(workspace) == {
         "binary": "added", "edited": "modified", "empty": "added", "folder/f": "deleted",
         "gone": "deleted", "mode": "mode_changed", "retyped": "type_changed"}
@@ -24,7 +25,8 @@ def test_every_kind_of_change(site):
 
 
 def test_ignored_files_are_those_that_git_ignores(site):
-    site.write(".gitignore", "*.o\n!keep.o\n/top\nbuild/\na/**/deep\n\\#x\nt[0-9] \r\n# c\nlogs/**\n")
+    site.write(".gitignore",
+               "*.o\n!keep.o\n/top\nbuild/\na/**/deep\n\\#x\nt[0-9] \r\n# c\nlogs/**\n")
     site.write("a/.gitignore", "local\n!again.o\n")
     site.write("tracked.o", "old")
     site.make_repository()
@@ -49,7 +51,8 @@ print(sorted(os.listdir(b"odd")) == sorted({names}))"""
     assert server.sh("python3", stdin=code) == "True\n"
     listing = server.ok("get_changes")
     assert server.ok("read_file", path="odd/\\xff.bin")["content"] == "x"
-    site.host_sh(f"mkdir ../copy; cd ../copy; sandbox-ctl diff {listing['workspace_id']} | git apply")
+    site.host_sh("mkdir ../copy; cd ../copy;"
+                 f" sandbox-ctl diff {listing['workspace_id']} | git apply")
     server.ok("apply_changes", paths=[change["path"] for change in listing["changes"]])
     for folder in site.project, site.top / "copy":
         assert sorted(bytes(path).rpartition(b"/")[2] for path in folder.glob("odd/*")) == (

@@ -96,7 +96,7 @@ Result<> apply_changes(const Fd& daemon, const Options& options, Report& report)
   const Applied applied = TRY(call<Applied>(daemon, request));
   TRY(report_applied(request, applied, options.quiet));
   if (std::exchange(report.kept, {}).empty() || !applied.skipped.empty() ||
-      applied.ignored_files > 0 || !applied.warnings.empty())
+      applied.ignored_files > 0 || applied.git_changed || !applied.warnings.empty())
     return {};
   TRY(call<Removed>(daemon, RemoveWorkspaceRequest{std::exchange(report.workspace_id, {})}));
   return {};
