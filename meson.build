@@ -41,7 +41,7 @@ static_link_arguments = ['-static-pie']
 static_link_arguments += meson.get_compiler('cpp').get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 
 # The compiler does not track embedded files. A source that embeds one includes a stamp of it.
-stamp_command = ['sh', '-c', 'echo "static_assert($(cat "$@" | cksum | tr " " "|") || true);"', '-', '@INPUT@']
+stamp_command = ['sh', '-c', 'echo "static_assert($(cat "$@" | cksum | tr -d " ") > 0);"', '-', '@INPUT@']
 
 subdir('policies')
 subdir('runtime')

@@ -6,7 +6,7 @@ namespace sandboxd {
 
 Result<Clones::Frozen> Clones::freeze(const std::string& source,
                                       const std::vector<std::string>& skipped,
-                                      std::uint64_t most_bytes, const Observer& observer) {
+                                      std::uint64_t most_bytes, const Observer& observer) const {
   const BaseStore& bases = host_.bases;
   BaseRecord earlier;
   for (const BaseRecord& base : bases.list()) {

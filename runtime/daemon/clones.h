@@ -24,7 +24,7 @@ class Clones {
     std::vector<std::string> warnings;
   };
   Result<Frozen> freeze(const std::string& source, const std::vector<std::string>& skipped,
-                        std::uint64_t most_bytes, const Observer& observer);
+                        std::uint64_t most_bytes, const Observer& observer) const;
 
   // An unused whole copy speeds up the next clone, so it is kept until it is `least_age` old. Gives
   // the bytes that were freed.

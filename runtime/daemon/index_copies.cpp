@@ -42,7 +42,7 @@ Result<std::shared_ptr<const IndexCopy>> IndexCopies::get(const ProjectView& pro
   for (const auto& [known, copy] : copies_) {
     if (known == key) return copy;
   }
-  const auto copy = std::make_shared<const IndexCopy>(host_.scratch.new_path(), own_folder);
+  auto copy = std::make_shared<const IndexCopy>(host_.scratch.new_path(), own_folder);
   TRY(copy_entry(*holder, "index", *status, TRY(Folder::create(copy->folder)), "index"));
   TRY(ask_worker<Done>(host_.identity, as_workload({.writable = {copy->folder}}, host_.identity),
                        IndexOrder{copy->folder + "/index", relative_to(project.path, top)}));

@@ -32,7 +32,7 @@ Result<std::shared_ptr<Job>> start_job(Connection& connection, Workspace& worksp
     request.timeout = std::min(request.timeout.value_or(*most), *most);
 
   const auto sandbox = TRY(daemon.workspaces.enter(workspace, caller, connection.access));
-  const auto job = TRY(Job::start(daemon.host, sandbox, caller, request, std::move(on_end)));
+  auto job = TRY(Job::start(daemon.host, sandbox, caller, request, std::move(on_end)));
   sandbox->prepare_spare();
   // The message, a CancelRequest or the end of the connection, is left for the caller to read.
   if (!job->drive(connection.socket.get(), Clock::now() + request.wait)) {

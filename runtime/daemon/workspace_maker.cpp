@@ -100,7 +100,7 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
   record.created = unix_milliseconds();
   record.lifetime = request.policy.limits.lifetime;
   const bool clones = !original && !request.live && !record.source.empty();
-  if (clones || original) TRY(table.room_left());
+  if (original) TRY(table.check_room());
 
   std::vector<std::string> warnings;
   const auto holding = table.clones().keep_all();
@@ -158,7 +158,7 @@ Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
   workspace->journal({.type = "lifecycle", .summary = "created from a run"});
   report.workspace_id = workspace->id();
   report.kept = describe_kept(workspace->record(), changes);
-  if (const auto room = table.room_left(); !room)
+  if (const auto room = table.check_room(); !room)
     report.warnings.push_back(room.error().describe());
   return {};
 }

@@ -95,7 +95,7 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
 
 Result<Reply> handle(Connection& connection, const SnapshotRequest& request) {
   const auto workspace = TRY(find(connection, request.workspace_id));
-  if (request.action == SnapshotAction::create) TRY(connection.daemon.workspaces.room_left());
+  if (request.action == SnapshotAction::create) TRY(connection.daemon.workspaces.check_room());
   const auto running = commands_running_in(connection.daemon, workspace->id());
   Snapshots snapshots = TRY(workspace->manage_snapshot(request, observer_of(connection)));
   if (request.action == SnapshotAction::restore) snapshots.stopped = running;

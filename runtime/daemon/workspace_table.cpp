@@ -98,6 +98,11 @@ Removed WorkspaceTable::collect(bool thoroughly) {
   return total;
 }
 
+Result<> WorkspaceTable::check_room() {
+  const auto room = room_left();
+  return room ? Result<>() : fail(room.error());
+}
+
 Result<std::uint64_t> WorkspaceTable::room_left() {
   const auto used = [this] {
     std::uint64_t bytes = 0;
@@ -152,19 +157,11 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::latest_in(const std::string& 
               "run without --continue, or see sandbox-ctl list");
 }
 
-Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
-    const DefaultWorkspaceRequest& request, const Access& access) {
-  const auto& [caller, roots, session] = *access.ceiling;
-  WorkspaceRecord wanted{
-      .owner = access.owner,
-      .source = !roots.empty() && can_be_project(roots.front(), caller.home) ? roots.front() : "",
-      .default_for = request.client.substr(0, 200),
-      .protect_on_apply = caller.policy.protect_on_apply,
-      .created = unix_milliseconds(),
-      .lifetime = caller.policy.limits.lifetime};
+std::shared_ptr<Workspace> WorkspaceTable::find_free_default(const WorkspaceRecord& wanted,
+                                                             const std::string& preferred,
+                                                             const Access& access) {
   // A server that has just exited may still seem to hold its workspace.
   const Clock::time_point patience = Clock::now() + Millis(200);
-  const std::scoped_lock lock(defaults_mutex_);
   std::shared_ptr<Workspace> chosen;
   for (bool held_by_another = true; !chosen && held_by_another && Clock::now() < patience;) {
     held_by_another = false;
@@ -176,15 +173,29 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
       const auto holder = holders_[record.id].lock();
       if (holder == access.presence) return workspace;
       held_by_another = held_by_another || holder;
-      const bool older = !chosen || (chosen->id() != request.preferred &&
-                                     record.created < chosen->record().created);
-      if (!holder && (older || record.id == request.preferred)) chosen = workspace;
+      const bool older =
+          !chosen || (chosen->id() != preferred && record.created < chosen->record().created);
+      if (!holder && (older || record.id == preferred)) chosen = workspace;
     }
     if (!chosen && held_by_another) std::this_thread::sleep_for(Millis(10));
   }
+  return chosen;
+}
+
+Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
+    const DefaultWorkspaceRequest& request, const Access& access) {
+  const auto& [caller, roots, session] = *access.ceiling;
+  const bool has_project = !roots.empty() && can_be_project(roots.front(), caller.home);
+  WorkspaceRecord wanted{.owner = access.owner,
+                         .source = has_project ? roots.front() : "",
+                         .default_for = request.client.substr(0, 200),
+                         .protect_on_apply = caller.policy.protect_on_apply,
+                         .created = unix_milliseconds(),
+                         .lifetime = caller.policy.limits.lifetime};
+  const std::scoped_lock lock(defaults_mutex_);
+  std::shared_ptr<Workspace> chosen = find_free_default(wanted, request.preferred, access);
   if (!chosen) {
-    if (!wanted.source.empty())
-      wanted.repository = find_outer_repository(wanted.source, caller.home);
+    if (has_project) wanted.repository = find_outer_repository(wanted.source, caller.home);
     chosen = TRY(add(std::move(wanted),
                      [](const WorkspaceRecord&, const WorkspaceFolder&) { return Result<>(); }));
     chosen->journal({.type = "lifecycle", .summary = "created for " + request.client});

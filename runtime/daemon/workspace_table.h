@@ -22,6 +22,7 @@ class WorkspaceTable {
   Removed collect(bool thoroughly);
   // The bytes that max_total_disk leaves. It fails if that is none.
   Result<std::uint64_t> room_left();
+  Result<> check_room();
 
   // One that the connection may not use looks like one that does not exist.
   Result<std::shared_ptr<Workspace>> find(const std::string& id, const Access& access) const;
@@ -43,6 +44,8 @@ class WorkspaceTable {
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> all() const;
   std::shared_ptr<Workspace> list(WorkspaceRecord record);
   std::uint64_t remove_unused_bases(Millis least_age);
+  std::shared_ptr<Workspace> find_free_default(const WorkspaceRecord& wanted,
+                                               const std::string& preferred, const Access& access);
   Result<> make_room();
 
   Host& host_;

@@ -53,7 +53,8 @@ void MountList::mask(const std::string& path, const Mount& holder) {
 }
 
 void MountList::mask_host_path(const std::string& path) {
-  for (std::size_t index = 0; index < mounts_.size(); ++index) {
+  // By index, since masking adds to the list.
+  for (std::size_t index = 0, count = mounts_.size(); index < count; ++index) {
     const Mount& mount = mounts_[index];
     if (mount.source.empty() || mount.source == path || !is_within(path, mount.source)) continue;
     const std::string inside = join_path(mount.target, relative_to(path, mount.source));

@@ -137,7 +137,7 @@ bool record_from_json(const Json& json, T& value, std::string& where) {
 }
 
 template <class T>
-bool from_json(const Json& json, T& value, std::string& where) {
+bool scalar_from_json(const Json& json, T& value) {
   if constexpr (std::is_same_v<T, std::string>) {
     return json.is_string() && read_bytes(json.get_ref<const std::string&>(), value);
   } else if constexpr (std::is_same_v<T, bool> || std::is_floating_point_v<T>) {
@@ -151,15 +151,23 @@ bool from_json(const Json& json, T& value, std::string& where) {
                                      : std::in_range<T>(json.get<std::int64_t>());
   } else if constexpr (std::is_enum_v<T>) {
     unsigned number = 0;
-    if (!from_json(json, number, where) || number > std::to_underlying(T::last)) return false;
+    if (!scalar_from_json(json, number) || number > std::to_underlying(T::last)) return false;
     value = static_cast<T>(number);
     return true;
-  } else if constexpr (std::is_same_v<T, Millis>) {
+  } else {
     Millis::rep count = 0;
-    if (!from_json(json, count, where)) return false;
+    if (!scalar_from_json(json, count)) return false;
     value = Millis(count);
     // Bounded, so that adding it to a time point cannot overflow.
     return count >= 0 && value <= std::chrono::years(100);
+  }
+}
+
+template <class T>
+bool from_json(const Json& json, T& value, std::string& where) {
+  if constexpr (std::is_scalar_v<T> || std::is_same_v<T, std::string> ||
+                std::is_same_v<T, Millis>) {
+    return scalar_from_json(json, value);
   } else if constexpr (kIs<T, std::optional>) {
     value.reset();
     return json.is_null() || from_json(json, value.emplace(), where);

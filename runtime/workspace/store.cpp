@@ -26,7 +26,7 @@ std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id").valu
 
 }  // namespace
 
-Result<> check_name(std::string_view id) {
+Result<> check_name(std::string_view name) {
   constexpr std::size_t kLongest = 64;
   const auto is_alphanumeric = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0;
@@ -34,11 +34,11 @@ Result<> check_name(std::string_view id) {
   const auto is_allowed = [&](char letter) {
     return is_alphanumeric(letter) || letter == '-' || letter == '_' || letter == '.';
   };
-  if (!id.empty() && id.size() <= kLongest && is_alphanumeric(id[0]) &&
-      std::ranges::all_of(id, is_allowed)) {
+  if (!name.empty() && name.size() <= kLongest && is_alphanumeric(name[0]) &&
+      std::ranges::all_of(name, is_allowed)) {
     return {};
   }
-  return invalid(cat("'", id.substr(0, kLongest + 1), "' is not a valid name"),
+  return invalid(cat("'", name.substr(0, kLongest + 1), "' is not a valid name"),
                  "use up to 64 letters, digits, '-', '_' and '.', starting with a letter or digit");
 }
 

@@ -73,21 +73,30 @@ Result<bool> CommandLine::parse(std::vector<std::string> arguments) {
   return true;
 }
 
-Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
-  std::string letters = command_ != nullptr || !subcommands_.empty() ? "+:" : ":";
+// The options in getopt_long's terms.
+struct CommandLine::Syntax {
+  std::string letters;
   std::list<std::string> names;
   std::vector<option> table;
-  for (int code = kFirstLongCode; const Option& entry : options_) {
-    const bool takes_value = !entry.value_name.empty();
-    if (!entry.positional() && entry.names[1] != '-')
-      letters += cat(entry.names[1], takes_value ? ":" : "");
-    if (!entry.long_name().empty()) {
-      table.push_back({names.emplace_back(entry.long_name().substr(2)).c_str(), takes_value ? 1 : 0,
-                       nullptr, code});
+
+  explicit Syntax(const CommandLine& line)
+      : letters(line.command_ != nullptr || !line.subcommands_.empty() ? "+:" : ":") {
+    for (int code = kFirstLongCode; const Option& entry : line.options_) {
+      const bool takes_value = !entry.value_name.empty();
+      if (!entry.positional() && entry.names[1] != '-')
+        letters += cat(entry.names[1], takes_value ? ":" : "");
+      if (!entry.long_name().empty()) {
+        table.push_back({names.emplace_back(entry.long_name().substr(2)).c_str(),
+                         takes_value ? 1 : 0, nullptr, code});
+      }
+      ++code;
     }
-    ++code;
+    table.push_back({});
   }
-  table.push_back({});
+};
+
+Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
+  const Syntax syntax(*this);
   arguments.insert(arguments.begin(), name_);
   std::vector<char*> words = exec_array(arguments);
   const auto count = static_cast<int>(arguments.size());
@@ -95,8 +104,8 @@ Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
     return std::string_view(words.at(static_cast<std::size_t>(index)));
   };
   optind = 0;
-  for (int code = 0;
-       (code = getopt_long(count, words.data(), letters.c_str(), table.data(), nullptr)) != -1;) {
+  for (int code = 0; (code = getopt_long(count, words.data(), syntax.letters.c_str(),
+                                         syntax.table.data(), nullptr)) != -1;) {
     const bool value_apart = optarg != nullptr && optarg == word(optind - 1).data();
     std::string_view typed = word(optind - (value_apart ? 2 : 1));
     typed = typed.substr(0, typed.find('='));

@@ -44,6 +44,8 @@ class CommandLine {
     [[nodiscard]] std::string_view long_name() const;
   };
 
+  struct Syntax;
+
   // Leaves the other arguments in `arguments`.
   Result<> take_options(std::vector<std::string>& arguments);
   Result<> take_positionals(std::span<const std::string> arguments);
