@@ -53,13 +53,13 @@ void MountList::mask(const std::string& path, const Mount& holder) {
 }
 
 void MountList::mask_host_path(const std::string& path) {
-  // By index, since masking adds to the list.
-  for (std::size_t index = 0, count = mounts_.size(); index < count; ++index) {
-    const Mount& mount = mounts_[index];
+  std::vector<std::pair<std::string, Mount>> places;
+  for (const Mount& mount : mounts_) {
     if (mount.source.empty() || mount.source == path || !is_within(path, mount.source)) continue;
     const std::string inside = join_path(mount.target, relative_to(path, mount.source));
-    if (host_mount_at(inside) == &mount) mask(inside, mount);
+    if (host_mount_at(inside) == &mount) places.emplace_back(inside, mount);
   }
+  for (const auto& [inside, holder] : places) mask(inside, holder);
 }
 
 // Otherwise a workload could rename a parent, and put its own files in the place of the covered

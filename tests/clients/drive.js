@@ -3,6 +3,11 @@
 const [kind, parameters, calls] = process.argv.slice(2);
 const answer = JSON.parse(process.argv[5]);
 
+// The 2.x client expects Node 20, and Debian 12 has 18.
+Array.prototype.toReversed ??= function () {
+  return [...this].reverse();
+};
+
 const [{ Client }, { StdioClientTransport }] = await Promise.all(
   kind === "sdk"
     ? [

@@ -87,13 +87,13 @@ def test_a_password_prompt_works_in_a_pipeline(site, pipeline):
 
 
 def test_lines_are_echoed_once_in_a_pipeline(site):
-    script = "sandbox-run sh -c 'echo ready; tr a-z A-Z' | cat; echo end; sleep 30"
+    script = "sandbox-run sh -c 'echo ready; sed -u s/line/LINE/' | cat; echo end; sleep 30"
     with Terminal(site, "sh", "-c", script) as terminal:
         terminal.expect("ready\n")
         terminal.type("line\n")
-        terminal.expect("line\n")
+        assert terminal.expect("LINE\n") == "line\n"
         terminal.type("\x04")
-        assert terminal.expect("end\n") == "LINE\n"
+        assert terminal.expect("end\n") == ""
 
 
 def test_ctrl_c_ends_the_calling_script(site):
