@@ -59,8 +59,8 @@ struct Host {
   std::atomic<std::uint64_t> next_sandbox = 0;
   std::atomic<std::size_t> next_cpu = 0;
   Threads threads;
-  // One more than builds at a time, since teardown mostly waits for the kernel.
-  Background background{3};
+  // More than there are cores to keep busy, since teardown mostly waits for the kernel.
+  Background background{5};
 
   [[nodiscard]] bool kernel_limits_cpu() const {
     return cgroups && cgroups->controllers.contains("cpu");

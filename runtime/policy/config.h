@@ -10,7 +10,7 @@ struct Config {
   std::string policy = "default";
   std::string log_level = "info";
   Millis idle_timeout = std::chrono::minutes(5);
-  std::uint64_t pool_size = 3;
+  std::uint64_t pool_size = 6;
   // "auto", "off", or the folder of a cgroup that the daemon may manage.
   std::string cgroup = "auto";
   // The host id of workloads that root starts. No account should have it.

@@ -77,7 +77,7 @@ class Site:
                     "PATH": "/usr/bin:/bin:/usr/local/bin", "LANG": "C.UTF-8"}
         self.children = []
         # The host's cgroups are not the tests' to use. The guest's are.
-        self.configure(cgroup="off")
+        self.configure(cgroup="off", pool_size=3)
 
     def close(self):
         for child in self.children:
