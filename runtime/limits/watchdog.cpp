@@ -103,6 +103,11 @@ Clock::duration Watchdog::sample_disk() {
   for (Watch* watch : watches_) {
     Usage& usage = watch->usage_;
     usage.peak_disk = std::max(usage.peak_disk, disk.bytes);
+    // The kernel cuts the last write short, so such a file has exactly the limit's size. It is
+    // noted here, since a walk that began earlier may end later.
+    const std::uint64_t most = sandbox_.limits.largest_file();
+    if (disk.largest_file == most && watch->largest_file_at_start_ != most)
+      usage.file_size_reached = true;
     const bool over = disk.bytes > watch->disk_allowance_;
     const bool newly_too_deep = disk.too_deep && !disk_.too_deep;
     if (over || newly_too_deep) record_breach(usage, over ? Breach::disk : Breach::folder_depth);
@@ -170,13 +175,16 @@ Usage Watchdog::Watch::conclude(bool failed) {
       (static_cast<std::uint64_t>((unwalked + kShortestInterval) / Millis(1)) * kFastestGrowth);
   const bool walk = (failed || sampling_ || could_reach > sandbox.limits.disk / 2) &&
                     watchdog_.disk_walk_time_ * kRestFactor < unwalked + Millis(5);
+  // The cause of a failure is worth a walk, unless each command of a large workspace would pay.
+  const bool explains_failure =
+      failed && (sandbox.starts_empty || watchdog_.disk_walk_time_ < Millis(50));
   lock.unlock();
-  if (walk) watchdog_.sample_disk();
+  if (walk || explains_failure) watchdog_.sample_disk();
   if (failed) watchdog_.sample_memory();
 
   lock.lock();
   Usage usage = usage_;
-  const std::uint64_t largest_file = watchdog_.disk_.largest_file;
+  usage.file_size_reached = usage.file_size_reached && failed;
   lock.unlock();
   if (sandbox.cgroup != nullptr) {
     const Cgroup::Events events = sandbox.cgroup->events();
@@ -188,12 +196,11 @@ Usage Watchdog::Watch::conclude(bool failed) {
     fstatvfs(sandbox.memory_files.get(), &space);
     usage.memory_file_bytes = watchdog_.memory_file_bytes();
     usage.memory_files_full = !memory_files_were_full_ && watchdog_.memory_files_full();
-    // The kernel cuts the last write short, so such a file has exactly the limit's size.
     const std::uint64_t most = sandbox.limits.largest_file();
     const bool could_be_in_memory = (space.f_blocks - space.f_bfree) * space.f_frsize >= most;
-    usage.file_size_reached = (largest_file == most && largest_file_at_start_ != most) ||
-                              (could_be_in_memory && !memory_files_were_full_ &&
-                               measure_tree(sandbox.memory_files).largest_file == most);
+    usage.file_size_reached =
+        usage.file_size_reached || (could_be_in_memory && !memory_files_were_full_ &&
+                                    measure_tree(sandbox.memory_files).largest_file == most);
   }
   return usage;
 }
