@@ -69,7 +69,7 @@ void Workspace::journal(Event event) const {
 void Workspace::update_record(const std::function<void(WorkspaceRecord&)>& change) {
   WorkspaceRecord changed = record_;
   change(changed);
-  if (changed == record_ && !std::exchange(unsaved_, false)) return;
+  if (!std::exchange(unsaved_, false) && changed == record_) return;
   log_if_failed(host_.store.save(changed));
   last_saved_ = changed.last_used;
   const std::scoped_lock lock(record_mutex_);

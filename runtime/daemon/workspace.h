@@ -63,7 +63,7 @@ class Workspace {
   // Nothing in the sandbox runs for as long as the result is held.
   Result<Sandbox::Paused> hold_still();
   [[nodiscard]] Stack stack(const Policy& policy) const;
-  [[nodiscard]] Walls walls(bool writes_source) const;
+  [[nodiscard]] Walls walls(const Stack& files, bool writes_source) const;
   Result<> keep_up(Upkeep task, const std::string& name, const Observer& observer);
   Result<> recover_locked();
   void reload_baseline();

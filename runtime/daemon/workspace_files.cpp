@@ -90,8 +90,8 @@ Walls walls_for_reading(const Stack& stack) {
 
 Stack Workspace::stack(const Policy& policy) const { return stack_of(host_, record_, policy); }
 
-Walls Workspace::walls(bool writes_source) const {
-  Walls walls = as_workload(walls_for_reading(stack({})), host_.identity);
+Walls Workspace::walls(const Stack& files, bool writes_source) const {
+  Walls walls = as_workload(walls_for_reading(files), host_.identity);
   walls.writable = {folder_.path};
   if (!writes_source) return walls;
   walls.writable.push_back(record_.source);
@@ -105,10 +105,10 @@ Walls Workspace::walls(bool writes_source) const {
 }
 
 Result<> Workspace::keep_up(Upkeep task, const std::string& name, const Observer& observer) {
-  Walls allowed = walls(task == Upkeep::recover);
+  const UpkeepOrder order{stack(caller_.policy), task, name};
+  Walls allowed = walls(order.stack, task == Upkeep::recover);
   if (task == Upkeep::fork) allowed.writable = {name};
-  TRY(ask_worker<Done>(host_.identity, allowed, UpkeepOrder{stack(caller_.policy), task, name},
-                       observer));
+  TRY(ask_worker<Done>(host_.identity, allowed, order, observer));
   return {};
 }
 
@@ -186,7 +186,7 @@ Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& ob
   ApplyOrder order{stack(request.policy), request};
   order.request.paths = TRY(within_project(request.paths, record_.source));
   const Sandbox::Paused paused = TRY(hold_still());
-  auto applied = ask_worker<Applied>(host_.identity, walls(true), order, observer);
+  auto applied = ask_worker<Applied>(host_.identity, walls(order.stack, true), order, observer);
   log_if_failed(recover_locked());
   if (baseline_) {
     const std::int64_t looked = baseline_->looked;
