@@ -62,8 +62,8 @@ Result<> reset_process_state() {
 }
 
 Result<std::optional<Fd>> become_the_daemon(const Locations& locations) {
-  Fd lock = TRY(
-      TRY(open_private_folder(locations.state_folder)).open_file("daemon.lock", O_RDWR | O_CREAT));
+  Fd lock =
+      TRY(TRY(open_private_folder(locations.state_folder)).open_file(kLockName, O_RDWR | O_CREAT));
   // The holder may be on its way out.
   for (const auto deadline = Clock::now() + std::chrono::seconds(30);
        flock(lock.get(), LOCK_EX | LOCK_NB) < 0;) {

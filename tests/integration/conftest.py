@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,12 @@ from support.site import BUILD, Site
 
 PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp",
             "tests/probes/call", "tests/probes/hog"]
+
+
+def pytest_configure():
+    # A shell's background job ignores these, and so would every program that a test starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc):

@@ -1,9 +1,11 @@
 """The daemon's life, and its socket."""
 
+import fcntl
 import json
 import os
 import signal
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -58,6 +60,17 @@ def test_no_client_is_lost_as_it_leaves(site):
     site.configure(idle_timeout="10ms")
     script = "for i in $(seq 40); do sandbox-run printf x; sleep 0.0$((i % 3))$((i % 10)); done"
     assert site.host_sh(script) == "x" * 40
+
+
+def test_stop_waits_for_a_daemon_that_no_longer_listens(site):
+    ok(site.run("true"))
+    ok(site.ctl("stop"))
+    with open(site.state / "daemon.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        stop = site.spawn(site.programs / "sandbox-ctl", "stop")
+        with pytest.raises(subprocess.TimeoutExpired):
+            stop.wait(0.5)
+    assert stop.wait(PATIENCE) == 0
 
 
 @pytest.mark.parametrize("victim", ["client", "daemon"])

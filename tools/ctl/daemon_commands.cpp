@@ -1,9 +1,13 @@
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <thread>
 
+#include "base/files.h"
+#include "base/path.h"
 #include "base/version.h"
 #include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
@@ -13,6 +17,8 @@
 
 namespace sandboxd {
 namespace {
+
+constexpr std::chrono::seconds kPatience{30};
 
 struct Options {
   bool json = false;
@@ -61,19 +67,37 @@ Result<int> status(const Locations& locations, const Options& options) {
 }
 
 // By signal, which a daemon of any version understands.
-Result<int> stop_daemon(const Locations& locations) {
-  const auto daemon = connect_to_running_daemon(locations);
-  if (!daemon && daemon.error().kind == ErrorKind::not_found) return 0;
-  if (!daemon) return fail(daemon.error());
-  const pid_t pid = TRY(peer_of(*daemon)).pid;
+Result<> end_process(pid_t pid) {
   const auto process = own(syscall(SYS_pidfd_open, pid, 0), "find the daemon's process");
-  if (!process && process.error().error_number == ESRCH) return 0;
+  if (!process && process.error().error_number == ESRCH) return {};
   if (!process) return fail(process.error());
   for (const int signal : {SIGTERM, SIGKILL}) {
     syscall(SYS_pidfd_send_signal, process->get(), signal, nullptr, 0);
-    if (wait_readable(process->get(), Clock::now() + std::chrono::seconds(30))) return 0;
+    if (wait_readable(process->get(), Clock::now() + kPatience)) return {};
   }
   return fail(ErrorKind::timeout, cat("the daemon, process ", pid, ", does not stop"));
+}
+
+bool state_is_in_use(const Locations& locations) {
+  const auto lock = open_file(join_path(locations.state_folder, kLockName), O_RDONLY);
+  return lock && flock(lock->get(), LOCK_SH | LOCK_NB) < 0;
+}
+
+// A daemon that is starting, or leaving by itself, has no socket and still writes its state.
+Result<int> stop_daemon(const Locations& locations) {
+  for (const auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
+    const auto daemon = connect_to_running_daemon(locations);
+    if (daemon) {
+      TRY(end_process(TRY(peer_of(*daemon)).pid));
+      return 0;
+    }
+    if (daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
+    if (!state_is_in_use(locations)) return 0;
+    std::this_thread::sleep_for(Millis(5));
+  }
+  return fail(ErrorKind::timeout,
+              "a daemon holds " + locations.state_folder + " and does not answer",
+              "end it by its process id, which is in " + locations.log_file());
 }
 
 Result<int> stop(const Locations& locations, const Options& options) {
