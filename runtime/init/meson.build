@@ -2,6 +2,7 @@ init_sources = files(
   'launch.cpp',
   'lift_folder.cpp',
   'main.cpp',
+  'mount_points.cpp',
   'mounts.cpp',
   'paused_processes.cpp',
   'reaper.cpp',

@@ -26,8 +26,8 @@ Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, bool recursiv
                "restrict the mount");
 }
 
-Result<> attach_mount(const Fd& mount, const Fd& target) {
-  return check(move_mount(mount.get(), "", target.get(), "",
+Result<> attach_mount(const Fd& mount, const Fd& target, const char* name) {
+  return check(move_mount(mount.get(), "", target.get(), name,
                           MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH),
                "attach the mount");
 }

@@ -17,6 +17,7 @@ Result<Fd> clone_mount(int source, const char* name = "");
 
 // Adds MOUNT_ATTR_ flags.
 Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, bool recursive = true);
-Result<> attach_mount(const Fd& mount, const Fd& target);
+// On `target` itself, or on a name in it, which is not followed if it is a link.
+Result<> attach_mount(const Fd& mount, const Fd& target, const char* name = "");
 
 }  // namespace sandboxd

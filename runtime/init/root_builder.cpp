@@ -68,13 +68,14 @@ Result<> RootBuilder::make_store() {
   // Any folder of the old root would do. The sources are open already, so it hides nothing.
   TRY(attach_mount(store, TRY(open_file("/dev", O_PATH))));
   store_ = TRY(Folder::open(store.proc_path()));
-  own_devices_.push_back(TRY(stat_of(store_.get())).st_dev);
+
   TRY(store_.make_folder("root", 0755));
   TRY(store_.make_folder("empty-folder", 0555));
   TRY(store_.write_new("empty-file", "", 0444));
   Fd root = TRY(clone_mount(store_.get(), "root"));
   TRY(attach_mount(root, TRY(store_.open_file("root", O_PATH))));
-  root_ = Folder(std::move(root));
+  points_ = MountPoints(Folder(std::move(root)));
+  points_.allow_creating_on(TRY(stat_of(store_.get())).st_dev);
   return {};
 }
 
@@ -85,11 +86,11 @@ Result<> RootBuilder::mount_all() {
     TRY(in_context(mount_one(entry, sources_[index]), "mount ", entry.target));
   }
   sources_.clear();
-  return restrict_mount(root_.descriptor(), kReadOnly, false);
+  return restrict_mount(points_.root().descriptor(), kReadOnly, false);
 }
 
 Result<> RootBuilder::enter() {
-  TRY(check(fchdir(root_.get()), "enter the new root"));
+  TRY(check(fchdir(points_.root().get()), "enter the new root"));
   TRY(check(syscall(SYS_pivot_root, ".", "."), "switch to the new root"));
   TRY(check(umount2(".", MNT_DETACH), "detach the host's root"));
   return check(chdir("/"), "enter the new root");
@@ -106,20 +107,16 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
     case MountKind::generated_file:
       // The root becomes read-only, so a file there needs no mount.
       if (parent_of(mount.target) == "/")
-        return root_.write_new(name_of(mount.target), mount.text, mount.mode & 0777);
+        return points_.root().write_new(name_of(mount.target), mount.text, mount.mode & 0777);
       [[fallthrough]];
     case MountKind::private_folder: {
       const std::string name = TRY(add_to_store(mount.mode, mount.text));
       return attach(TRY(clone_mount(store_.get(), name.c_str())), mount.target, mount.mode, access);
     }
-    case MountKind::link: {
-      const Folder parent = TRY(parent_for_creating(mount.target));
-      return check(symlinkat(mount.text.c_str(), parent.get(), name_of(mount.target).c_str()),
-                   "create the link");
-    }
+    case MountKind::link: return points_.make_link(mount.target, mount.text);
     case MountKind::mask: return mask(mount.target);
     case MountKind::pin:
-      return attach(TRY(clone_mount(TRY(find_target(mount.target)).get())), mount.target,
+      return attach(TRY(clone_mount(TRY(points_.open(mount.target)).get())), mount.target,
                     mount.mode, access);
     case MountKind::proc: return mount_proc(mount);
     case MountKind::ptys:
@@ -144,7 +141,7 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
   const std::string options =
       cat("userxattr,volatile,upperdir=", sources.upper.proc_path(),
           ",workdir=", sources.work.proc_path(), ",lowerdir=", join(lower, ":"));
-  const Fd target = TRY(find_or_make_target(mount.target, S_IFDIR));
+  const Fd target = TRY(points_.open_for_mounting(mount.target, S_IFDIR));
   if (::mount("overlay", target.proc_path().c_str(), "overlay", MS_NOSUID | MS_NODEV,
               options.c_str()) < 0) {
     return fail(
@@ -153,8 +150,8 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
             .with_remedy("the state folder must be on a local file system such as ext4, xfs "
                          "or btrfs, not on NFS or another overlay: set SANDBOX_HOME"));
   }
-  const Fd mounted = TRY(find_target(mount.target));
-  own_devices_.push_back(TRY(stat_of(mounted.get())).st_dev);
+  const Fd mounted = TRY(points_.open(mount.target));
+  points_.allow_creating_on(TRY(stat_of(mounted.get())).st_dev);
   if (!mount.kept_as.empty()) {
     kept_overlays_.push_back(TRY(
         own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay")));
@@ -172,53 +169,23 @@ Result<> RootBuilder::mount_proc(const Mount& mount) {
   TRY(attach(*proc, mount.target, S_IFDIR, kInert));
   TRY(attach(TRY(clone_mount(proc->get(), "sys")), join_path(mount.target, "sys"), S_IFDIR,
              kReadOnly));
-  for (const char* name : kMaskedInProc) {
-    if (faccessat(proc->get(), name, F_OK, 0) == 0) TRY(mask(join_path(mount.target, name)));
-  }
+  for (const char* name : kMaskedInProc) TRY(mask(join_path(mount.target, name)));
   return {};
 }
 
 Result<> RootBuilder::mask(const std::string& target) {
-  const auto covered = find_target(target);
-  // The workspace has deleted it, so nothing is left to hide.
-  if (!covered && covered.error().error_number == ENOENT) return {};
-  if (!covered) return fail(covered.error());
-  const bool is_folder = S_ISDIR(TRY(stat_of(covered->get())).st_mode);
-  const Fd cover = TRY(clone_mount(store_.get(), is_folder ? "empty-folder" : "empty-file"));
-  TRY(restrict_mount(cover, kReadOnly));
-  return attach_mount(cover, *covered);
+  const auto covered = TRY(points_.status(target));
+  // The workspace has deleted it, or this kernel lacks it, so nothing is left to hide.
+  if (!covered) return {};
+  return attach(
+      TRY(clone_mount(store_.get(), S_ISDIR(covered->st_mode) ? "empty-folder" : "empty-file")),
+      target, covered->st_mode, kReadOnly);
 }
 
 Result<> RootBuilder::attach(const Fd& detached, const std::string& target, mode_t type,
                              std::uint64_t attributes) {
   TRY(restrict_mount(detached, attributes));
-  return attach_mount(detached, TRY(find_or_make_target(target, type)));
-}
-
-// A link as the last name is covered, not followed. Anywhere else it is an error.
-Result<Fd> RootBuilder::find_target(const std::string& target) const {
-  auto found = root_.open_file(relative_to(target, "/"), O_PATH | O_NOFOLLOW);
-  if (found || found.error().error_number != ELOOP) return found;
-  return fail(ErrorKind::security, "the path leads through a symbolic link",
-              "name the real path, or another target with PATH:/TARGET");
-}
-
-Result<Fd> RootBuilder::find_or_make_target(const std::string& target, mode_t type) const {
-  auto found = find_target(target);
-  if (found || found.error().error_number != ENOENT) return found;
-  const Folder parent = TRY(parent_for_creating(target));
-  const std::string name = name_of(target);
-  TRY(S_ISDIR(type) ? parent.make_folder(name, 0755) : parent.write_new(name, "", 0644));
-  return parent.open_file(name, O_PATH);
-}
-
-Result<Folder> RootBuilder::parent_for_creating(const std::string& target) const {
-  Folder parent(TRY(find_or_make_target(parent_of(target), S_IFDIR)));
-  if (std::ranges::count(own_devices_, TRY(stat_of(parent.get())).st_dev) == 0) {
-    return invalid(target + " does not exist, and would have to be created on the host",
-                   "create it first, or choose another target with PATH:/TARGET");
-  }
-  return parent;
+  return points_.attach(detached, target, type);
 }
 
 Result<std::string> RootBuilder::add_to_store(mode_t mode, std::string_view content) {

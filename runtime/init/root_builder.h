@@ -1,5 +1,6 @@
 #pragma once
 
+#include "init/mount_points.h"
 #include "wire/launch_plan.h"
 
 namespace sandboxd {
@@ -36,19 +37,14 @@ class RootBuilder {
   Result<> mask(const std::string& target);
   Result<> attach(const Fd& detached, const std::string& target, mode_t type,
                   std::uint64_t attributes);
-  Result<Fd> find_target(const std::string& target) const;
-  Result<Fd> find_or_make_target(const std::string& target, mode_t type) const;
-  Result<Folder> parent_for_creating(const std::string& target) const;
   Result<std::string> add_to_store(mode_t mode, std::string_view content = {});
 
   const LaunchPlan& plan_;
   std::vector<Fd>& descriptors_;
   std::vector<Sources> sources_;
   Folder store_;
-  Folder root_;
+  MountPoints points_;
   std::vector<Fd> kept_overlays_;
-  // The file systems on which a mount point may be created: never one of the host's.
-  std::vector<dev_t> own_devices_;
   int stored_ = 0;
 };
 
