@@ -44,6 +44,7 @@ static_link_arguments += meson.get_compiler('cpp').get_supported_link_arguments(
 stamp_command = ['sh', '-c', 'echo "static_assert($(cat "$@" | cksum | tr -d " ") > 0);"', '-', '@INPUT@']
 
 subdir('policies')
+subdir('rootfs')
 subdir('runtime')
 subdir('tools')
 subdir('mcp')
@@ -59,11 +60,16 @@ programs = [
   executable(
     'sandbox-run',
     run_sources,
-    dependencies: [cli, static_libraries],
+    dependencies: [attach, static_libraries],
     link_args: static_link_arguments,
     install: true,
   ),
-  executable('sandbox-ctl', ctl_sources, dependencies: [cli, shared_libraries], install: true),
+  executable(
+    'sandbox-ctl',
+    ctl_sources,
+    dependencies: [attach, mcp_python, shared_libraries],
+    install: true,
+  ),
   executable(
     'sandbox-mcp',
     mcp_sources,

@@ -1,3 +1,4 @@
 subdir('protocol')
+subdir('python')
 subdir('tools')
 subdir('server')

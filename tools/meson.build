@@ -1,4 +1,5 @@
 subdir('cli')
+subdir('attach')
 subdir('run')
 subdir('ctl')
 subdir('packaging')

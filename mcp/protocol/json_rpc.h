@@ -11,6 +11,8 @@ inline constexpr int kInvalidRequest = -32600;
 inline constexpr int kMethodNotFound = -32601;
 inline constexpr int kInvalidParams = -32602;
 inline constexpr int kInternalError = -32603;
+// Before 2026-07-28.
+inline constexpr int kUnknownResource = -32002;
 inline constexpr int kUnsupportedVersion = -32022;
 
 struct RpcError {

@@ -2,6 +2,7 @@ sources = files(
   'arguments.cpp',
   'consent.cpp',
   'line_reader.cpp',
+  'resources.cpp',
   'session.cpp',
   'stdio.cpp',
   'tool.cpp',

@@ -8,6 +8,7 @@ constexpr std::array<std::string_view, 5> kVersions{"2026-07-28", "2025-11-25", 
                                                     "2025-03-26", "2024-11-05"};
 constexpr std::string_view kModernVersion = kVersions[0];
 constexpr std::string_view kVersionWithBatches = "2025-03-26";
+constexpr std::string_view kFirstVersionWithLinks = "2025-06-18";
 constexpr std::size_t kLongestBatch = 100;
 constexpr std::size_t kLongestQuote = 100;
 // The tools never change while a server runs.
@@ -20,7 +21,11 @@ constexpr const char* kServerKey = "io.modelcontextprotocol/serverInfo";
 
 bool is_valid_id(const Json& id) { return id.is_string() || id.is_number_integer(); }
 
-Json capabilities() { return {{"tools", Json::object()}}; }
+Json capabilities(const ServerDescription& server) {
+  Json offered{{"tools", Json::object()}};
+  if (server.resources) offered["resources"] = Json::object();
+  return offered;
+}
 
 Json invalid_request(const Json& id, std::string message) {
   return response_to(is_valid_id(id) ? id : Json(),
@@ -103,8 +108,11 @@ Session::Answer Session::answer(const Json& message) {
 
   const RpcResult<Peer> peer = identify(params);
   if (!peer) return {response_to(id, std::unexpected(peer.error()))};
-  if (method != "tools/call") return {response_to(id, answer_at_once(method, params, *peer))};
-  RpcResult<Answer> call = begin_call(id, params, *peer);
+  const bool is_for_resources = server_.resources && Resources::serves(method);
+  if (method != "tools/call" && !is_for_resources)
+    return {response_to(id, answer_at_once(method, params, *peer))};
+  RpcResult<Answer> call = is_for_resources ? begin_resource_request(method, id, params, *peer)
+                                            : begin_call(id, params, *peer);
   return call ? std::move(*call) : Answer{response_to(id, std::unexpected(call.error()))};
 }
 
@@ -132,7 +140,7 @@ Json Session::initialize(const Json& params) {
   initialized_ = {version, text_member(member(params, "clientInfo"), "name"),
                   member(params, "capabilities")};
   return {{"protocolVersion", version},
-          {"capabilities", capabilities()},
+          {"capabilities", capabilities(server_)},
           {"serverInfo", {{"name", server_.name}, {"version", server_.version}}},
           {"instructions", server_.instructions}};
 }
@@ -147,7 +155,7 @@ RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& p
     for (const Tool& tool : server_.tools) result["tools"].push_back(describe(tool));
   } else if (method == "server/discover" && peer.modern()) {
     result = {{"supportedVersions", kVersions},
-              {"capabilities", capabilities()},
+              {"capabilities", capabilities(server_)},
               {"instructions", server_.instructions}};
   } else if (peer.modern() || (method != "logging/setLevel" && method != "ping")) {
     return rpc_failure(kMethodNotFound,
@@ -175,27 +183,51 @@ RpcResult<Session::Answer> Session::begin_call(const Json& id, const Json& param
     return rpc_failure(kInvalidParams,
                        cat("there is no tool '", name.substr(0, kLongestQuote), "'"));
   }
+  auto work =
+      begin_work(id, params, peer, [tool](const Json& given, const Peer& client, Call& call) {
+        return to_call_result(invoke(*tool, member(given, "arguments"), call),
+                              client.version >= kFirstVersionWithLinks);
+      });
+  if (work) return std::move(*work);
+  return Answer{response_to(id, completed(to_call_result(fail(work.error())), peer))};
+}
+
+RpcResult<Session::Answer> Session::begin_resource_request(const std::string& method,
+                                                           const Json& id, const Json& params,
+                                                           const Peer& peer) {
+  auto work = begin_work(
+      id, params, peer, [this, method](const Json& given, const Peer& client, Call& call) {
+        auto result = server_.resources->answer(
+            method, given, call, client.modern() ? kInvalidParams : kUnknownResource);
+        if (result && client.modern()) result->update({{"ttlMs", 0}, {"cacheScope", "private"}});
+        return result;
+      });
+  if (work) return std::move(*work);
+  return rpc_failure(kInternalError, work.error().describe());
+}
+
+Result<Session::Answer> Session::begin_work(const Json& id, const Json& params, const Peer& peer,
+                                            Handler handler) {
   const std::scoped_lock lock(mutex_);
   if (running_.contains(id))
-    return rpc_failure(kInvalidRequest, "a request with this id is still running");
-  auto cancellation =
-      running_.size() < kMostCalls
-          ? make_event()
-          : fail(ErrorKind::resource_limit, cat(kMostCalls, " calls are running already"),
-                 "wait for one to finish");
-  if (!cancellation)
-    return Answer{response_to(id, completed(to_call_result(fail(cancellation.error())), peer))};
-  const auto running = running_[id] = std::make_shared<Running>(std::move(*cancellation));
-  return Answer{.later = [this, tool, id, params, peer, running] {
-    return run_call(*tool, id, params, peer, *running);
+    return Answer{invalid_request(id, "a request with this id is still running")};
+  if (running_.size() >= kMostCalls)
+    return fail(ErrorKind::resource_limit, cat(kMostCalls, " calls are running already"),
+                "wait for one to finish");
+  Fd cancellation = TRY(make_event());
+  const auto running = running_[id] = std::make_shared<Running>(std::move(cancellation));
+  return Answer{.later = [this, handler = std::move(handler), id, params, peer, running] {
+    return run_work(handler, id, params, peer, *running);
   }};
 }
 
-std::optional<Json> Session::run_call(const Tool& tool, const Json& id, const Json& params,
+std::optional<Json> Session::run_work(const Handler& handler, const Json& id, const Json& params,
                                       const Peer& peer, const Running& running) {
   const Json& token = member(member(params, "_meta"), "progressToken");
   int reports = 0;
-  Call call{.client_name = peer.name, .cancellation = running.cancellation.get()};
+  Call call{.arguments = Json::object(),
+            .client_name = peer.name,
+            .cancellation = running.cancellation.get()};
   call.report_progress = [&](const std::string& message) {
     if (!is_valid_id(token) || running.cancelled) return;
     send_({{"jsonrpc", "2.0"},
@@ -208,13 +240,14 @@ std::optional<Json> Session::run_call(const Tool& tool, const Json& id, const Js
     return peer.modern() ? consent_.ask_by_retry(params, question, interim)
                          : consent_.ask_and_wait(send_, question, call.cancellation);
   };
-  Json result;
-  if (!running.cancelled) result = to_call_result(invoke(tool, member(params, "arguments"), call));
+  RpcResult<Json> result;
+  if (!running.cancelled) result = handler(params, peer, call);
   if (!interim.is_null()) result = std::move(interim);
   const std::scoped_lock lock(mutex_);
   running_.erase(id);
   if (running.cancelled) return std::nullopt;
-  return response_to(id, completed(std::move(result), peer));
+  if (result) result = completed(std::move(*result), peer);
+  return response_to(id, std::move(result));
 }
 
 void Session::cancel(const Json& id) {

@@ -7,6 +7,7 @@
 
 #include "mcp/protocol/consent.h"
 #include "mcp/protocol/json_rpc.h"
+#include "mcp/protocol/resources.h"
 #include "mcp/protocol/tool.h"
 
 namespace sandboxd::mcp {
@@ -16,6 +17,7 @@ struct ServerDescription {
   std::string version;
   std::string instructions;
   std::vector<Tool> tools;
+  std::optional<Resources> resources;
 };
 
 // One client's conversation, in either era: `initialize` selects the rules of 2024-11-05 to
@@ -59,8 +61,13 @@ class Session {
   RpcResult<Json> answer_at_once(const std::string& method, const Json& params,
                                  const Peer& peer) const;
   RpcResult<Answer> begin_call(const Json& id, const Json& params, const Peer& peer);
-  std::optional<Json> run_call(const Tool& tool, const Json& id, const Json& params,
+  using Handler = std::function<RpcResult<Json>(const Json& params, const Peer& peer, Call& call)>;
+  // Work that takes time, and can be cancelled.
+  Result<Answer> begin_work(const Json& id, const Json& params, const Peer& peer, Handler handler);
+  std::optional<Json> run_work(const Handler& handler, const Json& id, const Json& params,
                                const Peer& peer, const Running& running);
+  RpcResult<Answer> begin_resource_request(const std::string& method, const Json& id,
+                                           const Json& params, const Peer& peer);
   void cancel(const Json& id);
   [[nodiscard]] Json completed(Json result, const Peer& peer) const;
 

@@ -3,6 +3,8 @@
 namespace sandboxd::mcp {
 namespace {
 
+constexpr std::size_t kMostLinks = 20;
+
 Json object_schema(const std::vector<Parameter>& parameters);
 
 Json schema_of(const Parameter& parameter) {
@@ -52,13 +54,18 @@ Json describe(const Tool& tool) {
             {"openWorldHint", false}}}};
 }
 
-Json to_call_result(Result<ToolResult> outcome) {
+Json describe(const ResourceLink& link) {
+  return {{"uri", link.uri}, {"name", link.name}, {"mimeType", link.mime_type}};
+}
+
+Json to_call_result(Result<ToolResult> outcome, bool with_links) {
   ToolResult result = outcome ? std::move(*outcome) : ToolResult{.error = outcome.error()};
   result.data["success"] = !result.error;
   if (result.error) {
     result.data["error"] = {{"type", type_name(result.error->kind)},
                             {"message", result.error->message},
                             {"hint", result.error->remedy}};
+    result.data["error"].update(result.error_details);
   }
   // Some clients read only the first text block, and others only structuredContent.
   Json reply{{"isError", result.error.has_value()}};
@@ -66,6 +73,11 @@ Json to_call_result(Result<ToolResult> outcome) {
   for (Image& image : result.images) {
     reply["content"].push_back(
         {{"type", "image"}, {"mimeType", image.mime_type}, {"data", std::move(image.base64)}});
+  }
+  for (const ResourceLink& link :
+       std::span(result.links).first(with_links ? std::min(result.links.size(), kMostLinks) : 0)) {
+    reply["content"].push_back(describe(link));
+    reply["content"].back()["type"] = "resource_link";
   }
   // The latter would not show the images.
   if (result.images.empty()) reply["structuredContent"] = std::move(result.data);

@@ -52,11 +52,20 @@ struct Image {
   std::string base64;
 };
 
+struct ResourceLink {
+  std::string uri;
+  std::string name;
+  std::string mime_type;
+};
+
 struct ToolResult {
   // An object. The protocol adds `success` and `error`.
   Json data = Json::object();
   std::optional<Error> error;
   std::vector<Image> images;
+  std::vector<ResourceLink> links;
+  // Members of `error` beside, or in the place of, those that it gives.
+  Json error_details = Json::object();
 };
 
 struct Tool {
@@ -73,9 +82,10 @@ struct Tool {
 
 // The tool's entry in tools/list.
 [[nodiscard]] Json describe(const Tool& tool);
+[[nodiscard]] Json describe(const ResourceLink& link);
 // Clients send numbers, booleans and lists as strings, and null for what they leave out.
 Result<Json> check_arguments(const std::vector<Parameter>& parameters, const Json& given);
-// The result of tools/call.
-[[nodiscard]] Json to_call_result(Result<ToolResult> outcome);
+// The result of tools/call. Clients before 2025-06-18 know no links.
+[[nodiscard]] Json to_call_result(Result<ToolResult> outcome, bool with_links = false);
 
 }  // namespace sandboxd::mcp

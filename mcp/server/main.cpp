@@ -58,6 +58,9 @@ Result<int> run(Arguments arguments) {
                       "Where projects may come from; the first is the default [.]");
   command_line.value("--toolsets", "LIST", toolsets,
                      "Offer only these toolsets, separated by commas");
+  std::optional<std::string> interpreter;
+  command_line.value("--python", "PATH", interpreter,
+                     "The interpreter of Python cells [a virtualenv's, or python3]");
   ToolOptions tool_options;
   command_line.flag("--allow-apply", tool_options.allow_apply,
                     "Let apply_changes write to the project without asking a person");
@@ -66,19 +69,24 @@ Result<int> run(Arguments arguments) {
 
   const Locations locations = TRY(Locations::from_environment());
   const PathContext paths{TRY(current_folder()), locations.home};
-  const NarrowRequest ceiling{
+  NarrowRequest ceiling{
       .caller = make_caller(TRY(policy.resolve(locations, paths.folder)), locations),
       .roots = TRY(resolve_roots(roots, paths)),
       .session = cat(getpid(), '-', unix_milliseconds())};
+  const python::Settings python_settings = TRY(python::make_settings(
+      interpreter, TRY(load_config(locations.config_file())), paths, ceiling.caller));
+
   best_effort(std::signal(SIGPIPE, SIG_IGN));
   const Launcher launcher = TRY(Launcher::start(locations, ceiling));
   DaemonLink link([&launcher] { return launcher.connect(); });
+  const PythonLink python(link, python_settings);
   const std::string toolset_list = toolsets.value_or("");
   tool_options.toolsets = split(toolset_list, ',');
   const ServerDescription server{.name = "sandboxd",
                                  .version = std::string(kVersion),
                                  .instructions = instructions(ceiling),
-                                 .tools = TRY(make_tools(link, tool_options))};
+                                 .tools = TRY(make_tools(python, tool_options)),
+                                 .resources = artifact_resources(python)};
   TRY(in_context(confine_front(), "cannot confine itself"));
   serve_stdio(server);
 }

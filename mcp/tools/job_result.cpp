@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "mcp/tools/call_result.h"
 #include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
@@ -28,6 +29,8 @@ ErrorKind kind_of(Verdict verdict) {
   }
 }
 
+}  // namespace
+
 Error failure_of(const Report& report) {
   Error error{.kind = kind_of(report.verdict), .message = report.reason};
   if (const std::size_t divider = report.reason.rfind("; "); divider != std::string::npos) {
@@ -43,8 +46,6 @@ Error failure_of(const Report& report) {
   return error;
 }
 
-}  // namespace
-
 Json job_summary(const JobState& job) {
   Json data{{"workspace_id", job.workspace_id},
             {"status", job.report ? "finished" : "running"},
@@ -57,7 +58,17 @@ Json job_summary(const JobState& job) {
   return data;
 }
 
-ToolResult job_result(const JobState& job) {
+Result<ToolResult> without_streams(Result<ToolResult> result) {
+  if (!result || result->data.contains("job_id")) return result;
+  Json& data = result->data;
+  for (const char* key : {"status", "return_code", "verdict", "execution_time"}) data.erase(key);
+  for (const char* key : {"stdout", "stderr"}) {
+    if (data[key].get_ref<const std::string&>().empty()) data.erase(key);
+  }
+  return result;
+}
+
+ToolResult job_result(const JobState& job, std::size_t largest_answer) {
   ToolResult result{job_summary(job)};
   const bool has_handle = !job.job_id.empty();
   add_stream(result.data, "stdout", job.standard_output, has_handle);
@@ -72,6 +83,10 @@ ToolResult job_result(const JobState& job) {
   }
   if (!job.shadowed.empty()) result.data["shadowed"] = paths_as_json(job.shadowed);
   if (!job.report) return result;
+  if (job.call) {
+    add_call_outcome(result, job, largest_answer);
+    return result;
+  }
   result.data.update(public_json(*job.report));
   if (job.report->exit_status() != 0) result.error = failure_of(*job.report);
   return result;

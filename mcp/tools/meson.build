@@ -1,14 +1,19 @@
 sources = files(
+  'artifact_tools.cpp',
+  'call_result.cpp',
   'daemon_link.cpp',
   'file_tools.cpp',
   'job_result.cpp',
+  'manim_tools.cpp',
+  'python_link.cpp',
+  'python_tools.cpp',
   'review_tools.cpp',
   'shell_tools.cpp',
   'status_tools.cpp',
   'toolbox.cpp',
   'workspace_tools.cpp',
 )
-mcp_tools_uses = [mcp_protocol, wire]
+mcp_tools_uses = [mcp_protocol, mcp_python, wire]
 mcp_tools = declare_dependency(
   link_with: static_library(
     'mcp_tools',

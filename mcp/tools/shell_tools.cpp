@@ -8,19 +8,6 @@
 namespace sandboxd::mcp {
 namespace {
 
-constexpr std::chrono::seconds kDefaultTimeout{600};
-// The TypeScript clients give up after 60 s, whatever progress they hear of.
-constexpr std::chrono::seconds kLongestWait{45};
-// Long enough to show a start-up error, or the answer to a line of input.
-constexpr Millis kGlance{200};
-
-Millis seconds_argument(const Json& arguments, const char* name, Millis fallback) {
-  if (!arguments.contains(name)) return fallback;
-  constexpr double kTenYears = 315e6;
-  return Millis(static_cast<Millis::rep>(
-      std::ceil(std::min(arguments[name].get<double>(), kTenYears) * 1000)));
-}
-
 Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
   const bool background = arguments.value("background", false);
@@ -33,11 +20,8 @@ Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
                       .keep_input_open = background || (terminal && !arguments.contains("stdin")),
                       .merge_output = arguments.value("merge_output", false),
                       .terminal = terminal};
-  if (arguments.contains("timeout") || !background) {
-    request.timeout = seconds_argument(arguments, "timeout", kDefaultTimeout);
-    if (request.timeout == Millis(0))
-      return invalid("timeout: it must be longer than 0", "leave it out for the default");
-  }
+  request.timeout = TRY(timeout_argument(arguments));
+  if (!request.timeout && !background) request.timeout = kDefaultTimeout;
   // The kernel's limit on one argument.
   if (request.command.arguments.back().size() >= 128 * kKiB) {
     return invalid("the command is longer than 128K", "send the long part as stdin");
@@ -132,11 +116,12 @@ void add_shell_tools(Tools& tools, DaemonLink& link) {
   tools.push_back({
       .name = "manage_job",
       .toolset = "core",
-      .description = "Follows a command that shell_execute left running, or reads output that was "
+      .description = "Follows a command or a cell that was left running, or reads output that was "
                      "cut. 'output' "
                      "gives the next page, 'wait' waits for the end, 'input' types, 'signal' "
                      "signals, and 'stop' "
-                     "kills it with all that it started. Pass the cursors of the last result to "
+                     "kills it with all that it started, or interrupts a cell. Pass the cursors of "
+                     "the last result to "
                      "get only what is new.",
       .parameters = {{"action",
                       string,

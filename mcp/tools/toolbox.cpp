@@ -1,10 +1,12 @@
 #include "mcp/tools/toolbox.h"
 
+#include <cmath>
 #include <set>
 
 namespace sandboxd::mcp {
 
-Result<Tools> make_tools(DaemonLink& link, const ToolOptions& options) {
+Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
+  DaemonLink& link = python.daemon();
   const std::vector<std::string_view>& toolsets = options.toolsets;
   Tools tools;
   add_shell_tools(tools, link);
@@ -12,6 +14,9 @@ Result<Tools> make_tools(DaemonLink& link, const ToolOptions& options) {
   add_workspace_tools(tools, link);
   add_review_tools(tools, link, options);
   add_file_tools(tools, link);
+  add_python_tools(tools, python);
+  add_artifact_tools(tools, python);
+  add_manim_tools(tools, python);
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;
@@ -25,6 +30,20 @@ Result<Tools> make_tools(DaemonLink& link, const ToolOptions& options) {
   std::erase_if(tools,
                 [&](const Tool& tool) { return std::ranges::count(toolsets, tool.toolset) == 0; });
   return tools;
+}
+
+Millis seconds_argument(const Json& arguments, const char* name, Millis fallback) {
+  if (!arguments.contains(name)) return fallback;
+  constexpr double kTenYears = 315e6;
+  return Millis(static_cast<Millis::rep>(
+      std::ceil(std::min(arguments[name].get<double>(), kTenYears) * 1000)));
+}
+
+Result<std::optional<Millis>> timeout_argument(const Json& arguments) {
+  if (!arguments.contains("timeout")) return std::nullopt;
+  const Millis timeout = seconds_argument(arguments, "timeout", {});
+  if (timeout > Millis(0)) return timeout;
+  return invalid("timeout: it must be longer than 0", "leave it out for the default");
 }
 
 std::size_t how_many_fit(const Json& list, std::size_t budget) {

@@ -1,7 +1,9 @@
 // The tools, by family. Each is a thin translation between MCP and the daemon's messages.
 #pragma once
 
+#include "mcp/protocol/resources.h"
 #include "mcp/tools/daemon_link.h"
+#include "mcp/tools/python_link.h"
 
 namespace sandboxd::mcp {
 
@@ -20,7 +22,21 @@ void add_workspace_tools(Tools& tools, DaemonLink& link);
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options);
 void add_file_tools(Tools& tools, DaemonLink& link);
 
-Result<Tools> make_tools(DaemonLink& link, const ToolOptions& options);
+void add_python_tools(Tools& tools, const PythonLink& python);
+void add_artifact_tools(Tools& tools, const PythonLink& python);
+void add_manim_tools(Tools& tools, const PythonLink& python);
+[[nodiscard]] Resources artifact_resources(const PythonLink& python);
+
+Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options);
+
+inline constexpr std::chrono::seconds kDefaultTimeout{600};
+// The TypeScript clients give up after 60 s, whatever progress they hear of.
+inline constexpr std::chrono::seconds kLongestWait{45};
+// Long enough to show a start-up error, or the answer to a line of input.
+inline constexpr Millis kGlance{200};
+
+[[nodiscard]] Millis seconds_argument(const Json& arguments, const char* name, Millis fallback);
+Result<std::optional<Millis>> timeout_argument(const Json& arguments);
 
 // How many of a list's first elements fit in so many bytes of JSON.
 [[nodiscard]] std::size_t how_many_fit(const Json& list, std::size_t budget);

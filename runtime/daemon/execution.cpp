@@ -22,6 +22,7 @@ constexpr std::chrono::seconds kMessagePatience{10};
 Result<> check_plan(const ExecutionPlan& plan) {
   const Command& command = plan.command;
   if (command.arguments.empty()) return invalid("there is no command");
+  if (command.is_file_helper && plan.denial_log) return invalid("the file helper is no service");
   const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
   if (std::ranges::any_of(command.arguments, has_nul) || has_nul(command.folder)) {
     return invalid("a command or its folder cannot hold a NUL byte");
@@ -89,9 +90,12 @@ Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
     pipes.push_back(pipe.get());
   }
   keeps_leftovers_ = plan.keeps_leftovers;
+  if (plan.socket_for_input) pipes.at(0) = plan.socket_for_input.get();
   if (plan.command.is_file_helper) pipes.push_back(TRY(file_helper_image()));
+  if (plan.denial_log) pipes.push_back(plan.denial_log.get());
   const View& view = sandbox_->spec().view;
-  Launch message{.command = std::move(plan.command)};
+  Launch message{.command = std::move(plan.command),
+                 .logs_denials = static_cast<bool>(plan.denial_log)};
   message.command.folder =
       absolute_path(expand_home(message.command.folder, view.home), view.project_path);
   message.environment = command_environment(caller, view, host_.identity, message.command.folder);
@@ -180,7 +184,7 @@ void Execution::check_clocks() {
   }
 }
 
-void Execution::forward(const ForwardSignal& signal) const {
+void Execution::forward(const ForwardSignal& signal) {
   best_effort(send<ShepherdRequest>(channel_.socket, signal));
 }
 

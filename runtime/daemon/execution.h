@@ -2,6 +2,7 @@
 
 #include "daemon/explain.h"
 #include "daemon/sandbox.h"
+#include "daemon/work.h"
 
 namespace sandboxd {
 
@@ -14,11 +15,13 @@ struct ExecutionPlan {
   std::string timeout_option = "--timeout";
   // Otherwise what the command leaves running is killed.
   bool keeps_leftovers = false;
+  // These two are for a service, and come from the daemon itself.
+  Fd socket_for_input;
+  Fd denial_log;
 };
 
-// One command in a sandbox, from its launch to its report. One thread at a time drives it, by
-// calling `wait`.
-class Execution {
+// One command in a sandbox, from its launch to its report.
+class Execution final : public Work {
  public:
   static Result<std::unique_ptr<Execution>> start(Host& host, std::shared_ptr<Sandbox> sandbox,
                                                   const Caller& caller, ExecutionPlan plan);
@@ -27,20 +30,16 @@ class Execution {
             Observations seen);
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
-  ~Execution();
+  ~Execution() override;
 
-  // Returns once anything has happened, here or on `others`, whose revents it sets.
-  void wait(std::span<pollfd> others, Clock::time_point deadline = kNever);
-  void forward(const ForwardSignal& signal) const;
+  void wait(std::span<pollfd> others, Clock::time_point deadline) override;
+  void forward(const ForwardSignal& signal) override;
   // Kills the command and all its descendants.
-  void cancel() { intervene(Intervention::cancelled); }
-
-  // Set when the command has ended, or could not start.
-  [[nodiscard]] const std::optional<Result<Report>>& outcome() const { return outcome_; }
-  // No process of it is left.
-  [[nodiscard]] bool over() const { return over_; }
+  void cancel() override { intervene(Intervention::cancelled); }
+  [[nodiscard]] const std::optional<Result<Report>>& outcome() const override { return outcome_; }
+  [[nodiscard]] bool over() const override { return over_; }
   [[nodiscard]] Clock::duration elapsed() const { return Clock::now() - start_; }
-  Fd take_terminal() { return std::move(terminal_); }
+  Fd take_terminal() override { return std::move(terminal_); }
   bool take_suspension() { return std::exchange(suspended_, false); }
   // Warnings that are due now. The report repeats them.
   std::vector<std::string> take_new_warnings();

@@ -32,20 +32,17 @@ std::size_t size_as_json(const OutputExcerpt& excerpt) {
 
 }  // namespace
 
-Result<std::shared_ptr<Job>> Job::start(Host& host, std::shared_ptr<Sandbox> sandbox,
-                                        const Caller& caller, const ExecRequest& request,
-                                        OnEnd on_end) {
+Result<std::shared_ptr<Job>> Job::start(const ExecRequest& request, std::string_view label,
+                                        const Launch& launch, OnEnd on_end) {
   auto job = std::make_shared<Job>();
   job->on_end_ = std::move(on_end);
   if (request.command.is_file_helper) job->streams_[0].buffer = OutputBuffer(kLargestFrame);
   job->id_ = random_id("job");
   job->workspace_id_ = request.workspace_id;
-  if (!request.command.arguments.empty())
-    job->command_ = request.command.arguments.back().substr(0, 200);
-  ExecutionPlan plan = TRY(job->connect_streams(request));
-  job->execution_ = TRY(Execution::start(host, std::move(sandbox), caller, std::move(plan)));
+  job->command_ = label.substr(0, 200);
+  job->work_ = TRY(launch(job->id_, TRY(job->connect_streams(request))));
   if (request.terminal) {
-    job->input_ = job->execution_->take_terminal();
+    job->input_ = job->work_->take_terminal();
     TRY(set_nonblocking(job->input_.get()));
     job->streams_[0].source =
         TRY(own(fcntl(job->input_.get(), F_DUPFD_CLOEXEC, 0), "copy the terminal"));
@@ -82,24 +79,33 @@ Result<ExecutionPlan> Job::connect_streams(const ExecRequest& request) {
   return plan;
 }
 
-bool Job::drive(int interruption, Clock::time_point deadline) {
-  while (!execution_->outcome() && Clock::now() < deadline) {
+bool Job::drive(int interruption, Clock::time_point deadline, const OnProgress& on_progress) {
+  while (!work_->outcome() && Clock::now() < deadline) {
     if (!step(interruption, deadline)) return false;
+    if (std::string text = work_->take_progress(); on_progress && !text.empty())
+      on_progress(std::move(text));
   }
   return true;
+}
+
+bool Job::over() const {
+  const std::scoped_lock lock(mutex_);
+  // A process that a call started may still write to the call's streams.
+  const bool is_written_to = call_ && !cancelled_ && (streams_[0].source || streams_[1].source);
+  return !work_ || (work_->over() && !is_written_to);
 }
 
 void Job::drive_to_the_end() {
   while (!over()) step(-1, kNever);
   // A finished job is kept for its output, and must not keep the sandbox.
-  execution_.reset();
+  work_.reset();
   input_.reset();
   for (Stream& stream : streams_) stream.source.reset();
   active_ = false;
 }
 
 std::optional<Error> Job::start_failure() const {
-  const auto& outcome = execution_->outcome();
+  const auto& outcome = work_->outcome();
   return outcome && !*outcome ? std::optional(outcome->error()) : std::nullopt;
 }
 
@@ -112,17 +118,19 @@ Result<> Job::share() {
 
 bool Job::step(int interruption, Clock::time_point deadline) {
   obey();
+  // Cancelling may have ended it.
+  if (ended() ? over() : work_->outcome().has_value()) deadline = {};
   std::unique_lock lock(mutex_);
   std::array events{readable(streams_[0].source.get()), readable(streams_[1].source.get()),
                     writable(pending_input_.empty() ? -1 : input_.get()),
                     readable(wake_event_.get()), readable(interruption)};
   lock.unlock();
-  execution_->wait(events, deadline);
+  work_->wait(events, deadline);
   for (std::size_t index = 0; index < streams_.size(); ++index) {
     if (events.at(index).revents != 0) read_output(streams_.at(index));
   }
   if (events[3].revents != 0) clear_event(wake_event_);
-  if (execution_->outcome() && !ended()) record_end();
+  if (work_->outcome() && !ended()) record_end();
   return events[4].revents == 0;
 }
 
@@ -132,8 +140,8 @@ void Job::obey() {
   const std::vector<int> signals = std::exchange(pending_signals_, {});
   const bool cancelled = cancelled_;
   lock.unlock();
-  for (const int number : signals) execution_->forward({.number = number, .to_group = true});
-  if (cancelled) execution_->cancel();
+  for (const int number : signals) work_->forward({.number = number, .to_group = true});
+  if (cancelled) work_->cancel();
 }
 
 void Job::write_input() {
@@ -168,10 +176,11 @@ void Job::record_end() {
     for (std::size_t chunks = 0; chunks < kMostChunks && stream.source && read_output(stream);)
       ++chunks;
   }
-  const Result<Report>& outcome = *execution_->outcome();
+  const Result<Report>& outcome = *work_->outcome();
   const std::scoped_lock lock(mutex_);
   for (Stream& stream : streams_) stream.buffer.close();
   report_ = outcome ? *outcome : Report{.exit_code = 125, .reason = outcome.error().describe()};
+  call_ = work_->take_call_outcome();
   if (on_end_) std::exchange(on_end_, {})(*report_);
   if (end_event_) raise_event(end_event_);
 }
@@ -189,6 +198,7 @@ JobState Job::state(const JobRequest* reading) const {
                  .wall_ms = report_ ? report_->wall_ms : to_milliseconds(Clock::now() - start_),
                  .report = report_};
   if (reading == nullptr) return state;
+  state.call = call_;
   const auto excerpt =
       reading->action == JobAction::output ? &OutputBuffer::page : &OutputBuffer::ends;
   const OutputBuffer& output = streams_[0].buffer;

@@ -5,22 +5,25 @@
 
 namespace sandboxd {
 
-// A command in a workspace, whose streams the daemon holds. The connection that started it drives
+// Work in a workspace, whose streams the daemon holds. The connection that started it drives
 // it at first; if it lasts, a thread of its own does, and any connection may then act on it.
 class Job {
  public:
   using OnEnd = std::function<void(const Report&)>;
 
-  static Result<std::shared_ptr<Job>> start(Host& host, std::shared_ptr<Sandbox> sandbox,
-                                            const Caller& caller, const ExecRequest& request,
-                                            OnEnd on_end = {});
+  // Gets the job's id, and a plan with the workload's ends of its streams.
+  using Launch = std::function<Result<std::unique_ptr<Work>>(const std::string&, ExecutionPlan)>;
+  using OnProgress = std::function<void(std::string)>;
+
+  static Result<std::shared_ptr<Job>> start(const ExecRequest& request, std::string_view label,
+                                            const Launch& launch, OnEnd on_end = {});
 
   // For the driving thread. Returns when the command has ended, or at the deadline; or false if
   // `interruption` became readable first.
-  bool drive(int interruption, Clock::time_point deadline);
+  bool drive(int interruption, Clock::time_point deadline, const OnProgress& on_progress = {});
   // Until no process of it is left.
   void drive_to_the_end();
-  [[nodiscard]] bool over() const { return !execution_ || execution_->over(); }
+  [[nodiscard]] bool over() const;
   [[nodiscard]] std::optional<Error> start_failure() const;
   // Call it before another thread learns of the job.
   Result<> share();
@@ -61,7 +64,7 @@ class Job {
   OnEnd on_end_;
   bool on_terminal_ = false;
   Clock::time_point start_ = Clock::now();
-  std::unique_ptr<Execution> execution_;
+  std::unique_ptr<Work> work_;
   Fd input_;
   Fd wake_event_;
   Fd end_event_;
@@ -74,6 +77,7 @@ class Job {
   std::vector<int> pending_signals_;
   bool cancelled_ = false;
   std::optional<Report> report_;
+  std::optional<CallOutcome> call_;
 };
 
 }  // namespace sandboxd

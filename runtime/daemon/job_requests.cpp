@@ -32,14 +32,16 @@ Result<std::shared_ptr<Job>> start_job(Connection& connection, Workspace& worksp
     request.timeout = std::min(request.timeout.value_or(*most), *most);
 
   const auto sandbox = TRY(daemon.workspaces.enter(workspace, caller, connection.access));
-  auto job = TRY(Job::start(daemon.host, sandbox, caller, request, std::move(on_end)));
+  const auto launch = [&](const std::string& /*id*/,
+                          ExecutionPlan plan) -> Result<std::unique_ptr<Work>> {
+    return TRY(Execution::start(daemon.host, sandbox, caller, std::move(plan)));
+  };
+  const std::vector<std::string>& words = request.command.arguments;
+  auto job = TRY(Job::start(request,
+                            !request.label.empty() || words.empty() ? request.label : words.back(),
+                            launch, std::move(on_end)));
   sandbox->prepare_spare();
-  // The message, a CancelRequest or the end of the connection, is left for the caller to read.
-  if (!job->drive(connection.socket.get(), Clock::now() + request.wait)) {
-    job->cancel();
-    job->drive(-1, kNever);
-  }
-  if (const auto failure = job->start_failure()) return fail(*failure);
+  TRY(drive_for_client(connection, *job, request.wait));
   return job;
 }
 
@@ -70,6 +72,33 @@ std::string text_of(const Command& command) {
 
 }  // namespace
 
+Result<> drive_for_client(const Connection& connection, Job& job, Millis wait) {
+  const auto tell = [&](std::string text) {
+    best_effort(connection.reply(Notice{std::move(text)}));
+  };
+  // The message, a CancelRequest or the end of the connection, is left for the caller to read.
+  if (!job.drive(connection.socket.get(), Clock::now() + wait, tell)) {
+    job.cancel();
+    job.drive(-1, kNever);
+  }
+  if (const auto failure = job.start_failure()) return fail(*failure);
+  return {};
+}
+
+Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
+                           const std::shared_ptr<Job>& job, bool keep_handle) {
+  const JobRequest from_start{.action = JobAction::wait};
+  JobState state = job->state(&from_start);
+  state.shadowed = workspace.leave();
+  if (job->over() && state.standard_output.omitted + state.standard_error.omitted == 0 &&
+      !keep_handle) {
+    state.job_id.clear();
+  } else {
+    TRY(connection.daemon.jobs.adopt(job));
+  }
+  return state;
+}
+
 Result<Reply> handle(Connection& connection, const FileRequest& request) {
   const auto workspace =
       TRY(connection.daemon.workspaces.find(request.workspace_id, connection.access));
@@ -90,16 +119,7 @@ Result<Reply> handle(Connection& connection, ExecRequest& request) {
   if (!job->ended())
     workspace->journal(
         {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)});
-  const JobRequest from_start{.action = JobAction::wait};
-  JobState state = job->state(&from_start);
-  state.shadowed = workspace->leave();
-  if (job->over() && state.standard_output.omitted + state.standard_error.omitted == 0 &&
-      !request.keep_input_open) {
-    state.job_id.clear();
-  } else {
-    TRY(daemon.jobs.adopt(job));
-  }
-  return state;
+  return TRY(hand_over(connection, *workspace, job, request.keep_input_open));
 }
 
 Result<Reply> handle(Connection& connection, const JobRequest& request) {

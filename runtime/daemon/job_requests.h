@@ -4,6 +4,12 @@
 
 namespace sandboxd {
 
+// Returns when the job has ended, or after `wait`. A message from the client cancels the job.
+Result<> drive_for_client(const Connection& connection, Job& job, Millis wait);
+// The job's state. If there is more to come or to read, the job is kept under its handle.
+Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
+                           const std::shared_ptr<Job>& job, bool keep_handle);
+
 Result<Reply> handle(Connection& connection, ExecRequest& request);
 Result<Reply> handle(Connection& connection, const FileRequest& request);
 Result<Reply> handle(Connection& connection, const JobRequest& request);

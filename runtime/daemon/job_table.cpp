@@ -4,7 +4,7 @@
 
 namespace sandboxd {
 
-Result<> JobTable::adopt(const std::shared_ptr<Job>& job) {
+Result<> JobTable::adopt(const std::shared_ptr<Job>& job, bool listed) {
   constexpr std::ptrdiff_t kMostFinished = 32;
   TRY(job->share());
   if (job->over()) {
@@ -12,6 +12,7 @@ Result<> JobTable::adopt(const std::shared_ptr<Job>& job) {
   } else {
     TRY(host_.threads.start([job] { job->drive_to_the_end(); }));
   }
+  if (!listed) return {};
   const std::scoped_lock lock(mutex_);
   jobs_.push_back(job);
   const auto finished = [](const auto& other) { return !other->active(); };

@@ -10,7 +10,7 @@ class JobTable {
   explicit JobTable(Host& host) : host_(host) {}
 
   // Takes over the driving of the job.
-  Result<> adopt(const std::shared_ptr<Job>& job);
+  Result<> adopt(const std::shared_ptr<Job>& job, bool listed = true);
   [[nodiscard]] std::shared_ptr<Job> find(const std::string& id) const;
   [[nodiscard]] std::vector<std::shared_ptr<Job>> all() const;
 

@@ -30,6 +30,7 @@ Result<> close_standard_streams() {
 }
 
 void shut_down(Daemon& daemon) {
+  daemon.workspaces.dismiss_services();
   raise_event(daemon.host.stopping);
   const bool clean = daemon.host.threads.wait_for_all(Clock::now() + std::chrono::seconds(15));
   daemon.workspaces.stop_all();

@@ -1,5 +1,6 @@
 sources = files(
   'audit.cpp',
+  'call_request.cpp',
   'clones.cpp',
   'connection.cpp',
   'daemon.cpp',
@@ -18,12 +19,15 @@ sources = files(
   'sandbox_spec.cpp',
   'scratch.cpp',
   'server.cpp',
+  'service.cpp',
+  'service_call.cpp',
   'startup.cpp',
   'tasks.cpp',
   'workspace.cpp',
   'workspace_files.cpp',
   'workspace_maker.cpp',
   'workspace_requests.cpp',
+  'workspace_services.cpp',
   'workspace_table.cpp',
   'write_guard.cpp',
 )

@@ -43,7 +43,7 @@ Result<Report> supervise(Connection& connection, Execution& execution, const San
       connection.daemon.pool.refill(spec, {});
     }
     std::array events{readable(client)};
-    execution.wait(events);
+    execution.wait(events, kNever);
     if (events[0].revents == 0) continue;
     auto request = connection.next_request();
     if (const auto* signal = request ? request->as<ForwardSignal>() : nullptr) {
@@ -85,10 +85,10 @@ Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vect
     command.folder =
         absolute_path(expand_home(command.folder, request.caller.home), request.project);
   }
-  Report report = TRY(run_in(
-      connection,
-      TRY(table.enter(*workspace, request.caller, connection.access, command.is_file_helper)),
-      request, std::move(pipes)));
+  Report report = TRY(
+      run_in(connection,
+             TRY(table.enter(*workspace, request.caller, connection.access, request.as_it_runs)),
+             request, std::move(pipes)));
   report.workspace_id = workspace->id();
   if (const auto shadowed = workspace->leave(); !shadowed.empty()) {
     report.warnings.push_back(

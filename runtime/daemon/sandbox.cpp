@@ -13,7 +13,9 @@
 #include "base/remove_tree.h"
 #include "base/step_timer.h"
 #include "daemon/log.h"
+#include "limits/process_census.h"
 #include "spawn/host_remedies.h"
+#include "wire/service_messages.h"
 
 namespace sandboxd {
 namespace {
@@ -98,6 +100,7 @@ Result<> Sandbox::start() {
     if (mount.kind == MountKind::overlay) TRY(add_layers(mount, plan.mounts.size(), watched));
     plan.mounts.push_back(std::move(mount));
   }
+  if (!spec_.data.empty()) plan.mounts.push_back(TRY(data_mount(watched)));
   if (cgroup_) {
     // Runtimes size their heaps and thread pools by what they read here.
     plan.mounts.push_back({.target = "/sys/fs/cgroup",
@@ -202,6 +205,21 @@ Result<> Sandbox::add_layers(Mount& mount, std::size_t index, WatchedSandbox& wa
   }
   if (spec_.stand_ins.everything) mount.source.clear();
   return {};
+}
+
+Result<Mount> Sandbox::data_mount(WatchedSandbox& watched) {
+  // A workload may have locked itself out.
+  chmod(spec_.data.c_str(), S_IRWXU);
+  const Folder& folder = watched.upper_layers.emplace_back(TRY(Folder::create(spec_.data)));
+  TRY(host_.identity.give(folder.get()));
+  return Mount{.target = kDataFolder,
+               .source = spec_.data,
+               .source_id = id_of(TRY(stat_of(folder.get()))),
+               .writable = true};
+}
+
+bool Sandbox::holds_project_files() const {
+  return holds_files_beneath(watchdog_->proc(), spec_.view.project_path);
 }
 
 Result<> Sandbox::copy_stand_ins() {

@@ -31,6 +31,11 @@ class Sandbox {
   // Where the changes to one of the overlays that can be kept are.
   [[nodiscard]] std::string upper_of(std::string_view layer) const;
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
+  [[nodiscard]] Result<Folder> open_temporary_folder() const {
+    return watchdog_->memory_files().open_folder(kTemporaryFolder);
+  }
+  // True if a process has a file or folder of the project open, other than its top.
+  [[nodiscard]] bool holds_project_files() const;
   // What the set-up had to say. Each caller gets only what no earlier one has.
   std::vector<std::string> take_warnings();
 
@@ -59,6 +64,7 @@ class Sandbox {
   Result<> limit(LaunchPlan& plan);
   Result<> map_owner(Mount& mount, std::vector<Fd>& descriptors);
   Result<> add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched);
+  Result<Mount> data_mount(WatchedSandbox& watched);
   Result<> copy_stand_ins();
   Result<> set_paused(bool paused);
   Result<> await_ready(WatchedSandbox watched);

@@ -26,6 +26,8 @@ struct SandboxSpec {
   // The folder of a workspace's upper layers. Without one, the sandbox runs one command on scratch
   // ones.
   std::string changes;
+  // The host folder that a workspace sees as kDataFolder.
+  std::string data;
   bool operator==(const SandboxSpec&) const = default;
 
   [[nodiscard]] bool single_use() const { return changes.empty(); }

@@ -115,7 +115,7 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
   if (sandbox_ && !TRY(can_serve(terms, spec))) stop_locked();
   follow_source(spec);
   TRY(sandbox_ ? sandbox_->refresh(spec) : start(terms, std::move(spec)));
-  return sandbox_;
+  return lease();
 }
 
 Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wanted) const {
@@ -140,6 +140,7 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
 Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   std::ranges::copy(info().warnings, std::back_inserter(spec.view.warnings));
   TRY(Folder::create(folder_.changes()));
+  spec.data = folder_.data();
   sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
   caller_ = caller;
   running_ = true;
@@ -169,8 +170,10 @@ void Workspace::save() {
 
 void Workspace::stop_locked() {
   if (!sandbox_) return;
+  services_.dismiss_all()();
   sandbox_->release_layers();
   sandbox_.reset();
+  lease_.reset();
   look_at_source(true);
   update_record([&](WorkspaceRecord& record) { record.bytes = bytes(); });
   running_ = false;
@@ -192,7 +195,9 @@ Result<> Workspace::remove() {
   if (removed_) return {};
   TRY(recover_locked());
   if (sandbox_) sandbox_->release_layers();
+  services_.dismiss_all()();
   sandbox_.reset();
+  lease_.reset();
   running_ = false;
   removed_ = true;
   TRY(in_context(host_.store.remove(id_), "some files of ", id_, " remain"));

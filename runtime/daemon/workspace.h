@@ -3,12 +3,13 @@
 #include "daemon/access.h"
 #include "daemon/helpers.h"
 #include "daemon/sandbox.h"
+#include "daemon/service.h"
 #include "workspace/baseline.h"
 
 namespace sandboxd {
 
-// A workspace, and its sandbox while it has one. workspace.cpp has the sandbox's life, and
-// workspace_files.cpp the work on its files.
+// A workspace, and its sandbox while it has one. workspace.cpp has the sandbox's life,
+// workspace_services.cpp its services, and workspace_files.cpp the work on its files.
 class Workspace {
  public:
   Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record);
@@ -25,6 +26,12 @@ class Workspace {
   // that was built for another caller will do.
   Result<std::shared_ptr<Sandbox>> enter(const Caller& caller,
                                          const std::shared_ptr<Presence>& client, bool as_it_runs);
+  // For after `enter`. Null if it does not run and the request cannot start it. `drive` takes a
+  // new one's job. With no caller, it starts on the terms that the sandbox runs on.
+  using Drive = std::function<Result<>(const std::shared_ptr<Job>&)>;
+  Result<std::shared_ptr<Service>> service_for(const CallRequest& request, const Caller* caller,
+                                               const Drive& drive);
+  [[nodiscard]] ServiceTable& services() { return services_; }
   // For after a command. Gives the paths that have changed both here and in the source.
   std::vector<std::string> leave();
   // Ends its processes. The files stay.
@@ -50,7 +57,8 @@ class Workspace {
   // Each use starts with this. It fails if the workspace has been removed.
   Result<Lock> begin_use();
   void update_record(const std::function<void(WorkspaceRecord&)>& change);
-  [[nodiscard]] bool busy() const { return sandbox_.use_count() > 1; }
+  std::shared_ptr<Sandbox> lease();
+  [[nodiscard]] bool busy() const { return !lease_.expired(); }
   [[nodiscard]] ProjectView project_view() const;
   Result<bool> can_serve(const Caller& caller, const SandboxSpec& wanted) const;
   Result<> start(const Caller& caller, SandboxSpec spec);
@@ -83,6 +91,8 @@ class Workspace {
   std::int64_t last_saved_ = 0;
   bool unsaved_ = false;
   std::shared_ptr<Sandbox> sandbox_;
+  std::weak_ptr<Sandbox> lease_;
+  ServiceTable services_;
   Caller caller_;
   std::vector<std::weak_ptr<Presence>> clients_;
   Clock::time_point last_used_ = Clock::now();

@@ -150,6 +150,10 @@ void Workspace::follow_source(const SandboxSpec& spec) {
 
 void Workspace::prune_if_due() {
   if (!baseline_ || !baseline_->prune_due || busy()) return;
+  // What a service writes to a file after it is pruned would be lost.
+  if (services_.any_running() && sandbox_->holds_project_files()) return;
+  const auto paused = hold_still();
+  if (!paused) return;
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
   baseline_->prune_due = false;
@@ -157,7 +161,9 @@ void Workspace::prune_if_due() {
 }
 
 Result<Sandbox::Paused> Workspace::hold_still() {
-  Sandbox::Paused paused = busy() && sandbox_->alive() ? TRY(sandbox_->pause()) : Sandbox::Paused();
+  Sandbox::Paused paused = (busy() || services_.any_running()) && sandbox_->alive()
+                               ? TRY(sandbox_->pause())
+                               : Sandbox::Paused();
   look_at_source(true);
   return paused;
 }
@@ -185,7 +191,7 @@ Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& ob
   }
   ApplyOrder order{stack(request.policy), request};
   order.request.paths = TRY(within_project(request.paths, record_.source));
-  const Sandbox::Paused paused = TRY(hold_still());
+  Sandbox::Paused paused = TRY(hold_still());
   auto applied = ask_worker<Applied>(host_.identity, walls(order.stack, true), order, observer);
   log_if_failed(recover_locked());
   if (baseline_) {
@@ -193,6 +199,7 @@ Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& ob
     reload_baseline();
     baseline_->looked = std::max(baseline_->looked, looked);
   }
+  paused.reset();
   prune_if_due();
   return applied;
 }

@@ -242,6 +242,12 @@ void WorkspaceTable::keep_house() {
   }
 }
 
+void WorkspaceTable::dismiss_services() {
+  std::vector<std::function<void()>> waits;
+  for (const auto& workspace : all()) waits.push_back(workspace->services().dismiss_all());
+  for (const auto& wait : waits) wait();
+}
+
 void WorkspaceTable::stop_all() {
   for (const auto& workspace : all()) {
     workspace->stop();

@@ -37,6 +37,8 @@ class WorkspaceTable {
 
   // Stops idle workspaces, and now and then collects.
   void keep_house();
+  // Returns when they have saved their state, or have had their time.
+  void dismiss_services();
   void stop_all();
   [[nodiscard]] std::size_t running() const;
 

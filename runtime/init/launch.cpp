@@ -30,6 +30,7 @@ struct Handover {
 
   bool got_command = false;
   int listener = -1;
+  int denial_log = -1;
   int exec_errno = 0;
   ErrorKind failure_kind = ErrorKind::sandbox_setup;
   std::array<char, 1024> failure{};
@@ -148,6 +149,7 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   if (launch == nullptr) return {};
   handover.got_command = true;
   TRY(connect_streams(launch->command, request->descriptors, terminal));
+  if (launch->logs_denials) handover.denial_log = request->descriptors.back().release();
   // It closes at exec, which a static program does not mind.
   const int helper = launch->command.is_file_helper ? request->descriptors.back().release() : -1;
   const std::string program =
@@ -229,7 +231,7 @@ Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& t
 
   if (handover.failure[0] != '\0') return fail(handover.failure_kind, handover.failure.data());
   if (!handover.got_command) return std::nullopt;
-  return Launched{child, Fd(handover.listener), handover.exec_errno};
+  return Launched{child, Fd(handover.listener), handover.exec_errno, Fd(handover.denial_log)};
 }
 
 }  // namespace sandboxd

@@ -9,6 +9,7 @@ struct Launched {
   // Absent where the kernel refuses a listener.
   Fd listener;
   int exec_errno = 0;
+  Fd denial_log;
 };
 
 // Forks the command's process and confines it at once, before the command is known. That process

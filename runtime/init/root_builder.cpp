@@ -110,7 +110,7 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
         return points_.root().write_new(name_of(mount.target), mount.text, mount.mode & 0777);
       [[fallthrough]];
     case MountKind::private_folder: {
-      const std::string name = TRY(add_to_store(mount.mode, mount.text));
+      const std::string name = TRY(add_to_store(mount));
       return attach(TRY(clone_mount(store_.get(), name.c_str())), mount.target, mount.mode, access);
     }
     case MountKind::link: return points_.make_link(mount.target, mount.text);
@@ -130,7 +130,7 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
 Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
   if (mount.descriptor) {
     // Before Linux 6.15, a layer must be attached in the namespace that uses it.
-    const std::string name = TRY(add_to_store(S_IFDIR | 0700));
+    const std::string name = TRY(add_to_store({.mode = S_IFDIR | 0700}));
     TRY(attach_mount(sources.source, TRY(store_.open_file(name, O_PATH))));
   }
   if (sources.source) sources.lower.push_back(std::move(sources.source));
@@ -188,10 +188,12 @@ Result<> RootBuilder::attach(const Fd& detached, const std::string& target, mode
   return points_.attach(detached, target, type);
 }
 
-Result<std::string> RootBuilder::add_to_store(mode_t mode, std::string_view content) {
-  std::string name = cat(stored_++);
-  TRY(S_ISDIR(mode) ? store_.make_folder(name, mode & 07777)
-                    : store_.write_new(name, content, mode & 07777));
+Result<std::string> RootBuilder::add_to_store(const Mount& mount) {
+  const bool is_temporary = mount.target == "/tmp" && !store_.status(kTemporaryFolder);
+  std::string name = is_temporary ? kTemporaryFolder : cat(stored_++);
+  const mode_t mode = mount.mode & 07777;
+  TRY(S_ISDIR(mount.mode) ? store_.make_folder(name, mode)
+                          : store_.write_new(name, mount.text, mode));
   return name;
 }
 

@@ -37,7 +37,7 @@ class RootBuilder {
   Result<> mask(const std::string& target);
   Result<> attach(const Fd& detached, const std::string& target, mode_t type,
                   std::uint64_t attributes);
-  Result<std::string> add_to_store(mode_t mode, std::string_view content = {});
+  Result<std::string> add_to_store(const Mount& mount);
 
   const LaunchPlan& plan_;
   std::vector<Fd>& descriptors_;

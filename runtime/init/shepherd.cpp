@@ -53,7 +53,7 @@ class Shepherd {
         command_(launched.pid),
         exit_{.exec_errno = launched.exec_errno,
               .had_listener = static_cast<bool>(launched.listener)},
-        listener_(std::move(launched.listener), confinement) {}
+        listener_(std::move(launched.listener), std::move(launched.denial_log), confinement) {}
 
   Result<> run() {
     const Fd children = TRY(watch_children());

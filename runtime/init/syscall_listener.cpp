@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <climits>
 #include <csignal>
@@ -103,6 +104,8 @@ std::vector<Denial> SyscallListener::denials() const {
 void SyscallListener::count(const seccomp_data& call, int answer, bool by_fixed_rule) {
   const bool foreign =
       call.arch != kNativeArchitecture || static_cast<std::uint32_t>(call.nr) >= kX32Bit;
+  const LoggedDenial entry{call.nr, answer, foreign ? 1 : 0, by_fixed_rule ? 1 : 0};
+  if (log_) best_effort(write(log_.get(), &entry, sizeof entry));
   const std::pair key{foreign, call.nr};
   if (denials_.size() >= kMostRecorded && !denials_.contains(key)) return;
   Denial& denial = denials_[key];

@@ -12,8 +12,8 @@ namespace sandboxd {
 // evaluating it on the call's registers; memory, which can change, decides nothing.
 class SyscallListener {
  public:
-  SyscallListener(Fd listener, const Confinement& confinement)
-      : listener_(std::move(listener)), confinement_(confinement) {}
+  SyscallListener(Fd listener, Fd log, const Confinement& confinement)
+      : listener_(std::move(listener)), log_(std::move(log)), confinement_(confinement) {}
 
   [[nodiscard]] int descriptor() const { return listener_.get(); }
   void handle(short poll_events);
@@ -28,6 +28,7 @@ class SyscallListener {
   [[nodiscard]] int clamp_affinity(const seccomp_notif& notification) const;
 
   Fd listener_;
+  Fd log_;
   const Confinement& confinement_;
   std::map<std::pair<bool, int>, Denial> denials_;
   std::set<pid_t> killed_;

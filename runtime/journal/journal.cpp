@@ -9,7 +9,7 @@ namespace sandboxd {
 namespace {
 
 constexpr Millis kBatchDelay{50};
-constexpr std::size_t kLongestSummary = 4 * kKiB;
+
 constexpr std::uint64_t kMostEvents = 1000;
 
 constexpr std::array kSetUp{

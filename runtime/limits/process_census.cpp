@@ -131,6 +131,21 @@ UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_de
   return files;
 }
 
+bool holds_files_beneath(const Folder& proc, const std::string& folder) {
+  const auto leads_beneath = [&](const Folder& holder, const std::string& link) {
+    return holder.read_link(link).value_or("").starts_with(folder + '/');
+  };
+  return std::ranges::any_of(processes_in(proc), [&](const Process& process) {
+    const auto top = proc.open_folder(process.folder);
+    const auto descriptors = proc.open_folder(process.folder + "/fd");
+    return top && descriptors &&
+           (leads_beneath(*top, "cwd") ||
+            std::ranges::any_of(numbered_entries(*descriptors, ""), [&](const std::string& number) {
+              return leads_beneath(*descriptors, number);
+            }));
+  });
+}
+
 std::uint64_t proportional_resident_bytes(const Folder& proc, const UnnamedFiles& open) {
   std::uint64_t bytes = 0;
   for (const Process& process : processes_in(proc)) {

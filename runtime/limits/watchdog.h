@@ -62,6 +62,9 @@ class Watchdog {
 
   explicit Watchdog(WatchedSandbox sandbox);
 
+  [[nodiscard]] const Folder& proc() const { return sandbox_.proc; }
+  [[nodiscard]] const Folder& memory_files() const { return sandbox_.memory_files; }
+
  private:
   Clock::duration sample_memory();
   Clock::duration sample_disk();

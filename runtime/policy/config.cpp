@@ -32,6 +32,16 @@ constexpr Setting duration_setting(std::string_view name, std::string_view descr
           [](const Config& config) { return format_duration(config.*Member); }};
 }
 
+template <auto Member>
+constexpr Setting size_setting(std::string_view name, std::string_view description) {
+  return {name, description,
+          [](Config& config, std::string_view text) -> Result<> {
+            config.*Member = TRY(parse_size(text));
+            return {};
+          },
+          [](const Config& config) { return format_size(config.*Member); }};
+}
+
 template <auto Member, std::uint64_t Least, std::uint64_t Most>
 constexpr Setting count_setting(std::string_view name, std::string_view description) {
   return {name, description,
@@ -88,14 +98,14 @@ constexpr std::array kSettings{
         "workspace_idle_timeout", "A workspace's processes stop after this long with no client"),
     count_setting<&Config::max_live_workspaces, 1, 100'000>(
         "max_live_workspaces", "The most workspaces with a running sandbox"),
-    Setting{"max_total_disk", "Past this, no clone, fork or snapshot is made",
-            [](Config& config, std::string_view text) -> Result<> {
-              config.max_total_disk = TRY(parse_size(text));
-              return {};
-            },
-            [](const Config& config) { return format_size(config.max_total_disk); }},
+    size_setting<&Config::max_total_disk>("max_total_disk",
+                                          "Past this, no clone, fork or snapshot is made"),
     duration_setting<&Config::journal_retention>("journal_retention",
                                                  "How long the audit journal keeps an entry"),
+    duration_setting<&Config::artifact_retention>("artifact_retention",
+                                                  "How long a version of an artifact is kept"),
+    size_setting<&Config::max_total_artifacts>(
+        "max_total_artifacts", "The total of one workspace's artifacts; past it the oldest go"),
 };
 
 std::vector<std::string_view> all_keys() {

@@ -33,7 +33,10 @@ inline void write_bytes(std::string& text, std::string_view bytes) {
   text += '"';
   for (const char letter : bytes) {
     const auto byte = static_cast<unsigned char>(letter);
-    if (byte < 0x20 || letter == '"' || letter == '\\') {
+    if (letter == '"' || letter == '\\') {
+      text += '\\';
+      text += letter;
+    } else if (byte < 0x20) {
       text += cat("\\u00", kDigits[byte >> 4U], kDigits[byte & 15U]);
     } else if (byte < 0x80) {
       text += letter;

@@ -11,6 +11,8 @@
 
 namespace sandboxd {
 
+inline constexpr std::size_t kLongestSummary = 4096;
+
 // One row of the audit journal.
 struct Event {
   std::uint64_t id = 0;
@@ -28,7 +30,7 @@ struct Event {
   RECORD(Event, id, time, workspace_id, source, type, summary, success, wall_ms, details)
 };
 
-inline constexpr std::array kEventTypes{"lifecycle", "command", "file",
+inline constexpr std::array kEventTypes{"lifecycle", "command", "code",    "file",
                                         "snapshot",  "apply",   "security"};
 
 // History.

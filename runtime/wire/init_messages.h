@@ -46,11 +46,20 @@ struct MeasureRequest {
 using InitRequest = std::variant<LaunchPlan, PrepareCommand, SignalTree, Pause, MeasureRequest>;
 using InitReply = std::variant<Error, SandboxReady, Pause, TreeUsage>;
 
-// Its descriptors are the pipes, and then the file helper's image if that is the program.
+// Its descriptors are the streams, and then the file helper's image or the log of denials.
 struct Launch {
   Command command;
   std::vector<std::string> environment;
-  RECORD(Launch, command, environment)
+  bool logs_denials = false;
+  RECORD(Launch, command, environment, logs_denials)
+};
+
+// For a command that lasts, the shepherd writes one of these to a pipe before it refuses a call.
+struct LoggedDenial {
+  int syscall;
+  int answer;
+  int foreign_architecture;
+  int by_fixed_rule;
 };
 
 // Carries the terminal's master.

@@ -50,6 +50,8 @@ struct Mount {
          text, layers, descriptor)
 };
 
+// What /tmp is called in the in-memory file system.
+inline constexpr const char* kTemporaryFolder = "tmp";
 inline constexpr std::string_view kHostname = "sandbox";
 
 // Descriptor 0 holds the filter. If `has_cgroup`, descriptor 1 is the workload's cgroup.

@@ -9,6 +9,7 @@
 #include "wire/file_messages.h"
 #include "wire/history_messages.h"
 #include "wire/report.h"
+#include "wire/service_messages.h"
 #include "wire/workspace_messages.h"
 
 namespace sandboxd {
@@ -27,8 +28,10 @@ struct RunRequest {
   // With either, it runs in an existing workspace: that one, or the project's latest.
   std::string workspace_id;
   bool continue_latest = false;
+  // If that workspace runs, it is joined on the terms that it runs on.
+  bool as_it_runs = false;
   RECORD(RunRequest, caller, project, project_id, changes, command, terminal, workspace_id,
-         continue_latest)
+         continue_latest, as_it_runs)
 };
 
 // Carries the terminal's master. Sent only if a terminal was asked for.
@@ -104,8 +107,10 @@ struct ExecRequest {
   bool keep_input_open = false;
   bool merge_output = false;
   bool terminal = false;
+  // What the list of jobs calls it, if not its last argument.
+  std::string label;
   RECORD(ExecRequest, workspace_id, command, timeout, wait, input, keep_input_open, merge_output,
-         terminal)
+         terminal, label)
 };
 
 enum class JobAction : std::uint8_t { output, wait, input, signal, stop, last = stop };
@@ -146,8 +151,10 @@ struct JobState {
   std::optional<Report> report;
   // Paths of a live workspace that have changed both there and in its source.
   std::vector<std::string> shadowed;
+  // Set once a call of a service has ended, unless only a summary was asked for.
+  std::optional<CallOutcome> call;
   RECORD(JobState, job_id, workspace_id, command, wall_ms, standard_output, standard_error, report,
-         shadowed)
+         shadowed, call)
 };
 
 struct ListJobsRequest {
@@ -165,9 +172,9 @@ using Request = std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowReq
                              DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
                              StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
                              CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest,
-                             FileRequest, HistoryRequest>;
+                             FileRequest, HistoryRequest, CallRequest>;
 using Reply =
     std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
-                 JobList, Removed, Changes, Applied, Snapshots, FileReply, History>;
+                 JobList, Removed, Changes, Applied, Snapshots, FileReply, History, ServiceAbsent>;
 
 }  // namespace sandboxd

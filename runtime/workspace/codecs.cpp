@@ -1,6 +1,7 @@
 #include "wire/codec.h"
 #include "workspace/baseline.h"
 #include "workspace/bases.h"
+#include "workspace/file_changes.h"
 #include "workspace/orders.h"
 
 namespace sandboxd {
@@ -10,5 +11,6 @@ INSTANTIATE_CODEC(WorkerReply);
 INSTANTIATE_RECORD_CODEC(WorkspaceRecord);
 INSTANTIATE_RECORD_CODEC(BaseRecord);
 INSTANTIATE_RECORD_CODEC(Baseline);
+INSTANTIATE_RECORD_CODEC(ChangedFiles);
 
 }  // namespace sandboxd

@@ -3,6 +3,7 @@ sources = files(
   'bases.cpp',
   'codecs.cpp',
   'copy_file.cpp',
+  'file_changes.cpp',
   'hash.cpp',
   'protected_files.cpp',
   'repository.cpp',

@@ -57,6 +57,8 @@ struct WorkspaceFolder {
   [[nodiscard]] std::string baseline() const { return changes() + "/baseline.json"; }
   // For a clone, a layer of what has been applied. It is compared with, and never mounted.
   [[nodiscard]] std::string applied() const { return path + "/applied"; }
+  // What the sandbox sees as kDataFolder.
+  [[nodiscard]] std::string data() const { return path + "/data"; }
   [[nodiscard]] std::string snapshots() const { return path + "/snapshots"; }
   [[nodiscard]] std::string snapshot(const std::string& name) const {
     return cat(snapshots(), '/', name, ".json");

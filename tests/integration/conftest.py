@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.mcp import Server
 from support.site import BUILD, Site
 
 PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp",
@@ -50,3 +51,33 @@ def site(account, programs):
     site = Site(account, programs)
     yield site
     site.close()
+
+
+@pytest.fixture
+def server(site):
+    return Server(site)
+
+
+def built_python(name):
+    python = Path(f"/var/tmp/sandboxd-pythons-{os.geteuid()}", name, "bin/python")
+    if not python.exists():
+        pytest.skip(f"tools/dev test builds the {name} environment only where there is micromamba")
+    return str(python)
+
+
+@pytest.fixture
+def science():
+    """The interpreter of rootfs/science.yml."""
+    return built_python("science")
+
+
+@pytest.fixture
+def oldest_python():
+    return built_python("oldest_python")
+
+
+@pytest.fixture
+def bare_python(site):
+    """An interpreter with nothing but the standard library."""
+    site.host_sh(f"python3 -m venv --without-pip {site.top}/bare")
+    return str(site.top / "bare/bin/python")

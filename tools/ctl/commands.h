@@ -58,6 +58,7 @@ void print_listing(bool as_json, const Json& json,
 void add_workspace_commands(Commands& commands);
 void add_review_commands(Commands& commands);
 void add_copy_command(Commands& commands);
+void add_repl_command(Commands& commands);
 void add_history_command(Commands& commands);
 void add_doctor_command(Commands& commands);
 void add_daemon_commands(Commands& commands);

@@ -43,7 +43,8 @@ Result<int> copy(const Locations& locations, const Options& options) {
       .caller = make_caller(TRY(PolicyOptions().resolve(locations, "/")), locations),
       .command = {.arguments = {"sandbox-files", outwards ? "send" : "receive", path},
                   .is_file_helper = true},
-      .workspace_id = inner.substr(0, divider)};
+      .workspace_id = inner.substr(0, divider),
+      .as_it_runs = true};
   if (!outwards) request.command.arguments.push_back(last_name(options.from));
   Pipe input = TRY(make_pipe());
   Pipe output = TRY(make_pipe());

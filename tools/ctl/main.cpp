@@ -19,6 +19,7 @@ Result<int> run(Arguments arguments) {
   add_workspace_commands(commands);
   add_review_commands(commands);
   add_copy_command(commands);
+  add_repl_command(commands);
   add_history_command(commands);
   add_doctor_command(commands);
   add_daemon_commands(commands);

@@ -5,6 +5,7 @@ ctl_sources = files(
   'doctor.cpp',
   'history_command.cpp',
   'main.cpp',
+  'repl_command.cpp',
   'review_commands.cpp',
   'trial_run.cpp',
   'workspace_commands.cpp',

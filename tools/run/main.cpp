@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "tools/attach/attached_run.h"
 #include "tools/cli/apply_report.h"
 #include "tools/cli/policy_options.h"
 #include "tools/cli/program.h"
-#include "tools/run/attached_run.h"
 #include "wire/client.h"
 #include "wire/daemon_socket.h"
 

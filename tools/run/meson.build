@@ -1,7 +1,3 @@
 run_sources = files(
-  'attached_run.cpp',
-  'input_relay.cpp',
   'main.cpp',
-  'output_relay.cpp',
-  'user_terminal.cpp',
 )

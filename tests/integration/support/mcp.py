@@ -1,5 +1,6 @@
 """A bare JSON-RPC client, for what the official ones would never send."""
 
+import ast
 import itertools
 import json
 import queue
@@ -80,6 +81,17 @@ class Server:
 
     def sh(self, command, **arguments):
         return self.ok("shell_execute", command=command, **arguments)["stdout"]
+
+    def cell(self, code, **arguments):
+        return self.ok("execute", code=code, **arguments)
+
+    def value(self, code, **arguments):
+        return ast.literal_eval(self.cell(code, **arguments)["result"])
+
+    def with_blocks(self, tool, /, **arguments):
+        """The result's object, and the content that follows it."""
+        id = self.begin_call(tool, **arguments)
+        return self.outcome(id), self.response(id)["result"]["content"][1:]
 
     def close(self):
         self.process.stdin.close()

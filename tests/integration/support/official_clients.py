@@ -6,9 +6,9 @@ from .site import PATIENCE, TOP, ok
 CLIENTS = ["sdk", "legacy", "modern"]
 
 
-def drive(site, client, *calls, answer=None):
+def drive(site, client, *calls, answer=None, flags=()):
     """Makes (tool, arguments) calls through tests/clients/drive.js."""
-    command = [str(site.programs / "sandbox-mcp")]
+    command = [str(site.programs / "sandbox-mcp"), *flags]
     if site.switched:
         command = ["setpriv", f"--reuid={site.uid}", f"--regid={site.gid}", "--clear-groups",
                    *command]
@@ -17,4 +17,4 @@ def drive(site, client, *calls, answer=None):
     return json.loads(ok(subprocess.run(
         ["node", TOP / "tests/clients/drive.js", client, json.dumps(server), json.dumps(requests),
          json.dumps(answer)],
-        capture_output=True, text=True, timeout=PATIENCE)))
+        capture_output=True, text=True, timeout=5 * PATIENCE)))

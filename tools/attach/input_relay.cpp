@@ -1,4 +1,4 @@
-#include "tools/run/input_relay.h"
+#include "tools/attach/input_relay.h"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-#include "tools/run/user_terminal.h"
+#include "tools/attach/user_terminal.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "tools/run/attached_run.h"
+#include "tools/attach/attached_run.h"
 
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "tools/attach/input_relay.h"
+#include "tools/attach/output_relay.h"
+#include "tools/attach/user_terminal.h"
 #include "tools/cli/program.h"
-#include "tools/run/input_relay.h"
-#include "tools/run/output_relay.h"
-#include "tools/run/user_terminal.h"
 #include "wire/client.h"
 
 namespace sandboxd {

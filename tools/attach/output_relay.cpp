@@ -1,4 +1,4 @@
-#include "tools/run/output_relay.h"
+#include "tools/attach/output_relay.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>

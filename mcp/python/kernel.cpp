@@ -1,0 +1,101 @@
+#include "mcp/python/kernel.h"
+
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/embed.h"
+#include "base/path.h"
+#include "mcp/python/kernel_stamp.h"
+
+namespace sandboxd::python {
+namespace {
+
+EMBED_FILE(kernel_bundle, "rootfs/kernel.bundle")
+
+// Runs in the project's top folder, with the chosen interpreter or "", and then its arguments.
+constexpr const char* kChooser = R"(python=${1:-$SANDBOX_PYTHON}; shift
+if [ -z "$python" ]; then
+  for folder in "$PWD/.venv" "$PWD/venv" "${VIRTUAL_ENV:-/nonexistent}"; do
+    if [ -x "$folder/bin/python" ]; then
+      export VIRTUAL_ENV="$folder" PATH="$folder/bin:$PATH"
+      exec "$folder/bin/python" "$@"
+    fi
+  done
+  for python in python3 python; do command -v $python >/dev/null && exec $python "$@"; done
+  echo "there is no Python in the sandbox; the user can install one, or name one with --python" >&2
+elif command -v "$python" >/dev/null; then
+  exec "$python" "$@"
+else
+  echo "$python is not visible in the sandbox; the user can grant its folder with --ro" >&2
+fi
+exit 127)";
+
+// It leaves no name behind in __main__, and any Python can parse it.
+std::string bootstrap(std::string_view reading, std::string_view entry) {
+  return cat(R"(__import__("sys").hexversion < 0x3090000 and __import__("sys").exit(
+  "the kernel needs Python 3.9 or later; the user can name one with --python")
+(lambda bundle, loader: (
+  eval(compile(bundle.split(b"\0")[1], "<sandbox kernel>", "exec"), loader),
+  loader["start"](bundle, ")",
+             entry, R"(")))()", reading, ", {})");
+}
+
+void activate(const std::string& prefix, const char* variable, Caller& caller) {
+  Environment& environment = caller.environment;
+  environment[variable] = prefix;
+  environment["PATH"] =
+      cat(prefix, "/bin:", environment.contains("PATH") ? environment["PATH"] : "/usr/bin:/bin");
+}
+
+}  // namespace
+
+Result<Settings> make_settings(const std::optional<std::string>& interpreter, const Config& config,
+                               const PathContext& paths, Caller& caller) {
+  Settings settings{interpreter.value_or(""), config.artifact_retention,
+                    config.max_total_artifacts};
+  if (interpreter == "") return invalid("--python: the path is empty");
+  if (!interpreter) return settings;
+  std::string& path = settings.interpreter;
+  if (path.contains('/')) path = paths.resolve(path);
+  if (path.contains('/') && path_exists(path + "/bin/python")) path += "/bin/python";
+  // For a console that joins the workspace, and finds no kernel.
+  caller.environment["SANDBOX_PYTHON"] = path;
+  if (!path.contains('/')) return settings;
+  if (access(path.c_str(), X_OK) < 0 || path_exists(path + "/.")) {
+    return invalid(cat("--python: ", path, " is not a program"),
+                   "give the path of an interpreter, or of an environment");
+  }
+  const std::string prefix = parent_of(parent_of(path));
+  if (path_exists(prefix + "/pyvenv.cfg")) activate(prefix, "VIRTUAL_ENV", caller);
+  if (path_exists(prefix + "/conda-meta")) activate(prefix, "CONDA_PREFIX", caller);
+  return settings;
+}
+
+ServiceStart service_start(const Settings& settings, Role role) {
+  return {
+      .command = {.arguments = {"/bin/sh", "-c", kChooser, "sh", settings.interpreter, "-u", "-c",
+                                bootstrap(R"(__import__("os").read(0, 1 << 18)[4:])", "server"),
+                                role == Role::kernel ? "kernel" : "helper",
+                                cat(to_milliseconds(settings.artifact_retention) / 1000),
+                                cat(settings.max_total_artifacts)},
+                  .open_files = 65536},
+      .greeting = std::string(kernel_bundle()),
+      .unwatched_folders = {".git", ".hg", ".cache", ".gradle", ".ipynb_checkpoints", ".mypy_cache",
+                            ".nox", ".npm", ".pytest_cache", ".ruff_cache", ".tox", "__pycache__",
+                            "node_modules", "node-compile-cache", "site-packages"},
+      .unwatched_marks = {"CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"}};
+}
+
+Result<Command> console_command(const Json& answer, bool for_a_program) {
+  const Json parts = answer.is_object() ? answer.value("console", Json()) : Json();
+  if (!parts.is_array() || parts.size() != 4 || !std::ranges::all_of(parts, &Json::is_string))
+    return fail(ErrorKind::execution, "the kernel cannot open a console", "reset the session");
+  return Command{
+      .arguments = {parts[0], "-c",
+                    bootstrap(R"(open(__import__("sys").argv.pop(1), "rb").read())", "console"),
+                    parts[1], parts[2], parts[3], for_a_program ? "program" : "person"},
+      .open_files = 65536};
+}
+
+}  // namespace sandboxd::python

@@ -1,0 +1,43 @@
+#include "mcp/tools/python_link.h"
+
+#include "mcp/tools/job_result.h"
+#include "mcp/tools/toolbox.h"
+
+namespace sandboxd::mcp {
+
+Result<CallRequest> PythonLink::complete(const Call& call, Operation operation) const {
+  CallRequest& request = operation.request;
+  if (request.workspace_id.empty()) request.workspace_id = TRY(daemon_.workspace_of(call));
+  operation.arguments["operation"] = std::move(operation.name);
+  request.header = dump_json(operation.arguments);
+  if (request.wait == Millis(0)) request.wait = kLongestWait;
+  if (!request.timeout && !request.keep_input_open) request.timeout = kDefaultTimeout;
+  return std::move(request);
+}
+
+Result<ToolResult> PythonLink::in_kernel(const Call& call, Operation operation) const {
+  Request message = TRY(complete(call, std::move(operation)));
+  auto& request = std::get<CallRequest>(message);
+  request.service = python::kKernelService;
+  // The kernel's source is sent only when there is no kernel.
+  if (!request.restart) {
+    Received<Reply> reply = TRY(daemon_.exchange(call, message));
+    if (reply.as<ServiceAbsent>() == nullptr) {
+      const JobState job = TRY(expect<JobState>(std::move(reply.message)));
+      const bool missed_the_kernel = job.call && job.call->service_ended && !job.call->started &&
+                                     job.report->verdict != Verdict::cancelled;
+      if (!missed_the_kernel) return job_result(job);
+    }
+  }
+  request.start = python::service_start(settings_, python::Role::kernel);
+  return job_result(TRY(daemon_.ask<JobState>(call, message)));
+}
+
+Result<ToolResult> PythonLink::in_helper(const Call& call, Operation operation) const {
+  const std::size_t largest_answer = operation.largest_answer;
+  CallRequest request = TRY(complete(call, std::move(operation)));
+  request.start = python::service_start(settings_, python::Role::helper);
+  return job_result(TRY(daemon_.ask<JobState>(call, request)), largest_answer);
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,133 @@
+"""The service's side of one call. docs/architecture.md has the protocol."""
+
+from __future__ import annotations
+
+import _socket
+import json
+import os
+import re
+import struct
+
+# Importing typing would add a tenth to the kernel's start.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Record = dict[str, Any]
+
+DESCRIPTORS = struct.Struct("4i")
+# Each packet starts with its length, which the socket gives anyway.
+PACKET_HEAD = 4
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class Refusal(Exception):
+    """A failure of a tool, not of the user's code. `kind` is one of the documented error types."""
+
+    def __init__(self, kind: str, message: str, hint: str = "") -> None:
+        super().__init__(f"{message}; {hint}" if hint else message)
+        self.error = {"type": kind, "message": message, "hint": hint}
+
+
+def to_json(value: object) -> bytes:
+    text = _encode(value)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return re.sub("[\ud800-\udfff]", lambda lone: f"\\\\u{ord(lone[0]):x}", text).encode()
+
+
+def shorten(text: str, most: int) -> str:
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]} [... {len(text) - most} characters left out ...] {text[-half:]}"
+
+
+def adopt_socket(descriptor: int) -> _socket.socket:
+    socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, descriptor)
+    # A cell may have called socket.setdefaulttimeout.
+    if socket.gettimeout() is not None:
+        socket.settimeout(None)
+    return socket
+
+
+def receive_descriptors(socket: _socket.socket) -> tuple[bytes, list[int]]:
+    text, control, _, _ = socket.recvmsg(
+        256, _socket.CMSG_SPACE(DESCRIPTORS.size), _socket.MSG_CMSG_CLOEXEC)
+    return text[PACKET_HEAD:], list(memoryview(control[0][2]).cast("i")) if control else []
+
+
+class Call:
+    def __init__(self, token: bytes, channel: int, streams: list[int]) -> None:
+        self.id = token.decode()
+        self.streams = streams
+        self.request: Record = {}
+        self.source = ""
+        self._prefix = b"\n" + token + b" "
+        self._channel = adopt_socket(channel)
+
+    def begin(self) -> bool:
+        """False if the caller gave up while the call waited for its turn."""
+        try:
+            sizes, _, start = self._channel.recv(1 << 16).partition(b"\n")
+            request_size, source_size = map(int, sizes.split())
+            message = self._receive(start, request_size + source_size)
+            self.request = json.loads(message[:request_size].decode())
+            self.source = message[request_size:].decode()
+        except (OSError, ValueError):
+            return False
+        return self._say(b"started")
+
+    def report_progress(self, text: str) -> None:
+        self._say(b"progress " + " ".join(text.split()).encode(errors="replace"))
+
+    def answer(self, result: Record) -> None:
+        self._say(b"answer %d %b" % ("error" in result, to_json(result)))
+
+    def changed_files(self) -> bytes:
+        """Follows the first answer. Unless it is empty, the caller waits for a second one."""
+        try:
+            return self._receive(b"", 1 << 30)
+        except OSError:
+            return b""
+
+    def close(self) -> None:
+        try:
+            self._channel.close()
+        except OSError:
+            pass
+
+    def _receive(self, start: bytes, most: int) -> bytes:
+        parts = [start]
+        missing = most - len(start)
+        while missing > 0 and (part := self._channel.recv(min(missing, 1 << 16))):
+            parts.append(part)
+            missing -= len(part)
+        return b"".join(parts)
+
+    def _say(self, line: bytes) -> bool:
+        try:
+            self._channel.sendall(self._prefix + line + b"\n", _socket.MSG_NOSIGNAL)
+        except OSError:
+            return False
+        return True
+
+
+class Daemon:
+    """What a service can ask about the workspace."""
+
+    def __init__(self, questions: _socket.socket) -> None:
+        self._questions = questions
+
+    def changed_files(self) -> bytes:
+        """Since anyone last looked."""
+        return self._ask(b"changes")
+
+    def is_addition(self, path: str) -> bool:
+        """True if the workspace made this file, and the project's source has none there."""
+        return self._ask(b"added " + os.fsencode(path)) == b"yes"
+
+    def _ask(self, question: bytes) -> bytes:
+        self._questions.send(question)
+        return self._questions.recv(1 << 18)[PACKET_HEAD:]

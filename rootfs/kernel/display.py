@@ -1,0 +1,141 @@
+"""Collects the pictures and tables that one cell shows. It imports none of their libraries."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+import sys
+from typing import Any
+
+from . import pictures
+from .call import TYPE_CHECKING, shorten, to_json
+
+if TYPE_CHECKING:
+    from .call import Record
+    from .server import Server
+
+MOST_IMAGES = 8
+MOST_ROWS = 50
+MOST_COLUMNS = 30
+TABLES_BUDGET = 10_000
+
+
+def _is_a(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def _plain(value: Any) -> object:
+    if _is_a(value, "numpy", "number") or _is_a(value, "numpy", "bool_"):
+        value = value.item()
+    if value is None or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if isinstance(value, float) and not math.isinf(value):
+        return None if math.isnan(value) else value
+    return shorten(str(value), 100)
+
+
+def _table(frame: Any, budget: int) -> Record:
+    rows = MOST_ROWS
+    while True:
+        part = frame.iloc[:rows, :MOST_COLUMNS]
+        table = {"columns": [_plain(name) for name in part.columns],
+                 "index": [_plain(label) for label in part.index],
+                 "rows": [list(map(_plain, row)) for row in part.itertuples(False, None)],
+                 "total_rows": frame.shape[0], "total_columns": frame.shape[1]}
+        if rows == 0 or len(to_json(table)) <= budget:
+            return table
+        rows //= 2
+
+
+def _own_picture(value: object) -> tuple[bytes, str] | None:
+    for kind in ("png", "jpeg"):
+        # Of the type, since a mock or a class claims to have any method.
+        method = getattr(type(value), f"_repr_{kind}_", None)
+        content = method(value) if callable(method) else None
+        if isinstance(content, tuple):
+            content = content[0]
+        if isinstance(content, str):
+            content = base64.b64decode(content)
+        if isinstance(content, bytes) and content.startswith((b"\x89PNG", b"\xff\xd8")):
+            return content, kind
+    return None
+
+
+class Display:
+    def __init__(self, server: Server) -> None:
+        self._server = server
+        # Each picture's content, its file type, and its category as an artifact.
+        self._pictures: list[tuple[bytes, str, str]] = []
+        self._tables: list[Record] = []
+        self._warnings: list[str] = []
+
+    def add(self, value: Any) -> bool:
+        """False if the value has no richer form than its repr."""
+        try:
+            return self._add(value)
+        except Exception as error:
+            self._warnings.append(shorten(f"cannot show a {type(value).__name__}: {error!r}", 500))
+            return False
+
+    def add_open_figures(self) -> None:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        if pyplot:
+            for number in pyplot.get_fignums():
+                figure = pyplot.figure(number)
+                if figure.axes or figure.texts or figure.images or figure.artists:
+                    self.add(figure)
+            pyplot.close("all")
+
+    def take(self) -> Record:
+        self.add_open_figures()
+        result: Record = {"artifacts": []}
+        try:
+            if self._pictures:
+                self._take_pictures(result)
+            if self._tables:
+                result["tables"] = self._tables
+            if self._warnings:
+                result["warnings"] = self._warnings[:10]
+        finally:
+            self._pictures, self._tables, self._warnings = [], [], []
+        return result
+
+    def _add(self, value: Any) -> bool:
+        if _is_a(value, "matplotlib.figure", "Figure"):
+            file = io.BytesIO()
+            value.savefig(file, format="png", bbox_inches="tight")
+            self._pictures.append((file.getvalue(), "png", "plots"))
+            if pyplot := sys.modules.get("matplotlib.pyplot"):
+                pyplot.close(value)
+        elif _is_a(value, "PIL.Image", "Image"):
+            self._pictures.append((pictures.encode(value), "png", "images"))
+        elif _is_a(value, "pandas", "DataFrame") or _is_a(value, "pandas", "Series"):
+            room = TABLES_BUDGET - len(to_json(self._tables))
+            if room <= 0:
+                return False
+            self._tables.append(_table(value if value.ndim == 2 else value.to_frame(), room))
+        elif picture := _own_picture(value):
+            self._pictures.append((*picture, "images"))
+        else:
+            return False
+        return True
+
+    def _take_pictures(self, result: Record) -> None:
+        from .artifact_store import Store, listing
+        call_id = self._server.call.id
+        images = [{"call_id": call_id} for _ in self._pictures]
+        try:
+            with Store(self._server.retention) as store:
+                kept = [store.add_content(content, kind, category, call_id)
+                        for content, kind, category in self._pictures]
+            result |= listing(kept)
+            for image, artifact in zip(images, kept):
+                image["artifact_id"] = artifact["artifact_id"]
+        except Exception as error:
+            self._warnings.append(f"the pictures were not kept as artifacts: {error}")
+        result["images"] = [
+            image | shown for image, (content, kind, _) in zip(images[:MOST_IMAGES], self._pictures)
+            if (shown := pictures.for_message(content, f"image/{kind}"))]
+        if missing := len(images) - len(result["images"]):
+            self._warnings.append(f"{missing} of the pictures did not fit; they are artifacts")

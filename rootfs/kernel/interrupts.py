@@ -1,0 +1,32 @@
+"""SIGINT interrupts the user's code, and never the kernel's own bookkeeping."""
+
+from __future__ import annotations
+
+from types import FrameType
+
+from .call import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import signal
+    from typing import Callable, TypeVar
+
+    T = TypeVar("T")
+else:
+    # The same, without the enums that make each call slow.
+    import _signal as signal
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    return work()
+
+
+def _on_interrupt(_: int, frame: FrameType | None) -> None:
+    # A flag would race with the end of the work. The stack cannot.
+    while frame:
+        if frame.f_code is interruptibly.__code__:
+            raise KeyboardInterrupt
+        frame = frame.f_back
+
+
+def listen_for_interrupts() -> None:
+    signal.signal(signal.SIGINT, _on_interrupt)

@@ -1,0 +1,55 @@
+"""Fits pictures into a message."""
+
+from __future__ import annotations
+
+import base64
+import io
+from importlib import import_module
+from typing import Any
+
+from .call import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .call import Record
+
+# Models scale down what is larger.
+LONGEST_SIDE = 1568
+LARGEST_PICTURE = 700_000
+SHOWN_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def encode(image: Any, kind: str = "PNG") -> bytes:
+    """Of a PIL image."""
+    if image.mode not in (("RGB",) if kind == "JPEG" else ("1", "L", "LA", "P", "RGB", "RGBA")):
+        image = image.convert("RGB")
+    file = io.BytesIO()
+    image.save(file, kind)
+    return file.getvalue()
+
+
+def _fits(content: bytes, mime_type: str) -> bool:
+    sides = (content[16:20], content[20:24]) if mime_type == "image/png" else ()
+    return (mime_type in SHOWN_TYPES and len(content) <= LARGEST_PICTURE
+            and all(int.from_bytes(side, "big") <= LONGEST_SIDE for side in sides))
+
+
+def _shrink(content: bytes) -> tuple[bytes, str]:
+    image = import_module("PIL.Image").open(io.BytesIO(content))
+    side = LONGEST_SIDE
+    while True:
+        image.thumbnail((side, side))
+        for kind in ("PNG", "JPEG"):
+            if len(smaller := encode(image, kind)) <= LARGEST_PICTURE:
+                return smaller, f"image/{kind.lower()}"
+        side = side * 3 // 4
+
+
+def for_message(content: bytes, mime_type: str) -> Record | None:
+    """None if it is too large, or of a type that clients do not show, and Pillow cannot help."""
+    if not _fits(content, mime_type):
+        try:
+            content, mime_type = _shrink(content)
+        except Exception:
+            if len(content) > LARGEST_PICTURE or mime_type not in SHOWN_TYPES:
+                return None
+    return {"mime_type": mime_type, "data": base64.b64encode(content).decode()}

@@ -1,0 +1,57 @@
+"""Descriptors 0, 1 and 2 are a call's own for its duration, so C code and children use them too."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+NAMES = ("stdin", "stdout", "stderr")
+
+
+def _reopen(descriptor: int) -> None:
+    name = NAMES[descriptor]
+    file = open(descriptor, "wb" if descriptor else "rb", 0 if descriptor else -1, closefd=False)
+    stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
+    if getattr(sys, name, None) is getattr(sys, f"__{name}__", None):
+        setattr(sys, name, stream)
+    setattr(sys, f"__{name}__", stream)
+
+
+def _is_usable(stream: object) -> bool:
+    try:
+        return stream is not None and not getattr(stream, "closed", False)
+    except ValueError:
+        return False
+
+
+class Streams:
+    def __init__(self) -> None:
+        # What threads print between calls goes to the kernel's own job.
+        self._between_calls = [os.open(os.devnull, os.O_RDONLY), os.dup(1), os.dup(2)]
+        os.dup2(self._between_calls[0], 0)
+        for descriptor in range(3):
+            _reopen(descriptor)
+        self._had_input = False
+
+    def lend(self, descriptors: list[int], has_input: bool) -> None:
+        for number, descriptor in enumerate(descriptors):
+            os.dup2(descriptor, number)
+            os.close(descriptor)
+        # What one call left unread is not for the next.
+        if self._had_input:
+            _reopen(0)
+        self._had_input = has_input
+        for number, name in enumerate(NAMES):
+            if not _is_usable(getattr(sys, name, None)):
+                _reopen(number)
+                setattr(sys, name, getattr(sys, f"__{name}__"))
+
+    def take_back(self) -> None:
+        for name in NAMES[1:]:
+            try:
+                getattr(sys, name).flush()
+            except Exception:
+                pass
+        for number, descriptor in enumerate(self._between_calls):
+            os.dup2(descriptor, number)

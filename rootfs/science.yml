@@ -1,0 +1,13 @@
+# The science environment. docs/python.md has the command that builds it.
+channels:
+  - conda-forge
+dependencies:
+  - python=3.12
+  - dill
+  - flask
+  - ipython
+  - manim
+  - matplotlib-base
+  - pandas
+  - pip
+  - streamlit

@@ -1,0 +1,87 @@
+"""Consoles, for a person and as a job."""
+
+import pytest
+
+from support.mcp import Server
+from support.site import PATIENCE, ok, wait_until
+from support.terminal import Terminal
+
+
+@pytest.mark.parametrize("environment, prompt", [("bare_python", ">>> "), ("science", "]: ")])
+def test_a_console_shares_the_variables_of_cells(site, request, environment, prompt):
+    # The console joins on these terms, which are not its own.
+    server = Server(site, "--python", request.getfixturevalue(environment), "--memory", "1G")
+    workspace = server.cell("from_cell = 6")["workspace_id"]
+    with Terminal(site, site.programs / "sandbox-ctl", "repl", workspace) as terminal:
+        def enter(line, expected=""):
+            terminal.expect(prompt)
+            terminal.type(line + "\r")
+            if expected:
+                terminal.expect(expected)
+
+        enter("typed = from_cell * 7; print('is', typed)", "is 42")
+        assert server.value("typed") == 42
+        enter("print(input('who' + '? ').upper())", "who? ")
+        terminal.type("ada\r")
+        terminal.expect("ADA")
+        enter("import time; print('sleep' + 'ing'); time.sleep(60)", "sleeping")
+        terminal.type("\x03")
+        terminal.expect("KeyboardInterrupt")
+        enter("n = open('made.csv', 'w').write('x')")
+        enter("%artifacts", "data 1")
+        enter("%save_session here", "from_cell, n, time, typed\n")
+        enter("import os; os._exit(1)", "were lost")
+        enter("%load_session here", "loaded")
+        enter("exit()")
+        assert terminal.process.wait(PATIENCE) == 0
+    assert server.value("typed") == 42
+
+
+@pytest.mark.parametrize("environment, prompt", [("bare_python", ">>> "), ("science", "In [")])
+def test_completion_and_history_on_a_real_terminal(site, request, environment, prompt):
+    command = ["env", "TERM=xterm", site.programs / "sandbox-ctl", "repl", "--python",
+               request.getfixturevalue(environment)]
+    with Terminal(site, *command) as terminal:
+        terminal.expect(prompt)
+        terminal.type("unmistakable = 1234; print('se' + 't')\r")
+        terminal.expect("set\n")
+        terminal.expect(prompt)
+        terminal.type("1 + unmis\t")
+        terminal.expect("takable")
+        terminal.type("\r")
+        if environment == "science":
+            # The first Enter may only take the completion.
+            terminal.type("\r")
+        assert ("\x1b[" in terminal.expect("1235")) or environment != "science"
+        terminal.expect(prompt)
+        terminal.type("\x04")
+        assert terminal.process.wait(PATIENCE) == 0
+    with Terminal(site, *command) as terminal:
+        terminal.expect(prompt)
+        terminal.type("\x1b[A")
+        terminal.expect("unmistakable")
+        terminal.type("\r")
+        terminal.expect("1235")
+    assert len(site.workspaces()) == 1
+
+
+def test_a_console_reads_a_pipe(site, bare_python):
+    printed = ok(site.ctl("repl", "--python", bare_python, input="def f():\n  return 42\n\nf()\n"))
+    assert "42\n" in printed
+
+
+@pytest.mark.parametrize("environment, tool", [("bare_python", "start_repl"),
+                                               ("science", "start_enhanced_repl")])
+def test_a_console_as_a_job(site, request, environment, tool):
+    server = Server(site, "--python", request.getfixturevalue(environment))
+    server.cell("v = 20")
+    started = server.ok(tool)
+    assert started["ipython_available"] is (environment == "science")
+    assert started["join_command"] == f"sandbox-ctl repl {started['workspace_id']}"
+    job = {"job_id": started["job_id"]}
+    server.ok("manage_job", action="input", input="w = v + 1; w * 2\n", **job)
+    wait_until(lambda: "42" in server.ok("manage_job", action="output", **job)["stdout"])
+    assert "\x1b[3" not in server.ok("manage_job", action="output", **job)["stdout"]
+    assert server.ok("get_execution_info")["global_variables"] == ["v", "w"]
+    server.ok("manage_job", action="stop", **job)
+    assert server.value("w") == 21

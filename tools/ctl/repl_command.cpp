@@ -1,0 +1,93 @@
+#include <sys/stat.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/path.h"
+#include "mcp/python/kernel.h"
+#include "policy/project_folder.h"
+#include "tools/attach/attached_run.h"
+#include "tools/cli/policy_options.h"
+#include "tools/cli/program.h"
+#include "tools/ctl/commands.h"
+
+namespace sandboxd {
+namespace {
+
+struct Options {
+  std::optional<std::string> workspace;
+  std::optional<std::string> python;
+  PolicyOptions policy;
+};
+
+// The current folder's latest, or a new live one.
+Result<std::string> workspace_here(const Fd& daemon, const std::string& folder,
+                                   const Caller& caller) {
+  const std::string source = can_be_project(folder, caller.home) ? folder : "";
+  WorkspaceInfo chosen;
+  for (WorkspaceInfo& workspace : TRY(call<Status>(daemon, StatusRequest{})).workspaces) {
+    if (workspace.source == source && workspace.last_used > chosen.last_used)
+      chosen = std::move(workspace);
+  }
+  if (chosen.id.empty())
+    chosen = TRY(call<WorkspaceInfo>(
+        daemon, CreateWorkspaceRequest{.source = source, .live = true, .policy = caller.policy}));
+  print_note("in workspace " + chosen.id);
+  return chosen.id;
+}
+
+Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
+  JobState job = TRY(call<JobState>(daemon, request));
+  if (!job.report) print_note("waiting for the cell that is running");
+  while (!job.report)
+    job = TRY(call<JobState>(daemon, JobRequest{.job_id = job.job_id,
+                                                .action = JobAction::wait,
+                                                .wait = std::chrono::hours(1)}));
+  if (!job.call || job.call->answers.empty())
+    return fail(ErrorKind::execution, "the kernel ended: " + job.report->reason);
+  const Json answer = TRY(parse_json(job.call->answers.front()));
+  Command command = TRY(python::console_command(answer, false));
+  for (const Json& warning : answer.value("warnings", Json::array())) {
+    if (warning.is_string()) print_note(warning.get<std::string>());
+  }
+  return command;
+}
+
+Result<int> repl(const Locations& locations, const Options& options) {
+  const std::string folder = TRY(current_folder());
+  Caller caller = make_caller(TRY(options.policy.resolve(locations, folder)), locations);
+  const python::Settings settings = TRY(python::make_settings(
+      options.python, TRY(load_config(locations.config_file())), {folder, locations.home}, caller));
+  const Fd daemon = TRY(connect_to_daemon(locations));
+  const CallRequest prepare{.workspace_id = options.workspace
+                                                ? *options.workspace
+                                                : TRY(workspace_here(daemon, folder, caller)),
+                            .service = python::kKernelService,
+                            .start = python::service_start(settings, python::Role::kernel),
+                            .caller = caller,
+                            .header = R"({"operation":"console_service.prepare"})",
+                            .wait = std::chrono::seconds(2)};
+  while (true) {
+    const RunRequest console{.caller = caller,
+                             .command = TRY(prepare_console(daemon, prepare)),
+                             .workspace_id = prepare.workspace_id,
+                             .as_it_runs = true};
+    const Report report = TRY(run_attached(daemon, console, false)).report;
+    if (!report.reason.empty()) print_note(report.reason);
+    if (report.exit_status() != python::kKernelEnded || isatty(STDIN_FILENO) == 0)
+      return report.exit_status();
+  }
+}
+
+}  // namespace
+
+void add_repl_command(Commands& commands) {
+  auto& options = commands.options<Options>();
+  CommandLine& command = commands.add(
+      "repl", "Open a Python shell in a workspace, with the variables of its cells", repl, options);
+  command.value("ID", "", options.workspace,
+                "The workspace; by default this folder's latest, or a new one");
+  command.value("--python", "PATH", options.python, "The interpreter, if no kernel is running");
+  options.policy.add_to(command);
+}
+
+}  // namespace sandboxd
