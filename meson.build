@@ -66,7 +66,7 @@ programs = [
   ),
   executable(
     'sandbox-ctl',
-    ctl_sources,
+    [ctl_sources, recipe_stamp],
     dependencies: [attach, mcp_python, shared_libraries],
     install: true,
   ),

@@ -46,6 +46,13 @@ void compare_all(const Scene& scene) {
           take_turns(ours, bubblewrap, 100, 1, Millis(50)));
   compare("sandbox-run -- true, back to back", 0.80,
           take_turns(ours, bubblewrap, 4, 200, Millis(0)));
+  const Action with_egress = [&] {
+    run({scene.program("sandbox-run"), "--allow-host", "bench.test", "--", "true"});
+  };
+  compare("The same with an allow-list, 50 ms apart", 1.0,
+          take_turns(with_egress, bubblewrap, 60, 1, Millis(50)));
+  compare("The same with an allow-list, back to back", 1.0,
+          take_turns(with_egress, bubblewrap, 4, 200, Millis(0)));
   run({scene.program("sandbox-ctl"), "stop"});
   run({scene.program("sandbox-ctl"), "config", "set", "pool_size", "0"});
   compare("sandbox-run -- true, 50 ms apart, no pool", 0,

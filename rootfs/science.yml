@@ -3,6 +3,7 @@ channels:
   - conda-forge
 dependencies:
   - python=3.12
+  - cloudpickle
   - dill
   - flask
   - ipython

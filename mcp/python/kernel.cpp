@@ -48,6 +48,15 @@ void activate(const std::string& prefix, const char* variable, Caller& caller) {
       cat(prefix, "/bin:", environment.contains("PATH") ? environment["PATH"] : "/usr/bin:/bin");
 }
 
+// Where install_package puts what the interpreter's own folders cannot take.
+void show_installed_packages(Caller& caller) {
+  const std::string folder = cat(kDataFolder, "/python");
+  Environment& set = caller.policy.set_variables;
+  std::string& modules = (set.contains("PYTHONPATH") ? set : caller.environment)["PYTHONPATH"];
+  modules += cat(modules.empty() ? "" : ":", folder, "/packages");
+  if (caller.environment.contains("PATH")) caller.environment["PATH"] += cat(':', folder, "/bin");
+}
+
 }  // namespace
 
 Result<Settings> make_settings(const std::optional<std::string>& interpreter, const Config& config,
@@ -55,6 +64,7 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
   Settings settings{interpreter.value_or(""), config.artifact_retention,
                     config.max_total_artifacts};
   if (interpreter == "") return invalid("--python: the path is empty");
+  show_installed_packages(caller);
   if (!interpreter) return settings;
   std::string& path = settings.interpreter;
   if (path.contains('/')) path = paths.resolve(path);

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 
 #include "base/path.h"
 #include "base/version.h"
@@ -41,7 +42,16 @@ Result<std::vector<std::string>> resolve_roots(const std::vector<std::string>& g
 std::string instructions(const NarrowRequest& ceiling) {
   const std::vector<std::string>& roots = ceiling.roots;
   const bool has_project = !roots.empty() && can_be_project(roots.front(), ceiling.caller.home);
-  return cat("Commands run in a Linux sandbox with no network. ",
+  const NetworkPolicy& network = ceiling.caller.policy.network;
+  std::set<std::string> reachable;
+  for (const HostRule& rule : network.allow)
+    reachable.insert(rule.port == 0 ? rule.pattern : cat(rule.pattern, ':', rule.port));
+  for (const std::uint16_t port : network.host_ports)
+    reachable.insert(cat("the host's localhost:", port));
+  return cat("Commands run in a Linux sandbox ",
+             reachable.empty() ? "with no network"
+                               : "that can reach only " + join(reachable, ", ").substr(0, kKiB),
+             ". ",
              has_project ? cat("The project ", roots.front(),
                                " is there, copy-on-write: the sandbox "
                                "sees the user's latest edits, and the user's files change only "
@@ -69,9 +79,10 @@ Result<int> run(Arguments arguments) {
 
   const Locations locations = TRY(Locations::from_environment());
   const PathContext paths{TRY(current_folder()), locations.home};
+  roots = TRY(resolve_roots(roots, paths));
   NarrowRequest ceiling{
-      .caller = make_caller(TRY(policy.resolve(locations, paths.folder)), locations),
-      .roots = TRY(resolve_roots(roots, paths)),
+      .caller = make_caller(TRY(policy.resolve(locations, paths.folder, roots)), locations),
+      .roots = roots,
       .session = cat(getpid(), '-', unix_milliseconds())};
   const python::Settings python_settings = TRY(python::make_settings(
       interpreter, TRY(load_config(locations.config_file())), paths, ceiling.caller));
@@ -80,6 +91,8 @@ Result<int> run(Arguments arguments) {
   const Launcher launcher = TRY(Launcher::start(locations, ceiling));
   DaemonLink link([&launcher] { return launcher.connect(); });
   const PythonLink python(link, python_settings);
+  tool_options.has_network = ceiling.caller.policy.network.has_egress() ||
+                             !ceiling.caller.policy.network.host_ports.empty();
   const std::string toolset_list = toolsets.value_or("");
   tool_options.toolsets = split(toolset_list, ',');
   const ServerDescription server{.name = "sandboxd",

@@ -78,6 +78,8 @@ void explain_failure(ToolResult& result, const Report& report) {
     for (const char* key : {"type", "message", "hint"}) details.erase(key);
     result.error->message.replace(0, std::string_view("killed").size(), "interrupted");
     result.error->message += ", and the variables are kept";
+  } else if (!report.denied_hosts.empty()) {
+    details.update({{"category", "security"}, {"hint", report.reason}});
   } else if (!report.denied_syscalls.empty()) {
     const std::string type = text_member(details, "type");
     if (type == "PermissionError" || type == "OSError" || type == "CalledProcessError") {
@@ -111,6 +113,8 @@ void add_call_outcome(ToolResult& result, const JobState& job, std::size_t large
   for (auto&& [key, value] : answer.items()) data.emplace(key, std::move(value));
   if (!report.denied_syscalls.empty())
     data["denied_syscalls"] = public_json(report)["denied_syscalls"];
+
+  if (!report.denied_hosts.empty()) data["denied_hosts"] = public_json(report)["denied_hosts"];
 
   if (job.call->service_ended) {
     explain_lost_kernel(result, job);

@@ -5,12 +5,14 @@ sources = files(
   'file_tools.cpp',
   'job_result.cpp',
   'manim_tools.cpp',
+  'package_tools.cpp',
   'python_link.cpp',
   'python_tools.cpp',
   'review_tools.cpp',
   'shell_tools.cpp',
   'status_tools.cpp',
   'toolbox.cpp',
+  'web_tools.cpp',
   'workspace_tools.cpp',
 )
 mcp_tools_uses = [mcp_protocol, mcp_python, wire]

@@ -19,6 +19,13 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
                                   .tracks_files = given.value("track_artifacts", true)}});
 }
 
+Result<ToolResult> execute(const PythonLink& python, const Call& call) {
+  if (!call.arguments.contains("web_app_type")) return run_cell(python, call, "cells.execute");
+  ToolResult result = TRY(serve_code(python, call, call.arguments["web_app_type"]));
+  if (result.data.contains("url")) result.data["web_url"] = result.data["url"];
+  return result;
+}
+
 Result<ToolResult> manage_session(const PythonLink& python, const Call& call) {
   const std::string action = call.arguments["action"];
   const std::string name = call.arguments.value("name", "");
@@ -70,9 +77,14 @@ void add_cell_tools(Tools& tools, const PythonLink& python) {
                      timeout,
                      {"interactive", boolean,
                       "Return a job_id at once, and feed input() through manage_job."},
+                     {"web_app_type",
+                      string,
+                      "Start the code as a web app, as start_web_app does.",
+                      false,
+                      {"flask", "streamlit"}},
                      workspace_parameter()},
       .aliases = {"execute_python"},
-      .handler = [&python](Call& call) { return run_cell(python, call, "cells.execute"); },
+      .handler = [&python](Call& call) { return execute(python, call); },
   });
   tools.push_back({
       .name = "execute_with_artifacts",

@@ -45,22 +45,6 @@ Result<ToolResult> get_changes(DaemonLink& link, const Call& call) {
   return result;
 }
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("_./-").contains(letter);
-  };
-  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
-  const bool has_controls = printable(text) != text;
-  std::string word = has_controls ? "$'" : "'";
-  for (const char letter : text) {
-    if (letter == '\'') word += has_controls ? "\\" : "'\\'";
-    if (letter == '\\' && has_controls) word += '\\';
-    word += letter;
-  }
-  return printable(word) + "'";
-}
-
 Question question_for(const ChangesRequest& request, const Changes& changes) {
   std::string text = cat("Write these changes to ", printable(changes.source), "?\n");
   std::uint64_t shown = 0;

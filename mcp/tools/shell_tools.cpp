@@ -89,7 +89,7 @@ void add_shell_tools(Tools& tools, DaemonLink& link) {
   tools.push_back({
       .name = "shell_execute",
       .toolset = "core",
-      .description = "Runs a command with /bin/sh -c in a sandbox with no network. The project is "
+      .description = "Runs a command with /bin/sh -c in a sandbox. The project is "
                      "there at its own "
                      "path, copy-on-write: the real files do not change. Files and background "
                      "processes last from "

@@ -15,8 +15,10 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   add_review_tools(tools, link, options);
   add_file_tools(tools, link);
   add_python_tools(tools, python);
+  add_package_tool(tools, python, options);
   add_artifact_tools(tools, python);
   add_manim_tools(tools, python);
+  add_web_tools(tools, python);
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;
@@ -44,6 +46,22 @@ Result<std::optional<Millis>> timeout_argument(const Json& arguments) {
   const Millis timeout = seconds_argument(arguments, "timeout", {});
   if (timeout > Millis(0)) return timeout;
   return invalid("timeout: it must be longer than 0", "leave it out for the default");
+}
+
+std::string shell_word(const std::string& text) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_./-").contains(letter);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
+  const bool has_controls = printable(text) != text;
+  std::string word = has_controls ? "$'" : "'";
+  for (const char letter : text) {
+    if (letter == '\'') word += has_controls ? "\\" : "'\\'";
+    if (letter == '\\' && has_controls) word += '\\';
+    word += letter;
+  }
+  return printable(word) + "'";
 }
 
 std::size_t how_many_fit(const Json& list, std::size_t budget) {

@@ -13,6 +13,7 @@ struct ToolOptions {
   // Empty for all.
   std::vector<std::string_view> toolsets;
   bool allow_apply = false;
+  bool has_network = false;
 };
 
 void add_shell_tools(Tools& tools, DaemonLink& link);
@@ -23,6 +24,8 @@ void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options
 void add_file_tools(Tools& tools, DaemonLink& link);
 
 void add_python_tools(Tools& tools, const PythonLink& python);
+void add_package_tool(Tools& tools, const PythonLink& python, const ToolOptions& options);
+void add_web_tools(Tools& tools, const PythonLink& python);
 void add_artifact_tools(Tools& tools, const PythonLink& python);
 void add_manim_tools(Tools& tools, const PythonLink& python);
 [[nodiscard]] Resources artifact_resources(const PythonLink& python);
@@ -37,6 +40,12 @@ inline constexpr Millis kGlance{200};
 
 [[nodiscard]] Millis seconds_argument(const Json& arguments, const char* name, Millis fallback);
 Result<std::optional<Millis>> timeout_argument(const Json& arguments);
+
+// Starts the call's `code` as a web app. `app_type` may be empty.
+Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
+                              const std::string& app_type);
+// Quoted, if it needs that, for a command that a person will paste.
+[[nodiscard]] std::string shell_word(const std::string& text);
 
 // How many of a list's first elements fit in so many bytes of JSON.
 [[nodiscard]] std::size_t how_many_fit(const Json& list, std::size_t budget);

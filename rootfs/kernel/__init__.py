@@ -24,6 +24,12 @@ OWN_FILES = "<sandbox kernel"
 DATA = "/.sandbox"
 
 
+def _is_from_elsewhere(module: object) -> bool:
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    return (isinstance(file, str) and module is not sys.modules["__main__"]
+            and not file.startswith(tuple(LIBRARY_PATH)))
+
+
 class Bundle:
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
@@ -40,9 +46,12 @@ class Bundle:
     def exec_module(self, module: ModuleType) -> None:
         code = compile(self.sources[module.__name__], f"{OWN_FILES} {module.__name__}>", "exec")
         path, sys.path = sys.path, LIBRARY_PATH
+        projects_own = {name: sys.modules.pop(name) for name, other in list(sys.modules.items())
+                        if "." not in name and _is_from_elsewhere(other)}
         try:
             exec(code, vars(module))
         finally:
+            sys.modules.update(projects_own)
             sys.path = path
 
 

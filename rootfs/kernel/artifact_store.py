@@ -106,11 +106,15 @@ class Store:
     def at_path(self, path: str) -> Record | None:
         return next((artifact for artifact in self.artifacts if artifact["path"] == path), None)
 
-    def add_file(self, path: str, is_new: bool, call_id: str) -> Record | None:
-        """None if its content is that of its latest version."""
-        artifact = self.at_path(path) or self._blank(os.path.basename(path)) | {
-            "path": path, "made_by_call": is_new}
+    def add_file(self, path: str, is_new: bool, was_changed: int, call_id: str) -> Record | None:
+        """None if its content is that of its latest version. `was_changed` is its earlier ctime."""
+        artifact = self.at_path(path) or self._blank(os.path.basename(path)) | {"path": path}
         with open_regular(path) as file:
+            # Whatever else has written to it since makes it more than a cell's output.
+            only_calls_wrote = artifact["made_by_call"] and artifact.get("changed") == was_changed
+            artifact |= {"made_by_call": is_new or only_calls_wrote,
+                         "changed": os.fstat(file.fileno()).st_ctime_ns}
+            self._changed = True
             return self._add_version(artifact, file, call_id, LARGEST_COPY)
 
     def add_content(self, content: bytes, ending: str, category: str, call_id: str) -> Record:

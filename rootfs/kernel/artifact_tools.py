@@ -35,7 +35,8 @@ def record(server: Server, changes: str, call_id: str) -> Record:
             if change.get("unsure") and not store.at_path(path):
                 continue
             try:
-                if artifact := store.add_file(path, change.get("is_new", False), call_id):
+                if artifact := store.add_file(path, change.get("is_new", False),
+                                              change.get("was_changed", 0), call_id):
                     recorded.append(artifact)
             except FileNotFoundError:
                 pass

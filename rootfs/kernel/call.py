@@ -67,8 +67,7 @@ class Call:
         self._prefix = b"\n" + token + b" "
         self._channel = adopt_socket(channel)
 
-    def begin(self) -> bool:
-        """False if the caller gave up while the call waited for its turn."""
+    def read(self) -> bool:
         try:
             sizes, _, start = self._channel.recv(1 << 16).partition(b"\n")
             request_size, source_size = map(int, sizes.split())
@@ -77,7 +76,14 @@ class Call:
             self.source = message[request_size:].decode()
         except (OSError, ValueError):
             return False
+        return True
+
+    def begin(self) -> bool:
+        """False if the caller gave up while the call waited for its turn."""
         return self._say(b"started")
+
+    def fileno(self) -> int:
+        return self._channel.fileno()
 
     def report_progress(self, text: str) -> None:
         self._say(b"progress " + " ".join(text.split()).encode(errors="replace"))

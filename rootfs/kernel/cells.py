@@ -39,7 +39,7 @@ class Interpreter:
         self._server = server
         self._display: Display | None = None
         self._loop: AbstractEventLoop | None = None
-        vars(builtins).update({MAGIC_RUNNER: self._run_magic, "display": self._show})
+        vars(builtins).update({MAGIC_RUNNER: self._run_magic, "display": self.show})
         install_import_hooks(self)
 
     def variables(self) -> Record:
@@ -76,6 +76,11 @@ class Interpreter:
         self.seconds += time.perf_counter() - start
         return result | self.take_shown()
 
+    def show(self, *values: object, **_: object) -> None:
+        for value in values:
+            if not self.display.add(value):
+                print(repr(value))
+
     def take_shown(self) -> Record:
         return self._display.take() if self._display else {"artifacts": []}
 
@@ -96,9 +101,12 @@ class Interpreter:
     @staticmethod
     def _forget_folder_listings() -> None:
         # Python goes by a folder's time, which an overlay does not change for a new lower file.
-        for finder in list(sys.path_importer_cache.values()):
-            if hasattr(finder, "_path_mtime"):
-                finder.invalidate_caches()  # type: ignore[union-attr]
+        for folder, finder in list(sys.path_importer_cache.items()):
+            # It did not exist, until a package was installed.
+            if finder is None:
+                del sys.path_importer_cache[folder]
+            elif hasattr(finder, "_path_mtime"):
+                finder.invalidate_caches()
 
     def _run_code(self, code: CodeType) -> Any:
         value = eval(code, self.namespace)
@@ -122,11 +130,6 @@ class Interpreter:
     def _run_magic(self, line: str, body: str | None = None) -> None:
         from .magics import run_magic
         run_magic(self._server, line, body)
-
-    def _show(self, *values: object) -> None:
-        for value in values:
-            if not self.display.add(value):
-                print(repr(value))
 
 
 def execute(server: Server, call: Call) -> Record:

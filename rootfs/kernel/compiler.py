@@ -46,6 +46,11 @@ def _parse(source: str, filename: str, flags: int) -> _ast.Module:
             source = "\n".join(lines)
 
 
+def _is_silenced(statement: _ast.stmt, lines: list[str]) -> bool:
+    line = lines[(statement.end_lineno or 1) - 1].encode(errors="replace")
+    return line[statement.end_col_offset:].lstrip().startswith(b";")
+
+
 class Compiler:
     def __init__(self) -> None:
         self.hits = 0
@@ -93,7 +98,7 @@ class Compiler:
         tree = _parse(source, filename, self._flags)
         last = None
         closing = tree.body[-1] if tree.body else None
-        if isinstance(closing, _ast.Expr) and not source.rstrip().endswith(";"):
+        if isinstance(closing, _ast.Expr) and not _is_silenced(closing, lines):
             tree.body.pop()
             last = compile(_ast.Expression(closing.value), filename, "eval", self._flags, True)
         return CompiledCell(filename, compile(tree, filename, "exec", self._flags, True), last)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import keyword
 import os
 import re
 import rlcompleter
+import select
+import signal
 import socket
 import sys
+import threading
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -56,6 +62,10 @@ def _shell(server: Server) -> Any:
         # It has taken the user's variables for its own, and may have replaced some.
         for name in interpreter.variables().keys() & before.keys():
             _ipython.user_ns_hidden.pop(name, None)
+        # Cells go on needing the kernel's own.
+        for name in ("exit", "quit"):
+            interpreter.namespace.pop(name, None)
+        vars(builtins)["display"] = interpreter.show
         interpreter.namespace.update(before)
         interpreter.hidden = _ipython.user_ns_hidden
         _ipython.enable_gui = lambda gui=None: None
@@ -85,9 +95,30 @@ def _run_plainly(server: Server, call: Call) -> Record:
     return result
 
 
+@contextlib.contextmanager
+def _tied_to_console(call: Call) -> Iterator[None]:
+    """The daemon does not know of this cell, so nothing else could end it once its console has."""
+    reader, writer = os.pipe()
+
+    def watch() -> None:
+        if select.select([reader, call], [], [])[0] == [call]:
+            os.killpg(0, signal.SIGINT)
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        os.write(writer, b".")
+        watcher.join()
+        os.close(reader)
+        os.close(writer)
+
+
 def run(server: Server, call: Call) -> Record:
     server.daemon.changed_files()
-    result = (_run_in_ipython if "number" in call.request else _run_plainly)(server, call)
+    with _tied_to_console(call):
+        result = (_run_in_ipython if "number" in call.request else _run_plainly)(server, call)
     for artifact in result["artifacts"]:
         print(f"[picture: {artifact['path']}]")
     record(server, server.daemon.changed_files().decode(), call.id)

@@ -28,6 +28,8 @@ def _is_a(value: object, module: str, name: str) -> bool:
 def _plain(value: Any) -> object:
     if _is_a(value, "numpy", "number") or _is_a(value, "numpy", "bool_"):
         value = value.item()
+    if type(value).__name__ in ("NaTType", "NAType"):
+        return None
     if value is None or (isinstance(value, int) and abs(value) < 2**63):
         return value
     if isinstance(value, float) and not math.isinf(value):

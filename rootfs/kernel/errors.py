@@ -20,7 +20,8 @@ LONGEST_TRACEBACK = 5000
 PACKAGES = {
     "attr": "attrs", "bs4": "beautifulsoup4", "Crypto": "pycryptodome", "cv2": "opencv-python",
     "dateutil": "python-dateutil", "docx": "python-docx", "dotenv": "python-dotenv",
-    "fitz": "pymupdf", "git": "GitPython", "jwt": "PyJWT", "mpl_toolkits": "matplotlib",
+    "fitz": "pymupdf", "git": "GitPython", "google": "google-api-core",
+    "jwt": "PyJWT", "mpl_toolkits": "matplotlib",
     "OpenSSL": "pyOpenSSL", "PIL": "pillow", "pptx": "python-pptx", "serial": "pyserial",
     "skimage": "scikit-image", "sklearn": "scikit-learn", "yaml": "PyYAML", "zmq": "pyzmq",
 }

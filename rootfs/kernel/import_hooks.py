@@ -49,7 +49,11 @@ def install_import_hooks(interpreter: Interpreter) -> None:
         # From Python 3.14 on the default starts a new interpreter, which has no cell's functions.
         context._default_context._default_context = context.ForkContext()
 
-    hooks = {"matplotlib.pyplot": adapt_pyplot, "PIL.Image": adapt_pillow}
+    def adapt_ipython(display_module: Any) -> None:
+        display_module.display = interpreter.show
+
+    hooks = {"matplotlib.pyplot": adapt_pyplot, "PIL.Image": adapt_pillow,
+             "IPython.display": adapt_ipython}
     if sys.version_info >= (3, 14):
         hooks["multiprocessing.context"] = adapt_multiprocessing
     sys.meta_path.insert(0, AfterImport(hooks))

@@ -80,10 +80,18 @@ def main() -> None:
     try:
         scenes = find_scenes()
         tell(scenes_found=list(scenes))
+        chosen = os.environ["SANDBOX_RENDER_SCENE"]
         for name, kind in scenes.items():
-            if os.environ["SANDBOX_RENDER_SCENE"] in ("", name):
-                with manim.tempconfig({"output_file": name, "preview": False}):
+            if chosen not in ("", name):
+                continue
+            try:
+                with manim.tempconfig({"output_file": name, "preview": False, "format": "mp4",
+                                       "save_last_frame": False}):
                     render(name, kind())
+            except Exception:
+                # It may be only a base for the others.
+                if chosen or not kind.__subclasses__():
+                    raise
     except BaseException as error:
         report(error)
     os._exit(0)

@@ -124,9 +124,9 @@ def render(server: Server, source: str, quality: str, scene: str) -> Record:
              "--disable_caching", "--progress_bar=none", "--verbosity=ERROR", "--silent",
              f"{folder}/driver.py"], scene, server)
         if "error" in outcome:
-            return outcome | {"error": _with_hint(outcome["error"])}
-        if videos:
-            return outcome | _keep(server, videos, quality)
+            outcome["error"] = _with_hint(outcome["error"])
+        if videos or "error" in outcome:
+            return outcome | (_keep(server, videos, quality) if videos else {})
     found = outcome["scenes_found"]
     return outcome | {"error": Refusal(
         "InvalidArgumentError", f"the code has no scene{f' {scene[:64]!r}' if found else ''}",

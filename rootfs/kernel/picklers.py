@@ -14,7 +14,8 @@ from typing import IO, Any, Callable
 # Of Python 3.8 and later.
 PROTOCOL = 5
 
-Dump = Callable[[object, IO[bytes]], None]
+# Its last argument takes the memory of each array, which then needs no copy.
+Dump = Callable[[object, IO[bytes], Callable[[pickle.PickleBuffer], None]], None]
 
 
 class _MainNamespace:
@@ -47,8 +48,8 @@ def _dump_with(library: ModuleType) -> Dump:
             reduced = _reduce(value)
             return inherited(value) if reduced is NotImplemented and inherited else reduced
 
-    def dump(value: object, file: IO[bytes]) -> None:
-        pickler = Pickler(file, protocol=PROTOCOL)
+    def dump(value: object, file: IO[bytes], take_buffer: object) -> None:
+        pickler = Pickler(file, protocol=PROTOCOL, buffer_callback=take_buffer)
         if hasattr(pickler, "globals_ref"):
             # cloudpickle would give the functions a copy of the variables, not the real ones.
             pickler.globals_ref[id(vars(sys.modules["__main__"]))] = _MainNamespace()
@@ -59,7 +60,8 @@ def _dump_with(library: ModuleType) -> Dump:
 
 def picklers() -> Iterator[tuple[str, Dump]]:
     """The plain one, which is the fastest and the most portable, and then one that can do more."""
-    yield "pickle", lambda value, file: _PlainPickler(file, PROTOCOL).dump(value)
+    yield "pickle", lambda value, file, take_buffer: _PlainPickler(
+        file, PROTOCOL, buffer_callback=take_buffer).dump(value)
     for name in ("cloudpickle", "dill"):
         try:
             library = import_module(name)

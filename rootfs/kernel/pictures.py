@@ -20,6 +20,12 @@ SHOWN_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 def encode(image: Any, kind: str = "PNG") -> bytes:
     """Of a PIL image."""
+    # Converting would clip these to white.
+    if image.mode.startswith(("I", "F")):
+        image = image.convert("F")
+        low, high = image.getextrema()
+        scale = 255 / ((high - low) or 1)
+        image = image.point(lambda level: level * scale + -low * scale).convert("L")
     if image.mode not in (("RGB",) if kind == "JPEG" else ("1", "L", "LA", "P", "RGB", "RGBA")):
         image = image.convert("RGB")
     file = io.BytesIO()

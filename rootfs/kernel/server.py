@@ -59,6 +59,7 @@ class Server:
         self.retention = retention
         self.call: Call
         self._must_resume = self._keeps_variables = keeps_variables
+        self._notes: Record = {}
         self._streams = Streams()
         self._pid = os.getpid()
 
@@ -98,15 +99,18 @@ class Server:
 
     def _serve_call(self, call: Call) -> None:
         listen_for_interrupts()
-        if not call.begin():
+        is_whole = call.read()
+        # Before the call's own time begins.
+        if is_whole and self._must_resume:
+            self._notes = self._resume(call)
+        if not is_whole or not call.begin():
             _close_all(call.streams)
             return
         self._streams.lend(call.streams, call.request.get("has_input", False))
-        result = self._resume(call) if self._must_resume else {}
-        notes = result.pop("warnings", [])
-        result |= self._perform(call.request["operation"], call)
-        if notes:
-            result["warnings"] = notes + result.get("warnings", [])
+        result = self._perform(call.request["operation"], call)
+        if self._notes:
+            warnings = self._notes["warnings"] + result.get("warnings", [])
+            result, self._notes = result | self._notes | {"warnings": warnings}, {}
         self.exit_if_forked()
         self._streams.take_back()
         call.answer(result)
@@ -135,10 +139,8 @@ class Server:
         if call.request.get("afresh"):
             return {}
         if was_saved:
-            result = self._perform("sessions.resume", call)
-            if "error" not in result:
-                return result
-            return {"state_lost": True, "warnings": [result["error"]["message"]]}
+            from .sessions import resume
+            return resume(self.interpreter)
         if was_lost:
             return {"warnings": ["this is a new kernel: the last one's variables were lost"]}
         return {}

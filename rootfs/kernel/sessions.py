@@ -1,4 +1,4 @@
-"""Saved variables. A session is a zip file of header.json and variables.pickle."""
+"""Saved variables. A session is a zip file of header.json, variables.pickle and buffers/N."""
 
 from __future__ import annotations
 
@@ -6,17 +6,16 @@ import contextlib
 import json
 import os
 import pickle
-import re
 import sys
 import zipfile
 from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
 
-from . import DATA
+from . import DATA, LIBRARY_PATH
 from .call import TYPE_CHECKING, Call, Refusal, shorten
 from .picklers import Dump, picklers
-from .storage import format_time, random_id, replacing
+from .storage import check_name, format_time, random_id, replacing
 
 if TYPE_CHECKING:
     from .call import Record
@@ -28,15 +27,12 @@ FOLDER = f"{DATA}/sessions"
 AUTOSAVE = "autosave"
 DEFAULT = "default"
 MOST_NAMED = 200
+PART = 1 << 20
 PYTHON = "%d.%d" % sys.version_info[:2]
 
 
 def _path(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
-        raise Refusal("InvalidArgumentError", f"{name[:65]!r} is not a valid name",
-                      "use up to 64 letters, digits, '-', '_' and '.', starting with one of the "
-                      "first two")
-    return f"{FOLDER}/{name}.session"
+    return f"{FOLDER}/{check_name(name)}.session"
 
 
 def _existing_path(name: str) -> str:
@@ -48,7 +44,7 @@ def _existing_path(name: str) -> str:
 def _failure_of(dump: Dump, value: object) -> str | None:
     try:
         with open(os.devnull, "wb") as nowhere:
-            dump(value, nowhere)
+            dump(value, nowhere, lambda _: None)
     except Exception as error:
         return shorten(str(error) or type(error).__name__, 200)
     return None
@@ -59,8 +55,13 @@ def _choose_pickler(values: Record) -> tuple[str, Dump, dict[str, str]]:
     for library, dump in picklers():
         if _failure_of(dump, values) is None:
             return library, dump, {}
-    return library, dump, {name: failure for name, value in values.items()
-                           if (failure := _failure_of(dump, value))}
+    skipped = {name: failure for name, value in values.items()
+               if (failure := _failure_of(dump, value))}
+    # Without those, the plain one may do.
+    if skipped:
+        library, dump, _ = _choose_pickler(
+            {name: value for name, value in values.items() if name not in skipped})
+    return library, dump, skipped
 
 
 def _summary(done: str, name: str, names: list[str], skipped: dict[str, str]) -> Record:
@@ -78,11 +79,16 @@ def save(interpreter: Interpreter, name: str) -> Record:
     # In one pickle, so that what was shared stays shared.
     values = {key: value for key, value in values.items() if key not in skipped}
     header = {"format": FORMAT, "python": PYTHON, "pickler": library, "modules": modules,
-              "submodules": _submodules(modules), "variables": list(values), "skipped": skipped}
+              "submodules": _submodules(modules), "variables": list(values), "skipped": skipped,
+              "path": [each for each in map(str, sys.path) if each and each not in LIBRARY_PATH]}
+    buffers: list[pickle.PickleBuffer] = []
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("header.json", json.dumps(header))
         with archive.open("variables.pickle", "w", force_zip64=True) as member:
-            dump(values, member)
+            dump(values, member, buffers.append)
+        for number, buffer in enumerate(buffers):
+            with archive.open(f"buffers/{number}", "w", force_zip64=True) as member:
+                member.write(buffer.raw())
     return _summary("saved", name, [*values, *modules], skipped)
 
 
@@ -105,12 +111,27 @@ def _opened(name: str) -> Iterator[tuple[zipfile.ZipFile, Record]]:
     except Refusal:
         raise
     except Exception as error:
-        missing = isinstance(error, ImportError)
-        raise Refusal(
-            "NotFoundError" if missing else "InvalidArgumentError",
-            f"session '{name}' cannot be loaded: {shorten(repr(error), 300)}",
-            "install that package" if missing else "it may be damaged; load another, or delete it",
-        ) from None
+        raise Refusal("InvalidArgumentError",
+                      f"session '{name}' cannot be loaded: {shorten(repr(error), 300)}",
+                      "it may be damaged; load another, or delete it") from None
+
+
+def _read_buffer(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytearray:
+    buffer = bytearray(entry.file_size)
+    with archive.open(entry) as member:
+        for start in range(0, len(buffer), PART):
+            buffer[start:start + PART] = member.read(PART)
+    return buffer
+
+
+def _unpickle(archive: zipfile.ZipFile) -> tuple[Record, dict[str, str]]:
+    buffers = [_read_buffer(archive, entry) for entry in archive.infolist()
+               if entry.filename.startswith("buffers/")]
+    with contextlib.suppress(Exception), archive.open("variables.pickle") as member:
+        return pickle.load(member, buffers=buffers), {}
+    from .salvage import salvage
+    with archive.open("variables.pickle") as member:
+        return salvage(member, buffers)
 
 
 def load(interpreter: Interpreter, name: str) -> Record:
@@ -121,9 +142,9 @@ def load(interpreter: Interpreter, name: str) -> Record:
                           f"{PYTHON}", "load it with that version")
         if archive.testzip():
             raise zipfile.BadZipFile("the checksum is wrong")
-        with archive.open("variables.pickle") as member:
-            values = pickle.load(member)
-        skipped = header["skipped"]
+        sys.path[:0] = [folder for folder in header.get("path", []) if folder not in sys.path]
+        values, skipped = _unpickle(archive)
+        skipped |= header["skipped"]
         for key, module in header["modules"].items():
             try:
                 values[key] = import_module(module)
@@ -136,6 +157,11 @@ def load(interpreter: Interpreter, name: str) -> Record:
     return _summary("loaded", name, list(values), skipped)
 
 
+def _count(name: str) -> int:
+    with _opened(name) as (_, header):
+        return len(header["variables"]) + len(header["modules"])
+
+
 def list_saved() -> list[Record]:
     sessions = []
     for file in sorted(os.listdir(FOLDER)) if os.path.isdir(FOLDER) else []:
@@ -144,25 +170,28 @@ def list_saved() -> list[Record]:
             status = os.stat(f"{FOLDER}/{file}")
             entry = {"name": name, "size": status.st_size, "created": format_time(status.st_mtime)}
             try:
-                with _opened(name) as (_, header):
-                    entry["variables"] = len(header["variables"]) + len(header["modules"])
+                entry["variables"] = _count(name)
             except Refusal as refusal:
                 entry["problem"] = refusal.error["message"]
             sessions.append(entry)
     return sessions
 
 
-def resume(server: Server, _: Call) -> Record:
+def resume(interpreter: Interpreter) -> Record:
+    # Under its own name the next stop would overwrite it, however this load ends.
+    kept = random_id(AUTOSAVE)
     try:
-        loaded = load(server.interpreter, AUTOSAVE)
-    except Refusal as refusal:
-        # The next stop would overwrite it.
-        os.replace(_path(AUTOSAVE), _path(kept := random_id(AUTOSAVE)))
-        message = f"{refusal.error['message']}; it is kept as the session '{kept}'"
-        return {"state_lost": True, "warnings": [message]}
+        os.replace(_path(AUTOSAVE), _path(kept))
+        loaded = load(interpreter, kept)
+    except (Refusal, OSError) as error:
+        return {"state_lost": True, "warnings": [f"the last kernel's variables are gone: {error}"]}
     note = f"this is a new kernel, with the last one's variables ({loaded['loaded_count']})"
     if loaded["skipped"]:
         note += f", except for {', '.join(loaded['skipped'])}"
+    if loaded["loaded_count"] < _count(kept):
+        note += f"; the session '{kept}' has them"
+    else:
+        os.replace(_path(kept), _path(AUTOSAVE))
     return {"warnings": [note]}
 
 

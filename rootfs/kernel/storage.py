@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import time
 from collections.abc import Iterator
 from typing import BinaryIO
+
+from .call import Refusal
 
 
 @contextlib.contextmanager
@@ -29,3 +32,11 @@ def format_time(seconds: float) -> str:
 
 def random_id(prefix: str) -> str:
     return f"{prefix}-{os.urandom(4).hex()}"
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
+        raise Refusal("InvalidArgumentError", f"{name[:65]!r} is not a valid name",
+                      "use up to 64 letters, digits, '-', '_' and '.', starting with a letter or "
+                      "digit")
+    return name

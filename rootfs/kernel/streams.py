@@ -13,6 +13,7 @@ def _reopen(descriptor: int) -> None:
     name = NAMES[descriptor]
     file = open(descriptor, "wb" if descriptor else "rb", 0 if descriptor else -1, closefd=False)
     stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
+    vars(stream)["mode"] = "w" if descriptor else "r"
     if getattr(sys, name, None) is getattr(sys, f"__{name}__", None):
         setattr(sys, name, stream)
     setattr(sys, f"__{name}__", stream)

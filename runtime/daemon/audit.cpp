@@ -28,6 +28,15 @@ std::vector<Event> command_events(const std::string& command, const Report& repo
   std::vector<std::string> denied;
   denied.reserve(report.denied_syscalls.size());
   for (const DeniedSyscall& call : report.denied_syscalls) denied.push_back(call.name);
+  if (!report.denied_hosts.empty()) {
+    std::vector<std::string> targets;
+    targets.reserve(report.denied_hosts.size());
+    for (const DeniedHost& host : report.denied_hosts) targets.push_back(host.target());
+    events.push_back(
+        {.type = "security",
+         .summary = cat("denied ", first_few(targets), " (see --allow-host) to: ", command),
+         .success = false});
+  }
   if (!denied.empty())
     events.push_back({.type = "security",
                       .summary = cat("denied ", first_few(denied), " to: ", command),

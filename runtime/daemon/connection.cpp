@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "daemon/call_request.h"
+#include "daemon/image_requests.h"
 #include "daemon/job_requests.h"
 #include "daemon/log.h"
 #include "daemon/run_request.h"

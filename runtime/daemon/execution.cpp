@@ -90,6 +90,7 @@ Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
     pipes.push_back(pipe.get());
   }
   keeps_leftovers_ = plan.keeps_leftovers;
+  publications_ = std::move(plan.publications);
   if (plan.socket_for_input) pipes.at(0) = plan.socket_for_input.get();
   if (plan.command.is_file_helper) pipes.push_back(TRY(file_helper_image()));
   if (plan.denial_log) pipes.push_back(plan.denial_log.get());
@@ -203,6 +204,7 @@ void Execution::kill_tree() {
 
 void Execution::finish() {
   if (outcome_) return;
+  seen_.network = sandbox_->network_events_since(network_mark_);
   Report report = explain(seen_);
   report.not_enforced = sandbox_->not_enforced();
   report.warnings.insert(report.warnings.begin(), setup_warnings_.begin(), setup_warnings_.end());

@@ -15,6 +15,8 @@ struct ExecutionPlan {
   std::string timeout_option = "--timeout";
   // Otherwise what the command leaves running is killed.
   bool keeps_leftovers = false;
+  // Held until no process of the command is left.
+  std::vector<Gateway::Publication> publications;
   // These two are for a service, and come from the daemon itself.
   Fd socket_for_input;
   Fd denial_log;
@@ -59,6 +61,8 @@ class Execution final : public Work {
   Watchdog::Watch watch_;
   Observations seen_;
   Fd terminal_;
+  std::vector<Gateway::Publication> publications_;
+  std::uint64_t network_mark_ = sandbox_->network_mark();
   std::vector<std::string> setup_warnings_;
   std::set<std::string> announced_;
   std::optional<Result<Report>> outcome_;

@@ -182,7 +182,12 @@ Report explain(const Observations& seen) {
     if (warning.limit == cause.limit || (warning.limit == "process" && !forks.empty())) continue;
     report.warnings.push_back(std::move(warning.text));
   }
-  for (const std::string& line : {forks, denied_calls(seen, false), denied_calls(seen, true)}) {
+  report.denied_hosts = seen.network.denied;
+  std::vector<std::string> lines = seen.network.reasons;
+  lines.insert(lines.begin(), forks);
+  lines.insert(lines.end(), {denied_calls(seen, false), denied_calls(seen, true)});
+  std::ranges::copy(seen.network.problems, std::back_inserter(report.warnings));
+  for (const std::string& line : lines) {
     if (line.empty()) continue;
     if (report.reason.empty() && seen.failed()) {
       report.reason = line;

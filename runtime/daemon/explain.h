@@ -1,6 +1,7 @@
 // Turns what was observed of a command into its report. The first cause wins.
 #pragma once
 
+#include "daemon/network_log.h"
 #include "limits/usage.h"
 #include "wire/init_messages.h"
 #include "wire/report.h"
@@ -22,6 +23,7 @@ struct Observations {
   // Absent if the shepherd vanished first.
   std::optional<CommandExited> exit;
   Usage usage;
+  NetworkEvents network;
 
   [[nodiscard]] bool failed() const { return !exit || exit->wait_status != 0; }
 };

@@ -8,16 +8,26 @@ namespace sandboxd {
 namespace {
 
 EMBED_FILE(worker_program, "runtime/worker/sandbox-worker")
+EMBED_FILE(gateway_program, "runtime/gateway/sandbox-gateway")
+EMBED_FILE(unpack_program, "runtime/image/sandbox-unpack")
 EMBED_FILE(files_program, "runtime/files/sandbox-files")
+
+template <auto Image>
+Result<InitProcess> start_embedded(const char* name, const Identity& identity) {
+  static const Result<Fd> program = seal_program(name, Image());
+  if (!program) return fail(program.error());
+  return InitProcess::start_worker(*program, identity);
+}
 
 }  // namespace
 
 Result<WorkerReply> run_worker(const Identity& identity, const Walls& walls,
                                const WorkerRequest& order, const Observer& observer,
                                std::span<const int> descriptors) {
-  static const Result<Fd> program = seal_program("sandbox-worker", worker_program());
-  if (!program) return fail(program.error());
-  const InitProcess worker = TRY(InitProcess::start_worker(*program, identity));
+  // Apart, so that no other order waits for libarchive to load.
+  const InitProcess worker = TRY(std::holds_alternative<UnpackOrder>(order)
+                                     ? start_embedded<unpack_program>("sandbox-unpack", identity)
+                                     : start_embedded<worker_program>("sandbox-worker", identity));
   TRY(send<WorkerRequest>(worker.control(), walls));
   TRY(send<WorkerRequest>(worker.control(), order, descriptors));
   while (true) {
@@ -38,6 +48,10 @@ Walls as_workload(Walls walls, const Identity& identity) {
   if (identity.switched) walls.uid = identity.on_host.uid;
   walls.gid = identity.on_host.gid;
   return walls;
+}
+
+Result<InitProcess> start_gateway_worker(const Identity& identity) {
+  return start_embedded<gateway_program>("sandbox-gateway", identity);
 }
 
 Result<int> file_helper_image() {

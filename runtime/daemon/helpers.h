@@ -4,12 +4,13 @@
 #include <span>
 
 #include "spawn/identity.h"
+#include "spawn/init_process.h"
 #include "wire/channel.h"
 #include "workspace/orders.h"
 
 namespace sandboxd {
 
-// The two programs that work on a workspace's files for the daemon, which never reads them itself.
+// The programs that read a workload's files and traffic for the daemon, which never does itself.
 
 // Whoever waits for a worker.
 struct Observer {
@@ -31,6 +32,7 @@ Result<Answer> ask_worker(const Identity& identity, const Walls& walls, const Wo
 // For a worker whose files become the workload's.
 [[nodiscard]] Walls as_workload(Walls walls, const Identity& identity);
 
+Result<InitProcess> start_gateway_worker(const Identity& identity);
 // A sealed copy of sandbox-files.
 Result<int> file_helper_image();
 

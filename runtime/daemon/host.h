@@ -13,6 +13,7 @@
 #include "spawn/id_mapper.h"
 #include "spawn/mount_table.h"
 #include "workspace/bases.h"
+#include "workspace/images.h"
 #include "workspace/store.h"
 
 namespace sandboxd {
@@ -50,6 +51,7 @@ struct Host {
   Scratch scratch{locations.state_folder + "/scratch", config.pool_size};
   WorkspaceStore store{locations.state_folder};
   BaseStore bases{locations.state_folder};
+  ImageStore images{locations.state_folder};
   Journal journal{locations.state_folder + "/journal.db", config.journal_retention, log_if_failed};
   // Milliseconds since 1970.
   std::int64_t started = unix_milliseconds();

@@ -22,9 +22,26 @@ void wait_for_end(const Connection& connection, const Job& job, Millis longest) 
   wait_for_any(events, Clock::now() + longest);
 }
 
+struct StartedJob {
+  std::shared_ptr<Job> job;
+  std::uint16_t host_port = 0;
+  bool listens = false;
+};
+
+Result<bool> await_listener(const Connection& connection, Job& job, Sandbox& sandbox,
+                            const ExecRequest& request) {
+  constexpr Millis kInterval{20};
+  for (const auto deadline = Clock::now() + request.wait;
+       !job.ended() && Clock::now() < deadline;) {
+    TRY(drive_for_client(connection, job, kInterval));
+    if (sandbox.listens_on(*request.serves_port)) return true;
+  }
+  return false;
+}
+
 // Returns when the command has ended, or after the request's `wait`.
-Result<std::shared_ptr<Job>> start_job(Connection& connection, Workspace& workspace,
-                                       ExecRequest& request, Job::OnEnd on_end) {
+Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecRequest& request,
+                             Job::OnEnd on_end) {
   Daemon& daemon = connection.daemon;
   if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
   const Caller& caller = connection.access.ceiling->caller;
@@ -32,17 +49,29 @@ Result<std::shared_ptr<Job>> start_job(Connection& connection, Workspace& worksp
     request.timeout = std::min(request.timeout.value_or(*most), *most);
 
   const auto sandbox = TRY(daemon.workspaces.enter(workspace, caller, connection.access));
+  StartedJob started;
   const auto launch = [&](const std::string& /*id*/,
                           ExecutionPlan plan) -> Result<std::unique_ptr<Work>> {
+    if (const auto port = request.serves_port) {
+      if (sandbox->listens_on(*port))
+        return fail(ErrorKind::conflict, cat("port ", *port, " is in use in the sandbox"),
+                    "stop the job that has it, or choose another");
+      started.host_port =
+          plan.publications.emplace_back(TRY(sandbox->publish({0, *port}))).host_port;
+    }
     return TRY(Execution::start(daemon.host, sandbox, caller, std::move(plan)));
   };
   const std::vector<std::string>& words = request.command.arguments;
-  auto job = TRY(Job::start(request,
-                            !request.label.empty() || words.empty() ? request.label : words.back(),
-                            launch, std::move(on_end)));
+  started.job = TRY(
+      Job::start(request, !request.label.empty() || words.empty() ? request.label : words.back(),
+                 launch, std::move(on_end)));
   sandbox->prepare_spare();
-  TRY(drive_for_client(connection, *job, request.wait));
-  return job;
+  if (request.serves_port) {
+    started.listens = TRY(await_listener(connection, *started.job, *sandbox, request));
+  } else {
+    TRY(drive_for_client(connection, *started.job, request.wait));
+  }
+  return started;
 }
 
 Result<FileReply> run_file_helper(Connection& connection, Workspace& workspace,
@@ -52,7 +81,7 @@ Result<FileReply> run_file_helper(Connection& connection, Workspace& workspace,
                       .timeout = kPatience,
                       .wait = std::chrono::hours(1),
                       .input = encode_record(request)};
-  const auto job = TRY(start_job(connection, workspace, command, {}));
+  const auto job = TRY(start_job(connection, workspace, command, {})).job;
   const Report report = job->state(nullptr).report.value_or(Report{});
   if (report.exit_status() != 0) {
     return fail(report.verdict == Verdict::timeout ? ErrorKind::timeout : ErrorKind::resource_limit,
@@ -112,14 +141,17 @@ Result<Reply> handle(Connection& connection, ExecRequest& request) {
   Daemon& daemon = connection.daemon;
   const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
   const std::string text = text_of(request.command);
-  const auto job =
+  const auto [job, host_port, listens] =
       TRY(start_job(connection, *workspace, request, [workspace, text](const Report& report) {
         for (Event& event : command_events(text, report)) workspace->journal(std::move(event));
       }));
   if (!job->ended())
     workspace->journal(
         {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)});
-  return TRY(hand_over(connection, *workspace, job, request.keep_input_open));
+  JobState state = TRY(hand_over(connection, *workspace, job, request.keep_input_open));
+  state.host_port = host_port;
+  state.listens = listens;
+  return state;
 }
 
 Result<Reply> handle(Connection& connection, const JobRequest& request) {

@@ -6,16 +6,20 @@ sources = files(
   'daemon.cpp',
   'execution.cpp',
   'explain.cpp',
+  'gateway.cpp',
   'helpers.cpp',
+  'image_requests.cpp',
   'index_copies.cpp',
   'job.cpp',
   'job_requests.cpp',
   'job_table.cpp',
   'log.cpp',
+  'network_log.cpp',
   'output_buffer.cpp',
   'pool.cpp',
   'run_request.cpp',
   'sandbox.cpp',
+  'sandbox_network.cpp',
   'sandbox_spec.cpp',
   'scratch.cpp',
   'server.cpp',
@@ -23,6 +27,7 @@ sources = files(
   'service_call.cpp',
   'startup.cpp',
   'tasks.cpp',
+  'upstream.cpp',
   'workspace.cpp',
   'workspace_files.cpp',
   'workspace_maker.cpp',
@@ -33,12 +38,12 @@ sources = files(
 )
 daemon_main = files('main.cpp')
 sources += custom_target(
-  input: [worker_program, files_program],
+  input: [worker_program, files_program, gateway_program, unpack_program],
   output: 'helpers_stamp.h',
   command: stamp_command,
   capture: true,
 )
-daemon_uses = [journal, limits, workspace, dependency('libuv'), dependency('spdlog', include_type: 'system')]
+daemon_uses = [journal, limits, net, workspace, dependency('libuv'), dependency('spdlog', include_type: 'system')]
 daemon = declare_dependency(
   link_with: static_library(
     'daemon',

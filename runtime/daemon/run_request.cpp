@@ -57,6 +57,13 @@ Result<Report> supervise(Connection& connection, Execution& execution, const San
 
 Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sandbox,
                       RunRequest& request, std::vector<Fd> pipes) {
+  std::vector<Gateway::Publication> publications;
+  for (const PublishedPort& port : request.publish) {
+    publications.push_back(TRY(sandbox->publish(port)));
+    if (port.host_port == 0)
+      TRY(connection.reply(Notice{
+          cat("port ", port.port, " is published at 127.0.0.1:", publications.back().host_port)}));
+  }
   RunInfo info{.command = join(request.command.arguments, " ").substr(0, 200),
                .project = request.project,
                .workspace_id = request.workspace_id};
@@ -64,7 +71,8 @@ Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sa
                                               {.command = request.command,
                                                .terminal = request.terminal,
                                                .pipes = std::move(pipes),
-                                               .timeout = request.caller.policy.limits.timeout}));
+                                               .timeout = request.caller.policy.limits.timeout,
+                                               .publications = std::move(publications)}));
   const auto listed = connection.daemon.activity.add_run(std::move(info));
   if (const Fd terminal = execution->take_terminal()) {
     TRY(connection.reply(Started{}, std::array{terminal.get()}));
@@ -78,6 +86,10 @@ Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vect
       TRY(request.continue_latest ? table.latest_in(request.project, connection.access)
                                   : table.find(request.workspace_id, connection.access));
   request.workspace_id = workspace->id();
+  if (ImagePolicy& image = request.caller.policy.image; image.rootfs.empty()) {
+    const ImagePolicy usual = workspace->record().image;
+    image = {usual.rootfs, image.as_root || usual.as_root};
+  }
   Command& command = request.command;
   // From inside the source, the command starts where its caller is.
   if (const std::string source = workspace->record().source;

@@ -70,6 +70,8 @@ Sandbox::Sandbox(Host& host, SandboxSpec spec)
 
 Sandbox::~Sandbox() {
   if (init_) kill();
+  publications_.clear();
+  gateway_.reset();
   // These hold its file systems, which must be gone before their layers are removed.
   watchdog_.reset();
   kept_overlays_.clear();
@@ -79,17 +81,20 @@ Sandbox::~Sandbox() {
 Result<> Sandbox::start() {
   StepTimer timer;
   const Identity& identity = host_.identity;
-  LaunchPlan plan{.uid = identity.inside.uid,
-                  .gid = identity.inside.gid,
+  const Owner inside = spec_.as_root ? Owner{} : identity.inside;
+  LaunchPlan plan{.uid = inside.uid,
+                  .gid = inside.gid,
                   .switch_user = identity.switched,
                   .memory_file_bytes = spec_.limits.disk,
-                  .largest_file = spec_.limits.largest_file()};
+                  .largest_file = spec_.limits.largest_file(),
+                  .egress_ports = spec_.network.allowed_ports(),
+                  .host_ports = spec_.network.host_ports};
   TRY(limit(plan));
   timer.finished("limits");
 
   // Init starts up while its layers are made.
   init_.emplace(TRY(InitProcess::start(kNamespaces | (cgroup_ ? 0 : CLONE_NEWCGROUP),
-                                       {identity.inside, identity.on_host})));
+                                       {inside, identity.on_host})));
   timer.finished("namespaces");
 
   WatchedSandbox watched;
@@ -170,6 +175,8 @@ Result<> Sandbox::map_owner(Mount& mount, std::vector<Fd>& descriptors) {
     spec_.stand_ins.everything = true;
     warnings_.emplace_back(
         "the project was copied, which is slower, because it cannot be id-mapped for root");
+  } else if (mount.target == "/") {
+    return fail(mapped.error().with_remedy("import it as an image"));
   } else if (mount.kind == MountKind::overlay) {
     mount.kind = MountKind::bind;
     mount.writable = false;
@@ -238,8 +245,13 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
     return ready.error().error_number == EPERM ? namespace_failure(ready.error())
                                                : fail(ready.error());
   }
-  if (reply.descriptors.size() < 3) return invalid("init sent too few descriptors");
+  if (reply.descriptors.size() < std::size_t{3} + ready->sockets)
+    return invalid("init sent too few descriptors");
   if (debug_logging()) log_debug(cat("sandbox ", number_, " init: ", ready->timings));
+  std::vector<Fd> sockets;
+  std::ranges::move(std::span(reply.descriptors).last(ready->sockets), std::back_inserter(sockets));
+  reply.descriptors.resize(reply.descriptors.size() - sockets.size());
+  if (has_network()) TRY(start_gateway(std::move(sockets)));
   std::ranges::move(std::span(reply.descriptors).subspan(3), std::back_inserter(kept_overlays_));
 
   watched.limits = spec_.limits;
@@ -301,6 +313,7 @@ void Sandbox::release_layers() {
   kill();
   const std::scoped_lock lock(mutex_);
   kept_overlays_.clear();
+  publications_.clear();
 }
 
 Result<> Sandbox::refresh(const SandboxSpec& planned) {

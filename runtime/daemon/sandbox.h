@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/gateway.h"
 #include "daemon/sandbox_spec.h"
 #include "limits/watchdog.h"
 #include "spawn/init_process.h"
@@ -14,7 +15,7 @@ struct CommandChannel {
 };
 
 // A running sandbox. Destroying it ends its processes and removes its scratch files, which takes
-// milliseconds: do that off a caller's path.
+// milliseconds: do that off a caller's path. sandbox_network.cpp has its network.
 class Sandbox {
  public:
   static Result<std::shared_ptr<Sandbox>> build(Host& host, SandboxSpec spec);
@@ -38,6 +39,15 @@ class Sandbox {
   [[nodiscard]] bool holds_project_files() const;
   // What the set-up had to say. Each caller gets only what no earlier one has.
   std::vector<std::string> take_warnings();
+
+  Result<Gateway::Publication> publish(PublishedPort port);
+  // For as long as the sandbox lasts. A failure becomes a warning.
+  void publish_for_good(PublishedPort port);
+  [[nodiscard]] bool listens_on(std::uint16_t port);
+  [[nodiscard]] std::uint64_t network_mark() const { return has_network() ? gateway_->mark() : 0; }
+  [[nodiscard]] NetworkEvents network_events_since(std::uint64_t mark) {
+    return has_network() ? gateway_->events_since(mark) : NetworkEvents{};
+  }
 
   // Has init fork and confine the process of the next command now.
   void prepare_spare();
@@ -67,6 +77,11 @@ class Sandbox {
   Result<Mount> data_mount(WatchedSandbox& watched);
   Result<> copy_stand_ins();
   Result<> set_paused(bool paused);
+  [[nodiscard]] bool has_network() const {
+    return spec_.network.has_egress() || !spec_.network.host_ports.empty();
+  }
+  Result<> start_gateway(std::vector<Fd> sockets);
+  Result<Fd> make_socket(int family);
   Result<> await_ready(WatchedSandbox watched);
   Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
 
@@ -85,6 +100,9 @@ class Sandbox {
   std::uint64_t next_command_ = 0;
   std::optional<CommandChannel> spare_;
   std::optional<Watchdog> watchdog_;
+  // With a network, it is there from the start. Otherwise it comes with the first published port.
+  std::unique_ptr<Gateway> gateway_;
+  std::vector<Gateway::Publication> publications_;
 };
 
 }  // namespace sandboxd

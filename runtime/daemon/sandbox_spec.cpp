@@ -5,22 +5,29 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/files.h"
 #include "policy/limit_settings.h"
+#include "policy/project_folder.h"
+#include "spawn/toolchains.h"
 
 namespace sandboxd {
 
-Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, const ProjectView& project,
+Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, ProjectView project,
                                          std::string changes) {
   const Limits& limits = caller.policy.limits;
   TRY(validate(limits));
+  TRY(validate(caller.policy.network));
   if (limits.require_cgroup && !host_.cgroups) {
     return fail(host_.cgroups.error().while_doing("--require-cgroup").as(ErrorKind::sandbox_setup));
   }
   const auto mounts = TRY(host_.mounts.current());
-  SandboxSpec spec{
-      .limits = limits, .mount_generation = mounts->generation(), .changes = std::move(changes)};
+  SandboxSpec spec{.limits = limits,
+                   .network = caller.policy.network,
+                   .mount_generation = mounts->generation(),
+                   .changes = std::move(changes)};
   spec.limits.timeout = spec.limits.lifetime = std::nullopt;
   spec.limits.grace = {};
+  if (caller.policy.image != ImagePolicy{}) project.system = TRY(plan_system(caller, spec));
   spec.view = TRY(views_.get(caller, project, host_.identity, host_.locations, *mounts));
 
   spec.write_guard = WriteGuard(spec.view, caller.policy.protect_on_apply);
@@ -35,12 +42,32 @@ Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, const ProjectView
   const FilterOptions options{
       .clamp_affinity = !host_.kernel_limits_cpu() &&
                         std::ceil(limits.cpus) < static_cast<double>(host_.cpus.size()),
-      .lift_renames = has_lower_folders || (project.path != kEmptyProject && !spec.single_use()),
-      .forbid_setuid_files = host_.identity.switched && spec.view.writes_to_host()};
+      .lift_renames = has_lower_folders || project.system ||
+                      (project.path != kEmptyProject && !spec.single_use()),
+      .forbid_setuid_files = host_.identity.switched && spec.view.writes_to_host(),
+      .fake_ownership = spec.as_root};
   FilterCache::Found filter = TRY(host_.filters.get(caller.policy.seccomp, options));
   host_.counters.add(filter.was_cached ? "filter_hits" : "filter_misses");
   spec.filter = std::move(filter.file);
   return spec;
+}
+
+Result<SystemView> SandboxPlanner::plan_system(const Caller& caller, SandboxSpec& spec) {
+  const auto& [rootfs, as_root] = caller.policy.image;
+  if (rootfs.empty())
+    return invalid("only a workload in an image can be root", "give --rootfs too");
+  spec.as_root = as_root;
+  if (!rootfs.starts_with('/')) {
+    spec.image = TRY(host_.images.use(rootfs));
+    return SystemView{spec.image->path, false, "system-" + spec.image->info.digest,
+                      spec.image->info.environment};
+  }
+  const std::string path = TRY(in_context(real_path(rootfs), "--rootfs"));
+  const FileId id = id_of(TRY(stat_of(TRY(in_context(Folder::open(path), "--rootfs")).get())));
+  if (!can_be_project(path, caller.home))
+    return invalid(cat("--rootfs: ", path, " would show the home folder"),
+                   "give a folder that holds only a system");
+  return SystemView{path, true, cat("system-", id.inode)};
 }
 
 bool SandboxPlanner::plan_stand_ins(SandboxSpec& spec, const MountTable& mounts) {
@@ -104,11 +131,17 @@ void SandboxPlanner::finish_in_background(std::weak_ptr<SourceSurvey> survey) {
 std::vector<std::string> command_environment(const Caller& caller, const View& view,
                                              const Identity& identity, const std::string& folder) {
   Environment environment = caller.environment;
+  if (!view.system_layer.empty()) {
+    // These describe the host.
+    for (const std::string& name : toolchain_variables()) environment.erase(name);
+    environment.erase("PATH");
+  }
+  environment.insert(view.variables.begin(), view.variables.end());
   environment.try_emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   environment.try_emplace("SHELL", "/bin/sh");
-  environment.insert(view.variables.begin(), view.variables.end());
   environment["HOME"] = view.home;
-  environment["USER"] = environment["LOGNAME"] = identity.user_name;
+  environment["USER"] = environment["LOGNAME"] =
+      caller.policy.image.as_root ? "root" : identity.user_name;
   environment["PWD"] = folder;
   for (const auto& [name, value] : caller.policy.set_variables) environment[name] = value;
   return flatten(environment);

@@ -18,6 +18,9 @@ struct SandboxSpec {
   // Without the times, which belong to a command.
   Limits limits;
   std::shared_ptr<const Fd> filter;
+  NetworkPolicy network;
+  std::shared_ptr<const ImageTree> image;
+  bool as_root = false;
   StandIns stand_ins;
   std::shared_ptr<SourceSurvey> survey;
   std::uint64_t mount_generation = 0;
@@ -37,8 +40,7 @@ class SandboxPlanner {
  public:
   explicit SandboxPlanner(Host& host) : host_(host), indexes_(host) {}
 
-  Result<SandboxSpec> plan(const Caller& caller, const ProjectView& project,
-                           std::string changes = {});
+  Result<SandboxSpec> plan(const Caller& caller, ProjectView project, std::string changes = {});
 
  private:
   struct Surveyed {
@@ -48,6 +50,7 @@ class SandboxPlanner {
     std::shared_ptr<SourceSurvey> survey;
   };
 
+  Result<SystemView> plan_system(const Caller& caller, SandboxSpec& spec);
   // Gives whether the overlay may have a lower directory.
   bool plan_stand_ins(SandboxSpec& spec, const MountTable& mounts);
   std::shared_ptr<SourceSurvey> survey_of(const Mount& project,

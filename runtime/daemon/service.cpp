@@ -81,7 +81,7 @@ Result<std::shared_ptr<Service>> Service::start(Setting setting, const std::stri
   if (start.greeting.size() > kLargestGreeting) return invalid("a service's greeting is too long");
   auto service = std::make_shared<Service>();
   service->changes_ = std::make_shared<FileChanges>(std::move(setting.places), start);
-  service->limits_ = setting.caller.policy.limits;
+  service->caller_ = setting.caller;
   std::pair<Fd, Fd> control = TRY(make_packet_sockets());
   std::pair<Fd, Fd> questions = TRY(make_packet_sockets());
   TRY(send_frame(control.first, start.greeting, {}));
@@ -135,21 +135,30 @@ std::vector<Denial> Service::take_denials() const {
 
 Clock::time_point Service::dismiss() {
   shutdown(control_.get(), SHUT_WR);
-  if (calls_in_flight == 0) return Clock::now() + kTimeToSave;
+  // Also when no call of ours runs, since it may have other callers within the sandbox.
   job_->signal(SIGINT);
-  return Clock::now() + kTimeToSaveIfBusy;
+  return Clock::now() + (calls_in_flight == 0 ? kTimeToSave : kTimeToSaveIfBusy);
 }
 
-Result<std::shared_ptr<Service>> ServiceTable::find_or_start(const std::string& name, bool restart,
+Result<std::shared_ptr<Service>> ServiceTable::find_or_start(const std::string& name,
+                                                             const Caller* caller, bool restart,
                                                              const Start& start) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = services_.find(name); found != services_.end() && restart && start) {
-    found->second->job()->cancel();
-    wait_readable(found->second->job()->end_event().get());
+  if (const auto found = services_.find(name);
+      found != services_.end() && !found->second->job()->ended()) {
+    Service& service = *found->second;
+    if (!restart && (caller == nullptr || service.has_environment_of(*caller)))
+      return found->second;
+    if (!start) return nullptr;
+    if (!restart && service.calls_in_flight > 0)
+      return fail(ErrorKind::conflict,
+                  cat(service.job()->id(), " is busy for a caller with another environment"),
+                  "wait for it, or stop it");
+    if (!restart) wait_readable(service.job()->end_event().get(), service.dismiss());
+    service.job()->cancel();
+    wait_readable(service.job()->end_event().get());
   }
   std::erase_if(services_, [](const auto& entry) { return entry.second->job()->ended(); });
-  if (const auto found = services_.find(name); found != services_.end() && !restart)
-    return found->second;
   if (!start) return nullptr;
   if (services_.size() >= kMostServices)
     return fail(ErrorKind::resource_limit, "the workspace has too many services");

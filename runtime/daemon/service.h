@@ -24,7 +24,11 @@ class Service {
 
   [[nodiscard]] const std::shared_ptr<Job>& job() const { return job_; }
   [[nodiscard]] FileChanges& changes() const { return *changes_; }
-  [[nodiscard]] const Limits& limits() const { return limits_; }
+  [[nodiscard]] const Limits& limits() const { return caller_.policy.limits; }
+  [[nodiscard]] bool has_environment_of(const Caller& caller) const {
+    return caller.environment == caller_.environment &&
+           caller.policy.set_variables == caller_.policy.set_variables;
+  }
   // Queues a call: its token, its channel, and its three streams.
   [[nodiscard]] Result<> offer(const std::string& token, std::span<const int> descriptors) const;
   // Since they were last taken.
@@ -37,7 +41,7 @@ class Service {
  private:
   std::shared_ptr<Job> job_;
   std::shared_ptr<FileChanges> changes_;
-  Limits limits_;
+  Caller caller_;
   Fd control_;
   Fd denials_;
 };
@@ -47,9 +51,10 @@ class ServiceTable {
  public:
   using Start = std::function<Result<std::shared_ptr<Service>>()>;
 
-  // Null if it does not run, and there is no `start`.
-  Result<std::shared_ptr<Service>> find_or_start(const std::string& name, bool restart,
-                                                 const Start& start);
+  // Null if it does not run, and there is no `start`. One that was started with another environment
+  // than that of `caller` is dismissed, so that neither gets the other's variables.
+  Result<std::shared_ptr<Service>> find_or_start(const std::string& name, const Caller* caller,
+                                                 bool restart, const Start& start);
   [[nodiscard]] bool any_running() const;
   // Each gets the chance to save its state. The result waits for them.
   [[nodiscard]] std::function<void()> dismiss_all();

@@ -55,7 +55,8 @@ ServiceCall::ServiceCall(std::shared_ptr<Service> service, std::shared_ptr<Sandb
             .has_cgroup = sandbox_->has_cgroup()} {
   seen_.limits.timeout = request.timeout;
   // What happened before is not this call's. If it has to queue, the call ahead of it looks.
-  if (service_->calls_in_flight++ > 0) return;
+  was_queued_ = service_->calls_in_flight++ > 0;
+  if (was_queued_) return;
   best_effort(service_->take_denials());
   if (tracks_files_) service_->changes().look();
 }
@@ -119,6 +120,7 @@ bool ServiceCall::read_channel() {
 void ServiceCall::take_line(std::string_view line) {
   if (line == "started" && !std::exchange(call_.started, true)) {
     start_ = Clock::now();
+    if (was_queued_) network_mark_ = sandbox_->network_mark();
     if (seen_.limits.timeout) timeout_at_ = start_ + *seen_.limits.timeout;
   } else if (take_prefix(line, "progress ")) {
     progress_ = line.substr(0, kLongestProgress);
@@ -206,6 +208,7 @@ void ServiceCall::on_service_end() {
 }
 
 void ServiceCall::finish() {
+  if (call_.started) seen_.network = sandbox_->network_events_since(network_mark_);
   if (!seen_.exit) seen_.wall = Clock::now() - start_;
   Report report = explain(seen_);
   std::ranges::move(sandbox_->take_warnings(), std::back_inserter(report.warnings));

@@ -44,6 +44,7 @@ class ServiceCall : public Work {
   std::shared_ptr<Sandbox> sandbox_;
   bool is_private_;
   bool tracks_files_;
+  bool was_queued_ = false;
   std::string prefix_;
   Fd channel_;
   std::string unsent_;
@@ -51,6 +52,7 @@ class ServiceCall : public Work {
   std::string unread_;
   std::string progress_;
   Observations seen_;
+  std::uint64_t network_mark_ = sandbox_->network_mark();
   CallOutcome call_;
   std::optional<Result<Report>> outcome_;
   Clock::time_point start_ = Clock::now();

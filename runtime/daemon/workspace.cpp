@@ -123,8 +123,9 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
   if (!sandbox_->alive()) return false;
   const Policy& ours = caller_.policy;
   const Policy& theirs = caller.policy;
-  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp) !=
-      std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp)) {
+  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.network, ours.image) !=
+      std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp, theirs.network,
+               theirs.image)) {
     if (!busy()) return false;
     return fail(ErrorKind::conflict, cat("workspace ", id_, " is running under another policy"),
                 cat("wait for its commands, or end them with sandbox-ctl stop ", id_));
@@ -142,6 +143,7 @@ Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   TRY(Folder::create(folder_.changes()));
   spec.data = folder_.data();
   sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
+  for (const PublishedPort& port : caller.policy.publish) sandbox_->publish_for_good(port);
   caller_ = caller;
   running_ = true;
   std::vector<std::string> protect = record_.protect_on_apply;

@@ -120,10 +120,15 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
 Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
                       const RunRequest& request, const ProjectView& project, std::int64_t started,
                       Report& report) {
-  constexpr std::array kLayers{kProjectLayer, kGitLayer};
-  if (std::ranges::all_of(kLayers,
-                          [&](const char* layer) { return is_empty(sandbox.upper_of(layer)); }))
-    return {};
+  std::vector<std::string> layers{kProjectLayer, kGitLayer};
+  const bool is_untouched = std::ranges::all_of(
+      layers, [&](const std::string& layer) { return is_empty(sandbox.upper_of(layer)); });
+  // Its upper layer always has the mount points, which are empty.
+  const std::string& system = sandbox.spec().view.system_layer;
+  const auto system_upper = system.empty() ? invalid("") : Folder::open(sandbox.upper_of(system));
+  const bool system_changed = system_upper && measure_whole_tree(*system_upper).largest_file > 0;
+  if (is_untouched && !system_changed) return {};
+  if (system_changed) layers.push_back(system);
   sandbox.release_layers();
 
   const Policy& policy = request.caller.policy;
@@ -131,13 +136,14 @@ Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
                                .started_in = request.project,
                                .repository = project.repository,
                                .protect_on_apply = policy.protect_on_apply,
+                               .image = policy.image,
                                .created = started,
                                .lifetime = policy.limits.lifetime.value_or(kLifetimeOfRun)};
   Result<Changes> changes = invalid("");
   const auto kept =
       table.add(record, [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
         TRY(Folder::create(folder.changes()));
-        for (const char* layer : kLayers) {
+        for (const std::string& layer : layers) {
           const std::string upper = sandbox.upper_of(layer);
           if (path_exists(upper))
             TRY(check(rename(upper.c_str(), join_path(folder.changes(), layer).c_str()), "move ",
@@ -151,9 +157,10 @@ Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
         const Stack stack = stack_of(host, draft, policy);
         changes = ask_worker<Changes>(host.identity, walls_for_reading(stack),
                                       ReviewOrder{.stack = stack, .with_digest = false});
-        return changes && changes->empty() ? invalid("files were only touched") : Result<>();
+        return changes && changes->empty() && !system_changed ? invalid("files were only touched")
+                                                              : Result<>();
       });
-  if (changes && changes->empty()) return {};
+  if (changes && changes->empty() && !system_changed) return {};
   const auto workspace = TRY(kept);
   workspace->journal({.type = "lifecycle", .summary = "created from a run"});
   report.workspace_id = workspace->id();

@@ -23,7 +23,7 @@ Result<std::shared_ptr<Service>> Workspace::service_for(const CallRequest& reque
     };
   }
   if (!request.service.empty())
-    return services_.find_or_start(request.service, request.restart, start);
+    return services_.find_or_start(request.service, caller, request.restart, start);
   return start ? start() : nullptr;
 }
 

@@ -94,6 +94,7 @@ Removed WorkspaceTable::collect(bool thoroughly) {
     if (removed) total.workspace_ids.push_back(workspace->id());
     if (removed) total.bytes += removed->bytes;
   }
+  log_if_failed(host_.images.sweep());
   total.bytes += remove_unused_bases(thoroughly ? Millis(0) : kUnusedBaseLifetime);
   return total;
 }
@@ -108,16 +109,19 @@ Result<std::uint64_t> WorkspaceTable::room_left() {
     std::uint64_t bytes = 0;
     for (const auto& workspace : all()) bytes += workspace->bytes();
     for (const BaseRecord& base : host_.bases.list()) bytes += base.bytes;
+    std::set<std::string> digests;
+    for (const ImageInfo& image : host_.images.list())
+      bytes += digests.insert(image.digest).second ? image.bytes : 0;
     return bytes;
   };
   const std::uint64_t most = host_.config.max_total_disk;
   std::uint64_t bytes = used();
   if (bytes >= most) bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
   if (bytes < most) return most - bytes;
-  return fail(
-      ErrorKind::resource_limit,
-      cat("workspaces take ", format_size(bytes), ", and max_total_disk is ", format_size(most)),
-      "remove some with sandbox-ctl rm, or raise that setting");
+  return fail(ErrorKind::resource_limit,
+              cat("workspaces and images take ", format_size(bytes), ", and max_total_disk is ",
+                  format_size(most)),
+              "remove some with sandbox-ctl rm, or raise that setting");
 }
 
 std::vector<std::shared_ptr<Workspace>> WorkspaceTable::all() const {

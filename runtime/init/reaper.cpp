@@ -10,6 +10,7 @@
 #include "init/child_signals.h"
 #include "init/paused_processes.h"
 #include "init/shepherd.h"
+#include "net/sockets.h"
 #include "wire/init_messages.h"
 
 namespace sandboxd {
@@ -62,6 +63,10 @@ class Reaper {
     } else if (const auto* pause = request->as<Pause>()) {
       set_paused(pause->paused);
       best_effort(send<InitReply>(control_, *pause));
+    } else if (const auto* wanted = request->as<MakeSocket>()) {
+      const Fd socket = make_stream_socket(wanted->family).value_or(Fd());
+      const int made = socket.get();
+      best_effort(send<InitReply>(control_, *wanted, std::span(&made, socket ? 1 : 0)));
     }
     return true;
   }

@@ -86,6 +86,7 @@ Result<> RootBuilder::mount_all() {
     TRY(in_context(mount_one(entry, sources_[index]), "mount ", entry.target));
   }
   sources_.clear();
+  if (root_is_image_) return {};
   return restrict_mount(points_.root().descriptor(), kReadOnly, false);
 }
 
@@ -106,7 +107,7 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
     case MountKind::overlay: return mount_overlay(mount, sources);
     case MountKind::generated_file:
       // The root becomes read-only, so a file there needs no mount.
-      if (parent_of(mount.target) == "/")
+      if (!root_is_image_ && parent_of(mount.target) == "/")
         return points_.root().write_new(name_of(mount.target), mount.text, mount.mode & 0777);
       [[fallthrough]];
     case MountKind::private_folder: {
@@ -141,7 +142,10 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
   const std::string options =
       cat("userxattr,volatile,upperdir=", sources.upper.proc_path(),
           ",workdir=", sources.work.proc_path(), ",lowerdir=", join(lower, ":"));
-  const Fd target = TRY(points_.open_for_mounting(mount.target, S_IFDIR));
+  const bool is_image = mount.target == "/";
+  if (is_image) TRY(store_.make_folder("image", 0755));
+  const Fd target = TRY(is_image ? store_.open_file("image", O_PATH)
+                                 : points_.open_for_mounting(mount.target, S_IFDIR));
   if (::mount("overlay", target.proc_path().c_str(), "overlay", MS_NOSUID | MS_NODEV,
               options.c_str()) < 0) {
     return fail(
@@ -150,9 +154,14 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
             .with_remedy("the state folder must be on a local file system such as ext4, xfs "
                          "or btrfs, not on NFS or another overlay: set SANDBOX_HOME"));
   }
+  if (is_image) {
+    root_is_image_ = true;
+    points_ = MountPoints(TRY(store_.open_folder("image")));
+    points_.allow_creating_on(TRY(stat_of(store_.get())).st_dev);
+  }
   const Fd mounted = TRY(points_.open(mount.target));
   points_.allow_creating_on(TRY(stat_of(mounted.get())).st_dev);
-  if (!mount.kept_as.empty()) {
+  if (!mount.kept_as.empty() && !is_image) {
     kept_overlays_.push_back(TRY(
         own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay")));
   }

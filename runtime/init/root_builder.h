@@ -6,7 +6,8 @@
 namespace sandboxd {
 
 // Builds the sandbox's file system. One tmpfs holds the read-only root, the generated files and the
-// private folders; everything else is mounted into it. Call the three steps in order.
+// private folders; everything else is mounted into it. An image, as the first mount, takes the
+// place of that root. Call the three steps in order.
 class RootBuilder {
  public:
   RootBuilder(const LaunchPlan& plan, std::vector<Fd>& descriptors)
@@ -46,6 +47,7 @@ class RootBuilder {
   MountPoints points_;
   std::vector<Fd> kept_overlays_;
   int stored_ = 0;
+  bool root_is_image_ = false;
 };
 
 }  // namespace sandboxd

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/step_timer.h"
 #include "init/root_builder.h"
-#include "net/loopback.h"
+#include "net/sandbox_network.h"
 #include "wire/init_messages.h"
 
 namespace sandboxd {
@@ -62,7 +62,8 @@ Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descr
   TRY(step("mount", root.mount_all()));
   TRY(step("enter root", root.enter()));
   TRY(step("host name", name_host()));
-  TRY(step("loopback", bring_up_loopback()));
+  const std::vector<Fd> sockets = TRY(build_sandbox_network(plan.egress_ports, plan.host_ports));
+  timer.finished("network");
   TRY(step("drop privileges", drop_privileges(plan)));
 
   const Fd proc = TRY(open_file("/proc", O_RDONLY | O_DIRECTORY));
@@ -71,7 +72,9 @@ Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descr
       open_file(access("/proc/sysvipc", F_OK) == 0 ? "/proc/sysvipc/shm" : "/dev/null", O_RDONLY));
   std::vector<int> handles{proc.get(), root.memory_files().get(), segments.get()};
   for (const Fd& overlay : root.kept_overlays()) handles.push_back(overlay.get());
-  TRY(send<InitReply>(control, SandboxReady{timer.summary()}, handles));
+  for (const Fd& socket : sockets) handles.push_back(socket.get());
+  TRY(send<InitReply>(
+      control, SandboxReady{timer.summary(), static_cast<std::uint32_t>(sockets.size())}, handles));
   return confinement;
 }
 

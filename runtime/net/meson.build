@@ -1,7 +1,12 @@
 sources = files(
-  'loopback.cpp',
+  'dns.cpp',
+  'http_requests.cpp',
+  'netlink.cpp',
+  'sandbox_network.cpp',
+  'sockets.cpp',
+  'tls_hello.cpp',
 )
-net_uses = [base, dependency('libnl-3.0', static: true, include_type: 'system')]
+net_uses = [policy, dependency('libnl-3.0', static: true, include_type: 'system')]
 net = declare_dependency(
   link_with: static_library(
     'net',

@@ -237,6 +237,9 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
     rules.always("sched_setaffinity",
                  permitted("sched_setaffinity") ? kAnswerClampAffinity : kDeny);
   }
+  for (const char* call : {"chown", "lchown", "fchown", "fchownat", "setgroups"}) {
+    if (options.fake_ownership && permitted(call)) rules.always(call, SECCOMP_RET_ERRNO);
+  }
   for (const char* rename : {"rename", "renameat", "renameat2"}) {
     if (options.lift_renames && permitted(rename)) rules.always(rename, kAnswerLiftRename);
   }

@@ -35,6 +35,8 @@ struct FilterOptions {
   bool lift_renames = false;
   // The workload can write files that belong to root on the host.
   bool forbid_setuid_files = false;
+  // The workload is uid 0, the only id that exists, and package managers expect others.
+  bool fake_ownership = false;
   bool operator==(const FilterOptions&) const = default;
 };
 

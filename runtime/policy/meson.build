@@ -1,13 +1,18 @@
 sources = files(
+  'address.cpp',
   'bpf.cpp',
   'builtin.cpp',
   'config.cpp',
   'filter.cpp',
   'filter_answers.cpp',
   'limit_settings.cpp',
+  'network.cpp',
+  'package_indexes.cpp',
+  'package_settings.cpp',
   'policy_file.cpp',
   'seccomp_profile.cpp',
   'syscall_names.cpp',
+  'url.cpp',
 )
 sources += custom_target(
   input: builtin_policies,

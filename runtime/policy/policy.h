@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/units.h"
+#include "policy/network.h"
 
 namespace sandboxd {
 
@@ -44,6 +45,14 @@ struct SeccompPolicy {
   RECORD(SeccompPolicy, profile_text, profile_name, allow, deny)
 };
 
+struct ImagePolicy {
+  // An image's name, or a folder's absolute path. Empty for the host's system folders.
+  std::string rootfs;
+  // The workload is uid 0 inside, with no capabilities, and changes of owner only seem to work.
+  bool as_root = false;
+  RECORD(ImagePolicy, rootfs, as_root)
+};
+
 struct Policy {
   Limits limits;
   std::vector<Grant> grants;
@@ -53,7 +62,13 @@ struct Policy {
   std::vector<std::string> keep_variables;
   Environment set_variables;
   SeccompPolicy seccomp;
-  RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp)
+  NetworkPolicy network;
+  std::vector<PublishedPort> publish;
+  ImagePolicy image;
+  // Read-only files that the sandbox gets, by their paths there.
+  std::map<std::string, std::string> generated_files;
+  RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
+         network, publish, image, generated_files)
 };
 
 }  // namespace sandboxd

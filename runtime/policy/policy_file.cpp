@@ -89,9 +89,32 @@ Result<> refuse_rules(const Node& node, std::string_view reason) {
   return {};
 }
 
-Result<> merge_network(const Node& node, Policy& /*policy*/, const PathContext& /*context*/) {
+Result<> merge_network(const Node& node, Policy& policy, const PathContext& /*context*/) {
   TRY(node.expect_keys({"allow", "deny", "host_ports", "hosts"}));
-  return refuse_rules(node, "this version has no network but the sandbox's own loopback");
+  NetworkPolicy& network = policy.network;
+  for (const Node& host : TRY(node.list("allow")))
+    network.allow.push_back(TRY(host.locate(parse_allowed_host(TRY(host.string())))));
+  for (const Node& host : TRY(node.list("deny")))
+    network.deny.push_back(TRY(host.locate(parse_host_rule(TRY(host.string())))));
+  for (const Node& port : TRY(node.list("host_ports")))
+    network.host_ports.push_back(TRY(port.locate(parse_port(TRY(port.scalar())))));
+  if (const Node* hosts = node.find("hosts")) {
+    TRY(hosts->expect(Node::Type::object));
+    for (const Node& host : hosts->children)
+      TRY(host.locate(add_host(network, host.key, TRY(host.string()))));
+  }
+  return {};
+}
+
+Result<> merge_image(const Node& node, Policy& policy, const PathContext& context) {
+  TRY(node.expect_keys({"rootfs", "as_root"}));
+  if (const Node* rootfs = node.find("rootfs"))
+    policy.image.rootfs = TRY(rootfs->locate(parse_rootfs(TRY(rootfs->string()), context)));
+  if (const Node* as_root = node.find("as_root")) {
+    TRY(as_root->expect(Node::Type::boolean));
+    policy.image.as_root = as_root->text == "true";
+  }
+  return {};
 }
 
 Result<> merge_commands(const Node& node, Policy& /*policy*/, const PathContext& /*context*/) {
@@ -100,12 +123,13 @@ Result<> merge_commands(const Node& node, Policy& /*policy*/, const PathContext&
 }
 
 using Merge = Result<> (*)(const Node&, Policy&, const PathContext&);
-constexpr std::array<std::pair<std::string_view, Merge>, 6> kSections{{
+constexpr std::array<std::pair<std::string_view, Merge>, 7> kSections{{
     {"limits", merge_limits},
     {"filesystem", merge_filesystem},
     {"environment", merge_environment},
     {"seccomp", merge_seccomp},
     {"network", merge_network},
+    {"image", merge_image},
     {"commands", merge_commands},
 }};
 
@@ -155,7 +179,7 @@ class Loader {
       }
     }
     return root.expect_keys({"$schema", "version", "description", "extends", "limits", "filesystem",
-                             "network", "environment", "commands", "seccomp"});
+                             "network", "image", "environment", "commands", "seccomp"});
   }
 
   Result<> merge(const Node& root, const PathContext& context) {
@@ -202,6 +226,11 @@ Result<Grant> parse_grant(std::string_view text, bool writable, const PathContex
   if (source.empty()) return invalid("the path is empty", "write PATH or PATH:/TARGET");
   const std::string_view target = colon == std::string_view::npos ? source : text.substr(colon + 1);
   return Grant{context.resolve(source), context.resolve(target), writable};
+}
+
+Result<std::string> parse_rootfs(std::string_view text, const PathContext& context) {
+  if (text.empty()) return invalid("the name is empty", "sandbox-ctl rootfs list shows the images");
+  return text.contains('/') || text.starts_with('.') ? context.resolve(text) : std::string(text);
 }
 
 Result<> check_variable_name(std::string_view name) {

@@ -21,6 +21,8 @@ Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
                              const PathContext& context);
 // PATH[:TARGET]
 Result<Grant> parse_grant(std::string_view text, bool writable, const PathContext& context);
+// A name is never taken for a folder, so a project cannot shadow an image.
+Result<std::string> parse_rootfs(std::string_view text, const PathContext& context);
 Result<> check_variable_name(std::string_view name);
 
 }  // namespace sandboxd

@@ -2,6 +2,8 @@
 
 #include "base/embed.h"
 #include "base/environment.h"
+#include "net/addresses.h"
+#include "policy/address.h"
 #include "spawn/etc_stamp.h"
 #include "wire/launch_plan.h"
 
@@ -26,17 +28,22 @@ std::string fill(std::string_view text, const Environment& values) {
 
 }  // namespace
 
-std::vector<GeneratedFile> generate_etc_files(const Identity& identity, const std::string& home) {
+std::vector<GeneratedFile> generate_etc_files(const Identity& identity, const std::string& home,
+                                              bool has_egress) {
   const Environment values{{"USER", identity.user_name},
                            {"GROUP", identity.group_name},
                            {"UID", cat(identity.inside.uid)},
                            {"GID", cat(identity.inside.gid)},
                            {"HOME", home.find_first_of(":\n") == std::string::npos ? home : "/tmp"},
                            {"HOSTNAME", std::string(kHostname)}};
-  return {{"/etc/passwd", fill(passwd_template(), values)},
-          {"/etc/group", fill(group_template(), values)},
-          {"/etc/hosts", fill(hosts_template(), values)},
-          {"/etc/hostname", fill(hostname_template(), values)}};
+  std::vector<GeneratedFile> files{{"/etc/passwd", fill(passwd_template(), values)},
+                                   {"/etc/group", fill(group_template(), values)},
+                                   {"/etc/hosts", fill(hosts_template(), values)},
+                                   {"/etc/hostname", fill(hostname_template(), values)}};
+  if (has_egress)
+    files.push_back(
+        {"/etc/resolv.conf", cat("nameserver ", Address::from_v4(kGatewayAddress).text(), '\n')});
+  return files;
 }
 
 std::string generate_git_config(const Identity& identity, std::string_view users_config) {

@@ -25,8 +25,9 @@ EMBED_FILE(init_program, "runtime/init/sandbox-init")
 // Init uses these inside its own user namespace, and drops them before any workload starts. It is
 // not uid 0 there, so only the ambient set carries them through exec.
 constexpr std::array kSetupCapabilities{
-    CAP_SYS_ADMIN,       CAP_NET_ADMIN, CAP_SETPCAP, CAP_SETUID, CAP_SETGID, CAP_DAC_OVERRIDE,
-    CAP_DAC_READ_SEARCH, CAP_FOWNER,    CAP_CHOWN,   CAP_FSETID, CAP_MKNOD};
+    CAP_SYS_ADMIN,    CAP_NET_ADMIN,       CAP_SETPCAP,         CAP_SETUID, CAP_SETGID,
+    CAP_DAC_OVERRIDE, CAP_DAC_READ_SEARCH, CAP_FOWNER,          CAP_CHOWN,  CAP_FSETID,
+    CAP_MKNOD,        CAP_NET_RAW,         CAP_NET_BIND_SERVICE};
 
 // Shared with the child, which runs in our memory until it calls exec and so must not allocate.
 struct ChildState {

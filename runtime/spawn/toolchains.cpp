@@ -33,6 +33,11 @@ Result<std::vector<Rule>> parse_rules() {
   return rules;
 }
 
+const Result<std::vector<Rule>>& builtin_rules() {
+  static const Result<std::vector<Rule>> rules = parse_rules();
+  return rules;
+}
+
 class Finder {
  public:
   Finder(HostFiles& files, const std::string& home, const std::vector<std::string>& untrusted)
@@ -94,7 +99,7 @@ class Finder {
 Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
                                    const Environment& environment,
                                    const std::vector<std::string>& untrusted) {
-  static const Result<std::vector<Rule>> rules = parse_rules();
+  const auto& rules = builtin_rules();
   if (!rules) return fail(rules.error());
   Finder finder(files, home, untrusted);
   for (const Rule& rule : *rules) {
@@ -113,6 +118,16 @@ Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
     }
   }
   return finder.take();
+}
+
+std::vector<std::string> toolchain_variables() {
+  std::vector<std::string> names;
+  for (const Rule& rule : builtin_rules().value_or(std::vector<Rule>{})) {
+    for (const std::string& root : rule.roots) {
+      if (root.starts_with('$')) names.push_back(root.substr(1));
+    }
+  }
+  return names;
 }
 
 bool may_hold_credential(std::string_view settings) {

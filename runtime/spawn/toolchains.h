@@ -23,6 +23,8 @@ Result<Toolchains> find_toolchains(HostFiles& files, const std::string& home,
                                    const Environment& environment,
                                    const std::vector<std::string>& untrusted);
 
+// Those that say where a toolchain is.
+[[nodiscard]] std::vector<std::string> toolchain_variables();
 [[nodiscard]] bool may_hold_credential(std::string_view settings);
 
 }  // namespace sandboxd

@@ -52,7 +52,7 @@ class Planner {
         list_(context.files) {}
 
   Result<View> plan() && {
-    TRY(add_system());
+    TRY(project_.system ? add_image(*project_.system) : add_system());
     TRY(add_devices());
     add_private_folders();
     add_etc_files();
@@ -60,7 +60,9 @@ class Planner {
     for (const Grant& grant : caller_.policy.grants) TRY(add_grant(grant));
     TRY(add_repository());
     add_git_identity();
-    TRY(add_toolchains());
+    if (!project_.system) TRY(add_toolchains());
+    for (const auto& [path, text] : caller_.policy.generated_files)
+      TRY(add_generated_file(path, text));
     TRY(hide_daemon_files());
     TRY(hide_requested());
     view_.project_path = project_.path;
@@ -91,6 +93,34 @@ class Planner {
     return {};
   }
 
+  Result<> add_image(const SystemView& system) {
+    Mount mount = TRY(system.is_personal ? list_.host_mount(MountKind::overlay, system.path, "/")
+                                         : overlay_of({system.path}, "/"));
+    mount.writable = true;
+    mount.personal = system.is_personal;
+    mount.kept_as = view_.system_layer = system.layer;
+    list_.add(std::move(mount));
+    view_.variables = system.variables;
+    list_.add({.kind = MountKind::private_folder, .target = "/dev", .writable = true});
+    list_.add({.kind = MountKind::proc, .target = "/proc"});
+    for (const std::string path : kSystemFolders) {
+      if (is_within(path, "/sys") && files_.exists(path))
+        list_.add(TRY(list_.host_mount(MountKind::bind, path, path)));
+    }
+    if (!caller_.policy.image.as_root) return {};
+    // apt would change to a user of its own, which cannot exist.
+    view_.variables["APT_CONFIG"] = "/.apt.conf";
+    return add_generated_file("/.apt.conf", "APT::Sandbox::User \"root\";\n");
+  }
+
+  Result<> add_generated_file(const std::string& path, const std::string& text) {
+    if (path != absolute_path(path, "/") || path == "/")
+      return invalid(cat("no file can be made at ", path));
+    list_.add(
+        {.kind = MountKind::generated_file, .target = path, .mode = S_IFREG | 0644, .text = text});
+    return {};
+  }
+
   Result<> add_devices() {
     for (const char* path : kDevices)
       list_.add(TRY(list_.host_mount(MountKind::device, path, path)));
@@ -118,7 +148,15 @@ class Planner {
   }
 
   void add_etc_files() {
-    for (GeneratedFile& file : generate_etc_files(context_.identity, view_.home)) {
+    for (GeneratedFile& file :
+         generate_etc_files(context_.identity, view_.home, caller_.policy.network.has_egress())) {
+      if (project_.system) {
+        // Root keeps the image's accounts, to which packages add.
+        if (!caller_.policy.image.as_root ||
+            (file.path != "/etc/passwd" && file.path != "/etc/group"))
+          best_effort(add_generated_file(file.path, file.content));
+        continue;
+      }
       // It can only cover a file that the host has. If the host replaces that, so must a pool.
       const auto covered = files_.status(file.path);
       if (!covered) {
@@ -147,7 +185,7 @@ class Planner {
     const auto& [top, git_folder, own_folder] = *project_.repository;
     view_.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1";
     const Mount* holder = list_.host_mount_at(git_folder);
-    if (holder != nullptr && holder->personal) return {};
+    if (holder != nullptr && holder->personal && holder->target != "/") return {};
 
     Mount mount = TRY(overlay_of(project_.frozen_git_layers, git_folder));
     if (mount.layers.lower.empty()) {

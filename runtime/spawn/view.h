@@ -26,6 +26,17 @@ struct Repository {
   RECORD(Repository, top, git_folder, own_folder)
 };
 
+// What takes the place of the host's system folders.
+struct SystemView {
+  std::string path;
+  // It is a folder of the user's, and no image of the daemon's.
+  bool is_personal = false;
+  // The name of its upper layer in a workspace.
+  std::string layer;
+  Environment variables;
+  bool operator==(const SystemView&) const = default;
+};
+
 struct ProjectView {
   // Where it appears.
   std::string path = kEmptyProject;
@@ -37,6 +48,7 @@ struct ProjectView {
   // For a clone, what takes the place of the source and of the repository's folder. Topmost first.
   std::vector<std::string> frozen_layers;
   std::vector<std::string> frozen_git_layers;
+  std::optional<SystemView> system;
 
   bool operator==(const ProjectView&) const = default;
 };
@@ -46,7 +58,9 @@ struct View {
   std::vector<Mount> mounts;
   std::string home;
   std::string project_path;
-  // What git needs to find its way here.
+  // Empty with the host's system folders.
+  std::string system_layer;
+  // What git needs to find its way here, and what an image sets.
   Environment variables;
   std::vector<std::string> warnings;
   bool operator==(const View&) const = default;

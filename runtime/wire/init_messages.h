@@ -12,10 +12,19 @@ namespace sandboxd {
 inline constexpr int kControlDescriptor = 3;
 
 // The answer to LaunchPlan. Its descriptors are, in order: the sandbox's /proc, its in-memory file
-// system, its list of SysV segments, and a handle to refresh each overlay that is kept.
+// system, its list of SysV segments, a handle to refresh each overlay that is kept, and the sockets
+// of its network.
 struct SandboxReady {
   std::string timings;
-  RECORD(SandboxReady, timings)
+  std::uint32_t sockets = 0;
+  RECORD(SandboxReady, timings, sockets)
+};
+
+// It is answered with itself, and a stream socket of the sandbox's network namespace if one can be
+// had.
+struct MakeSocket {
+  int family = 0;
+  RECORD(MakeSocket, family)
 };
 
 // Forks a shepherd for one future command, which talks on the socket sent with this.
@@ -43,8 +52,9 @@ struct MeasureRequest {
   RECORD(MeasureRequest)
 };
 
-using InitRequest = std::variant<LaunchPlan, PrepareCommand, SignalTree, Pause, MeasureRequest>;
-using InitReply = std::variant<Error, SandboxReady, Pause, TreeUsage>;
+using InitRequest =
+    std::variant<LaunchPlan, PrepareCommand, SignalTree, Pause, MakeSocket, MeasureRequest>;
+using InitReply = std::variant<Error, SandboxReady, Pause, MakeSocket, TreeUsage>;
 
 // Its descriptors are the streams, and then the file helper's image or the log of denials.
 struct Launch {

@@ -66,8 +66,10 @@ struct LaunchPlan {
   std::optional<std::uint64_t> most_tasks;
   std::vector<std::uint32_t> cpus;
   bool has_cgroup = false;
+  std::vector<std::uint16_t> egress_ports;
+  std::vector<std::uint16_t> host_ports;
   RECORD(LaunchPlan, uid, gid, switch_user, mounts, memory_file_bytes, largest_file, most_tasks,
-         cpus, has_cgroup)
+         cpus, has_cgroup, egress_ports, host_ports)
 };
 
 }  // namespace sandboxd

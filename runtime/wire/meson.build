@@ -3,6 +3,7 @@ sources = files(
   'daemon_socket.cpp',
   'file_messages.cpp',
   'frame.cpp',
+  'gateway_messages.cpp',
   'init_messages.cpp',
   'messages.cpp',
   'report.cpp',

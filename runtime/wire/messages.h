@@ -8,6 +8,7 @@
 #include "wire/command.h"
 #include "wire/file_messages.h"
 #include "wire/history_messages.h"
+#include "wire/image_messages.h"
 #include "wire/report.h"
 #include "wire/service_messages.h"
 #include "wire/workspace_messages.h"
@@ -30,8 +31,10 @@ struct RunRequest {
   bool continue_latest = false;
   // If that workspace runs, it is joined on the terms that it runs on.
   bool as_it_runs = false;
+  // For as long as the command runs. Those of a policy last as long as a workspace's sandbox.
+  std::vector<PublishedPort> publish;
   RECORD(RunRequest, caller, project, project_id, changes, command, terminal, workspace_id,
-         continue_latest, as_it_runs)
+         continue_latest, as_it_runs, publish)
 };
 
 // Carries the terminal's master. Sent only if a terminal was asked for.
@@ -109,8 +112,10 @@ struct ExecRequest {
   bool terminal = false;
   // What the list of jobs calls it, if not its last argument.
   std::string label;
+  // If set, this port is published for the job, and the wait ends once it listens.
+  std::optional<std::uint16_t> serves_port;
   RECORD(ExecRequest, workspace_id, command, timeout, wait, input, keep_input_open, merge_output,
-         terminal, label)
+         terminal, label, serves_port)
 };
 
 enum class JobAction : std::uint8_t { output, wait, input, signal, stop, last = stop };
@@ -153,8 +158,11 @@ struct JobState {
   std::vector<std::string> shadowed;
   // Set once a call of a service has ended, unless only a summary was asked for.
   std::optional<CallOutcome> call;
+  // These two answer `serves_port`.
+  std::uint16_t host_port = 0;
+  bool listens = false;
   RECORD(JobState, job_id, workspace_id, command, wall_ms, standard_output, standard_error, report,
-         shadowed, call)
+         shadowed, call, host_port, listens)
 };
 
 struct ListJobsRequest {
@@ -172,9 +180,9 @@ using Request = std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowReq
                              DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
                              StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
                              CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest,
-                             FileRequest, HistoryRequest, CallRequest>;
-using Reply =
-    std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
-                 JobList, Removed, Changes, Applied, Snapshots, FileReply, History, ServiceAbsent>;
+                             FileRequest, HistoryRequest, CallRequest, ImageRequest>;
+using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
+                           JobState, JobList, Removed, Changes, Applied, Snapshots, FileReply,
+                           History, ServiceAbsent, Images>;
 
 }  // namespace sandboxd

@@ -54,6 +54,10 @@ Json public_json(const Report& report) {
   for (const DeniedSyscall& denied : report.denied_syscalls) {
     json["denied_syscalls"].push_back({{"name", denied.name}, {"count", denied.count}});
   }
+  for (const DeniedHost& denied : report.denied_hosts) {
+    json["denied_hosts"].push_back(
+        {{"host", denied.host}, {"port", or_null(denied.port)}, {"count", denied.count}});
+  }
   if (!report.workspace_id.empty()) json["workspace_id"] = report.workspace_id;
   return json;
 }

@@ -23,6 +23,16 @@ struct DeniedSyscall {
   RECORD(DeniedSyscall, name, count)
 };
 
+struct DeniedHost {
+  std::string host;
+  // Absent for a name that was refused as it was looked up.
+  std::optional<std::uint16_t> port;
+  std::uint64_t count = 0;
+  RECORD(DeniedHost, host, port, count)
+
+  [[nodiscard]] std::string target() const { return port ? cat(host, ':', *port) : host; }
+};
+
 struct Report {
   Verdict verdict = Verdict::exited;
   std::optional<int> exit_code;
@@ -31,6 +41,7 @@ struct Report {
   double cpu_ms = 0;
   std::uint64_t peak_memory_bytes = 0;
   std::vector<DeniedSyscall> denied_syscalls;
+  std::vector<DeniedHost> denied_hosts;
   // What stopped the command and the option that would change it. Empty if nothing did.
   std::string reason;
   std::vector<std::string> warnings;
@@ -41,7 +52,8 @@ struct Report {
   // A line on what was kept, if this run made the workspace.
   std::string kept;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, denied_syscalls,
-         reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id, kept)
+         denied_hosts, reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id,
+         kept)
 
   // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

@@ -1,4 +1,5 @@
 #include "wire/codec.h"
+#include "wire/image_messages.h"
 #include "workspace/baseline.h"
 #include "workspace/bases.h"
 #include "workspace/file_changes.h"
@@ -11,6 +12,7 @@ INSTANTIATE_CODEC(WorkerReply);
 INSTANTIATE_RECORD_CODEC(WorkspaceRecord);
 INSTANTIATE_RECORD_CODEC(BaseRecord);
 INSTANTIATE_RECORD_CODEC(Baseline);
+INSTANTIATE_RECORD_CODEC(ImageInfo);
 INSTANTIATE_RECORD_CODEC(ChangedFiles);
 
 }  // namespace sandboxd

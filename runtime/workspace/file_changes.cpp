@@ -32,17 +32,23 @@ ChangedFiles FileChanges::look() {
   list(places_.upper, places_.project_path, listing, 0);
   list(places_.temporary, "/tmp", listing, 0);
 
+  const auto is_whiteout = [](const auto& entry) { return entry.second.is_whiteout; };
+  const bool lost_none =
+      std::ranges::all_of(last_,
+                          [&](const auto& entry) { return listing.contains(entry.first); }) &&
+      std::ranges::count_if(listing, is_whiteout) == std::ranges::count_if(last_, is_whiteout);
   ChangedFiles changes;
   std::size_t path_bytes = 0;
   for (const auto& [path, stamp] : listing) {
     const auto known = last_.find(path);
     const bool looks_the_same = known != last_.end() && known->second == stamp;
-    if (looks_the_same && stamp.changed < last_look_) continue;
+    if (stamp.is_whiteout || (looks_the_same && stamp.changed < last_look_)) continue;
     if (changes.files.size() == kMostFiles || (path_bytes += path.size()) > kMostPathBytes) {
       changes.incomplete = true;
       break;
     }
-    changes.files.push_back({path, known == last_.end(), looks_the_same});
+    changes.files.push_back({path, known == last_.end() && lost_none,
+                             known == last_.end() ? 0 : known->second.changed, looks_the_same});
   }
   changes.incomplete = changes.incomplete || entries_left_ == 0;
   last_ = std::move(listing);
@@ -58,9 +64,9 @@ void FileChanges::list(const Folder& folder, const std::string& path, Listing& l
     --entries_left_;
     const auto status =
         std::ranges::count(unwatched_folders_, name) > 0 ? std::nullopt : folder.status(name);
-    if (status && S_ISREG(status->st_mode)) {
+    if (status && (S_ISREG(status->st_mode) || S_ISCHR(status->st_mode))) {
       listing[join_path(path, name)] = {status->st_ino, status->st_size,
-                                        nanoseconds_of(status->st_ctim)};
+                                        nanoseconds_of(status->st_ctim), S_ISCHR(status->st_mode)};
     } else if (status && S_ISDIR(status->st_mode) && depth < kDeepest) {
       if (const auto inner = folder.open_folder(name))
         list(*inner, join_path(path, name), listing, depth + 1);
@@ -68,7 +74,16 @@ void FileChanges::list(const Folder& folder, const std::string& path, Listing& l
   }
 }
 
-bool FileChanges::is_addition(const std::string& path) const {
+bool FileChanges::is_addition(const std::string& path) {
+  const std::scoped_lock lock(mutex_);
+  if (last_look_ == 0) {
+    entries_left_ = kMostEntries;
+    list(places_.upper, places_.project_path, last_, 0);
+    last_look_ = coarse_time();
+  }
+  if (entries_left_ == 0 ||
+      std::ranges::any_of(last_, [](const auto& entry) { return entry.second.is_whiteout; }))
+    return false;
   if (path != absolute_path(path, "/") || path.contains('\0')) return false;
   const auto find = [](const Folder& folder, const std::string& relative) {
     return folder.open_file(relative, O_PATH | O_NOFOLLOW);

@@ -11,10 +11,13 @@ namespace sandboxd {
 struct ChangedFile {
   // As the sandbox sees it.
   std::string path;
+  // Nothing was deleted meanwhile, so it is no other file under a new name.
   bool is_new = false;
+  // Its ctime at the last look, in nanoseconds.
+  std::int64_t was_changed = 0;
   // It looks as it did, but was written so shortly before the last look that it may not be.
   bool unsure = false;
-  RECORD(ChangedFile, path, is_new, unsure)
+  RECORD(ChangedFile, path, is_new, was_changed, unsure)
 };
 
 struct ChangedFiles {
@@ -42,14 +45,16 @@ class FileChanges {
 
   // Since the last look.
   ChangedFiles look();
-  // True for a file of the workspace's that the source does not have.
-  [[nodiscard]] bool is_addition(const std::string& path) const;
+  // True for a file of the workspace's that the source does not have, under any name: once a file
+  // of the source is deleted, any other may be all that is left of it.
+  [[nodiscard]] bool is_addition(const std::string& path);
 
  private:
   struct Stamp {
     ino_t inode = 0;
     off_t size = 0;
     std::int64_t changed = 0;
+    bool is_whiteout = false;
     bool operator==(const Stamp&) const = default;
   };
   using Listing = std::map<std::string, Stamp>;

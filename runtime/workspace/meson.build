@@ -5,11 +5,13 @@ sources = files(
   'copy_file.cpp',
   'file_changes.cpp',
   'hash.cpp',
+  'images.cpp',
   'protected_files.cpp',
   'repository.cpp',
   'source_survey.cpp',
   'stand_ins.cpp',
   'store.cpp',
+  'walls.cpp',
 )
 workspace_uses = [spawn]
 workspace = declare_dependency(

@@ -94,8 +94,26 @@ struct IndexOrder {
   RECORD(IndexOrder, path, shown)
 };
 
+inline constexpr const char* kUnpackedTree = "tree";
+
+// Makes kUnpackedTree in `draft` of the tarball or layout that is sent with this: Unpacked.
+struct UnpackOrder {
+  std::string draft;
+  std::uint64_t most_bytes = 0;
+  // For one of these, nothing is made.
+  std::vector<std::string> known_digests;
+  RECORD(UnpackOrder, draft, most_bytes, known_digests)
+};
+
+struct Unpacked {
+  std::string digest;
+  std::uint64_t bytes = 0;
+  Environment environment;
+  RECORD(Unpacked, digest, bytes, environment)
+};
+
 using WorkerRequest =
-    std::variant<Walls, CloneOrder, ReviewOrder, ApplyOrder, UpkeepOrder, IndexOrder>;
-using WorkerReply = std::variant<Error, Notice, Done, Cloned, Changes, Applied>;
+    std::variant<Walls, CloneOrder, ReviewOrder, ApplyOrder, UpkeepOrder, IndexOrder, UnpackOrder>;
+using WorkerReply = std::variant<Error, Notice, Done, Cloned, Changes, Applied, Unpacked>;
 
 }  // namespace sandboxd

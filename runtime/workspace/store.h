@@ -32,6 +32,8 @@ struct WorkspaceRecord {
   std::optional<Repository> repository;
   // What any policy that it ran under protects.
   std::vector<std::string> protect_on_apply;
+  // What the run that made it ran in, and so what `sandbox-run --continue` takes by default.
+  ImagePolicy image;
   // Milliseconds since 1970.
   std::int64_t created = 0;
   std::int64_t last_used = 0;
@@ -40,7 +42,7 @@ struct WorkspaceRecord {
   // The machine stopped before its files were known to be on disk.
   bool maybe_incomplete = false;
   RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
-         protect_on_apply, created, last_used, lifetime, bytes, maybe_incomplete)
+         protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete)
 
   [[nodiscard]] bool is_live() const { return bases.empty(); }
 };

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.mcp import Server
+from support.servers import Lab
 from support.site import BUILD, Site
 
 PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp",
@@ -81,3 +82,12 @@ def bare_python(site):
     """An interpreter with nothing but the standard library."""
     site.host_sh(f"python3 -m venv --without-pip {site.top}/bare")
     return str(site.top / "bare/bin/python")
+
+
+@pytest.fixture
+def lab():
+    if os.geteuid() != 0:
+        pytest.skip("a network namespace for the servers needs the tests to be started as root")
+    lab = Lab()
+    yield lab
+    lab.close()

@@ -174,3 +174,17 @@ def test_the_workspaces_own_folder_counts_as_disk_and_is_no_change(site):
     ok(site.ctl("stop"))
     assert server.call("shell_execute", command="for n in 1 2 3; do head -c 15M /dev/zero "
                        "> /.sandbox/$n; done; sleep 30")["verdict"] == "disk_full"
+
+
+def test_cleaning_keeps_what_was_moved_or_written_from_outside(site, server):
+    site.write("notes.md", "own")
+    server.ok("write_file", path="by_tool.md", content="agent")
+    server.cell("write('report.md', 'cell')")
+    server.ok("write_file", path="report.md", content="agent")
+    server.cell(
+        "os.rename('by_tool.md', 'moved.md'); print(file=open('report.md', 'a'), flush=True)")
+    assert server.ok("cleanup_artifacts")["deleted_files"] == []
+    server.cell("write('copy.md', open('notes.md').read())")
+    server.cell("os.remove('notes.md')")
+    assert server.ok("cleanup_artifacts")["deleted_files"] == []
+    assert server.sh("ls").split() == ["copy.md", "moved.md", "report.md"]

@@ -21,6 +21,8 @@ LIKE_PYTHON = {
     "from __future__ import annotations\n1": 1,
     "def typed(a: Unknown): pass\ntyped.__annotations__": {"a": "Unknown"},
     "'''\n%artifacts\n''', (7\n% 4)": ("\n%artifacts\n", 3),
+    "5 # not silenced;": 5,
+    "sys.stdout.mode": "w",
     "\ufeffy = 1\r\ny + 1\r\n": 2,
     "import os\nif os.fork(): ended = os.wait()[1]\nended": 0,
     "import socket; socket.setdefaulttimeout(0.001); 1": 1,
@@ -32,7 +34,7 @@ def check_like_python(server):
     assert server.value("[name for name in globals() if name[0] != '_']") == []
     for code, value in LIKE_PYTHON.items():
         assert server.value(code) == value, code
-    assert server.cell("x;")["result"] is None and server.cell("")["result"] is None
+    assert server.cell("(x); # quiet")["result"] is None and server.cell("")["result"] is None
 
 
 def test_cells_behave_like_python(server):
@@ -290,3 +292,10 @@ def test_a_kernel_that_was_killed_between_cells_says_so(site, server):
     assert "were lost" in server.cell("1")["warnings"][0]
     wait_until(lambda: not processes_with(seconds))
     ok(site.ctl("stop"))
+
+
+def test_a_module_of_the_project_may_shadow_one_of_the_library(site, server):
+    site.write("random.py", "own = True")
+    server.cell("import random")
+    assert server.ok("get_execution_info")["global_variables"] == ["random"]
+    assert server.value("import random; random.own") is True

@@ -136,3 +136,40 @@ def test_magics_work_in_cells(server):
                           "%clear_cache\n%env_info\n%matplotlib inline\n!echo $((6*7))\nprint(v)")
     for phrase in ("saved 'm': v", "loaded 'm': v", "cleared 1", "sys_executable: /", "42\n1\n"):
         assert phrase in printed["stdout"]
+
+
+def test_what_cannot_be_loaded_costs_only_itself(site, server):
+    site.write("src/own.py", "class Kept: pass")
+    site.write("gone.py", "class Lost: pass")
+    server.cell("import subprocess, sys; sys.path.insert(0, 'src')\n"
+                "from own import Kept; from gone import Lost\n"
+                "precious, kept, nested = [42], Kept(), {'a': [Lost()]}; same = precious\n"
+                "error = subprocess.CalledProcessError(returncode=1, cmd='x')")
+    ok(site.ctl("stop"))
+    (site.project / "gone.py").unlink()
+    result = server.cell("precious, same is precious, type(kept).__name__")
+    assert result["result"] == "([42], True, 'Kept')"
+    assert "except for Lost, error, nested; the session 'autosave-" in result["warnings"][0]
+
+
+def test_a_slow_resume_is_not_the_first_cells_time(site, server):
+    site.write("slow.py", "import time; time.sleep(3)")
+    server.cell("import slow; v = 1")
+    ok(site.ctl("stop"))
+    assert server.value("v", timeout=2) == 1
+
+
+def test_a_large_array_is_saved_and_loaded_without_a_copy(site, science):
+    server = Server(site, "--python", science, "--memory", "500M")
+    server.cell("import enum, numpy\nbig = numpy.ones(35_000_000)\nclass Color(enum.Enum): RED = 1")
+    assert session(server, "save")["skipped"] == []
+    session(server, "reset")
+    assert session(server, "load")["success"]
+    assert server.value("big[-1] = 2; int(big.sum()), Color.RED.value") == (35_000_001, 1)
+
+
+def test_a_kernel_is_not_shared_between_environments(site):
+    first = Server(site, "--env", "SECRET=1")
+    first.cell("import os; v = 3")
+    first.close()
+    assert Server(site).value("v, 'SECRET' in os.environ") == (3, False)

@@ -85,3 +85,24 @@ def test_a_console_as_a_job(site, request, environment, tool):
     assert server.ok("get_execution_info")["global_variables"] == ["v", "w"]
     server.ok("manage_job", action="stop", **job)
     assert server.value("w") == 21
+
+
+def test_a_consoles_cell_ends_with_its_console(site, bare_python):
+    server = Server(site, "--python", bare_python)
+    job = {"job_id": server.ok("start_repl")["job_id"]}
+    server.ok("manage_job", action="input",
+              input="v = 1; print(6 * 7); __import__('time').sleep(99)\n", **job)
+    wait_until(lambda: "42" in server.ok("manage_job", action="output", **job)["stdout"])
+    server.ok("manage_job", action="stop", **job)
+    assert server.value("v") == 1
+
+
+def test_cells_are_the_same_after_ipython(site, science):
+    server = Server(site, "--python", science)
+    workspace = server.cell("")["workspace_id"]
+    assert "1235" in ok(site.ctl("repl", workspace, input="1234 + 1\n"))
+    result = server.cell("from PIL import Image; import IPython.display as d\n"
+                         "for show in display, d.display: show(Image.new('L', (1, 1)))\n"
+                         "exit(); print('after')")
+    assert (len(result["images"]), result["stdout"]) == (2, "")
+    assert "would keep the policy" in site.ctl("repl", workspace, "--hide", "x").stderr

@@ -57,10 +57,13 @@ def test_images_are_scaled_to_fit_and_frames_become_tables(server):
     assert (wide, own) == ((1568, 392), (3, 2)) and noise <= 700_000
     result, blocks = server.with_blocks("execute", code="for _ in range(11): display(Own())")
     assert len(sizes(blocks)) == 8 and "3 of the pictures" in result["warnings"][0]
+    deep, = server.cell("import numpy\nImage.fromarray(numpy.uint16([[300, 30000, 60000]]))")[
+        "artifacts"]
+    assert server.value(f"list(Image.open({deep['path']!r}).tobytes())") == [0, 126, 255]
     table, = server.cell("import pandas as pd\npd.DataFrame({'n': range(999), 'x': float('nan'),"
-                         "'when': pd.Timestamp(0)})")["tables"]
-    assert (table["columns"], table["total_rows"]) == (["n", "x", "when"], 999)
-    assert table["rows"][1] == [1, None, "1970-01-01 00:00:00"] and len(table["rows"]) == 50
+                         "'when': pd.Timestamp(0), 'never': pd.NaT})")["tables"]
+    assert (table["columns"], table["total_rows"]) == (["n", "x", "when", "never"], 999)
+    assert table["rows"][1] == [1, None, "1970-01-01 00:00:00", None] and len(table["rows"]) == 50
 
 
 @pytest.mark.parametrize("client", ["sdk", "modern"])
@@ -80,9 +83,8 @@ def test_a_whole_analysis_through_an_official_client(site, science, client):
     found, rendered, decoded = calls(
         ("execute", {"code": "int(sales.units.sum())"}),
         ("create_manim_animation", {"code": SCENE.format("Square()", 1), "quality": "low"}),
-        ("execute",
-         {"code": "import glob, av\nvideo, = glob.glob('/.sandbox/artifacts/*/1/*.mp4')\n"
-                            "len(list(av.open(video).decode(video=0)))"}))
+        ("execute", {"code": "import glob, av\nvideo, = glob.glob('/.sandbox/*/*/1/*.mp4')\n"
+                             "len(list(av.open(video).decode(video=0)))"}))
     assert found["structuredContent"]["result"] == "12"
     assert sizes(rendered["content"]) == [(854,
                                            480)] and decoded["structuredContent"]["result"] == "15"
@@ -119,7 +121,9 @@ def test_each_quality(server, quality, height):
 def test_every_example_renders(site, science):
     server = Server(site, "--python", science, env={"MANIM_QUALITY": "low"})
     examples = server.ok("get_manim_examples")["examples"]
-    still = "class Base(Scene): pass\nclass Still(Base):\n  def construct(self): self.add(Dot())"
+    still = ("config.save_last_frame = True\nclass Base(Scene):\n  def construct(self): "
+             "self.draw()\n"
+             "class Still(Base):\n  def draw(self): self.add(Dot())")
     result = finished(server, server.call(
         "create_manim_animation", code="\n".join([*(each["code"] for each in examples), still])))
     assert len(result["scenes_rendered"]) == len(examples) + 1 > 4

@@ -1,8 +1,13 @@
 #include "tools/cli/policy_options.h"
 
+#include <algorithm>
+
 #include "policy/config.h"
 #include "policy/limit_settings.h"
+#include "policy/package_indexes.h"
 #include "policy/policy_file.h"
+#include "policy/project_folder.h"
+#include "policy/url.h"
 
 namespace sandboxd {
 namespace {
@@ -34,10 +39,56 @@ void PolicyOptions::add_to(CommandLine& command_line) {
                       "Show a host path, and let writes reach it");
   command_line.values("--hide", "PATH", hide_, "Show a path as empty");
   command_line.values("--env", "NAME[=VALUE]", variables_, "Pass a variable in, or set it");
+  command_line.values("--allow-host", "HOST[:PORT]", allowed_hosts_,
+                      "Let it reach a host, or *.DOMAIN [ports 80 and 443]");
+  command_line.flag("--allow-packages", allow_packages_,
+                    "Let it reach the package indexes that your tools use");
+  command_line.values("--add-host", "NAME:ADDRESS", added_hosts_,
+                      "Resolve an allowed name so, even to a private address");
+  command_line.values("--host-port", "PORT", host_ports_,
+                      "Let it reach a port of the host's loopback");
+  command_line.values("--publish", "[HOST_PORT:]PORT", published_,
+                      "Offer one of its ports on the host's loopback");
+  command_line.value("--rootfs", "NAME|DIR", rootfs_,
+                     "Use an image, not the host's system folders");
+  command_line.flag("--as-root", as_root_, "In an image, be uid 0, with no capabilities");
 }
 
-Result<Policy> PolicyOptions::resolve(const Locations& locations,
-                                      const std::string& current_folder) const {
+Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths,
+                                        std::vector<std::string> projects) const {
+  NetworkPolicy& network = policy.network;
+  for (const std::string& text : allowed_hosts_)
+    network.allow.push_back(TRY(in_context(parse_allowed_host(text), "--allow-host")));
+  for (const std::string_view text : added_hosts_) {
+    const std::size_t colon = text.find(':');
+    TRY(in_context(add_host(network, text.substr(0, colon),
+                            colon == std::string_view::npos ? "" : text.substr(colon + 1)),
+                   "--add-host"));
+  }
+  for (const std::string& text : host_ports_)
+    network.host_ports.push_back(TRY(in_context(parse_port(text), "--host-port")));
+  for (const std::string& text : published_)
+    policy.publish.push_back(TRY(in_context(parse_published_port(text), "--publish")));
+  if (allow_packages_) {
+    projects.push_back(paths.folder);
+    std::erase_if(projects,
+                  [&](const std::string& folder) { return !can_be_project(folder, paths.home); });
+    allow_package_indexes(policy, {select_environment({"*"}), paths.home, std::move(projects)});
+  }
+  std::ranges::sort(network.host_ports);
+  network.host_ports.erase(std::ranges::unique(network.host_ports).begin(),
+                           network.host_ports.end());
+  for (const PublishedPort& published : policy.publish) {
+    if (std::ranges::count(network.host_ports, published.port) > 0)
+      return invalid(cat("port ", published.port, " cannot be both published and the host's"),
+                     "use two ports");
+  }
+  if (network.has_egress()) TRY(read_proxy_settings(network, select_environment({"*"})));
+  return validate(network);
+}
+
+Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::string& current_folder,
+                                      std::vector<std::string> projects) const {
   const Config config = TRY(load_config(locations.config_file()));
   const PathContext paths{current_folder, locations.home};
   Policy policy = TRY(load_policy(policy_.value_or(config.policy), config.limits, paths));
@@ -54,6 +105,9 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations,
   }
   for (const std::string& path : hide_) policy.hide.push_back(paths.resolve(path));
   for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
+  TRY(resolve_network(policy, paths, std::move(projects)));
+  if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));
+  policy.image.as_root = policy.image.as_root || as_root_;
   return policy;
 }
 

@@ -59,6 +59,7 @@ void add_workspace_commands(Commands& commands);
 void add_review_commands(Commands& commands);
 void add_copy_command(Commands& commands);
 void add_repl_command(Commands& commands);
+void add_rootfs_commands(Commands& commands);
 void add_history_command(Commands& commands);
 void add_doctor_command(Commands& commands);
 void add_daemon_commands(Commands& commands);

@@ -20,6 +20,7 @@ Result<int> run(Arguments arguments) {
   add_review_commands(commands);
   add_copy_command(commands);
   add_repl_command(commands);
+  add_rootfs_commands(commands);
   add_history_command(commands);
   add_doctor_command(commands);
   add_daemon_commands(commands);

@@ -35,6 +35,15 @@ Result<std::string> workspace_here(const Fd& daemon, const std::string& folder,
   return chosen.id;
 }
 
+Result<> check_is_stopped(const Fd& daemon, const std::string& id) {
+  for (const WorkspaceInfo& workspace : TRY(call<Status>(daemon, StatusRequest{})).workspaces) {
+    if (workspace.id == id && workspace.running)
+      return fail(ErrorKind::conflict, id + " is running, and would keep the policy that it has",
+                  "leave those options out, or run sandbox-ctl stop " + id);
+  }
+  return {};
+}
+
 Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
   JobState job = TRY(call<JobState>(daemon, request));
   if (!job.report) print_note("waiting for the cell that is running");
@@ -54,7 +63,9 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
 
 Result<int> repl(const Locations& locations, const Options& options) {
   const std::string folder = TRY(current_folder());
-  Caller caller = make_caller(TRY(options.policy.resolve(locations, folder)), locations);
+  const Policy policy = TRY(options.policy.resolve(locations, folder));
+  const bool has_terms = policy != TRY(PolicyOptions().resolve(locations, folder));
+  Caller caller = make_caller(policy, locations);
   const python::Settings settings = TRY(python::make_settings(
       options.python, TRY(load_config(locations.config_file())), {folder, locations.home}, caller));
   const Fd daemon = TRY(connect_to_daemon(locations));
@@ -66,6 +77,7 @@ Result<int> repl(const Locations& locations, const Options& options) {
                             .caller = caller,
                             .header = R"({"operation":"console_service.prepare"})",
                             .wait = std::chrono::seconds(2)};
+  if (has_terms) TRY(check_is_stopped(daemon, prepare.workspace_id));
   while (true) {
     const RunRequest console{.caller = caller,
                              .command = TRY(prepare_console(daemon, prepare)),

@@ -16,14 +16,15 @@ namespace sandboxd {
 namespace {
 
 constexpr const char* kSummary =
-    R"(Runs a command in a sandbox with no network. The current folder appears at its own path,
-copy-on-write, and changes to it are kept as a workspace.
+    R"(Runs a command in a sandbox, by default with no network. The current folder appears at its
+own path, copy-on-write, and changes to it are kept as a workspace.
 The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for a
 failure of ours, 126 if it cannot be executed, and 127 if it was not found.)";
 
 constexpr const char* kExamples = R"(  sandbox-run make && sandbox-run --continue ./app
   sandbox-run --apply npx prettier --write .
   sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
+  sandbox-run --allow-packages --publish 3000 -- sh -c 'npm ci && npm start'
   sandbox-run --write --hide .env --ro ~/data:/data -- ./build.sh)";
 
 struct Options {
@@ -67,10 +68,12 @@ Result<bool> parse(Arguments arguments, Options& options) {
 }
 
 Result<RunRequest> make_request(const Options& options, const Locations& locations) {
-  RunRequest request{.project = TRY(current_folder()),
+  const std::string project = TRY(current_folder());
+  RunRequest request{.project = project,
                      .workspace_id = options.workspace.value_or(""),
                      .continue_latest = options.continue_latest};
   request.caller = make_caller(TRY(options.policy.resolve(locations, request.project)), locations);
+  request.publish = std::exchange(request.caller.policy.publish, {});
   struct stat here{};
   TRY(check(stat(".", &here), "the current folder"));
   request.project_id = id_of(here);

@@ -193,7 +193,7 @@ class Site:
     def policy(self, name="policy.json", **sections):
         return self.write(self.top / name, json.dumps(sections))
 
-    def with_mounts(self, mounts, script):
+    def with_mounts(self, mounts, script, patience=PATIENCE):
         """Runs `script` as this account, in a new mount namespace that `mounts` has set up."""
         if os.geteuid() != 0:
             pytest.skip("making mounts for this case needs the tests to be started as root")
@@ -202,7 +202,7 @@ class Site:
             [shutil.which("unshare"), "--mount", "--propagation", "private", "sh", "-ec",
              f'{mounts}; exec {become} sh -c "$0"', f"trap 'sandbox-ctl stop' EXIT; {script}"],
             env=self.env | {"PATH": f"{self.programs}:{self.env['PATH']}"}, cwd=self.project,
-            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
+            stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=patience)
 
 
 def ok(finished):

@@ -1,0 +1,90 @@
+"""Installs packages where only this workspace has them."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import sysconfig
+import venv
+from importlib import metadata
+from importlib.machinery import PathFinder
+
+from . import DATA
+from .call import TYPE_CHECKING, Call, Refusal
+
+if TYPE_CHECKING:
+    from .call import Record
+    from .server import Server
+
+# Its `packages` is on every command's PYTHONPATH, and its `bin` on their PATH.
+OWN_ENVIRONMENT = f"{DATA}/python"
+NAMES = {"pip": r"[A-Za-z0-9][A-Za-z0-9._-]*(\[[A-Za-z0-9._, -]+\])?([<>=!~][^;@\s]*)?",
+         "npm": r"(@[\w.-]+/)?\w[\w.-]*(@[\w.^~<>=*-]+)?"}
+
+
+def _run(*command: str) -> None:
+    status = subprocess.run(command, stdin=subprocess.DEVNULL).returncode
+    if status != 0:
+        raise Refusal("CommandExecutionError", f"the installer ended with status {status}",
+                      "see stdout and stderr")
+
+
+def _own_environment() -> tuple[str, str]:
+    """A virtualenv that also sees the interpreter's own packages, so that pip reuses those."""
+    packages = f"{OWN_ENVIRONMENT}/lib/python%d.%d/site-packages" % sys.version_info[:2]
+    link = f"{OWN_ENVIRONMENT}/packages"
+    # The interpreter may be another than at the last install.
+    for made in (link, *glob.glob(f"{OWN_ENVIRONMENT}/bin/python*")):
+        if os.path.islink(made):
+            os.unlink(made)
+    venv.create(OWN_ENVIRONMENT, symlinks=True)
+    with open(f"{packages}/inherited.pth", "w") as file:
+        file.writelines(f"{folder}\n" for folder in site.getsitepackages())
+    os.symlink(packages, link)
+    return f"{OWN_ENVIRONMENT}/bin/python", packages
+
+
+def _versions(folder: str) -> dict[str, str]:
+    return {each.metadata["Name"]: each.version for each in metadata.distributions(path=[folder])}
+
+
+def _with_pip(server: Server, name: str, version: str) -> Record:
+    python, folder = sys.executable, sysconfig.get_path("purelib")
+    if not folder.startswith(f"{server.project}/"):
+        python, folder = _own_environment()
+    if not PathFinder.find_spec("pip", [folder, *sys.path]):
+        if not PathFinder.find_spec("ensurepip"):
+            raise Refusal("NotFoundError", f"{sys.executable} has neither pip nor ensurepip",
+                          "the user can install python3-venv on the host")
+        _run(python, "-m", "ensurepip")
+    before = _versions(folder)
+    requirement = name + ("==" if version[:1].isalnum() else "") + version
+    _run(python, "-m", "pip", "install", "--no-input", "--disable-pip-version-check",
+         "--progress-bar=off", "--no-cache-dir", "--no-warn-script-location", "--", requirement)
+    return {"installed": [f"{package}=={now}" for package, now in sorted(_versions(folder).items())
+                          if before.get(package) != now], "location": folder}
+
+
+def _with_npm(server: Server, name: str, version: str) -> Record:
+    if not shutil.which("npm"):
+        raise Refusal("NotFoundError", "npm is not installed",
+                      "the user can install it on the host")
+    _run("npm", "install", "--no-audit", "--no-fund", "--no-update-notifier",
+         f"--prefix={server.project}", "--", f"{name}@{version}" if version else name)
+    package, folder = name[0] + name[1:].partition("@")[0], f"{server.project}/node_modules"
+    with open(f"{folder}/{package}/package.json", "rb") as file:
+        return {"installed": [f"{package}@{json.load(file)['version']}"], "location": folder}
+
+
+def install(server: Server, call: Call) -> Record:
+    name, version, manager = (call.request[key].strip() for key in ("name", "version", "manager"))
+    if not re.fullmatch(NAMES[manager], name) or not re.fullmatch(r"[\w.+!,<>=~^*| -]*", version):
+        raise Refusal("InvalidArgumentError", "that is not a package's name and version",
+                      "for a URL, a path or an option, use shell_execute")
+    return (_with_pip if manager == "pip" else _with_npm)(server, name, version)

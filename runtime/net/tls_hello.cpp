@@ -1,0 +1,54 @@
+#include "net/tls_hello.h"
+
+#include "net/byte_reader.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr char kHandshakeRecord = 22;
+constexpr std::uint32_t kClientHello = 1;
+constexpr std::uint32_t kServerNameExtension = 0;
+constexpr std::size_t kLargestStream = 65'536;
+constexpr std::size_t kVersionAndRandom = 34;
+
+Failure malformed() { return invalid("it does not start with a well-formed TLS hello"); }
+
+Result<std::string> name_in(std::string_view body) {
+  ByteReader hello(body);
+  hello.take(kVersionAndRandom);
+  // The session, the cipher suites and the compression methods.
+  for (const std::size_t size : {1U, 2U, 1U}) hello.counted(size);
+  ByteReader extensions(hello.rest().empty() ? "" : hello.counted(2));
+  std::optional<std::string_view> name;
+  while (!extensions.rest().empty()) {
+    const std::uint32_t type = extensions.number(2);
+    ByteReader extension(extensions.counted(2));
+    if (type != kServerNameExtension) continue;
+    // Of two names, the server might take the other.
+    ByteReader names(extension.counted(2));
+    if (name || names.number(1) != 0) return malformed();
+    name = names.counted(2);
+    if (!names.ok() || !names.rest().empty() || !extension.rest().empty()) return malformed();
+  }
+  if (!hello.ok() || !extensions.ok() || !hello.rest().empty()) return malformed();
+  return std::string(name.value_or(""));
+}
+
+}  // namespace
+
+Result<std::optional<std::string>> read_server_name(std::string_view stream) {
+  // A hello may be split over any number of records.
+  std::string handshake;
+  for (ByteReader records(stream); !records.rest().empty();) {
+    if (records.take(1)[0] != kHandshakeRecord) return malformed();
+    records.take(2);
+    handshake += records.counted(2);
+    ByteReader message(handshake);
+    if (message.number(1) != kClientHello && message.ok()) return malformed();
+    if (const std::string_view body = message.counted(3); message.ok()) return TRY(name_in(body));
+  }
+  if (stream.size() >= kLargestStream) return malformed();
+  return std::nullopt;
+}
+
+}  // namespace sandboxd

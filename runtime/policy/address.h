@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace sandboxd {
+
+// An IP address. One of IPv4 is always held in its IPv4-mapped form, so it has one reading.
+class Address {
+ public:
+  // As inet_pton has it: no zone, and no short, octal or hexadecimal form of IPv4.
+  static std::optional<Address> parse(std::string_view text);
+  static std::optional<Address> of(const sockaddr* address);
+  static Address from_v4(std::uint32_t number);
+
+  [[nodiscard]] std::optional<std::uint32_t> as_v4() const;
+  [[nodiscard]] bool is_loopback() const;
+  // False for all that may lead to the host, its own network or its cloud's metadata.
+  [[nodiscard]] bool is_public() const;
+  [[nodiscard]] std::string text() const;
+
+  struct WithPort {
+    sockaddr_storage storage{};
+    socklen_t size = 0;
+    [[nodiscard]] const sockaddr* get() const {
+      return reinterpret_cast<const sockaddr*>(&storage);
+    }
+  };
+  [[nodiscard]] WithPort with_port(std::uint16_t port) const;
+  [[nodiscard]] int family() const { return as_v4() ? AF_INET : AF_INET6; }
+
+ private:
+  [[nodiscard]] bool is_in(std::string_view prefix, unsigned bits) const;
+  [[nodiscard]] std::uint32_t number_at(std::size_t offset) const;
+
+  std::array<std::uint8_t, 16> bytes_{};
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,170 @@
+#include "policy/network.h"
+
+#include <algorithm>
+#include <set>
+
+#include "policy/address.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kLongestName = 253;
+constexpr std::size_t kLongestLabel = 63;
+// Each needs a listener, and its descriptor must fit in one message with the others.
+constexpr std::size_t kMostPorts = 64;
+constexpr std::string_view kSubdomains = "*.";
+
+bool is_label(std::string_view label) {
+  return !label.empty() && label.size() <= kLongestLabel && !label.starts_with('-') &&
+         label.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") ==
+             std::string_view::npos;
+}
+
+// inet_aton, and so every resolver, takes 2130706433 and 0x7f.1 for addresses.
+bool looks_numeric(std::string_view label) {
+  return label.starts_with("0x") || label.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+bool matches(const HostRule& rule, const std::string& host) {
+  return rule.pattern.starts_with(kSubdomains)
+             ? host.ends_with(std::string_view(rule.pattern).substr(1))
+             : host == rule.pattern;
+}
+
+std::vector<std::uint16_t> ports_of(const HostRule& allowed) {
+  return allowed.port == 0 ? std::vector{kHttpPort, kHttpsPort} : std::vector{allowed.port};
+}
+
+}  // namespace
+
+std::vector<std::uint16_t> NetworkPolicy::allowed_ports() const {
+  std::set<std::uint16_t> ports;
+  for (const HostRule& rule : allow)
+    std::ranges::copy(ports_of(rule), std::inserter(ports, ports.end()));
+  return {ports.begin(), ports.end()};
+}
+
+bool NetworkPolicy::allows(const std::string& host, std::optional<std::uint16_t> port) const {
+  return std::ranges::any_of(allow, [&](const HostRule& rule) {
+    return matches(rule, host) && std::ranges::any_of(ports_of(rule), [&](std::uint16_t open) {
+             return port.value_or(open) == open && !denies_by_name(host, open);
+           });
+  });
+}
+
+bool NetworkPolicy::denies_by_name(const std::string& host,
+                                   std::optional<std::uint16_t> port) const {
+  return std::ranges::any_of(deny, [&](const HostRule& rule) {
+    return matches(rule, host) && (rule.port == 0 || rule.port == port.value_or(rule.port));
+  });
+}
+
+bool NetworkPolicy::may_be_private(const std::string& host, std::uint16_t port) const {
+  return hosts.contains(host) || std::ranges::any_of(allow, [&](const HostRule& rule) {
+           return rule.may_be_private && matches(rule, host) &&
+                  std::ranges::count(ports_of(rule), port) > 0;
+         });
+}
+
+const Proxy* NetworkPolicy::proxy_for(const std::string& host, std::uint16_t port) const {
+  const std::optional<Proxy>& proxy = port == kHttpPort ? http_proxy : other_proxy;
+  const bool is_direct =
+      hosts.contains(host) || std::ranges::any_of(no_proxy, [&](const std::string& domain) {
+        return domain == "*" || host == domain || host.ends_with('.' + domain);
+      });
+  return proxy && !is_direct ? &*proxy : nullptr;
+}
+
+Result<std::string> normal_host(std::string_view text) {
+  const auto refuse = [&](std::string remedy) {
+    return invalid(cat("'", printable(text.substr(0, kLongestName)), "' is not a host name"),
+                   std::move(remedy));
+  };
+  if (!std::ranges::all_of(text, isascii))
+    return refuse("write an international name in its xn-- form");
+  std::string host = lowercase(text.ends_with('.') ? text.substr(0, text.size() - 1) : text);
+  const std::vector<std::string_view> labels = split(host, '.');
+  if (labels.empty() || host.size() > kLongestName || join(labels, ".") != host ||
+      !std::ranges::all_of(labels, is_label))
+    return refuse("write a name such as example.com");
+  if (looks_numeric(labels.back()) && !Address::parse(host))
+    return refuse("write an address as four decimal numbers");
+  return host;
+}
+
+Result<std::uint16_t> parse_port(std::string_view text) {
+  if (const auto port = parse_number<std::uint16_t>(text); port.value_or(0) != 0) return *port;
+  return invalid(cat("'", text.substr(0, 20), "' is not a port"), "use a number from 1 to 65535");
+}
+
+Result<HostRule> parse_host_rule(std::string_view text) {
+  if (text.contains('/'))
+    return invalid(cat("'", text.substr(0, kLongestName), "' is not a host"),
+                   "write HOST or HOST:PORT, with no scheme, path or prefix length");
+  if (std::ranges::count(text, ':') > 1)
+    return invalid("a sandbox cannot use an IPv6 address",
+                   "name it with --add-host, and use that name");
+  HostRule rule;
+  if (const std::size_t colon = text.find(':'); colon != std::string_view::npos) {
+    rule.port = TRY(parse_port(text.substr(colon + 1)));
+    text = text.substr(0, colon);
+  }
+  const bool subdomains = text.starts_with(kSubdomains);
+  if (subdomains) text.remove_prefix(kSubdomains.size());
+  if (text.contains('*'))
+    return invalid("'*' stands only at the start, before a domain",
+                   "write a pattern such as *.example.com");
+  const std::string host = TRY(normal_host(text));
+  if (subdomains && Address::parse(host)) return invalid("an address has no subdomains");
+  rule.pattern = cat(subdomains ? kSubdomains : "", host);
+  return rule;
+}
+
+Result<HostRule> parse_allowed_host(std::string_view text) {
+  HostRule rule = TRY(parse_host_rule(text));
+  const auto address = Address::parse(rule.pattern);
+  if (rule.pattern == "localhost" || rule.pattern.ends_with(".localhost") ||
+      (address && address->is_loopback()))
+    return invalid(rule.pattern + " is the sandbox's own loopback",
+                   "reach the host's with --host-port");
+  if (address && !address->is_public())
+    return invalid(rule.pattern + " is not a public address",
+                   cat("name it with --add-host NAME:", rule.pattern, ", and allow that name"));
+  return rule;
+}
+
+Result<PublishedPort> parse_published_port(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  const std::uint16_t port = TRY(parse_port(text.substr(colon + 1)));
+  if (colon == std::string_view::npos) return PublishedPort{port, port};
+  if (text.starts_with("0:")) return PublishedPort{0, port};
+  return PublishedPort{TRY(parse_port(text.substr(0, colon))), port};
+}
+
+Result<> add_host(NetworkPolicy& network, std::string_view name, std::string_view address) {
+  const std::string host = TRY(normal_host(name));
+  if (Address::parse(host) || host == "localhost")
+    return invalid(cat("'", host, "' cannot stand for another address"), "choose a name");
+  if (address.starts_with('[') && address.ends_with(']'))
+    address = address.substr(1, address.size() - 2);
+  const auto parsed = Address::parse(address);
+  if (!parsed)
+    return invalid(cat("'", address.substr(0, 60), "' is not an IP address"),
+                   "write NAME:ADDRESS, such as db.test:10.0.0.5");
+  network.hosts[host] = parsed->text();
+  return {};
+}
+
+Result<> validate(const NetworkPolicy& network) {
+  for (const auto* rules : {&network.allow, &network.deny}) {
+    for (const HostRule& rule : *rules) {
+      if (TRY(parse_host_rule(rule.pattern)).pattern != rule.pattern)
+        return invalid(cat("'", rule.pattern, "' is not in normal form"));
+    }
+  }
+  if (network.allowed_ports().size() > kMostPorts || network.host_ports.size() > kMostPorts)
+    return invalid(cat("a policy can open at most ", kMostPorts, " different ports"));
+  return {};
+}
+
+}  // namespace sandboxd

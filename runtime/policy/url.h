@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/environment.h"
+#include "policy/network.h"
+
+namespace sandboxd {
+
+// An http or https URL, as the settings of package managers and proxies have them.
+struct Url {
+  std::string scheme;
+  // USER:PASSWORD, still encoded.
+  std::string credentials;
+  // In normal form, or an IPv6 address.
+  std::string host;
+  std::optional<std::uint16_t> port;
+  std::string path;
+
+  static Result<Url> parse(std::string_view text);
+  // With no credentials and no query, which may hold a token.
+  [[nodiscard]] std::string public_text() const;
+};
+
+// From http_proxy, https_proxy and no_proxy, in either case.
+Result<> read_proxy_settings(NetworkPolicy& network, const Environment& environment);
+
+}  // namespace sandboxd

@@ -1,0 +1,117 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "tools/cli/program.h"
+#include "tools/ctl/commands.h"
+#include "tools/ctl/image_recipe.h"
+#include "wire/daemon_socket.h"
+
+namespace sandboxd {
+namespace {
+
+struct Options {
+  bool json = false;
+  std::string name;
+  std::string path;
+  std::optional<std::string> built_name;
+  std::optional<std::string> recipe;
+  std::vector<std::string> include;
+  std::vector<std::string> mirrors;
+};
+
+Result<int> list(const Locations& locations, const Options& options) {
+  Json json{{"images", Json::array()}};
+  std::vector<std::vector<std::string>> rows{{"NAME", "SIZE", "CREATED", "DIGEST", "ORIGIN"}};
+  for (const ImageInfo& image : TRY(ask<Images>(locations, ImageRequest{})).all) {
+    json["images"].push_back({{"name", image.name},
+                              {"bytes", image.bytes},
+                              {"created", format_time(image.created)},
+                              {"digest", image.digest},
+                              {"origin", image.origin}});
+    rows.push_back({image.name, format_size(image.bytes), format_time(image.created),
+                    image.digest.substr(0, 12), image.origin});
+  }
+  print_listing(options.json, json, rows);
+  return 0;
+}
+
+Result<int> import_image(const Locations& locations, const Options& options) {
+  const std::string path = TRY(real_path(options.path));
+  TRY(ask<Images>(locations, ImageRequest{ImageAction::add, options.name, path, path}));
+  print(options.name + "\n");
+  return 0;
+}
+
+Result<> build_anew(const Locations& locations, const ImageRecipe& recipe, ImageRequest request) {
+  // It has no name, so nothing is left of it however this ends.
+  TRY(open_private_folder(locations.state_folder));
+  const Fd tarball =
+      TRY(own(open(locations.state_folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
+              "create a file in ", locations.state_folder));
+  TRY(recipe.build(tarball));
+  request.path = cat("/proc/", getpid(), "/fd/", tarball.get());
+  TRY(ask<Images>(locations, request));
+  return {};
+}
+
+Result<int> build(const Locations& locations, const Options& options) {
+  ImageRecipe recipe = TRY(ImageRecipe::load(options.recipe));
+  recipe.include.insert(recipe.include.end(), options.include.begin(), options.include.end());
+  if (!options.mirrors.empty()) recipe.mirrors = options.mirrors;
+  const ImageRequest request{.action = ImageAction::add,
+                             .name = options.built_name.value_or("debian"),
+                             .origin = recipe.origin()};
+  const bool is_built = std::ranges::any_of(
+      TRY(ask<Images>(locations, ImageRequest{})).all, [&](const ImageInfo& image) {
+        return image.name == request.name && image.origin == request.origin;
+      });
+  const auto cached = is_built ? Images{} : ask<Images>(locations, request);
+  if (cached) {
+    print_note("this recipe has been built already; to build it afresh, remove its images");
+  } else {
+    TRY(cached.error().kind == ErrorKind::not_found ? build_anew(locations, recipe, request)
+                                                    : fail(cached.error()));
+  }
+  print(request.name + "\n");
+  return 0;
+}
+
+Result<int> remove(const Locations& locations, const Options& options) {
+  TRY(ask<Images>(locations, ImageRequest{ImageAction::remove, options.name}));
+  return 0;
+}
+
+}  // namespace
+
+void add_rootfs_commands(Commands& commands) {
+  auto& options = commands.options<Options>();
+  CommandLine& rootfs =
+      commands.root().subcommand("rootfs", "Build, import, list or remove images for --rootfs");
+  const auto add = [&](CommandLine& command,
+                       Result<int> (*action)(const Locations&, const Options&)) -> CommandLine& {
+    commands.on(command, [action, &options](const Locations& locations) {
+      return action(locations, options);
+    });
+    return command;
+  };
+  CommandLine& building =
+      add(rootfs.subcommand("build", "Build a Debian image with mmdebstrap"), build);
+  building.value("NAME", "", options.built_name, "Its name [debian]");
+  building.value("--recipe", "FILE", options.recipe, "A recipe like the built-in debian.json");
+  building.values("--include", "PACKAGE", options.include, "Install this too");
+  building.values("--mirror", "MIRROR", options.mirrors, "A URL, or a line of sources.list");
+  CommandLine& importing =
+      add(rootfs.subcommand("import", "Import a tarball, or an OCI image layout"), import_image);
+  importing.required("NAME", options.name, "Its name");
+  importing.required("PATH", options.path, "The tarball, or the layout's folder or archive");
+  add(rootfs.subcommand("rm", "Remove an image"), remove)
+      .required("NAME", options.name, "Its name");
+  rootfs.subcommand("list", "List the images").flag("--json", options.json, "Print JSON");
+  add(rootfs, list);
+}
+
+}  // namespace sandboxd
