@@ -71,6 +71,12 @@ programs = [
     install: true,
   ),
   executable(
+    'sandbox-policy',
+    policy_tool_sources,
+    dependencies: [attach, shared_libraries],
+    install: true,
+  ),
+  executable(
     'sandbox-mcp',
     mcp_sources,
     dependencies: [mcp_tools, cli, shared_libraries],

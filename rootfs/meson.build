@@ -22,6 +22,7 @@ kernel_modules = files(
   'kernel/packages.py',
   'kernel/picklers.py',
   'kernel/pictures.py',
+  'kernel/salvage.py',
   'kernel/server.py',
   'kernel/sessions.py',
   'kernel/storage.py',

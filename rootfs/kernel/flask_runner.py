@@ -1,6 +1,6 @@
 """Serves a Flask app on a given port, however its code would start it. It stands alone.
 
-Usage: python serve.py APP_FILE PORT
+Usage: python serve_flask.py APP_FILE PORT
 """
 
 import os

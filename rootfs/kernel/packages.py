@@ -51,7 +51,8 @@ def _own_environment() -> tuple[str, str]:
 
 
 def _versions(folder: str) -> dict[str, str]:
-    return {each.metadata["Name"]: each.version for each in metadata.distributions(path=[folder])}
+    return {each.metadata["Name"] or "": each.version
+            for each in metadata.distributions(path=[folder])}
 
 
 def _with_pip(server: Server, name: str, version: str) -> Record:
@@ -64,11 +65,16 @@ def _with_pip(server: Server, name: str, version: str) -> Record:
                           "the user can install python3-venv on the host")
         _run(python, "-m", "ensurepip")
     before = _versions(folder)
+    had = {package.lower() for path in (folder, *sys.path) for package in _versions(path)}
     requirement = name + ("==" if version[:1].isalnum() else "") + version
     _run(python, "-m", "pip", "install", "--no-input", "--disable-pip-version-check",
-         "--progress-bar=off", "--no-cache-dir", "--no-warn-script-location", "--", requirement)
-    return {"installed": [f"{package}=={now}" for package, now in sorted(_versions(folder).items())
-                          if before.get(package) != now], "location": folder}
+         "--progress-bar=off", "--no-cache-dir", "--no-warn-script-location", "--upgrade", "--",
+         requirement)
+    new = {package: now for package, now in sorted(_versions(folder).items())
+           if before.get(package) != now}
+    return {"installed": [f"{package}=={now}" for package, now in new.items()], "location": folder,
+            "warnings": [f"a kernel that has imported {package} keeps the old version until the "
+                         "session is reset" for package in new if package.lower() in had]}
 
 
 def _with_npm(server: Server, name: str, version: str) -> Record:

@@ -62,20 +62,20 @@ def _kind_of(call: Call) -> str:
     return kind
 
 
-def _write_app(folder: str, kind: str, source: str) -> None:
-    os.makedirs(folder)
-    files = {"app.py": source.encode()}
+def _write_app(folder: str, kind: str, source: str, entry: str = "app.py") -> None:
+    os.makedirs(folder, exist_ok=True)
+    files = {entry: source.encode()}
     if kind == "flask":
-        files["serve.py"] = bundle.sources[f"{PACKAGE}.flask_runner"]
+        files["serve_flask.py"] = bundle.sources[f"{PACKAGE}.flask_runner"]
     for name, content in files.items():
         with open(f"{folder}/{name}", "wb") as file:
             file.write(content)
 
 
-def _arguments(kind: str, folder: str, port: int) -> list[str]:
+def _arguments(kind: str, folder: str, port: int, entry: str = "app.py") -> list[str]:
     if kind == "flask":
-        return [f"{folder}serve.py", f"{folder}app.py", str(port)]
-    return ["-m", "streamlit", "run", f"{folder}app.py", f"--server.port={port}",
+        return [f"{folder}serve_flask.py", folder + entry, str(port)]
+    return ["-m", "streamlit", "run", folder + entry, f"--server.port={port}",
             *STREAMLIT_OPTIONS]
 
 
@@ -92,7 +92,7 @@ def prepare(_: Server, call: Call) -> Record:
 
 def _copy_local_modules(names: set[str], project: str, folder: str) -> set[str]:
     """Gives the other modules that they, and the app, import."""
-    waiting, seen, others = list(names), {"app", "serve"}, set()
+    waiting, seen, others = list(names), set(), set()
     while waiting:
         if (name := waiting.pop()) in seen:
             continue
@@ -146,14 +146,16 @@ def export(server: Server, call: Call) -> Record:
     if os.path.lexists(folder := f"{server.project}/exports/{name}"):
         raise Refusal("ConflictError", f"{folder} exists already", "choose another export_name")
     try:
-        _write_app(folder, kind, call.source)
+        os.makedirs(folder)
         modules = _copy_local_modules(_imports(call.source), server.project, folder) | {kind}
+        entry = "start_app.py" if {"app", "app.py"} & {*os.listdir(folder)} else "app.py"
+        _write_app(folder, kind, call.source, entry)
         for assets in ("templates", "static") if kind == "flask" else ():
             if os.path.isdir(f"{server.project}/{assets}"):
                 shutil.copytree(f"{server.project}/{assets}", f"{folder}/{assets}", symlinks=True)
         requirements = _pinned(modules)
         readme = README.format(name=name, kind=kind.title(), python="%d.%d" % sys.version_info[:2],
-                               command=" ".join(_arguments(kind, "", 8000)))
+                               command=" ".join(_arguments(kind, "", 8000, entry)))
         for file_name, lines in (("requirements.txt", requirements),
                                  ("README.md", [readme.strip()])):
             with open(f"{folder}/{file_name}", "w") as file:

@@ -200,6 +200,12 @@ const Node* Node::find(std::string_view name) const {
   return found == children.end() || found->type == Type::null ? nullptr : &*found;
 }
 
+std::string Node::place() const {
+  std::string text = error_at(*document, begin, "", "").error().message;
+  text.resize(text.rfind(':'));
+  return text;
+}
+
 Failure Node::error(std::string_view message, std::string remedy) const {
   return error_at(*document, begin, key.empty() ? message : cat(key, ": ", message),
                   std::move(remedy));

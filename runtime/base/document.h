@@ -33,6 +33,8 @@ struct Node {
   // The member with this key, unless it is absent or null.
   [[nodiscard]] const Node* find(std::string_view name) const;
 
+  // "file:line:column"
+  [[nodiscard]] std::string place() const;
   [[nodiscard]] Failure error(std::string_view message, std::string remedy = {}) const;
   template <class T>
   [[nodiscard]] Result<T> locate(Result<T> result) const {

@@ -9,6 +9,7 @@
 
 #include "base/path.h"
 #include "daemon/helpers.h"
+#include "policy/command_rules.h"
 
 namespace sandboxd {
 namespace {
@@ -48,6 +49,8 @@ Result<> check_plan(const ExecutionPlan& plan) {
 Result<std::unique_ptr<Execution>> Execution::start(Host& host, std::shared_ptr<Sandbox> sandbox,
                                                     const Caller& caller, ExecutionPlan plan) {
   TRY(check_plan(plan));
+  if (!plan.command.is_file_helper && !plan.socket_for_input)
+    TRY(screen_command(caller.policy.denied_commands, plan.command.arguments));
   Observations seen{.program = plan.command.arguments[0].substr(0, 200),
                     .limits = caller.policy.limits,
                     .timeout_option = std::move(plan.timeout_option),

@@ -174,6 +174,8 @@ Report explain(const Observations& seen) {
                 .signal = SIGKILL,
                 .wall_ms = to_milliseconds(seen.wall),
                 .peak_memory_bytes = seen.usage.peak_memory,
+                .peak_disk_bytes = seen.usage.peak_disk,
+                .peak_tasks = seen.usage.peak_tasks,
                 .reason = std::move(cause.reason),
                 .limits = seen.limits,
                 .enforced_by_cgroup = seen.has_cgroup};
@@ -201,6 +203,7 @@ Report explain(const Observations& seen) {
   report.signal =
       WIFSIGNALED(exit.wait_status) ? std::optional(WTERMSIG(exit.wait_status)) : std::nullopt;
   if (!report.signal) report.exit_code = WEXITSTATUS(exit.wait_status);
+  report.used_syscalls = exit.used_syscalls;
   report.cpu_ms = static_cast<double>(exit.cpu_microseconds) / 1e3;
   report.peak_memory_bytes = std::max(report.peak_memory_bytes, exit.peak_resident_bytes);
   for (const Denial& denial : exit.denials)

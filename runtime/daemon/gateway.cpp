@@ -16,6 +16,7 @@ constexpr std::size_t kMostConnections = 256;
 constexpr int kMostInOneTurn = 64;
 constexpr std::chrono::seconds kTimeToDrain{5};
 constexpr std::chrono::seconds kPatience{5};
+constexpr std::chrono::seconds kTimeInQueue{30};
 constexpr std::size_t kLongestProblem = 200;
 
 Inspection inspection_of(std::uint16_t port) {
@@ -141,10 +142,12 @@ void Gateway::accept_from(const Listener& listener) {
   } else if (listener.kind == Listener::Kind::egress) {
     connect_out(std::move(client));
   } else if (listener.kind == Listener::Kind::published) {
-    relay({}, client, connect_to_loopback(listener.port, make_socket_), "the sandbox");
+    connect_in(std::move(client), listener.port);
   } else if (const auto wanted = own_end_of(client);
              wanted && std::ranges::count(policy_.host_ports, wanted->port) > 0) {
-    relay({}, client, connect_to_loopback(wanted->port, make_stream_socket), "the host");
+    dial("the host", 0, std::move(client), [port = wanted->port](const Dialing& shared) {
+      return connect_to_loopback(port, make_stream_socket, kTimeInQueue, shared.cancellation.get());
+    });
   }
 }
 
@@ -156,13 +159,31 @@ void Gateway::connect_out(Fd client) {
     reset_on_close(client);
     return;
   }
-  const auto started = host_.threads.start([shared = dialing_, host, port = wanted->port,
-                                            client = std::move(client)]() mutable {
-    Result<Fd> server = connect_upstream(shared->policy, host, port, shared->cancellation.get());
-    const std::scoped_lock lock(shared->mutex);
-    shared->finished.push_back({host, port, std::move(client), std::move(server)});
-    raise_event(shared->wake);
+  dial(host, wanted->port, std::move(client), [host, port = wanted->port](const Dialing& shared) {
+    return connect_upstream(shared.policy, host, port, shared.cancellation.get());
   });
+}
+
+void Gateway::connect_in(Fd client, std::uint16_t port) {
+  // Made here, since the other thread may outlast the sandbox.
+  std::array sockets{make_socket_(AF_INET), make_socket_(AF_INET6)};
+  dial("the sandbox", 0, std::move(client),
+       [port, sockets = std::move(sockets)](const Dialing& shared) mutable {
+         return connect_to_loopback(
+             port, [&](int family) { return std::move(sockets.at(family == AF_INET ? 0 : 1)); },
+             kTimeInQueue, shared.cancellation.get());
+       });
+}
+
+void Gateway::dial(std::string host, std::uint16_t port, Fd client, Dial connect) {
+  const auto started =
+      host_.threads.start([shared = dialing_, host = std::move(host), port,
+                           client = std::move(client), connect = std::move(connect)]() mutable {
+        Result<Fd> server = connect(*shared);
+        const std::scoped_lock lock(shared->mutex);
+        shared->finished.push_back({host, port, std::move(client), std::move(server)});
+        raise_event(shared->wake);
+      });
   if (started) ++connecting_;
   if (!started) log_.note(started.error().message);
 }
@@ -182,7 +203,7 @@ void Gateway::take_dialed() {
     Relay order{inspection_of(port), host};
     if (const Proxy* proxy = policy_.proxy_for(host, port); proxy != nullptr && port == kHttpPort)
       order.proxy_authorization = proxy->authorization;
-    relay(order, client, server, cat(host, ':', port));
+    relay(order, client, server, port == 0 ? host : cat(host, ':', port));
   }
 }
 

@@ -48,6 +48,7 @@ class Gateway {
   };
   // A connection whose other end another thread has tried to reach.
   struct Dialed {
+    // For a loopback, "the host" or "the sandbox", with port 0.
     std::string host;
     std::uint16_t port = 0;
     Fd client;
@@ -67,6 +68,9 @@ class Gateway {
   bool take_turn(Clock::time_point deadline);
   void accept_from(const Listener& listener);
   void connect_out(Fd client);
+  void connect_in(Fd client, std::uint16_t port);
+  using Dial = std::move_only_function<Result<Fd>(const Dialing&)>;
+  void dial(std::string host, std::uint16_t port, Fd client, Dial connect);
   void take_dialed();
   void take_attempts();
   void take_worker_event();

@@ -120,6 +120,7 @@ Result<> Sandbox::start() {
   TRY(send<InitRequest>(init_->control(), std::move(plan), descriptors));
   prepare_spare();
   TRY(await_ready(std::move(watched)));
+  if (spec_.single_use()) system_at_start_ = measure_system();
   timer.finished("init");
   if (debug_logging()) log_debug(cat("sandbox ", number_, " built: ", timer.summary()));
   return {};
@@ -227,6 +228,12 @@ Result<Mount> Sandbox::data_mount(WatchedSandbox& watched) {
 
 bool Sandbox::holds_project_files() const {
   return holds_files_beneath(watchdog_->proc(), spec_.view.project_path);
+}
+
+TreeUsage Sandbox::measure_system() const {
+  if (spec_.view.system_layer.empty()) return {};
+  auto upper = open_file(upper_of(spec_.view.system_layer), O_PATH | O_DIRECTORY);
+  return upper ? measure_whole_tree(Folder(std::move(*upper))) : TreeUsage{};
 }
 
 Result<> Sandbox::copy_stand_ins() {

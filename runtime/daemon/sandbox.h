@@ -31,6 +31,8 @@ class Sandbox {
   [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
   // Where the changes to one of the overlays that can be kept are.
   [[nodiscard]] std::string upper_of(std::string_view layer) const;
+  // For a single-use sandbox in an image.
+  [[nodiscard]] bool changed_its_system() const { return measure_system() != system_at_start_; }
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
   [[nodiscard]] Result<Folder> open_temporary_folder() const {
     return watchdog_->memory_files().open_folder(kTemporaryFolder);
@@ -75,6 +77,7 @@ class Sandbox {
   Result<> map_owner(Mount& mount, std::vector<Fd>& descriptors);
   Result<> add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched);
   Result<Mount> data_mount(WatchedSandbox& watched);
+  [[nodiscard]] TreeUsage measure_system() const;
   Result<> copy_stand_ins();
   Result<> set_paused(bool paused);
   [[nodiscard]] bool has_network() const {
@@ -94,6 +97,8 @@ class Sandbox {
   std::optional<Cgroup> cgroup_;
   std::optional<InitProcess> init_;
   std::vector<Fd> kept_overlays_;
+  // It has the mount points.
+  TreeUsage system_at_start_;
 
   std::mutex mutex_;
   std::vector<std::string> warnings_;

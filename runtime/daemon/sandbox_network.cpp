@@ -32,7 +32,9 @@ void Sandbox::publish_for_good(PublishedPort port) {
 }
 
 bool Sandbox::listens_on(std::uint16_t port) {
-  return connect_to_loopback(port, [this](int family) { return make_socket(family); }).has_value();
+  return connect_to_loopback(
+             port, [this](int family) { return make_socket(family); }, std::chrono::seconds(1), -1)
+      .has_value();
 }
 
 Result<Fd> Sandbox::make_socket(int family) {

@@ -59,7 +59,7 @@ Result<SystemView> SandboxPlanner::plan_system(const Caller& caller, SandboxSpec
   spec.as_root = as_root;
   if (!rootfs.starts_with('/')) {
     spec.image = TRY(host_.images.use(rootfs));
-    return SystemView{spec.image->path, false, "system-" + spec.image->info.digest,
+    return SystemView{spec.image->path, false, kSystemLayers + spec.image->info.digest,
                       spec.image->info.environment};
   }
   const std::string path = TRY(in_context(real_path(rootfs), "--rootfs"));
@@ -67,7 +67,7 @@ Result<SystemView> SandboxPlanner::plan_system(const Caller& caller, SandboxSpec
   if (!can_be_project(path, caller.home))
     return invalid(cat("--rootfs: ", path, " would show the home folder"),
                    "give a folder that holds only a system");
-  return SystemView{path, true, cat("system-", id.inode)};
+  return SystemView{path, true, cat(kSystemLayers, id.inode)};
 }
 
 bool SandboxPlanner::plan_stand_ins(SandboxSpec& spec, const MountTable& mounts) {

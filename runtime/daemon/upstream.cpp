@@ -97,12 +97,12 @@ Result<Fd> connect_upstream(const NetworkPolicy& policy, const std::string& host
 }
 
 Result<Fd> connect_to_loopback(std::uint16_t port,
-                               const std::function<Result<Fd>(int family)>& make_socket) {
-  // Only a full queue takes any time.
-  constexpr Millis kPatience{1500};
+                               const std::function<Result<Fd>(int family)>& make_socket,
+                               Clock::duration patience, int cancellation) {
   for (const Address& address : loopback_addresses()) {
     auto socket = make_socket(address.family());
-    if (socket && connect_to(*socket, address, port, Clock::now() + kPatience)) return socket;
+    if (socket && connect_to(*socket, address, port, Clock::now() + patience, cancellation))
+      return socket;
   }
   return fail(ErrorKind::not_found, cat("nothing answers on port ", port));
 }

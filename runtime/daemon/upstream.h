@@ -14,7 +14,9 @@ Result<Fd> connect_upstream(const NetworkPolicy& policy, const std::string& host
                             std::uint16_t port, int cancellation);
 
 // To whichever of the two loopback addresses listens. `make_socket` decides whose loopback it is.
+// Only a full queue takes any time.
 Result<Fd> connect_to_loopback(std::uint16_t port,
-                               const std::function<Result<Fd>(int family)>& make_socket);
+                               const std::function<Result<Fd>(int family)>& make_socket,
+                               Clock::duration patience, int cancellation);
 
 }  // namespace sandboxd

@@ -123,9 +123,10 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
   if (!sandbox_->alive()) return false;
   const Policy& ours = caller_.policy;
   const Policy& theirs = caller.policy;
-  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.network, ours.image) !=
+  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.network, ours.publish,
+               ours.image, built.view.system_layer) !=
       std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp, theirs.network,
-               theirs.image)) {
+               theirs.publish, theirs.image, wanted.view.system_layer)) {
     if (!busy()) return false;
     return fail(ErrorKind::conflict, cat("workspace ", id_, " is running under another policy"),
                 cat("wait for its commands, or end them with sandbox-ctl stop ", id_));
@@ -140,7 +141,14 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
 
 Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   std::ranges::copy(info().warnings, std::back_inserter(spec.view.warnings));
-  TRY(Folder::create(folder_.changes()));
+  const std::vector<std::string> layers = TRY(TRY(Folder::create(folder_.changes())).names());
+  if (std::ranges::count(layers, spec.view.system_layer) == 0 &&
+      std::ranges::any_of(
+          layers, [](const std::string& name) { return name.starts_with(kSystemLayers); })) {
+    spec.view.warnings.push_back(id_ +
+                                 " last ran in another image, or another version of it; its "
+                                 "changes to that system are kept, and show only there");
+  }
   spec.data = folder_.data();
   sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
   for (const PublishedPort& port : caller.policy.publish) sandbox_->publish_for_good(port);

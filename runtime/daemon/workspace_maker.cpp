@@ -123,12 +123,9 @@ Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
   std::vector<std::string> layers{kProjectLayer, kGitLayer};
   const bool is_untouched = std::ranges::all_of(
       layers, [&](const std::string& layer) { return is_empty(sandbox.upper_of(layer)); });
-  // Its upper layer always has the mount points, which are empty.
-  const std::string& system = sandbox.spec().view.system_layer;
-  const auto system_upper = system.empty() ? invalid("") : Folder::open(sandbox.upper_of(system));
-  const bool system_changed = system_upper && measure_whole_tree(*system_upper).largest_file > 0;
+  const bool system_changed = sandbox.changed_its_system();
   if (is_untouched && !system_changed) return {};
-  if (system_changed) layers.push_back(system);
+  if (system_changed) layers.push_back(sandbox.spec().view.system_layer);
   sandbox.release_layers();
 
   const Policy& policy = request.caller.policy;

@@ -44,7 +44,7 @@ class Flow {
 
   Result<> advance() {
     if (in_pipe_ == 0 && unsent_.empty()) TRY(requests_ != nullptr ? read_requests() : fill_pipe());
-    if (ended_) shutdown(to_.get(), SHUT_WR);
+    if (ended_ && !is_cut_short_) shutdown(to_.get(), SHUT_WR);
     if (in_pipe_ == 0 && unsent_.empty()) return {};
     const ssize_t count =
         in_pipe_ > 0
@@ -57,6 +57,16 @@ class Flow {
       unsent_.erase(0, static_cast<std::size_t>(count));
     }
     return {};
+  }
+
+  void pass_on_what_has_come() {
+    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
+    is_cut_short_ = true;
+    for (std::array event{awaited()}; Clock::now() < deadline; event = {awaited()}) {
+      if (!wait_for_any(event, event[0].events == POLLOUT ? deadline : Clock::time_point()) ||
+          !advance())
+        break;
+    }
   }
 
   Result<> settle_upgrade(bool agreed) {
@@ -93,6 +103,7 @@ class Flow {
   std::size_t total_ = 0;
   std::string unsent_;
   bool ended_ = false;
+  bool is_cut_short_ = false;
 };
 
 // Gives all that it has read.
@@ -157,7 +168,12 @@ Relayed relay(const Relay& order, const Fd& client, const Fd& server) {
     Flow inward(server, client);
     if (order.inspection == Inspection::tls)
       outward.send_first(TRY(check_hello(client, order.host, other_host)));
-    return pump(outward, inward, server, requests);
+    auto pumped = pump(outward, inward, server, requests);
+    // A side that has stopped reading may have said why.
+    for (Flow* flow : {&inward, &outward}) {
+      if (!pumped && pumped.error().kind == ErrorKind::disconnected) flow->pass_on_what_has_come();
+    }
+    return pumped;
   };
   const Result<> outcome = carry();
   if (outcome) return {};

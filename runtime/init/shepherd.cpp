@@ -100,6 +100,7 @@ class Shepherd {
                                    usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
     exit_.peak_resident_bytes = static_cast<std::uint64_t>(usage.ru_maxrss) * kKiB;
     exit_.denials = listener_.denials();
+    exit_.used_syscalls = listener_.used_calls();
     best_effort(send<ShepherdEvent>(channel_, exit_));
   }
 

@@ -74,8 +74,10 @@ void SyscallListener::handle(short poll_events) {
 
   seccomp_notif_resp response{.id = notification.id};
   const std::uint32_t answer = evaluate(confinement_.filter, notification.data);
-  if (answer == kAnswerLiftRename) {
-    lift_renamed_folders(notification);
+  if (answer == kAnswerRecord || answer == kAnswerLiftRename || answer == kAnswerClampAffinity)
+    used_.insert(notification.data.nr);
+  if (answer == kAnswerRecord || answer == kAnswerLiftRename) {
+    if (answer == kAnswerLiftRename) lift_renamed_folders(notification);
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);

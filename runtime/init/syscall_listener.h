@@ -19,6 +19,8 @@ class SyscallListener {
   void handle(short poll_events);
 
   [[nodiscard]] std::vector<Denial> denials() const;
+  // Those that came to it and were let through.
+  [[nodiscard]] std::vector<int> used_calls() const { return {used_.begin(), used_.end()}; }
   // Whether the filter ended this process.
   [[nodiscard]] bool killed(pid_t process) const { return killed_.contains(process); }
 
@@ -32,6 +34,7 @@ class SyscallListener {
   const Confinement& confinement_;
   std::map<std::pair<bool, int>, Denial> denials_;
   std::set<pid_t> killed_;
+  std::set<int> used_;
 };
 
 }  // namespace sandboxd

@@ -92,6 +92,9 @@ Result<> HttpRequests::take_head(std::string_view head, std::string& passed) {
   std::string_view target = take_up_to(line, " ");
   if (!is_token(method) || method == "CONNECT" || (line != "HTTP/1.1" && line != "HTTP/1.0"))
     return malformed();
+  // Its response would repeat the proxy's password.
+  if (lowercase(method) == "trace" && proxy_authorization_)
+    return invalid("TRACE cannot go through the proxy");
   auto fields = TRY(deciding_fields(head));
   TRY(check_host(fields["host"]));
   if (target.starts_with(kScheme)) {
@@ -101,25 +104,36 @@ Result<> HttpRequests::take_head(std::string_view head, std::string& passed) {
   }
   if (!target.starts_with('/') && (target != "*" || proxy_authorization_)) return malformed();
 
-  const auto length =
-      fields.contains("content-length") ? parse_number<std::uint64_t>(fields["content-length"]) : 0;
-  const bool is_chunked = fields.contains("transfer-encoding");
-  if (!length || (is_chunked && (lowercase(fields["transfer-encoding"]) != "chunked" ||
-                                 fields.contains("content-length") || line != "HTTP/1.1")))
-    return malformed();
-  remaining_ = *length;
-  if (is_chunked || remaining_ > 0) {
-    state_ = is_chunked ? State::chunk_size : State::body;
-  } else if (is_first_ && fields.contains("upgrade")) {
-    state_ = State::awaiting_upgrade;
-  }
+  TRY(expect_body(fields, line));
   is_first_ = false;
 
   passed += cat(method, ' ', proxy_authorization_ ? cat(kScheme, host_) : "", target, ' ', line,
                 kLineEnd);
   if (!proxy_authorization_.value_or("").empty())
     passed += cat("Proxy-Authorization: ", *proxy_authorization_, kLineEnd);
-  passed += head;
+  // Any other protocol, such as HTTP/2, could name hosts of its own.
+  while (!head.empty()) {
+    const std::string_view field = take_up_to(head, kLineEnd);
+    if (awaits_upgrade() || !lowercase(field).starts_with("upgrade:"))
+      passed += cat(field, kLineEnd);
+  }
+  return {};
+}
+
+Result<> HttpRequests::expect_body(std::map<std::string, std::string_view>& fields,
+                                   std::string_view version) {
+  const auto length =
+      fields.contains("content-length") ? parse_number<std::uint64_t>(fields["content-length"]) : 0;
+  const bool is_chunked = fields.contains("transfer-encoding");
+  if (!length || (is_chunked && (lowercase(fields["transfer-encoding"]) != "chunked" ||
+                                 fields.contains("content-length") || version != "HTTP/1.1")))
+    return malformed();
+  remaining_ = *length;
+  if (is_chunked || remaining_ > 0) {
+    state_ = is_chunked ? State::chunk_size : State::body;
+  } else if (is_first_ && lowercase(fields["upgrade"]) == "websocket") {
+    state_ = State::awaiting_upgrade;
+  }
   return {};
 }
 

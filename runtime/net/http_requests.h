@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "base/error.h"
@@ -18,7 +19,7 @@ class HttpRequests {
   Result<std::string> feed(std::string_view bytes);
   // After a failure, the other host that a request named, if that was the cause.
   [[nodiscard]] const std::string& other_host() const { return other_host_; }
-  // The first request asks for another protocol, and nothing after it has been passed on. If the
+  // The first request asks for a WebSocket, and nothing after it has been passed on. If the
   // server agrees, the rest is no longer HTTP.
   [[nodiscard]] bool awaits_upgrade() const { return state_ == State::awaiting_upgrade; }
   void settle_upgrade(bool agreed) { state_ = agreed ? State::upgraded : State::head; }
@@ -38,6 +39,7 @@ class HttpRequests {
   // False if more bytes are needed.
   Result<bool> step(std::string_view& rest, std::string& passed);
   Result<> take_head(std::string_view head, std::string& passed);
+  Result<> expect_body(std::map<std::string, std::string_view>& fields, std::string_view version);
   Result<> take_line(std::string_view line);
   Result<> check_host(std::string_view authority);
 

@@ -12,8 +12,9 @@
 namespace sandboxd {
 namespace {
 
-// As on loopback, so that a relayed stream needs few packets.
-constexpr std::uint32_t kLargestPacket = 65'000;
+// Below the least that IPv6 takes, so the kernel sets none of that up. TCP's segments cross a veth
+// pair in large bundles whatever this is.
+constexpr std::uint32_t kLargestPacket = 1276;
 
 }  // namespace
 

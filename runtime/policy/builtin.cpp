@@ -4,8 +4,21 @@
 #include "policy/builtin_stamp.h"
 
 namespace sandboxd {
+namespace {
 
-EMBED_FILE(builtin_default_policy, "policies/default.json")
+EMBED_FILE(default_policy, "policies/default.json")
+EMBED_FILE(strict_policy, "policies/strict.json")
+EMBED_FILE(debug_policy, "policies/debug.json")
+
+}  // namespace
+
+std::optional<std::string_view> builtin_policy(std::string_view name) {
+  if (name == "default") return default_policy();
+  if (name == "strict") return strict_policy();
+  if (name == "debug") return debug_policy();
+  return std::nullopt;
+}
+
 EMBED_FILE(builtin_seccomp_profile, "policies/seccomp/default.json")
 EMBED_FILE(builtin_front_profile, "policies/seccomp/front.json")
 EMBED_FILE(builtin_worker_profile, "policies/seccomp/worker.json")

@@ -1,11 +1,12 @@
 // The files of policies/, as embedded at build time.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 namespace sandboxd {
 
-std::string_view builtin_default_policy();
+std::optional<std::string_view> builtin_policy(std::string_view name);
 std::string_view builtin_seccomp_profile();
 std::string_view builtin_front_profile();
 std::string_view builtin_worker_profile();

@@ -9,6 +9,7 @@
 #include "base/folder.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "policy/builtin.h"
 #include "policy/limit_settings.h"
 
 namespace sandboxd {
@@ -75,7 +76,7 @@ Result<> check_log_level(std::string_view text) {
 
 // A relative path would let whichever project is current supply the policy.
 Result<> check_policy(std::string_view text) {
-  if (text == "default" || text.starts_with('/') || text.starts_with("~/")) return {};
+  if (builtin_policy(text) || text.starts_with('/') || text.starts_with("~/")) return {};
   return invalid(cat("'", text, "' is not a built-in policy"), "give a file by its absolute path");
 }
 

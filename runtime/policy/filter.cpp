@@ -13,6 +13,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "policy/argument_rules.h"
 #include "policy/builtin.h"
 #include "policy/seccomp_profile.h"
 #include "policy/syscall_names.h"
@@ -131,33 +132,26 @@ void forbid_setuid_files(RuleWriter& rules) {
   rules.always("io_uring_setup", kAnswerAbsent);
 }
 
-Result<BpfProgram> compile_profile(const SeccompProfile& profile) {
+Result<BpfProgram> compile_profile(SeccompProfile profile) {
+  BpfProgram program = take_argument_rules(profile);
   const std::unique_ptr<void, decltype(&seccomp_release)> context(
       seccomp_init(profile.default_action), seccomp_release);
   if (!context) return invalid("libseccomp refuses the default action");
   constexpr std::uint32_t kBinaryTree = 2;
   seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, kBinaryTree);
   for (const SyscallRule& rule : profile.rules) {
-    if (rule.action == profile.default_action) continue;
-    std::vector<scmp_arg_cmp> conditions;
-    conditions.reserve(rule.conditions.size());
-    for (const ArgumentCondition& condition : rule.conditions) {
-      conditions.push_back({condition.index, static_cast<scmp_compare>(condition.comparison),
-                            condition.value, condition.second_value});
-    }
-    const int status =
-        seccomp_rule_add_array(context.get(), rule.action, rule.syscall,
-                               static_cast<unsigned>(conditions.size()), conditions.data());
-    if (status < 0) {
-      return invalid(cat("the rules for ", syscall_name(rule.syscall), " contradict each other"),
-                     "keep one action for each set of arguments");
-    }
+    if (const int status =
+            seccomp_rule_add_array(context.get(), rule.action, rule.syscall, 0, nullptr);
+        status < 0)
+      return fail_with_errno(-status, "add the rule for " + syscall_name(rule.syscall));
   }
   const Fd output = TRY(own(memfd_create("filter", MFD_CLOEXEC), "create a memory file"));
   if (const int status = seccomp_export_bpf(context.get(), output.get()); status < 0) {
     return fail_with_errno(-status, "compile the profile");
   }
-  return program_from_bytes(TRY(read_from_start(output.get())));
+  std::ranges::copy(program_from_bytes(TRY(read_from_start(output.get()))),
+                    std::back_inserter(program));
+  return program;
 }
 
 // The kernel compiles the filter for each sandbox, at a cost that follows its length. Most of a
@@ -178,13 +172,26 @@ Result<BpfProgram> compile_compactly(SeccompProfile profile) {
       return rule.syscall >= first && rule.syscall < end;
     });
   }
-  return std::move(runs).followed_by(TRY(compile_profile(profile)));
+  return std::move(runs).followed_by(TRY(compile_profile(std::move(profile))));
 }
 
 BpfProgram with_lists(const SeccompPolicy& policy, const BpfProgram& profile, RuleWriter rules) {
   for (const std::string& denied : policy.deny) rules.always(denied, kDeny);
   for (const std::string& allowed : policy.allow) rules.always(allowed, SECCOMP_RET_ALLOW);
   return std::move(rules).followed_by(profile);
+}
+
+BpfProgram recording(BpfProgram program) {
+  RuleWriter unrecorded;
+  for (const char* call : kUnrecordedCalls) {
+    if (always_allows(program, syscall_number(call).value()))
+      unrecorded.always(call, SECCOMP_RET_ALLOW);
+  }
+  for (sock_filter& step : program) {
+    if (step.code == BPF_RET && (step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG))
+      step.k = kAnswerRecord;
+  }
+  return std::move(unrecorded).followed_by(program);
 }
 
 Result<> verify(const BpfProgram& program) {
@@ -218,11 +225,9 @@ Result<> confine_with_profile(const std::string& name, std::string_view profile_
 }
 
 Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptions& options) {
-  const bool builtin = policy.profile_text.empty();
-  const std::string name = builtin ? "default" : policy.profile_name;
-  const std::string context = "seccomp profile " + name;
-  const SeccompProfile parsed =
-      TRY(parse_seccomp_profile(name, builtin ? builtin_seccomp_profile() : policy.profile_text));
+  const std::string context =
+      "seccomp profile " + (policy.profile_text.empty() ? "default" : policy.profile_name);
+  const SeccompProfile parsed = TRY(profile_of(policy));
   const BpfProgram profile = TRY(in_context(compile_compactly(parsed), context));
 
   // Init's help must not turn a call that the policy denies into one that works.
@@ -245,7 +250,11 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
   }
   BpfProgram program = with_lists(policy, profile, std::move(rules));
   TRY(in_context(verify(program), context));
-  return program;
+  return policy.records_calls ? recording(std::move(program)) : std::move(program);
+}
+
+Result<BpfProgram> compile_without_fixed_rules(const SeccompPolicy& policy) {
+  return with_lists(policy, TRY(compile_compactly(TRY(profile_of(policy)))), RuleWriter());
 }
 
 }  // namespace sandboxd

@@ -28,6 +28,13 @@ inline constexpr std::uint32_t kAnswerAbsent = SECCOMP_RET_USER_NOTIF | 3U;
 // EPERM from a fixed rule, which no policy can lift.
 inline constexpr std::uint32_t kAnswerForbidden = SECCOMP_RET_USER_NOTIF | 4U;
 
+// It is allowed, and init notes that it was made.
+inline constexpr std::uint32_t kAnswerRecord = SECCOMP_RET_USER_NOTIF | 5U;
+// These cannot wait for a listener, or come and go with a run's timing. So none is recorded, and a
+// learned policy has them all.
+inline constexpr std::array kUnrecordedCalls{
+    "execve", "exit", "exit_group", "futex", "restart_syscall", "rt_sigreturn"};
+
 struct FilterOptions {
   // The CPU limit rests on affinity, so the workload must not widen it.
   bool clamp_affinity = false;
@@ -41,6 +48,9 @@ struct FilterOptions {
 };
 
 Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptions& options);
+
+// Only to tell where the fixed rules matter.
+Result<BpfProgram> compile_without_fixed_rules(const SeccompPolicy& policy);
 
 // Puts the calling thread, and those that it starts later, under a profile. For our own programs.
 Result<> confine_with_profile(const std::string& name, std::string_view profile_text);

@@ -1,7 +1,9 @@
 sources = files(
   'address.cpp',
+  'argument_rules.cpp',
   'bpf.cpp',
   'builtin.cpp',
+  'command_rules.cpp',
   'config.cpp',
   'filter.cpp',
   'filter_answers.cpp',

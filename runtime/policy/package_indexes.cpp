@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "policy/address.h"
 #include "policy/url.h"
@@ -9,14 +10,21 @@
 namespace sandboxd {
 namespace {
 
-std::vector<std::string_view> words_of(std::string_view text) {
-  constexpr std::string_view kDividers = " \t\r\n,|";
-  std::vector<std::string_view> words;
-  for (std::size_t begin = 0;
-       (begin = text.find_first_not_of(kDividers, begin)) != std::string_view::npos;
-       begin += words.back().size())
-    words.push_back(text.substr(begin, text.find_first_of(kDividers, begin) - begin));
-  return words;
+constexpr std::string_view kBlanks = " \t\r\n";
+
+// cargo's `NAME = {index = "URL"}`, as if it were a table of its own.
+Environment without_inline_tables(const Environment& values) {
+  Environment flat;
+  for (const auto& [key, value] : values) {
+    if (!value.starts_with('{')) flat[key] = value;
+    for (const std::string_view member :
+         split(value.starts_with('{') ? std::string_view(value).substr(1) : "", ',')) {
+      const auto parts = split(member, member.contains('"') ? '"' : '\'');
+      if (parts.size() > 1)
+        flat[cat(key, '.', trim(parts[0].substr(0, parts[0].find('='))))] = parts[1];
+    }
+  }
+  return flat;
 }
 
 // What stands between each <name> and </name>.
@@ -50,8 +58,8 @@ class Indexes {
       return value;
     };
     const std::string index = setting("index-url", "PIP_INDEX_URL");
-    set("PIP_INDEX_URL", open_all(index, " "));
-    set("PIP_EXTRA_INDEX_URL", open_all(setting("extra-index-url", "PIP_EXTRA_INDEX_URL"), " "));
+    set("PIP_INDEX_URL", open_all(index));
+    set("PIP_EXTRA_INDEX_URL", open_all(setting("extra-index-url", "PIP_EXTRA_INDEX_URL")));
     set("PIP_TRUSTED_HOST", setting("trusted-host", "PIP_TRUSTED_HOST"));
     set_certificate("PIP_CERT", setting("cert", "PIP_CERT"));
     const auto built_in = [&](std::string_view marker) {
@@ -76,7 +84,7 @@ class Indexes {
     std::string file;
     for (const auto& [key, value] : values) {
       if (key == "registry" || (key.starts_with('@') && key.ends_with(":registry")))
-        file += cat(key, '=', open_all(value, " "), '\n');
+        file += cat(key, '=', open_all(expanded(value)), '\n');
     }
     if (!file.empty()) policy_.generated_files[join_path(settings_.home(), ".npmrc")] = file;
     if (!values.contains("registry")) {
@@ -90,21 +98,17 @@ class Indexes {
   }
 
   void add_cargo() {
+    const Environment values = without_inline_tables(
+        settings_.values({"~/.cargo/config", "~/.cargo/config.toml", "$CARGO_HOME/config.toml"}));
+    const bool is_replaced = values.contains("source.crates-io.replace-with");
     std::string file;
-    bool is_replaced = false;
-    for (const auto& [key, value] :
-         settings_.values({"~/.cargo/config", "~/.cargo/config.toml", "$CARGO_HOME/config.toml"})) {
-      if (!key.starts_with("source.") && !key.starts_with("registries.")) continue;
-      is_replaced = is_replaced || key == "source.crates-io.replace-with";
+    for (const auto& [key, value] : values) {
+      const std::string field = key.substr(key.rfind('.') + 1);
+      const bool is_place = field == "registry" || field == "index" || field == "directory" ||
+                            field == "replace-with";
+      if (!is_place || (!key.starts_with("source.") && !key.starts_with("registries."))) continue;
       const std::string_view protocol = value.starts_with("sparse+") ? "sparse+" : "";
-      if (key.ends_with(".replace-with")) {
-        file += cat(key, " = \"", value, "\"\n");
-      } else if (const std::string url = key.ends_with(".registry") || key.ends_with(".index")
-                                             ? open_all(value.substr(protocol.size()), " ")
-                                             : "";
-                 !url.empty()) {
-        file += cat(key, " = \"", protocol, url, "\"\n");
-      }
+      file += cat(key, " = \"", protocol, open_all(value.substr(protocol.size())), "\"\n");
     }
     // cargo reads this from each folder above the project.
     if (!file.empty()) policy_.generated_files["/.cargo/config.toml"] = file;
@@ -130,7 +134,7 @@ class Indexes {
       return settings_.built_in("go", {"../go.env"}, marker);
     };
     const std::string proxies = setting("GOPROXY");
-    set("GOPROXY", open_all(proxies, ","));
+    set("GOPROXY", open_all(proxies, ",|"));
     if (proxies.empty()) open_host(built_in("\nGOPROXY="));
     for (const char* name : {"GOSUMDB", "GONOSUMDB", "GOPRIVATE"}) set(name, setting(name));
     if (setting("GOSUMDB").empty()) open_host(built_in("\nGOSUMDB="));
@@ -146,7 +150,7 @@ class Indexes {
       for (const std::string_view mirror : elements(text, "mirror")) {
         mirrors +=
             cat("<mirror><id>", first(mirror, "id"), "</id><mirrorOf>", first(mirror, "mirrorOf"),
-                "</mirrorOf><url>", open_all(first(mirror, "url"), " "), "</url></mirror>\n");
+                "</mirrorOf><url>", open_all(first(mirror, "url")), "</url></mirror>\n");
       }
     }
     if (!mirrors.empty())
@@ -154,38 +158,70 @@ class Indexes {
           cat("<settings><mirrors>\n", mirrors, "</mirrors></settings>\n");
   }
 
-  // The sandbox has these files anyway.
+  // The sandbox has these files anyway, so one that holds a login is covered.
   void add_apt() {
     for (const char* pattern : {"/etc/apt/sources.list", "/etc/apt/sources.list.d/*.list",
                                 "/etc/apt/sources.list.d/*.sources", "/etc/apt/mirrors/*.list"}) {
-      for (const std::string& text : settings_.texts(pattern)) {
-        for (const std::string_view line : split(text, '\n'))
-          open_all(line.substr(0, line.find('#')), " ");
-      }
+      for (const std::string& file : settings_.files(pattern))
+        cover_apt_source(file, read_file(file).value_or(""));
     }
   }
 
  private:
-  // Gives the URLs in `text`, as the sandbox may know them.
-  std::string open_all(std::string_view text, std::string_view divider) {
-    std::vector<std::string> opened;
-    for (const std::string_view word : words_of(text)) {
+  // Opens each URL among the words of `text`, and gives the text as the sandbox may know it. What
+  // is not understood stays, so that no manager falls back to its default, unless it may hold a
+  // login.
+  std::string open_all(std::string_view text, std::string_view dividers = kBlanks) {
+    std::string shown;
+    while (!text.empty()) {
+      const std::string_view word = text.substr(0, text.find_first_of(dividers));
       const auto url = Url::parse(word);
-      if (!url) continue;
-      const std::uint16_t port = url->port.value_or(url->scheme == "http" ? kHttpPort : kHttpsPort);
-      if (const auto address = Address::parse(url->host);
-          url->host == "localhost" || (address && address->is_loopback())) {
-        policy_.network.host_ports.push_back(port);
-      } else if (!url->host.contains(':')) {
-        policy_.network.allow.push_back({url->host, url->port.value_or(0), true});
-      }
-      opened.push_back(url->public_text());
+      if (url) open(*url);
+      const std::string_view unread = word.contains('@') ? "https://unreadable.invalid/" : word;
+      shown += cat(url ? url->public_text() : unread, text.substr(word.size(), 1));
+      text.remove_prefix(std::min(text.size(), word.size() + 1));
     }
-    return join(opened, divider);
+    return shown;
+  }
+
+  void open(const Url& url) {
+    if (const auto address = Address::parse(url.host);
+        url.host == "localhost" || (address && address->is_loopback())) {
+      policy_.network.host_ports.push_back(
+          url.port.value_or(url.scheme == "http" ? kHttpPort : kHttpsPort));
+    } else if (!url.host.contains(':')) {
+      policy_.network.allow.push_back({url.host, url.port.value_or(0), true});
+    }
+  }
+
+  // npm's ${NAME}.
+  [[nodiscard]] std::string expanded(std::string text) const {
+    for (std::size_t at = 0; (at = text.find("${", at)) != std::string::npos &&
+                             text.find('}', at) != std::string::npos;) {
+      const std::size_t size = text.find('}', at) - at;
+      const std::string value = settings_.variable({text.substr(at + 2, size - 2).c_str()});
+      text.replace(at, size + 1, value);
+      at += value.size();
+    }
+    return text;
+  }
+
+  void cover_apt_source(const std::string& file, std::string_view text) {
+    std::string shown;
+    for (std::string_view line; !text.empty();
+         text.remove_prefix(std::min(text.size(), line.size() + 1))) {
+      line = text.substr(0, text.find('\n'));
+      const std::string_view setting = line.substr(0, line.find('#'));
+      if (!line.starts_with('#')) shown += open_all(setting) + '\n';
+      if (line.find('@', line.find("://")) != std::string_view::npos &&
+          policy_.image.rootfs.empty())
+        policy_.generated_files[file];
+    }
+    if (policy_.generated_files.contains(file)) policy_.generated_files[file] = shown;
   }
 
   void open_host(const std::string& host) {
-    if (host.contains('.')) open_all(cat("https://", host, ':', kHttpsPort), "");
+    if (host.contains('.')) open_all(cat("https://", host, ':', kHttpsPort));
   }
 
   void set(const char* variable, const std::string& value) {
@@ -199,7 +235,7 @@ class Indexes {
                                                : std::vector<std::string>{};
     if (texts.empty() || texts.front().contains("PRIVATE KEY")) return;
     const std::string file = absolute_path(expand_home(path, settings_.home()), "/");
-    if (is_within(file, "/etc") || is_within(file, "/usr")) {
+    if (policy_.image.rootfs.empty() && (is_within(file, "/etc") || is_within(file, "/usr"))) {
       set(variable, file);
     } else {
       policy_.grants.push_back({file, cat("/.certificates/", variable)});

@@ -18,7 +18,8 @@ class PackageSettings {
 
   // The first of these variables that is set, or "".
   [[nodiscard]] std::string variable(std::initializer_list<const char*> names) const;
-  // Of the files that match a shell pattern, which may start with "~" or "$VARIABLE".
+  // Real paths, for a shell pattern that may start with "~" or "$VARIABLE".
+  [[nodiscard]] std::vector<std::string> files(std::string_view pattern) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view pattern) const;
   // NAME=VALUE lines, as "SECTION.NAME" beneath a [SECTION]. Later files win.
   [[nodiscard]] Environment values(std::initializer_list<std::string_view> patterns) const;
@@ -30,8 +31,6 @@ class PackageSettings {
   [[nodiscard]] const std::string& home() const { return home_; }
 
  private:
-  [[nodiscard]] std::vector<std::string> files(std::string_view pattern) const;
-
   Environment environment_;
   std::string home_;
   std::vector<std::string> projects_;

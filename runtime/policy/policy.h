@@ -42,7 +42,9 @@ struct SeccompPolicy {
   std::string profile_name;
   std::vector<std::string> allow;
   std::vector<std::string> deny;
-  RECORD(SeccompPolicy, profile_text, profile_name, allow, deny)
+  // The report then lists the calls that were let through, each of which is much slower for it.
+  bool records_calls = false;
+  RECORD(SeccompPolicy, profile_text, profile_name, allow, deny, records_calls)
 };
 
 struct ImagePolicy {
@@ -62,13 +64,14 @@ struct Policy {
   std::vector<std::string> keep_variables;
   Environment set_variables;
   SeccompPolicy seccomp;
+  std::vector<std::string> denied_commands;
   NetworkPolicy network;
   std::vector<PublishedPort> publish;
   ImagePolicy image;
   // Read-only files that the sandbox gets, by their paths there.
   std::map<std::string, std::string> generated_files;
   RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
-         network, publish, image, generated_files)
+         denied_commands, network, publish, image, generated_files)
 };
 
 }  // namespace sandboxd

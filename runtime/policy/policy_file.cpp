@@ -62,9 +62,22 @@ Result<> merge_environment(const Node& node, Policy& policy, const PathContext& 
   return {};
 }
 
+// What comes before it is blanked, so that its places stay those of the file.
+Result<> use_profile_within(const Node& profile, SeccompPolicy& seccomp) {
+  seccomp.profile_name = profile.document->name;
+  seccomp.profile_text = profile.document->utf8.substr(0, profile.end);
+  std::ranges::replace_if(
+      std::span(seccomp.profile_text).first(profile.begin),
+      [](char letter) { return letter != '\n'; }, ' ');
+  TRY(parse_seccomp_profile(seccomp.profile_name, seccomp.profile_text));
+  return {};
+}
+
 Result<> merge_seccomp(const Node& node, Policy& policy, const PathContext& context) {
   TRY(node.expect_keys({"profile", "allow", "deny"}));
-  if (const Node* profile = node.find("profile")) {
+  if (const Node* own = node.find("profile"); own != nullptr && own->type == Node::Type::object) {
+    TRY(use_profile_within(*own, policy.seccomp));
+  } else if (const Node* profile = node.find("profile")) {
     TRY(profile->locate(use_seccomp_profile(policy, TRY(profile->string()), context)));
   }
   // A child's word replaces its parent's. Within one file, deny comes last and wins.
@@ -76,15 +89,6 @@ Result<> merge_seccomp(const Node& node, Policy& policy, const PathContext& cont
       std::erase(seccomp.deny, name.text);
       (deny ? seccomp.deny : seccomp.allow).push_back(name.text);
     }
-  }
-  return {};
-}
-
-// A rule that would not be enforced is refused, never ignored.
-Result<> refuse_rules(const Node& node, std::string_view reason) {
-  for (const Node& member : node.children) {
-    if (member.children.empty() && member.type >= Node::Type::array) continue;
-    return member.error(reason, "leave it empty");
   }
   return {};
 }
@@ -117,9 +121,16 @@ Result<> merge_image(const Node& node, Policy& policy, const PathContext& contex
   return {};
 }
 
-Result<> merge_commands(const Node& node, Policy& /*policy*/, const PathContext& /*context*/) {
+Result<> merge_commands(const Node& node, Policy& policy, const PathContext& /*context*/) {
   TRY(node.expect_keys({"deny"}));
-  return refuse_rules(node, "this version does not screen commands");
+  for (const Node& pattern : TRY(node.list("deny"))) {
+    if (trim(TRY(pattern.string())).empty()) return pattern.error("the pattern is empty");
+    if (pattern.text.contains("\u00a0") || pattern.text.contains('\t'))
+      return pattern.error("this has a tab or a no-break space, and would never match",
+                           "use plain spaces");
+    policy.denied_commands.push_back(join(split(pattern.text, ' '), " "));
+  }
+  return {};
 }
 
 using Merge = Result<> (*)(const Node&, Policy&, const PathContext&);
@@ -138,16 +149,18 @@ class Loader {
   explicit Loader(const Limits& default_limits) : policy_{.limits = default_limits} {}
 
   Policy take() { return std::move(policy_); }
+  std::vector<Node> take_documents() { return std::move(documents_); }
 
   Result<> load(const std::string& name, const PathContext& context) {
-    if (name == "default") {
-      return merge(TRY(parse_document(name, builtin_default_policy())), context);
+    if (const auto text = builtin_policy(name)) {
+      if (name != "default") TRY(load("default", context));
+      return merge(TRY(parse_document(name, *text)), context);
     }
     const std::string path = context.resolve(name);
     const auto text = read_file(path, kLargestFile);
     if (!text) {
       return invalid(cat("cannot read the policy: ", text.error().message),
-                     "give a policy file, or the built-in 'default'");
+                     "give a policy file, or default, strict or debug");
     }
     const std::string identity = real_path(path).value_or(path);
     const bool repeated = std::ranges::find(chain_, identity) != chain_.end();
@@ -156,7 +169,7 @@ class Loader {
     if (chain_.size() > kLongestChain) {
       return invalid(cat("more than ", kLongestChain, " policies extend each other"));
     }
-    const Node root = TRY(parse_document(name, *text));
+    Node root = TRY(parse_document(name, *text));
     const PathContext beside_file{parent_of(path), context.home};
     TRY(check_outline(root));
     if (const Node* parent = root.find("extends")) {
@@ -164,12 +177,12 @@ class Loader {
     } else {
       TRY(load("default", beside_file));
     }
-    return merge(root, beside_file);
+    return merge(std::move(root), beside_file);
   }
 
  private:
   static Result<> check_outline(const Node& root) {
-    if (root.find("defaultAction") != nullptr) {
+    if (is_seccomp_profile(root)) {
       return root.error("this is a seccomp profile, not a policy", "give it with --seccomp");
     }
     if (const Node* version = root.find("version")) {
@@ -182,15 +195,17 @@ class Loader {
                              "network", "image", "environment", "commands", "seccomp"});
   }
 
-  Result<> merge(const Node& root, const PathContext& context) {
+  Result<> merge(Node root, const PathContext& context) {
     for (const auto& [key, merge_section] : kSections) {
       if (const Node* section = root.find(key)) TRY(merge_section(*section, policy_, context));
     }
+    documents_.push_back(std::move(root));
     return {};
   }
 
   Policy policy_;
   std::vector<std::string> chain_;
+  std::vector<Node> documents_;
 };
 
 }  // namespace
@@ -200,9 +215,10 @@ std::string PathContext::resolve(std::string_view path) const {
 }
 
 Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,
-                           const PathContext& context) {
+                           const PathContext& context, std::vector<Node>* documents) {
   Loader loader(default_limits);
   TRY(loader.load(name_or_path, context));
+  if (documents != nullptr) *documents = loader.take_documents();
   return loader.take();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/document.h"
 #include "policy/policy.h"
 
 namespace sandboxd {
@@ -13,9 +14,10 @@ struct PathContext {
 };
 
 // Loads a built-in policy by name, or a file with all that it extends. A name is never looked up in
-// the current folder first, so a project cannot shadow a built-in policy.
+// the current folder first, so a project cannot shadow a built-in policy. `documents` gets each
+// that was read, parents first.
 Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,
-                           const PathContext& context);
+                           const PathContext& context, std::vector<Node>* documents = nullptr);
 // Replaces the policy's profile with "default" or a file in Docker's format.
 Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
                              const PathContext& context);

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/document.h"
+#include "policy/builtin.h"
 #include "policy/syscall_names.h"
 
 namespace sandboxd {
@@ -23,7 +24,7 @@ constexpr std::string_view kArchitecture = "arm64";
 template <class Value, std::size_t Count>
 using Names = std::array<std::pair<std::string_view, Value>, Count>;
 
-constexpr Names<std::uint32_t, 8> kActions{{
+constexpr Names<std::uint32_t, 9> kActions{{
     {"SCMP_ACT_ALLOW", SCMP_ACT_ALLOW},
     {"SCMP_ACT_ERRNO", SCMP_ACT_ERRNO(0)},
     {"SCMP_ACT_KILL", SCMP_ACT_KILL_THREAD},
@@ -33,6 +34,8 @@ constexpr Names<std::uint32_t, 8> kActions{{
     {"SCMP_ACT_LOG", SCMP_ACT_LOG},
     // Without a tracer the kernel answers ENOSYS. A workload could bring its own, so we do too.
     {"SCMP_ACT_TRACE", SCMP_ACT_ERRNO(ENOSYS)},
+    // The same without an agent, and the one listener is ours.
+    {"SCMP_ACT_NOTIFY", SCMP_ACT_ERRNO(ENOSYS)},
 }};
 
 constexpr Names<int, 7> kComparisons{{
@@ -44,6 +47,12 @@ constexpr Names<int, 7> kComparisons{{
     {"SCMP_CMP_GE", SCMP_CMP_GE},
     {"SCMP_CMP_MASKED_EQ", SCMP_CMP_MASKED_EQ},
 }};
+
+// As Go names them. A misspelt one would drop its rule in silence.
+constexpr std::array<std::string_view, 20> kArchitectures{
+    "386",         "x86",   "amd64",   "x32",     "arm",      "arm64",     "loong64",
+    "loongarch64", "mips",  "mipsle",  "mips64",  "mips64le", "mips64n32", "mipsel64n32",
+    "ppc",         "ppc64", "ppc64le", "riscv64", "s390",     "s390x"};
 
 Result<const Node*> require(const Node& object, std::string_view key) {
   const Node* member = object.find(key);
@@ -113,6 +122,11 @@ Result<bool> applies_here(const Node& rule) {
     if (filter == nullptr) continue;
     TRY(filter->expect_keys({"caps", "arches", "minKernel"}));
     if (!TRY(filter->strings("caps")).empty() && includes) applies = false;
+    for (const Node& arch : TRY(filter->list("arches"))) {
+      if (std::ranges::count(kArchitectures, arch.text) == 0)
+        return arch.error(cat("there is no architecture '", arch.text, "'"),
+                          suggest(arch.text, kArchitectures, "write it like amd64 or arm64"));
+    }
     const std::vector<std::string> arches = TRY(filter->strings("arches"));
     if (!arches.empty() && (std::ranges::count(arches, kArchitecture) > 0) != includes) {
       applies = false;
@@ -159,9 +173,12 @@ Result<> add_rules(const Node& node, SeccompProfile& profile) {
     if (!number && permissive && action != SCMP_ACT_ALLOW) {
       TRY(name.locate(check_syscall_name(name.text)));
     }
-    if (!number) continue;
+    if (!number) {
+      profile.unknown_names.push_back(name);
+      continue;
+    }
     for (const auto& alternative : alternatives(conditions)) {
-      profile.rules.push_back({*number, action, alternative});
+      profile.rules.push_back({*number, action, alternative, name.begin});
     }
   }
   return {};
@@ -170,7 +187,10 @@ Result<> add_rules(const Node& node, SeccompProfile& profile) {
 }  // namespace
 
 Result<SeccompProfile> parse_seccomp_profile(const std::string& name, std::string_view text) {
-  const Node root = TRY(parse_document(name, text));
+  const Node file = TRY(parse_document(name, text));
+  const Node& root = file.find("ociVersion") == nullptr
+                         ? file
+                         : *TRY(require(*TRY(require(file, "linux")), "seccomp"));
   // Only the native architecture ever runs, so the lists of others have no effect.
   TRY(root.expect_keys({"$schema", "comment", "defaultAction", "defaultErrno", "defaultErrnoRet",
                         "architectures", "archMap", "flags", "listenerPath", "listenerMetadata",
@@ -179,8 +199,27 @@ Result<SeccompProfile> parse_seccomp_profile(const std::string& name, std::strin
   profile.default_action =
       TRY(parse_action(*TRY(require(root, "defaultAction")), root.find("defaultErrno"),
                        root.find("defaultErrnoRet")));
+  profile.document = root.document;
+  profile.default_offset = root.find("defaultAction")->begin;
   for (const Node& rule : TRY(root.list("syscalls"))) TRY(add_rules(rule, profile));
   return profile;
+}
+
+Result<SeccompProfile> profile_of(const SeccompPolicy& policy) {
+  if (policy.profile_text.empty())
+    return parse_seccomp_profile("seccomp/default.json", builtin_seccomp_profile());
+  return parse_seccomp_profile(policy.profile_name, policy.profile_text);
+}
+
+bool is_seccomp_profile(const Node& root) {
+  return root.find("defaultAction") != nullptr || root.find("syscalls") != nullptr ||
+         root.find("ociVersion") != nullptr;
+}
+
+std::string_view name_of_comparison(int comparison) {
+  return std::ranges::find_if(kComparisons,
+                              [&](const auto& entry) { return entry.second == comparison; })
+      ->first;
 }
 
 }  // namespace sandboxd

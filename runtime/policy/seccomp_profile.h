@@ -2,7 +2,9 @@
 // this architecture, this kernel, and a process with no capabilities.
 #pragma once
 
+#include "base/document.h"
 #include "base/error.h"
+#include "policy/policy.h"
 
 namespace sandboxd {
 
@@ -20,13 +22,27 @@ struct SyscallRule {
   std::uint32_t action = 0;
   // All must hold.
   std::vector<ArgumentCondition> conditions;
+  // Of its name, in the profile's text.
+  std::size_t offset = 0;
 };
 
 struct SeccompProfile {
   std::uint32_t default_action = 0;
   std::vector<SyscallRule> rules;
+  // Those of other architectures and of newer kernels, and misspelt ones.
+  std::vector<Node> unknown_names;
+  std::shared_ptr<const DocumentText> document;
+  std::size_t default_offset = 0;
+
+  [[nodiscard]] std::string place_of(std::size_t offset) const {
+    return Node{.begin = offset, .document = document}.place();
+  }
 };
 
 Result<SeccompProfile> parse_seccomp_profile(const std::string& name, std::string_view text);
+Result<SeccompProfile> profile_of(const SeccompPolicy& policy);
+// A profile, or the config.json of an OCI bundle that has one.
+[[nodiscard]] bool is_seccomp_profile(const Node& root);
+[[nodiscard]] std::string_view name_of_comparison(int comparison);
 
 }  // namespace sandboxd

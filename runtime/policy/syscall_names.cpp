@@ -39,7 +39,10 @@ std::string syscall_name(int number) {
 }
 
 Result<> check_syscall_name(const std::string& name) {
-  if (syscall_number(name) || seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR) {
+  // Calls that only some architectures have, and that libseccomp 2.5.4 does not know.
+  constexpr std::array kElsewhere{"riscv_hwprobe", "set_tls", "uprobe", "uretprobe"};
+  if (syscall_number(name) || std::ranges::count(kElsewhere, name) > 0 ||
+      seccomp_syscall_resolve_name(name.c_str()) != __NR_SCMP_ERROR) {
     return {};
   }
   std::vector<std::string> names;

@@ -138,7 +138,9 @@ class Planner {
                  .mode = S_IFDIR | mode,
                  .writable = true});
     };
-    for (const char* path : {"/tmp", "/var/tmp", "/dev/shm"}) add(path, 01777);
+    for (const char* path : {"/tmp", "/dev/shm"}) add(path, 01777);
+    // An image's own is writable, and may be a link.
+    if (!project_.system) add("/var/tmp", 01777);
     // The home keeps its path, which toolchains have written into their scripts.
     const auto real_home = files_.real_path(caller_.home);
     const bool usable = real_home && *real_home != "/" && !is_kernel_folder(*real_home);

@@ -14,6 +14,8 @@ namespace sandboxd {
 // The names of the upper layers that a workspace keeps.
 inline constexpr const char* kProjectLayer = "project";
 inline constexpr const char* kGitLayer = "git";
+// One for each image follows this.
+inline constexpr const char* kSystemLayers = "system-";
 
 // A git repository whose files lie outside the project. Its paths are real ones.
 struct Repository {

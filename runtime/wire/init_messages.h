@@ -95,10 +95,11 @@ struct CommandExited {
   std::uint64_t cpu_microseconds = 0;
   std::uint64_t peak_resident_bytes = 0;
   std::vector<Denial> denials;
+  std::vector<int> used_syscalls;
   bool had_listener = true;
   bool descendants_remain = false;
   RECORD(CommandExited, wait_status, exec_errno, cpu_microseconds, peak_resident_bytes, denials,
-         had_listener, descendants_remain)
+         used_syscalls, had_listener, descendants_remain)
 };
 
 using ShepherdRequest = std::variant<Launch, ForwardSignal>;

@@ -40,6 +40,10 @@ struct Report {
   double wall_ms = 0;
   double cpu_ms = 0;
   std::uint64_t peak_memory_bytes = 0;
+  std::uint64_t peak_disk_bytes = 0;
+  std::uint64_t peak_tasks = 0;
+  // Whole only if the policy records calls.
+  std::vector<int> used_syscalls;
   std::vector<DeniedSyscall> denied_syscalls;
   std::vector<DeniedHost> denied_hosts;
   // What stopped the command and the option that would change it. Empty if nothing did.
@@ -51,9 +55,9 @@ struct Report {
   std::string workspace_id;
   // A line on what was kept, if this run made the workspace.
   std::string kept;
-  RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, denied_syscalls,
-         denied_hosts, reason, warnings, limits, enforced_by_cgroup, not_enforced, workspace_id,
-         kept)
+  RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, peak_disk_bytes,
+         peak_tasks, used_syscalls, denied_syscalls, denied_hosts, reason, warnings, limits,
+         enforced_by_cgroup, not_enforced, workspace_id, kept)
 
   // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

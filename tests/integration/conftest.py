@@ -10,7 +10,7 @@ from support.mcp import Server
 from support.servers import Lab
 from support.site import BUILD, Site
 
-PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp",
+PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp", "sandbox-policy",
             "tests/probes/call", "tests/probes/hog"]
 
 

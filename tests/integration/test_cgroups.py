@@ -152,3 +152,15 @@ def test_under_systemd_it_asks_for_a_delegated_scope(guest):
     finally:
         guest.as_user("sandbox-ctl stop")
         guest.as_root("rm -r /run/systemd/system")
+
+
+def test_egress_and_an_image_work_on_the_oldest_kernel(guest):
+    ok(guest.as_root("busybox ip link set lo up"))
+    printed = ok(guest.as_user(
+        "mkdir -p ../root/bin ../served && cp /bin/busybox ../root/bin && echo ok >../served/a;"
+        "busybox httpd -f -p 127.0.0.1:8000 -h ../served & server=$!;"
+        "until busybox nc 127.0.0.1 8000 </dev/null; do sleep 1; done;"
+        "sandbox-run --discard --allow-host demo.test:8000 --add-host demo.test:127.0.0.1"
+        " curl -s demo.test:8000/a;"
+        "sandbox-run --discard --rootfs ../root --as-root busybox id -u; kill $server"))
+    assert printed == "ok\n0\n"

@@ -156,7 +156,7 @@ def test_the_configuration_gives_the_defaults(site):
 def test_debug_logs_time_each_step(site):
     ok(site.run("true", env={"SANDBOX_MCP_DEBUG": "1"}))
     log = (site.state / "sandboxd.log").read_text()
-    assert all(step in log for step in ("namespaces", "mount", "loopback", "us,"))
+    assert all(step in log for step in ("namespaces", "mount", "network", "us,"))
 
 
 def test_the_log_is_rotated(site):

@@ -70,12 +70,17 @@ def tiny(site):
 
 def test_a_program_runs_in_an_image_that_is_copy_on_write(site, tiny):
     site.write("own", "project\n")
-    script = "cat /etc/name own; ls /usr; stat -c %a /bin/sh; echo changed >/etc/name; mv /usr /moved"
+    script = "cat /etc/name own; ls /usr; stat -c %a /bin/sh; echo new >/etc/name; mv /usr /moved"
     for _ in range(2):
         assert ok(site.sh(script, *tiny, "--discard")) == "tiny\nproject\nbin\n755\n"
     assert "kept" not in site.sh("true", *tiny).stderr
     assert "--continue" in site.sh("mkdir /new; echo kept >/new/file", *tiny).stderr
     assert ok(site.sh("cat /new/file", "--continue")) == "kept\n"
+    for change in ("rm /etc/name", "mkdir /empty"):
+        assert "--continue" in site.sh(change, *tiny).stderr
+    ok(site.ctl("rootfs", "rm", "tiny"))
+    ok(import_tarball(site, "tiny", archive(system() | {"newer": b""})))
+    assert "another version" in site.sh("true", "--continue").stderr
 
 
 def test_root_inside_has_no_capability_and_is_not_the_hosts(site, tiny):

@@ -1,6 +1,7 @@
 """Egress, and ports. Every server is the test's own, on the loopback of its own namespace."""
 
 import base64
+import errno
 import hashlib
 import json
 import os
@@ -132,10 +133,11 @@ def test_the_host_header_and_the_server_name_must_match(site, lab):
     lab.http(80)
     lab.http(443, certificate=make_certificate(site, "other.test"))
     flags = allow("demo.test")
-    sent = [get("demo.test") * 2, get("other.test"), get("demo.test") + get("second.test"),
-            get("demo.test", "Upgrade: x\r\n") + get("third.test"), b"SSH-2.0-x\r\n\r\n"]
+    sent = [get("demo.test", "Upgrade: h2c\r\n") * 2, get("other.test"),
+            get("demo.test") + get("second.test"),
+            get("demo.test", "Upgrade: websocket\r\n") + get("third.test"), b"SSH-2.0-x\r\n\r\n"]
     got, report = talk(site, f"[talk('demo.test', 80, each) for each in {sent}]", *flags)
-    assert got[0].count(b"200 OK") == 2
+    assert got[0].count(b"200 OK") == 2 and "Upgrade" not in lab.requests[0][1]
     assert {headers["Host"] for _, headers in lab.requests} == {"demo.test"}
     assert denied(report) == {(f"{name}.test", 80) for name in ("other", "second", "third", "demo")}
     lab.requests.clear()
@@ -194,7 +196,9 @@ def test_the_hosts_proxy_is_used_and_its_password_stays_outside(site, lab):
     assert got[0].endswith(b"ok") and (got[1], got[3], got[4]) == (b"ok", b"direct", False)
     assert [request.split("\r")[0] for request in seen] == [
         "GET http://a.test/ HTTP/1.1", "CONNECT a.test:22 HTTP/1.1", "CONNECT no.test:22 HTTP/1.1"]
-    assert all(base64.b64encode(b"me:p@ss").decode() in request for request in seen)
+    trace = get("a.test").replace(b"GET", b"TRACE")
+    assert talk(site, f"talk('a.test', 80, {trace})", "--allow-host", "a.test")[1]["denied_hosts"]
+    assert all(base64.b64encode(b"me:p@ss").decode() in request for request in seen[:3])
     assert "address_check_behind_proxy" in report["limits"]["not_enforced"]
     assert "it answered HTTP/1.1 403" in report["warnings"][0]
     refused(site.run("--allow-host", "a.test", "true", env={"https_proxy": "socks5://x"}),
@@ -245,7 +249,8 @@ def test_junk_a_slow_hello_and_a_flood_are_bounded(site, lab):
                          """
 import contextlib, os, socket
 dns = socket.socket(type=socket.SOCK_DGRAM)
-for size in range(600): dns.sendto(b'id\\0\\0\\0\\1' * (size % 2) + os.urandom(size), ('198.18.0.1', 53))
+for size in range(600):
+    dns.sendto(b'id\\0\\0\\0\\1' * (size % 2) + os.urandom(size), ('198.18.0.1', 53))
 address, held = socket.gethostbyname('demo.test'), []
 for _ in range(400):
     with contextlib.suppress(OSError):
@@ -269,7 +274,8 @@ def test_the_gateway_is_confined_and_is_replaced_if_it_dies(site, lab):
     worker, = [pid for pid in descendants(site.daemon_pid(), 1)
                if Path(f"/proc/{pid}/comm").read_text() == "sandbox-gateway\n"]
     status = Path(f"/proc/{worker}/status").read_text()
-    assert "Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status and "Uid:\t0" not in status
+    assert "Seccomp:\t2" in status and "CapEff:\t0000000000000000" in status
+    assert "Uid:\t0" not in status
     os.kill(worker, signal.SIGKILL)
     wait_until(lambda: not Path(f"/proc/{worker}").exists())
     assert server.sh("curl -s demo.test") == "ok"
@@ -303,3 +309,22 @@ def test_a_malformed_rule_is_refused_as_the_policy_loads(site):
     for network in ({"allow": ["a..test"]}, {"deny": ["a.test\0"]}, {"host_ports": [70000]},
                     {"hosts": {"a.test": "fe80::1%eth0"}}):
         refused(site.run("--policy", site.policy(network=network), "true"), "policy.json:1:")
+
+
+def test_an_early_refusal_reaches_a_client_that_is_still_sending(site, lab):
+    lab.tcp(7000, lambda connection: connection.recv(1) and connection.sendall(b"413"))
+    assert ok(site.python("""
+import contextlib, socket
+for _ in range(10):
+    s = socket.create_connection(('127.0.0.1', 7000))
+    with contextlib.suppress(OSError): s.sendall(bytes(30 << 20))
+    print(s.recv(9).decode())""", "--host-port", "7000")) == "413\n" * 10
+
+
+def test_a_port_is_published_only_for_the_server_that_asks(site, lab):
+    for flags in ([], ["--publish", "7003"], []):
+        server = Server(site, *flags)
+        server.sh("true")
+        with socket.socket() as probe:
+            assert (probe.connect_ex(("127.0.0.1", 7003)) != errno.ECONNREFUSED) is bool(flags)
+        server.close()

@@ -68,8 +68,10 @@ def test_the_running_kernel_imports_what_is_installed(site, index, bare_python, 
     assert server.ok("install_package", package_name="tiny",
                      version="1.0")["installed"] == ["tiny==1.0"]
     assert server.value("import tiny; v, tiny.version") == (1, "1.0")
+    newer = server.ok("install_package", package_name="tiny")
+    assert newer["installed"] == ["tiny==2.0"] and "reset" in newer["warnings"][0]
     python = "python3" if place == "workspace" else ".venv/bin/python"
-    assert server.sh(f"{python} -c 'import tiny; print(tiny.version)'") == "1.0\n"
+    assert server.sh(f"{python} -c 'import tiny; print(tiny.version)'") == "2.0\n"
     assert not list(site.top.glob("bare/**/tiny*")) and not list(site.project.glob("**/tiny*"))
     assert server.ok("install_package", package_name="tiny",
                      manager="npm")["installed"] == ["tiny@1.0.0"]
@@ -85,7 +87,7 @@ def test_with_the_network_off_it_names_the_option(server):
 
 def opened(site, names, **options):
     """Only the gateway's own DNS is asked, and nothing is connected to."""
-    script = f"for name in {' '.join(names)}; do getent ahostsv4 $name >/dev/null && echo $name; done; true"
+    script = f"for n in {' '.join(names)}; do getent ahostsv4 $n >/dev/null && echo $n; done; :"
     return ok(site.sh(script, "--allow-packages", **options)).split()
 
 
@@ -121,3 +123,25 @@ def test_a_tools_own_default_is_opened_but_never_the_projects(site, lab):
                    "PATH": f"{site.project}/.venv/bin:{site.top}/tools/bin:/usr/bin:/bin"}
     assert opened(site, ["usual.test", "files.usual.test", "planted.test"], env=environment) == [
         "usual.test", "files.usual.test"]
+
+
+def test_no_setting_is_dropped_in_favour_of_a_default(site, lab):
+    site.write(site.home / ".npmrc", "registry=${OWN}/npm\n")
+    site.write(site.home / ".cargo/config.toml",
+               "[registries]\ncorp = { index = 'https://corp.test/', token = 'hunter2' }\n")
+    passed = ok(site.sh("echo $PIP_INDEX_URL $GOPROXY; cat ~/.npmrc /.cargo/config.toml",
+                        "--allow-packages", env={
+                            "PIP_INDEX_URL": "https://me:hunter,2@pip.test/s",
+                            "GOPROXY": "https://go.test|direct", "OWN": "https://own.test"}))
+    assert passed.split("\n") == [
+        "https://pip.test/s https://go.test|direct", "registry=https://own.test/npm",
+        'registries.corp.index = "https://corp.test/"', ""]
+
+
+def test_a_login_in_apts_sources_is_covered(site, lab):
+    site.write(site.top / "sources/own.list", "deb https://me:hunter2@apt.test/ x main\n")
+    finished = site.with_mounts(
+        f"mount --bind {site.top}/sources /etc/apt/sources.list.d",
+        "sandbox-run --allow-packages sh -c "
+        "'getent ahostsv4 apt.test >/dev/null && cat /etc/apt/sources.list.d/*'")
+    assert ok(finished) == "deb https://apt.test/ x main\n"

@@ -54,7 +54,7 @@ def test_completion_and_history_on_a_real_terminal(site, request, environment, p
             terminal.type("\r")
         assert ("\x1b[" in terminal.expect("1235")) or environment != "science"
         terminal.expect(prompt)
-        terminal.type("\x04")
+        terminal.type("exit()\r")
         assert terminal.process.wait(PATIENCE) == 0
     with Terminal(site, *command) as terminal:
         terminal.expect(prompt)

@@ -20,7 +20,7 @@ def home(): return flask.render_template('home.html', text=greeting.text)
 if __name__ == '__main__':
     app.run(host='0.0.0.0', port=5000, debug=True)
 """
-STREAMLIT = "import streamlit as st\nst.title(f'The answer is {6 * 7}')\nst.slider('Pick', 0, 9, 4)"
+STREAMLIT = "import streamlit as st\nst.title('Demo')\nst.slider(f'The answer is {6 * 7}', 0, 9, 4)"
 
 
 @pytest.fixture
@@ -89,3 +89,10 @@ def test_an_export_runs_by_itself(site, server, science, kind, code):
     site.spawn(science, *command.split(), cwd=folder, env={"PATH": os.fspath(Path(science).parent)})
     wait_until(lambda: can_connect(8000))
     assert ("42" if kind == "flask" else "<html") in fetch("http://127.0.0.1:8000/")
+
+
+@pytest.mark.only_user
+def test_an_export_has_the_projects_own_app_module(site, server):
+    site.write("app.py", "import flask\ndef create_app(): return flask.Flask('own')")
+    exported = server.ok("export_web_app", code="from app import create_app")
+    assert {"app.py", "start_app.py"} <= set(exported["files"])

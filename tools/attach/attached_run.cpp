@@ -1,5 +1,6 @@
 #include "tools/attach/attached_run.h"
 
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "tools/attach/input_relay.h"
 #include "tools/attach/output_relay.h"
 #include "tools/attach/user_terminal.h"
@@ -175,6 +177,28 @@ class AttachedRun {
 };
 
 }  // namespace
+
+Result<RunRequest> request_from_here(Caller caller, std::vector<std::string> arguments) {
+  RunRequest request;
+  request.project = TRY(current_folder());
+  request.publish = std::exchange(caller.policy.publish, {});
+  request.caller = std::move(caller);
+  struct stat here{};
+  TRY(check(stat(".", &here), "the current folder"));
+  request.project_id = id_of(here);
+
+  rlimit open_files{};
+  getrlimit(RLIMIT_NOFILE, &open_files);
+  rlimit stack{};
+  getrlimit(RLIMIT_STACK, &stack);
+  request.command = {.arguments = std::move(arguments),
+                     .umask = umask(0),
+                     .open_files = open_files.rlim_cur,
+                     .stack_bytes = stack.rlim_cur,
+                     .niceness = getpriority(PRIO_PROCESS, 0)};
+  umask(request.command.umask);
+  return request;
+}
 
 Result<FinishedRun> run_attached(const Fd& daemon, RunRequest request, bool quiet) {
   return AttachedRun(daemon, quiet).run(std::move(request));

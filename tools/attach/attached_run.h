@@ -15,6 +15,9 @@ struct FinishedRun {
   void pass_interrupt_on() const;
 };
 
+// To run in the current folder, with this process's umask, limits and niceness.
+Result<RunRequest> request_from_here(Caller caller, std::vector<std::string> arguments);
+
 // Sends the request with this process's streams and terminal, and stands in for the command until
 // it ends: relays its streams, forwards signals, and stops when it is stopped.
 Result<FinishedRun> run_attached(const Fd& daemon, RunRequest request, bool quiet);

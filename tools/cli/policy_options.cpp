@@ -105,9 +105,10 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::str
   }
   for (const std::string& path : hide_) policy.hide.push_back(paths.resolve(path));
   for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
-  TRY(resolve_network(policy, paths, std::move(projects)));
+
   if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));
   policy.image.as_root = policy.image.as_root || as_root_;
+  TRY(resolve_network(policy, paths, std::move(projects)));
   return policy;
 }
 

@@ -40,6 +40,9 @@ Result<int> list(const Locations& locations, const Options& options) {
 }
 
 Result<int> import_image(const Locations& locations, const Options& options) {
+  if (struct stat status{}; stat(options.path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode))
+    return invalid(options.path + " is a pipe, and an archive is read twice",
+                   "save it to a file first");
   const std::string path = TRY(real_path(options.path));
   TRY(ask<Images>(locations, ImageRequest{ImageAction::add, options.name, path, path}));
   print(options.name + "\n");

@@ -1,4 +1,3 @@
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -68,37 +67,23 @@ Result<bool> parse(Arguments arguments, Options& options) {
 }
 
 Result<RunRequest> make_request(const Options& options, const Locations& locations) {
-  const std::string project = TRY(current_folder());
-  RunRequest request{.project = project,
-                     .workspace_id = options.workspace.value_or(""),
-                     .continue_latest = options.continue_latest};
-  request.caller = make_caller(TRY(options.policy.resolve(locations, request.project)), locations);
-  request.publish = std::exchange(request.caller.policy.publish, {});
-  struct stat here{};
-  TRY(check(stat(".", &here), "the current folder"));
-  request.project_id = id_of(here);
+  Policy policy = TRY(options.policy.resolve(locations, TRY(current_folder())));
+  RunRequest request =
+      TRY(request_from_here(make_caller(std::move(policy), locations), options.command));
+  request.workspace_id = options.workspace.value_or("");
+  request.continue_latest = options.continue_latest;
+  request.command.folder = options.folder.value_or("");
   if (options.discard) request.changes = ChangeMode::discard;
   if (options.write) request.changes = ChangeMode::write;
-  rlimit open_files{};
-  getrlimit(RLIMIT_NOFILE, &open_files);
-  rlimit stack{};
-  getrlimit(RLIMIT_STACK, &stack);
-  request.command = {.arguments = options.command,
-                     .folder = options.folder.value_or(""),
-                     .umask = umask(0),
-                     .open_files = open_files.rlim_cur,
-                     .stack_bytes = stack.rlim_cur,
-                     .niceness = getpriority(PRIO_PROCESS, 0)};
-  umask(request.command.umask);
   return request;
 }
 
 // A workspace that this run made is removed, unless something in it was left out.
-Result<> apply_changes(const Fd& daemon, const Options& options, Report& report) {
+Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, Report& report) {
   const ApplyRequest request{.workspace_id = report.workspace_id};
   const Applied applied = TRY(call<Applied>(daemon, request));
   TRY(report_applied(request, applied, options.quiet));
-  if (std::exchange(report.kept, {}).empty() || !applied.skipped.empty() ||
+  if (std::exchange(report.kept, {}).empty() || in_image || !applied.skipped.empty() ||
       applied.ignored_files > 0 || applied.git_changed || !applied.warnings.empty())
     return {};
   TRY(call<Removed>(daemon, RemoveWorkspaceRequest{std::exchange(report.workspace_id, {})}));
@@ -120,13 +105,14 @@ Result<int> run(Arguments arguments) {
         open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
   }
   const Fd daemon = early ? std::move(*early) : TRY(connect_to_daemon(locations));
+  const bool in_image = !request.caller.policy.image.rootfs.empty();
   FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
   Report& report = finished.report;
   if (!options.quiet) {
     for (const std::string& warning : finished.unprinted) print_note(warning);
   }
   const bool applies = options.apply && report.exit_status() == 0 && !report.workspace_id.empty();
-  const Result<> applied = applies ? apply_changes(daemon, options, report) : Result<>();
+  const Result<> applied = applies ? apply_changes(daemon, options, in_image, report) : Result<>();
   for (const std::string& line : {report.kept, report.reason}) {
     if (!options.quiet && !line.empty()) print_note(line);
   }

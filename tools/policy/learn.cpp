@@ -1,0 +1,204 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "policy/limit_settings.h"
+#include "policy/syscall_names.h"
+#include "tools/attach/attached_run.h"
+#include "tools/policy/commands.h"
+#include "tools/policy/policy_json.h"
+#include "wire/client.h"
+
+namespace sandboxd {
+namespace {
+
+// Without some allowed host there is no gateway, and so nothing that sees the names that are tried.
+constexpr const char* kUnusedHost = "learning.invalid";
+
+Result<Report> run_recording(Policy policy, const Locations& locations, const Arguments& command) {
+  policy.seccomp.records_calls = true;
+  if (!policy.network.has_egress()) policy.network.allow.push_back({kUnusedHost});
+  RunRequest request = TRY(request_from_here(make_caller(std::move(policy), locations), command));
+  request.changes = ChangeMode::discard;
+  const FinishedRun finished =
+      TRY(run_attached(TRY(connect_to_daemon(locations)), std::move(request), true));
+  finished.pass_interrupt_on();
+  return finished.report;
+}
+
+// The policy's own rules for the calls that were made, so that nothing is wider than it was.
+Result<std::vector<SyscallRule>> rules_for(const Policy& policy, const Report& report) {
+  LoadedPolicy base{.profile = TRY(profile_of(policy.seccomp))};
+  base.without_fixed_rules = TRY(compile_without_fixed_rules(policy.seccomp));
+  std::set<int> used(report.used_syscalls.begin(), report.used_syscalls.end());
+  for (const char* name : kUnrecordedCalls) used.insert(syscall_number(name).value());
+  std::vector<SyscallRule> rules;
+  for (const int syscall : used) {
+    const auto answer = evaluate_without_arguments(base.without_fixed_rules,
+                                                   {.nr = syscall, .arch = kNativeArchitecture});
+    if (answer && lets_through(*answer)) rules.push_back({syscall, SECCOMP_RET_ALLOW});
+    if (answer) continue;
+    if (lets_through(base.profile.default_action))
+      return invalid(cat("the profile allows ", syscall_name(syscall),
+                         " except for some arguments, which a tight one cannot say"),
+                     "learn under the default profile");
+    std::ranges::copy_if(base.profile.rules, std::back_inserter(rules),
+                         [&](const SyscallRule& rule) {
+                           return rule.syscall == syscall && lets_through(rule.action);
+                         });
+  }
+  // A library that is told that a call does not exist falls back, where EPERM would stop it.
+  for (const DeniedSyscall& denied : report.denied_syscalls) {
+    const int number = syscall_number(denied.name).value_or(-1);
+    if (evaluate_without_arguments(base.without_fixed_rules,
+                                   {.nr = number, .arch = kNativeArchitecture}) ==
+        (SECCOMP_RET_ERRNO | ENOSYS))
+      rules.push_back({number, SECCOMP_RET_ERRNO | ENOSYS});
+  }
+  return rules;
+}
+
+// Short runs are hardly sampled, hence the floors. None goes past what it was learned under.
+Limits limits_for(const Limits& ceiling, const Report& report) {
+  Limits limits = ceiling;
+  limits.memory =
+      std::min(ceiling.memory, std::bit_ceil(std::max(64 * kMiB, 2 * report.peak_memory_bytes)));
+  limits.disk =
+      std::min(ceiling.disk, std::bit_ceil(std::max(limits.memory, 2 * report.peak_disk_bytes)));
+  limits.pids =
+      std::min(ceiling.pids, std::bit_ceil(std::max<std::uint64_t>(64, 2 * report.peak_tasks)));
+  const Millis time =
+      std::chrono::seconds(10) * (1 + static_cast<int>(report.wall_ms * 5 / 10'000));
+  limits.timeout = std::min(ceiling.timeout.value_or(time), time);
+  return limits;
+}
+
+void add_hosts(NetworkPolicy& network, const Report& report) {
+  for (const DeniedHost& denied : report.denied_hosts) {
+    const auto rule = parse_allowed_host(denied.target());
+    // What was allowed and yet denied ran into one of the gateway's own checks.
+    if (rule && !network.denies_by_name(denied.host, denied.port) &&
+        !network.allows(denied.host, denied.port)) {
+      network.allow.push_back(*rule);
+      print_note(cat("granted ", denied.target(),
+                     ", which this run could not reach; to learn what follows, run it again with "
+                     "--allow-host ",
+                     denied.target()));
+    } else {
+      print_note("not granted: the host " + denied.target());
+    }
+  }
+}
+
+// Adds the lists of `more`, and takes its other values where `into` has none.
+void merge_settings(OrderedJson& into, const OrderedJson& more) {
+  if (more.is_object()) {
+    for (const auto& [key, value] : more.items()) {
+      OrderedJson merged = into.is_object() ? into.value(key, OrderedJson()) : OrderedJson();
+      merge_settings(merged, value);
+      if (!merged.is_null()) into[key] = std::move(merged);
+    }
+  } else if (more.is_array() && !more.empty()) {
+    std::set<OrderedJson> all(more.begin(), more.end());
+    all.insert(into.begin(), into.end());
+    into = all;
+  } else if (into.is_null() && !more.is_array()) {
+    into = more;
+  }
+}
+
+// What the default policy has anyway is left out.
+Result<OrderedJson> settings_of(Policy policy) {
+  const Policy usual = TRY(load_policy("default", {}, {}));
+  std::erase_if(policy.protect_on_apply, [&](const auto& entry) {
+    return std::ranges::count(usual.protect_on_apply, entry) > 0;
+  });
+  std::erase_if(policy.keep_variables, [&](const auto& entry) {
+    return std::ranges::count(usual.keep_variables, entry) > 0;
+  });
+  std::erase_if(policy.set_variables, [&](const auto& entry) {
+    return std::ranges::count(usual.set_variables, entry) > 0;
+  });
+  OrderedJson json = policy_json(policy);
+  json.erase("limits");
+  return json;
+}
+
+Result<std::optional<LoadedPolicy>> load_earlier(const std::optional<std::string>& file) {
+  if (file)
+    TRY(check(access(parent_of(TRY(paths_here()).resolve(*file)).c_str(), W_OK), "write beside ",
+              *file));
+  if (!file || trim(read_file(*file).value_or(path_exists(*file) ? "unreadable" : "")).empty())
+    return std::nullopt;
+  LoadedPolicy earlier = TRY(LoadedPolicy::load(TRY(paths_here()).resolve(*file)));
+  const Node* seccomp = earlier.documents.back().find("seccomp");
+  const Node* profile = seccomp == nullptr ? nullptr : seccomp->find("profile");
+  if (profile == nullptr || profile->type != Node::Type::object ||
+      lets_through(earlier.profile.default_action))
+    return fail(ErrorKind::conflict, *file + " exists, and is not a learned policy",
+                "name another file");
+  return earlier;
+}
+
+Result<OrderedJson> learned_json(Policy policy, const Report& report,
+                                 const std::optional<LoadedPolicy>& earlier) {
+  std::vector<SyscallRule> rules = TRY(rules_for(policy, report));
+  Limits limits = limits_for(policy.limits, report);
+  OrderedJson json{{"version", 1}, {"extends", "default"}};
+  if (earlier) {
+    json = json_of(earlier->documents.back());
+    std::ranges::copy(earlier->profile.rules, std::back_inserter(rules));
+    const Limits& before = earlier->policy.limits;
+    limits = {.memory = std::max(limits.memory, before.memory),
+              .pids = std::max(limits.pids, before.pids),
+              .disk = std::max(limits.disk, before.disk),
+              .timeout = before.timeout ? std::max(limits.timeout, before.timeout) : std::nullopt};
+  }
+  for (const LimitSetting& limit : limit_settings()) {
+    if (std::ranges::count(std::array{"memory", "pids", "disk", "timeout"}, limit.name) > 0)
+      json["limits"][std::string(limit.name)] = limit.get(limits);
+  }
+  add_hosts(policy.network, report);
+  merge_settings(json, TRY(settings_of(std::move(policy))));
+  json["seccomp"]["profile"] =
+      profile_json(earlier ? earlier->profile.default_action : SECCOMP_RET_ERRNO | EPERM, rules);
+  return json;
+}
+
+}  // namespace
+
+Result<int> learn_policy(const PolicyOptions& options, const std::optional<std::string>& file,
+                         const Arguments& command) {
+  if (command.empty())
+    return invalid("there is no command to run", "see sandbox-policy learn --help");
+  const Locations locations = TRY(Locations::from_environment());
+  const Policy policy = TRY(options.resolve(locations, TRY(current_folder())));
+  const std::optional<LoadedPolicy> earlier = TRY(load_earlier(file));
+  // Standard output is then the policy's alone.
+  const Fd output = TRY(own(dup(STDOUT_FILENO), "copy stdout"));
+  if (!file) dup2(STDERR_FILENO, STDOUT_FILENO);
+
+  const Report report = TRY(run_recording(policy, locations, command));
+  if (!report.reason.empty() && report.denied_hosts.empty()) print_note(report.reason);
+  if (report.used_syscalls.empty())
+    return fail(
+        ErrorKind::execution, "no syscall was seen, so nothing was learned",
+        "see that the command starts, and that sandbox-ctl doctor finds a seccomp listener");
+  if (report.exit_status() != 0)
+    print_note(cat("the command ended with status ", report.exit_status(),
+                   ", so it may need more than was learned"));
+  for (const DeniedSyscall& denied : report.denied_syscalls)
+    print_note("not granted: the syscall " + denied.name);
+
+  const std::string text = readable_text(TRY(learned_json(policy, report, earlier)));
+  TRY(file ? replace_file(TRY(paths_here()).resolve(*file), text, Durability::survives_power_cut)
+           : write_all(output.get(), text));
+  return report.exit_status();
+}
+
+}  // namespace sandboxd

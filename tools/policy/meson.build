@@ -1,0 +1,10 @@
+policy_tool_sources = files(
+  'check.cpp',
+  'diff.cpp',
+  'explain.cpp',
+  'learn.cpp',
+  'loaded_policy.cpp',
+  'main.cpp',
+  'policy_json.cpp',
+  'show.cpp',
+)
