@@ -1,5 +1,7 @@
 #include "policy/policy_file.h"
 
+#include <linux/seccomp.h>
+
 #include <algorithm>
 
 #include "base/document.h"
@@ -39,6 +41,8 @@ Result<> merge_filesystem(const Node& node, Policy& policy, const PathContext& c
   }
   for (const Node& path : TRY(node.list("hide"))) {
     if (TRY(path.string()).empty()) return path.error("the path is empty");
+    if (path.text.contains('*'))
+      return path.error("a pattern would hide nothing", "name each path, or the folder");
     policy.hide.push_back(expand_home(path.text, context.home));
   }
   add_all(policy.protect_on_apply, TRY(node.strings("protect_on_apply")));
@@ -62,6 +66,15 @@ Result<> merge_environment(const Node& node, Policy& policy, const PathContext& 
   return {};
 }
 
+// A profile that is chosen later overrides an inherited `allow` of what it denies by name.
+void drop_overruled(SeccompPolicy& seccomp, const SeccompProfile& profile) {
+  for (const SyscallRule& rule : profile.rules) {
+    if (!seccomp.allow.empty() && rule.action != SECCOMP_RET_ALLOW &&
+        rule.action != SECCOMP_RET_LOG)
+      std::erase(seccomp.allow, syscall_name(rule.syscall));
+  }
+}
+
 // What comes before it is blanked, so that its places stay those of the file.
 Result<> use_profile_within(const Node& profile, SeccompPolicy& seccomp) {
   seccomp.profile_name = profile.document->name;
@@ -69,7 +82,7 @@ Result<> use_profile_within(const Node& profile, SeccompPolicy& seccomp) {
   std::ranges::replace_if(
       std::span(seccomp.profile_text).first(profile.begin),
       [](char letter) { return letter != '\n'; }, ' ');
-  TRY(parse_seccomp_profile(seccomp.profile_name, seccomp.profile_text));
+  drop_overruled(seccomp, TRY(parse_seccomp_profile(seccomp.profile_name, seccomp.profile_text)));
   return {};
 }
 
@@ -229,7 +242,7 @@ Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
   if (name_or_path == "default") return {};
   std::string text = TRY(in_context(read_file(context.resolve(name_or_path), kLargestFile),
                                     "cannot read the seccomp profile"));
-  TRY(parse_seccomp_profile(name_or_path, text));
+  drop_overruled(policy.seccomp, TRY(parse_seccomp_profile(name_or_path, text)));
   policy.seccomp.profile_name = name_or_path;
   policy.seccomp.profile_text = std::move(text);
   return {};

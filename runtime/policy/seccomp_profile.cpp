@@ -164,6 +164,7 @@ Result<> add_rules(const Node& node, SeccompProfile& profile) {
     if (!names.empty()) return only->error("a rule has 'name' or 'names', not both");
     names = std::span(only, 1);
   }
+  if (names.empty() && node.find("names") == nullptr) return node.error("'names' is missing");
   if (!TRY(applies_here(node))) return {};
   for (const Node& name : names) {
     const auto number = syscall_number(TRY(name.string()));

@@ -65,10 +65,13 @@ def test_denied_commands_are_refused(site):
     refused(site.run("--policy", pasted, "true"), "no-break space")
     server = Server(site, "--policy", policy)
     for command in ("true && A=1 env git  'push'", "bash -ec 'x=$(git push)'",
-                    "if :; then rm -rf /; fi"):
+                    "if :; then rm -rf /; fi",
+                    "echo # it's\ngit push", 'echo "$(git push)"', ">/dev/null git push>&2",
+                    "timeout -s KILL 5 git push", "bash -c -- 'eval git push'"):
         assert server.error("shell_execute", command=command)["type"] == "SecurityViolationError"
     assert server.sh("echo git push; echo 'a; git push'; git pushy 2>&-; rm -rf /tmp/x") == (
         "git push\na; git push\n")
+    assert server.sh("cat <<'E' # (git push)\ngit push\nE\n") == "git push\n"
     assert server.value("'git push'") == "git push"
     assert "commands.deny" in ok(site.ctl("history", "--type", "security"))
 
@@ -143,7 +146,7 @@ def test_diff_compares_what_is_permitted_and_show_loads_again(site):
     assert ok(tool(site, "diff", PODMAN, exported)) == ""
     finished = tool(site, "diff", "strict", policy)
     assert (finished.returncode, finished.stdout) == (
-        1, "+ network.allow a.test\nptrace: errno EPERM -> allow\n")
+        1, "+ network.allow a.test:80\n+ network.allow a.test:443\nptrace: errno EPERM -> allow\n")
 
     def up_to(operator, value, name):
         return profile(site, {"names": ["dup"], "action": "SCMP_ACT_ALLOW",
@@ -217,3 +220,36 @@ def test_an_oci_bundles_config_is_a_profile(site):
         "defaultAction": "SCMP_ACT_ALLOW",
         "syscalls": [{"names": ["uname"], "action": "SCMP_ACT_NOTIFY"}]}}}))
     assert os.strerror(38) in site.run("--seccomp", "config.json", "uname").stderr
+
+
+@pytest.mark.only_user
+def test_diff_sees_masks_together_and_hosts_as_they_match(site):
+    def mmap(*masks):
+        return [{"names": ["mmap"], "action": "SCMP_ACT_ALLOW", "args": [
+            {"index": 2, "op": "SCMP_CMP_MASKED_EQ", "value": mask}]} for mask in masks]
+
+    assert tool(site, "diff", profile(site, *mmap(1, 2, 4)), profile(site, *mmap(0), name="all")
+                ).stdout == "mmap(0, 0, 7): errno EPERM -> allow\n"
+    ok(tool(site, "diff", site.policy("a", network={"allow": ["*.a.test", "x.a.test"]}),
+            site.policy("b", network={"allow": ["*.a.test"]})))
+
+
+@pytest.mark.only_user
+def test_nothing_is_weaker_in_silence(site):
+    clone3 = {"names": ["clone3"], "action": "SCMP_ACT_ERRNO", "errnoRet": 38}
+    rules = json.loads(ok(tool(site, "export", "default", "--oci")))["syscalls"]
+    assert any("clone3" in rule["names"] and rule | clone3 == clone3 for rule in rules)
+    denial = profile(site, {"names": ["ptrace"], "action": "SCMP_ACT_ERRNO"},
+                     default="SCMP_ACT_ALLOW")
+    assert "denied ptrace" in site.run("--policy", "debug", "--seccomp", denial, "strace",
+                                       "true").stderr
+    refused(site.run("--policy", site.policy(filesystem={"hide": ["*.pem"]}), "true"), "pattern")
+
+    ok(tool(site, "learn", "--policy", "strict", "-o", "l.json", "true"))
+    learned = json.loads((site.project / "l.json").read_text())
+    assert learned["limits"]["cpus"] == "1"
+    learned["seccomp"]["profile"]["syscalls"].append({"names": ["uname"],
+                                                      "action": "SCMP_ACT_KILL"})
+    site.write("l.json", json.dumps(learned))
+    assert "which the file denies" in tool(site, "learn", "-o", "l.json", "uname").stderr
+    assert ok(tool(site, "explain", "l.json", "uname")).startswith("kill")

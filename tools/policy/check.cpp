@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/path.h"
-#include "policy/builtin.h"
 #include "policy/syscall_names.h"
 #include "tools/policy/commands.h"
 
@@ -34,7 +33,6 @@ class Checker {
   // False if there was an error.
   bool run(const PathContext& paths) {
     for (std::size_t index = 0; index < loaded_.documents.size(); ++index) {
-      if (builtin_policy(loaded_.documents[index].document->name)) continue;
       check_grants(loaded_.documents[index], paths);
       check_lists(index);
     }
@@ -108,7 +106,17 @@ class Checker {
       } else {
         warn_if_dangerous(entry.place(), entry.text);
         if (entry.text == "socket") warn_of_sockets(entry.place());
+        if (entry.text == "clone" || entry.text == "unshare")
+          warn(entry.place(),
+               cat("allowing all of ", entry.text,
+                   " leaves only the lack of a capability in the way of new namespaces"));
       }
+    }
+    for (const Node& entry : entries_of(loaded_.documents[index], "seccomp", "deny")) {
+      if (!syscall_number(entry.text))
+        warn(entry.place(),
+             cat("this architecture has no ", entry.text, ", so denying it does nothing here"));
+      if (entry.text == "exit_group") warn(entry.place(), "exit_group is shadowed by a fixed rule");
     }
   }
 

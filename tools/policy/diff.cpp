@@ -21,12 +21,35 @@ void list_facts(const OrderedJson& json, const std::string& path, std::set<std::
 
 void compare_settings(const Policy& before, const Policy& after, std::vector<std::string>& lines) {
   std::array<std::set<std::string>, 2> facts;
-  list_facts(policy_json(before), "", facts[0]);
-  list_facts(policy_json(after), "", facts[1]);
+  for (const Policy* policy : {&before, &after}) {
+    OrderedJson json = policy_json(*policy);
+    json["network"].erase("allow");
+    json["network"].erase("deny");
+    list_facts(json, "", facts.at(policy == &before ? 0 : 1));
+  }
   std::vector<std::string> differing;
   std::ranges::set_symmetric_difference(facts[0], facts[1], std::back_inserter(differing));
   for (const std::string& fact : differing)
     lines.push_back(cat(facts[0].contains(fact) ? "- " : "+ ", fact));
+}
+
+void compare_hosts(const NetworkPolicy& before, const NetworkPolicy& after,
+                   std::vector<std::string>& lines) {
+  std::set<std::string> patterns;
+  std::set<std::uint16_t> ports;
+  for (const NetworkPolicy* network : {&before, &after}) {
+    for (const HostRule& rule : network->allow) patterns.insert(rule.pattern);
+    for (const HostRule& rule : network->deny) patterns.insert(rule.pattern);
+    for (const std::uint16_t port : network->allowed_ports()) ports.insert(port);
+  }
+  // A pattern stands for the names under it that no other rule has, since none can have a '*'.
+  for (const std::string& pattern : patterns) {
+    for (const std::uint16_t port : ports) {
+      if (before.allows(pattern, port) != after.allows(pattern, port))
+        lines.push_back(
+            cat(after.allows(pattern, port) ? '+' : '-', " network.allow ", pattern, ':', port));
+    }
+  }
 }
 
 void compare_syscall(const LoadedPolicy& before, const LoadedPolicy& after, int syscall,
@@ -59,6 +82,7 @@ void compare_syscall(const LoadedPolicy& before, const LoadedPolicy& after, int 
 Result<int> diff_policies(const LoadedPolicy& before, const LoadedPolicy& after) {
   std::vector<std::string> lines;
   compare_settings(before.policy, after.policy, lines);
+  compare_hosts(before.policy.network, after.policy.network, lines);
   for (int syscall = 0; syscall <= kLastKnownSyscall; ++syscall) {
     if (syscall_number(syscall_name(syscall))) compare_syscall(before, after, syscall, lines);
   }

@@ -1,3 +1,4 @@
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -6,6 +7,7 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/folder.h"
 #include "base/path.h"
 #include "policy/limit_settings.h"
 #include "policy/syscall_names.h"
@@ -19,6 +21,7 @@ namespace {
 
 // Without some allowed host there is no gateway, and so nothing that sees the names that are tried.
 constexpr const char* kUnusedHost = "learning.invalid";
+constexpr const char* kDescription = "Written by sandbox-policy learn.";
 
 Result<Report> run_recording(Policy policy, const Locations& locations, const Arguments& command) {
   policy.seccomp.records_calls = true;
@@ -86,6 +89,7 @@ void add_hosts(NetworkPolicy& network, const Report& report) {
         !network.allows(denied.host, denied.port)) {
       network.allow.push_back(*rule);
       print_note(cat("granted ", denied.target(),
+                     denied.port ? "" : " (ports 80 and 443; the one that it wanted is unknown)",
                      ", which this run could not reach; to learn what follows, run it again with "
                      "--allow-host ",
                      denied.target()));
@@ -129,39 +133,64 @@ Result<OrderedJson> settings_of(Policy policy) {
   return json;
 }
 
-Result<std::optional<LoadedPolicy>> load_earlier(const std::optional<std::string>& file) {
-  if (file)
-    TRY(check(access(parent_of(TRY(paths_here()).resolve(*file)).c_str(), W_OK), "write beside ",
-              *file));
-  if (!file || trim(read_file(*file).value_or(path_exists(*file) ? "unreadable" : "")).empty())
-    return std::nullopt;
-  LoadedPolicy earlier = TRY(LoadedPolicy::load(TRY(paths_here()).resolve(*file)));
-  const Node* seccomp = earlier.documents.back().find("seccomp");
+// True if writing its rules anew would lose nothing.
+bool can_be_rewritten(const LoadedPolicy& earlier) {
+  const Node& root = earlier.documents.back();
+  const Node* description = root.find("description");
+  const Node* seccomp = root.find("seccomp");
   const Node* profile = seccomp == nullptr ? nullptr : seccomp->find("profile");
-  if (profile == nullptr || profile->type != Node::Type::object ||
-      lets_through(earlier.profile.default_action))
-    return fail(ErrorKind::conflict, *file + " exists, and is not a learned policy",
-                "name another file");
-  return earlier;
+  return description != nullptr && description->text == kDescription && profile != nullptr &&
+         profile->expect_keys({"defaultAction", "defaultErrnoRet", "syscalls"}) &&
+         earlier.profile.unknown_names.empty() && !lets_through(earlier.profile.default_action) &&
+         std::ranges::all_of(entries_of(*seccomp, "profile", "syscalls"), [](const Node& rule) {
+           return rule.expect_keys({"names", "action", "errnoRet", "args"}).has_value();
+         });
+}
+
+Result<std::optional<LoadedPolicy>> load_earlier(const std::string& path) {
+  TRY(check(access(parent_of(path).c_str(), W_OK), "write beside ", path));
+  if (trim(read_file(path).value_or(path_exists(path) ? "unreadable" : "")).empty())
+    return std::nullopt;
+  LoadedPolicy earlier = TRY(LoadedPolicy::load(path));
+  if (can_be_rewritten(earlier)) return earlier;
+  return fail(ErrorKind::conflict, path + " exists, and is not a learned policy",
+              "name another file");
+}
+
+// What its author has denied by name stays denied.
+void add_earlier_rules(std::vector<SyscallRule>& rules, const SeccompProfile& earlier) {
+  for (const SyscallRule& denial : earlier.rules) {
+    if (lets_through(denial.action)) continue;
+    if (std::erase_if(rules, [&](const SyscallRule& rule) {
+          return rule.syscall == denial.syscall && lets_through(rule.action);
+        }) > 0)
+      print_note(cat("not granted: the syscall ", syscall_name(denial.syscall),
+                     ", which the file denies"));
+  }
+  std::ranges::copy(earlier.rules, std::back_inserter(rules));
 }
 
 Result<OrderedJson> learned_json(Policy policy, const Report& report,
                                  const std::optional<LoadedPolicy>& earlier) {
   std::vector<SyscallRule> rules = TRY(rules_for(policy, report));
   Limits limits = limits_for(policy.limits, report);
-  OrderedJson json{{"version", 1}, {"extends", "default"}};
+  OrderedJson json{{"version", 1}, {"description", kDescription}, {"extends", "default"}};
   if (earlier) {
     json = json_of(earlier->documents.back());
-    std::ranges::copy(earlier->profile.rules, std::back_inserter(rules));
+    add_earlier_rules(rules, earlier->profile);
     const Limits& before = earlier->policy.limits;
-    limits = {.memory = std::max(limits.memory, before.memory),
-              .pids = std::max(limits.pids, before.pids),
-              .disk = std::max(limits.disk, before.disk),
-              .timeout = before.timeout ? std::max(limits.timeout, before.timeout) : std::nullopt};
+    limits.memory = std::max(limits.memory, before.memory);
+    limits.pids = std::max(limits.pids, before.pids);
+    limits.disk = std::max(limits.disk, before.disk);
+    limits.timeout = before.timeout ? std::max(limits.timeout, before.timeout) : std::nullopt;
   }
   for (const LimitSetting& limit : limit_settings()) {
-    if (std::ranges::count(std::array{"memory", "pids", "disk", "timeout"}, limit.name) > 0)
-      json["limits"][std::string(limit.name)] = limit.get(limits);
+    const std::string name(limit.name);
+    const bool is_measured =
+        std::ranges::count(std::array{"memory", "pids", "disk", "timeout"}, name) > 0;
+    const bool was_given =
+        limit.get(policy.limits) != limit.get(Limits{}) && !json["limits"].contains(name);
+    if (is_measured || was_given) json["limits"][name] = limit.get(limits);
   }
   add_hosts(policy.network, report);
   merge_settings(json, TRY(settings_of(std::move(policy))));
@@ -178,7 +207,8 @@ Result<int> learn_policy(const PolicyOptions& options, const std::optional<std::
     return invalid("there is no command to run", "see sandbox-policy learn --help");
   const Locations locations = TRY(Locations::from_environment());
   const Policy policy = TRY(options.resolve(locations, TRY(current_folder())));
-  const std::optional<LoadedPolicy> earlier = TRY(load_earlier(file));
+  const std::string path = file ? real_path(*file).value_or(TRY(paths_here()).resolve(*file)) : "";
+  if (file) TRY(load_earlier(path));
   // Standard output is then the policy's alone.
   const Fd output = TRY(own(dup(STDOUT_FILENO), "copy stdout"));
   if (!file) dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -195,8 +225,12 @@ Result<int> learn_policy(const PolicyOptions& options, const std::optional<std::
   for (const DeniedSyscall& denied : report.denied_syscalls)
     print_note("not granted: the syscall " + denied.name);
 
+  // Another run may have added to the file meanwhile.
+  const Folder locked = file ? TRY(Folder::open(parent_of(path))) : Folder();
+  if (file) TRY(check(flock(locked.get(), LOCK_EX), "lock the folder of ", path));
+  const std::optional<LoadedPolicy> earlier = file ? TRY(load_earlier(path)) : std::nullopt;
   const std::string text = readable_text(TRY(learned_json(policy, report, earlier)));
-  TRY(file ? replace_file(TRY(paths_here()).resolve(*file), text, Durability::survives_power_cut)
+  TRY(file ? replace_file(path, text, Durability::survives_power_cut)
            : write_all(output.get(), text));
   return report.exit_status();
 }

@@ -3,8 +3,10 @@
 #include <linux/sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <set>
 
@@ -48,6 +50,14 @@ void add_telling_values(const ArgumentCondition& condition, std::set<std::uint64
   }
 }
 
+// Several rules' masks may matter only together.
+void add_mixtures(std::uint64_t bits, std::set<std::uint64_t>& values) {
+  constexpr int kMostBits = 10;
+  values.insert(bits);
+  for (std::uint64_t part = bits; part != 0 && std::popcount(bits) <= kMostBits;)
+    values.insert(part = (part - 1) & bits);
+}
+
 }  // namespace
 
 Result<PathContext> paths_here() {
@@ -58,6 +68,9 @@ Result<PathContext> paths_here() {
 Result<LoadedPolicy> LoadedPolicy::load(const std::string& name) {
   const PathContext paths = TRY(paths_here());
   const Limits limits = TRY(load_config(TRY(Locations::from_environment()).config_file())).limits;
+  if (struct stat status{};
+      !builtin_policy(name) && stat(name.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
+    return invalid(name + " is not a regular file", "save it to one");
   const bool is_bare = is_bare_profile(name);
   LoadedPolicy loaded;
   loaded.policy = TRY(load_policy(is_bare ? "default" : name, limits, paths, &loaded.documents));
@@ -71,11 +84,16 @@ Result<LoadedPolicy> LoadedPolicy::load(const std::string& name) {
 
 std::vector<seccomp_data> LoadedPolicy::telling_calls(int syscall) const {
   std::array<std::set<std::uint64_t>, 6> values;
+  std::array<std::uint64_t, 6> masks{};
   for (const SyscallRule& rule : profile.rules) {
     if (rule.syscall != syscall) continue;
-    for (const ArgumentCondition& condition : rule.conditions)
+    for (const ArgumentCondition& condition : rule.conditions) {
       add_telling_values(condition, values.at(condition.index));
+      if (condition.comparison == SCMP_CMP_MASKED_EQ) masks.at(condition.index) |= condition.value;
+    }
   }
+  for (std::size_t index = 0; index < masks.size(); ++index)
+    add_mixtures(masks.at(index), values.at(index));
   for (const auto& [name, index, value] : kFixedCases) {
     if (syscall_number(name) == syscall) values.at(index).insert(value);
   }

@@ -46,8 +46,7 @@ std::set<std::string> rule_texts(const std::vector<HostRule>& rules) {
 }
 
 std::string written(const OrderedJson& json, std::size_t indent, std::size_t column) {
-  if (!json.is_structured())
-    return json.dump(-1, ' ', false, OrderedJson::error_handler_t::replace);
+  if (!json.is_structured()) return json.dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
   std::vector<std::string> parts;
   for (const auto& [key, value] : json.items()) {
     const std::string label = json.is_object() ? written(key, 0, 0) + ": " : "";

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "policy/syscall_names.h"
 #include "tools/policy/commands.h"
 #include "tools/policy/policy_json.h"
 
@@ -22,10 +23,21 @@ Result<int> export_bpf(const LoadedPolicy& loaded) {
 }
 
 Result<int> export_oci(const LoadedPolicy& loaded) {
-  if (!loaded.overrides().empty())
-    print_note("the profile lacks sandboxd's fixed rules; show lists where they matter");
-  TRY(write_all(STDOUT_FILENO,
-                readable_text(profile_json(loaded.profile.default_action, merged_rules(loaded)))));
+  std::vector<SyscallRule> rules = merged_rules(loaded);
+  // No profile needs to name these two here. Elsewhere, EPERM for clone3 would stop every thread.
+  for (const auto& [name, action] :
+       {std::pair{"clone3", SECCOMP_RET_ERRNO | ENOSYS}, {"exit_group", SECCOMP_RET_ALLOW}}) {
+    const int number = syscall_number(name).value();
+    std::erase_if(rules, [&](const SyscallRule& rule) { return rule.syscall == number; });
+    if (action != loaded.profile.default_action) rules.push_back({number, action});
+  }
+  const char* architecture =
+      kNativeArchitecture == AUDIT_ARCH_X86_64 ? "SCMP_ARCH_X86_64" : "SCMP_ARCH_AARCH64";
+  OrderedJson json{{"architectures", OrderedJson::array({architecture})}};
+  json.update(profile_json(loaded.profile.default_action, rules));
+  print_note(cat("the profile has only the rules for ", architecture,
+                 " with no capabilities, and not the fixed rules on arguments that show lists"));
+  TRY(write_all(STDOUT_FILENO, readable_text(json)));
   return 0;
 }
 

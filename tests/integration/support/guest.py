@@ -11,7 +11,8 @@ import pytest
 from .site import BUILD, TOP, USER_ID
 
 MODULES = """virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci virtio_blk
-    netfs fscache 9pnet 9pnet_virtio 9p overlay crc32c_generic crc16 mbcache jbd2 ext4 veth""".split()
+    netfs fscache 9pnet 9pnet_virtio 9p overlay crc32c_generic crc16 mbcache jbd2 ext4
+    veth""".split()
 PATIENCE = 300
 
 
