@@ -40,7 +40,7 @@ Result<ToolResult> manage_session(const PythonLink& python, const Call& call) {
 }
 
 Result<ToolResult> start_repl(const PythonLink& python, const Call& call) {
-  const ToolResult prepared = TRY(python.in_kernel(call, {"console_service.prepare"}));
+  ToolResult prepared = TRY(python.in_kernel(call, {"console_service.prepare"}));
   if (prepared.error) return prepared;
   if (prepared.data["status"] == "running")
     return fail(ErrorKind::conflict, "the kernel is busy with a cell",

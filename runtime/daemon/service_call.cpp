@@ -88,7 +88,8 @@ void ServiceCall::write_channel() {
   const ssize_t count =
       ::send(channel_.get(), &unsent_[sent_], unsent_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
   if (count < 0 && errno == EAGAIN) return;
-  if (count >= 0 && (sent_ += static_cast<std::size_t>(count)) < unsent_.size()) return;
+  sent_ = count < 0 ? unsent_.size() : sent_ + static_cast<std::size_t>(count);
+  if (sent_ < unsent_.size()) return;
   unsent_.clear();
   sent_ = 0;
   if (!call_.answers.empty()) shutdown(channel_.get(), SHUT_WR);

@@ -90,8 +90,9 @@ class Flow {
     if (count < 0) return errno == EAGAIN ? Result<>() : broken();
     in_pipe_ = static_cast<std::size_t>(count);
     ended_ = count == 0;
-    if (total_ < kLargePipe && (total_ += in_pipe_) >= kLargePipe)
+    if (total_ < kLargePipe && total_ + in_pipe_ >= kLargePipe)
       fcntl(pipe_.writer.get(), F_SETPIPE_SZ, kLargePipe);
+    total_ += in_pipe_;
     return {};
   }
 

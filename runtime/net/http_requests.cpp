@@ -73,7 +73,8 @@ Result<bool> HttpRequests::step(std::string_view& rest, std::string& passed) {
   }
   if (state_ == State::body || state_ == State::chunk) {
     size = std::min<std::uint64_t>(size, remaining_);
-    if ((remaining_ -= size) == 0) state_ = state_ == State::body ? State::head : State::chunk_end;
+    remaining_ -= size;
+    if (remaining_ == 0) state_ = state_ == State::body ? State::head : State::chunk_end;
   } else if (state_ != State::upgraded) {
     const std::size_t end = rest.find(kLineEnd);
     if (end == std::string_view::npos) return false;

@@ -18,7 +18,7 @@ constexpr std::size_t kMostPathBytes = 24 * kKiB;
 // The clock that stamps files.
 std::int64_t coarse_time() {
   timespec now{};
-  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  best_effort(clock_gettime(CLOCK_REALTIME_COARSE, &now));
   return nanoseconds_of(now);
 }
 
@@ -43,7 +43,8 @@ ChangedFiles FileChanges::look() {
     const auto known = last_.find(path);
     const bool looks_the_same = known != last_.end() && known->second == stamp;
     if (stamp.is_whiteout || (looks_the_same && stamp.changed < last_look_)) continue;
-    if (changes.files.size() == kMostFiles || (path_bytes += path.size()) > kMostPathBytes) {
+    path_bytes += path.size();
+    if (changes.files.size() == kMostFiles || path_bytes > kMostPathBytes) {
       changes.incomplete = true;
       break;
     }

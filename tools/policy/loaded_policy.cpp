@@ -103,8 +103,11 @@ std::vector<seccomp_data> LoadedPolicy::telling_calls(int syscall) const {
     for (const std::uint64_t value : values.at(index)) {
       // Past the bound, each value is still tried alone.
       const std::size_t combined = calls.size() < kMostCalls ? so_far : 1;
-      for (std::size_t call = 0; call < combined && value != 0; ++call)
-        calls.emplace_back(seccomp_data(calls[call])).args[index] = value;
+      for (std::size_t call = 0; call < combined && value != 0; ++call) {
+        seccomp_data varied = calls[call];
+        varied.args[index] = value;
+        calls.push_back(varied);
+      }
     }
   }
   return calls;
