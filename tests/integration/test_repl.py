@@ -58,7 +58,8 @@ def test_completion_and_history_on_a_real_terminal(site, request, environment, p
         assert terminal.process.wait(PATIENCE) == 0
     with Terminal(site, *command) as terminal:
         terminal.expect(prompt)
-        terminal.type("\x1b[A")
+        # Only the plain console remembers the exit.
+        terminal.type("\x1b[A" * (1 if environment == "science" else 2))
         terminal.expect("unmistakable")
         terminal.type("\r")
         terminal.expect("1235")
