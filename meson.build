@@ -3,7 +3,16 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0',
-  default_options: ['buildtype=release', 'optimization=2', 'warning_level=2', 'werror=true', 'b_pie=true'],
+  default_options: [
+    'buildtype=release',
+    'optimization=2',
+    'warning_level=2',
+    'werror=true',
+    'b_pie=true',
+    # Most of the time to compile or lint a file goes into the standard library's templates.
+    'unity=on',
+    'unity_size=12',
+  ],
 )
 
 # Meson 1.0 refuses cpp_std=c++23.
@@ -17,6 +26,8 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   # GCC 12 reports overlaps that cannot happen, inside std::string.
   '-Wno-restrict',
+  # It takes the value of a std::expected that holds an error for one that is read.
+  '-Wno-maybe-uninitialized',
   '-D_FORTIFY_SOURCE=3',
   '-D_GLIBCXX_ASSERTIONS',
   '-fstack-clash-protection',

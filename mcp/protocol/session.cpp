@@ -10,7 +10,7 @@ constexpr std::string_view kModernVersion = kVersions[0];
 constexpr std::string_view kVersionWithBatches = "2025-03-26";
 constexpr std::string_view kFirstVersionWithLinks = "2025-06-18";
 constexpr std::size_t kLongestBatch = 100;
-constexpr std::size_t kLongestQuote = 100;
+constexpr std::size_t kLongestName = 100;
 // The tools never change while a server runs.
 constexpr int kCacheMilliseconds = 3'600'000;
 
@@ -159,7 +159,7 @@ RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& p
               {"instructions", server_.instructions}};
   } else if (peer.modern() || (method != "logging/setLevel" && method != "ping")) {
     return rpc_failure(kMethodNotFound,
-                       cat("there is no method '", method.substr(0, kLongestQuote), "'"));
+                       cat("there is no method '", method.substr(0, kLongestName), "'"));
   }
   if (peer.modern()) result.update({{"ttlMs", kCacheMilliseconds}, {"cacheScope", "private"}});
   return completed(std::move(result), peer);
@@ -181,7 +181,7 @@ RpcResult<Session::Answer> Session::begin_call(const Json& id, const Json& param
   });
   if (tool == server_.tools.end()) {
     return rpc_failure(kInvalidParams,
-                       cat("there is no tool '", name.substr(0, kLongestQuote), "'"));
+                       cat("there is no tool '", name.substr(0, kLongestName), "'"));
   }
   auto work =
       begin_work(id, params, peer, [tool](const Json& given, const Peer& client, Call& call) {

@@ -6,7 +6,7 @@ namespace sandboxd::mcp {
 
 namespace {
 
-constexpr std::size_t kListBudget = 24 * kKiB;
+constexpr std::size_t kPageBudget = 24 * kKiB;
 
 Result<ToolResult> get_history(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
@@ -23,7 +23,7 @@ Result<ToolResult> get_history(DaemonLink& link, const Call& call) {
   History history = TRY(link.ask<History>(call, request));
   for (Event& event : history.events)
     event.summary.resize(std::min<std::size_t>(event.summary.size(), kKiB));
-  if (const std::size_t fit = how_many_fit(public_json(history)["recent_actions"], kListBudget);
+  if (const std::size_t fit = how_many_fit(public_json(history)["recent_actions"], kPageBudget);
       fit < history.events.size()) {
     history.events.resize(fit);
     history.has_more = true;
@@ -40,7 +40,7 @@ Result<ToolResult> get_status(DaemonLink& link, const Call& call) {
   result.data.erase("runs");
   result.data["total_workspaces"] = status.workspaces.size();
   Json& listed = result.data["workspaces"];
-  listed.erase(listed.begin() + static_cast<std::ptrdiff_t>(how_many_fit(listed, kListBudget)),
+  listed.erase(listed.begin() + static_cast<std::ptrdiff_t>(how_many_fit(listed, kPageBudget)),
                listed.end());
   return result;
 }

@@ -11,7 +11,7 @@ constexpr std::uint32_t kServerNameExtension = 0;
 constexpr std::size_t kLargestStream = 65'536;
 constexpr std::size_t kVersionAndRandom = 34;
 
-Failure malformed() { return invalid("it does not start with a well-formed TLS hello"); }
+Failure malformed_hello() { return invalid("it does not start with a well-formed TLS hello"); }
 
 Result<std::string> name_in(std::string_view body) {
   ByteReader hello(body);
@@ -26,11 +26,11 @@ Result<std::string> name_in(std::string_view body) {
     if (type != kServerNameExtension) continue;
     // Of two names, the server might take the other.
     ByteReader names(extension.counted(2));
-    if (name || names.number(1) != 0) return malformed();
+    if (name || names.number(1) != 0) return malformed_hello();
     name = names.counted(2);
-    if (!names.ok() || !names.rest().empty() || !extension.rest().empty()) return malformed();
+    if (!names.ok() || !names.rest().empty() || !extension.rest().empty()) return malformed_hello();
   }
-  if (!hello.ok() || !extensions.ok() || !hello.rest().empty()) return malformed();
+  if (!hello.ok() || !extensions.ok() || !hello.rest().empty()) return malformed_hello();
   return std::string(name.value_or(""));
 }
 
@@ -40,14 +40,14 @@ Result<std::optional<std::string>> read_server_name(std::string_view stream) {
   // A hello may be split over any number of records.
   std::string handshake;
   for (ByteReader records(stream); !records.rest().empty();) {
-    if (records.take(1)[0] != kHandshakeRecord) return malformed();
+    if (records.take(1)[0] != kHandshakeRecord) return malformed_hello();
     records.take(2);
     handshake += records.counted(2);
     ByteReader message(handshake);
-    if (message.number(1) != kClientHello && message.ok()) return malformed();
+    if (message.number(1) != kClientHello && message.ok()) return malformed_hello();
     if (const std::string_view body = message.counted(3); message.ok()) return TRY(name_in(body));
   }
-  if (stream.size() >= kLargestStream) return malformed();
+  if (stream.size() >= kLargestStream) return malformed_hello();
   return std::nullopt;
 }
 

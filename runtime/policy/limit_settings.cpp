@@ -79,7 +79,7 @@ constexpr LimitSetting count_setting(std::string_view name, std::string_view opt
           get_formatted<Member, cat<Number>>};
 }
 
-constexpr std::array kSettings{
+constexpr std::array kLimitSettings{
     size_setting<&Limits::memory>("memory", "--memory",
                                   "Resident memory, with files in /tmp and home (default 2G)"),
     count_setting<&Limits::cpus, double>("cpus", "--cpus", "CPU time, in cores (default 2)"),
@@ -99,18 +99,18 @@ constexpr std::array kSettings{
 
 }  // namespace
 
-std::span<const LimitSetting> limit_settings() { return kSettings; }
+std::span<const LimitSetting> limit_settings() { return kLimitSettings; }
 
 std::vector<std::string_view> limit_names() {
   std::vector<std::string_view> names;
-  names.reserve(kSettings.size());
-  for (const LimitSetting& setting : kSettings) names.push_back(setting.name);
+  names.reserve(kLimitSettings.size());
+  for (const LimitSetting& setting : kLimitSettings) names.push_back(setting.name);
   return names;
 }
 
 Result<> set_limit(Limits& limits, std::string_view name, std::string_view value) {
-  const auto* setting = std::ranges::find(kSettings, name, &LimitSetting::name);
-  if (setting == kSettings.end()) return invalid(cat("there is no limit called '", name, "'"));
+  const auto* setting = std::ranges::find(kLimitSettings, name, &LimitSetting::name);
+  if (setting == kLimitSettings.end()) return invalid(cat("there is no limit called '", name, "'"));
   TRY(setting->set(limits, value));
   return validate(limits);
 }

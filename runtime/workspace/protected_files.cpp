@@ -13,7 +13,7 @@
 namespace sandboxd {
 namespace {
 
-constexpr std::size_t kMostEntries = 20'000;
+constexpr std::size_t kMostSearched = 20'000;
 
 class Search {
  public:
@@ -21,7 +21,7 @@ class Search {
       : top_(top), patterns_(patterns) {}
 
   ProtectedFiles run() && {
-    for (std::size_t entries = 0; !pending_.empty() && entries < kMostEntries;
+    for (std::size_t entries = 0; !pending_.empty() && entries < kMostSearched;
          pending_.pop_front()) {
       const auto folder = top_.open_folder(pending_.front());
       if (!folder) continue;

@@ -16,7 +16,7 @@
 namespace sandboxd {
 namespace {
 
-constexpr const char* kRecordName = "workspace.json";
+constexpr const char* kWorkspaceFile = "workspace.json";
 
 // Entry N turns format N + 1 into the next. It may be cut short and run again.
 using Migration = Result<> (*)(const std::string& state_folder);
@@ -95,7 +95,7 @@ Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
   folder.spread_children();
   Loaded loaded;
   for (const std::string& id : TRY(folder.names())) {
-    const auto text = folder.read(join_path(id, kRecordName));
+    const auto text = folder.read(join_path(id, kWorkspaceFile));
     if (!text && text.error().error_number == ENOENT) {
       loaded.remains.push_back(folder_of(id).path);
     } else if (auto record = text ? decode_record<WorkspaceRecord>(*text) : fail(text.error())) {
@@ -103,7 +103,7 @@ Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
       loaded.records.push_back(std::move(*record));
     } else {
       loaded.problems.push_back(
-          record.error().while_doing("cannot read " + join_path(folder_of(id).path, kRecordName)));
+          record.error().while_doing("cannot read " + join_path(folder_of(id).path, kWorkspaceFile)));
     }
   }
   return loaded;
@@ -119,12 +119,12 @@ Result<WorkspaceFolder> WorkspaceStore::reserve(const std::string& id) const {
 }
 
 Result<> WorkspaceStore::save(const WorkspaceRecord& record) const {
-  return replace_file(join_path(folder_of(record.id).path, kRecordName), encode_record(record),
+  return replace_file(join_path(folder_of(record.id).path, kWorkspaceFile), encode_record(record),
                       Durability::survives_power_cut);
 }
 
 Result<> WorkspaceStore::remove(const std::string& id) const {
-  TRY(remove_tree(join_path(folder_of(id).path, kRecordName)));
+  TRY(remove_tree(join_path(folder_of(id).path, kWorkspaceFile)));
   return remove_tree(folder_of(id).path);
 }
 

@@ -10,13 +10,13 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct ConfigOptions {
   bool json = false;
   std::string key;
   std::string value;
 };
 
-Result<int> show(const Locations& locations, const Options& options) {
+Result<int> show(const Locations& locations, const ConfigOptions& options) {
   Json json = Json::object();
   std::vector<std::vector<std::string>> rows{{"# " + locations.config_file()}};
   for (const ConfigEntry& entry : describe(TRY(load_config(locations.config_file())))) {
@@ -27,12 +27,12 @@ Result<int> show(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> get(const Locations& locations, const Options& options) {
+Result<int> get(const Locations& locations, const ConfigOptions& options) {
   print(TRY(get_config_value(TRY(load_config(locations.config_file())), options.key)) + "\n");
   return 0;
 }
 
-Result<int> set(const Locations& locations, const Options& options) {
+Result<int> set(const Locations& locations, const ConfigOptions& options) {
   TRY(set_config_value(locations.config_file(), options.key, options.value));
   const bool read_by_clients =
       options.key == "policy" || std::ranges::count(limit_names(), options.key) > 0;
@@ -45,7 +45,7 @@ Result<int> set(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_config_commands(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<ConfigOptions>();
   CommandLine& config = commands.root().subcommand("config", "Show or change the configuration");
   CommandLine& showing = config.subcommand("show", "List every setting");
   showing.flag("--json", options.json, "Print JSON");

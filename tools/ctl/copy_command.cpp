@@ -10,7 +10,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct CopyOptions {
   std::string from;
   std::string to;
 };
@@ -28,7 +28,7 @@ std::string last_name(std::string_view path) {
   return name.empty() || name == ".." ? "." : name;
 }
 
-Result<int> copy(const Locations& locations, const Options& options) {
+Result<int> copy(const Locations& locations, const CopyOptions& options) {
   const bool outwards = divider_in(options.from) != std::string_view::npos;
   if (outwards == (divider_in(options.to) != std::string_view::npos)) {
     return invalid("exactly one side must be in a workspace",
@@ -75,7 +75,7 @@ Result<int> copy(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_copy_command(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<CopyOptions>();
   CommandLine& command =
       commands.add("cp", "Copy a file or folder out of a workspace, or into one", copy, options);
   command.required("FROM", options.from, "A path, or ID:PATH");

@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::chrono::seconds kPatience{30};
 
-struct Options {
+struct DaemonOptions {
   bool json = false;
   std::optional<std::string> workspace;
 };
@@ -49,7 +49,7 @@ void print_status(const Status& status, const Locations& locations) {
 }
 
 // Asking does not start a daemon.
-Result<int> status(const Locations& locations, const Options& options) {
+Result<int> status(const Locations& locations, const DaemonOptions& options) {
   const auto daemon = connect_to_running_daemon(locations);
   if (!daemon && daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
   if (!daemon) {
@@ -100,7 +100,7 @@ Result<int> stop_daemon(const Locations& locations) {
               "end it by its process id, which is in " + locations.log_file());
 }
 
-Result<int> stop(const Locations& locations, const Options& options) {
+Result<int> stop(const Locations& locations, const DaemonOptions& options) {
   if (!options.workspace) return stop_daemon(locations);
   TRY(ask<Done>(locations, StopWorkspaceRequest{*options.workspace}));
   return 0;
@@ -109,7 +109,7 @@ Result<int> stop(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_daemon_commands(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<DaemonOptions>();
   commands.add("status", "Show what runs", status, options)
       .flag("--json", options.json, "Print JSON");
   commands.add("stop", "Stop the daemon, or one workspace's processes", stop, options)

@@ -9,7 +9,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct HistoryOptions {
   bool json = false;
   std::optional<std::string> workspace;
   std::optional<std::string> type;
@@ -25,7 +25,7 @@ Result<std::uint64_t> number_of(std::string_view option, const std::optional<std
   return *number;
 }
 
-Result<int> history(const Locations& locations, const Options& options) {
+Result<int> history(const Locations& locations, const HistoryOptions& options) {
   HistoryRequest request{.workspace_id = options.workspace.value_or(""),
                          .type = options.type.value_or("")};
   if (options.since) request.since = TRY(in_context(parse_time(*options.since), "--since"));
@@ -57,7 +57,7 @@ Result<int> history(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_history_command(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<HistoryOptions>();
   CommandLine& command = commands.add("history", "Show the audit journal", history, options);
   command.value("ID", "", options.workspace, "Only this workspace's entries");
   command.value("--type", "TYPE", options.type,

@@ -13,7 +13,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct ReplOptions {
   std::optional<std::string> workspace;
   std::optional<std::string> python;
   PolicyOptions policy;
@@ -61,7 +61,7 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
   return command;
 }
 
-Result<int> repl(const Locations& locations, const Options& options) {
+Result<int> repl(const Locations& locations, const ReplOptions& options) {
   const std::string folder = TRY(current_folder());
   const Policy policy = TRY(options.policy.resolve(locations, folder));
   const bool has_terms = policy != TRY(PolicyOptions().resolve(locations, folder));
@@ -93,7 +93,7 @@ Result<int> repl(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_repl_command(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<ReplOptions>();
   CommandLine& command = commands.add(
       "repl", "Open a Python shell in a workspace, with the variables of its cells", repl, options);
   command.value("ID", "", options.workspace,

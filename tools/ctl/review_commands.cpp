@@ -16,7 +16,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct ReviewOptions {
   bool json = false;
   bool stat = false;
   std::optional<std::string> digest;
@@ -77,7 +77,7 @@ std::vector<std::vector<std::string>> stat_rows(const Changes& changes) {
   return rows;
 }
 
-Result<int> diff(const Locations& locations, const Options& options) {
+Result<int> diff(const Locations& locations, const ReviewOptions& options) {
   const ChangesRequest request{options.request.workspace_id, options.request.paths,
                                !options.stat && !options.json,
                                TRY(PolicyOptions().resolve(locations, "/"))};
@@ -100,7 +100,7 @@ Result<int> diff(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> apply(const Locations& locations, const Options& options) {
+Result<int> apply(const Locations& locations, const ReviewOptions& options) {
   ApplyRequest request = options.request;
   if (options.digest == "")
     return invalid("the digest is empty", "sandbox-ctl diff --json gives it");
@@ -115,7 +115,7 @@ Result<int> apply(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_review_commands(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<ReviewOptions>();
   CommandLine& showing = commands.add(
       "diff", "Print a workspace's changes as a patch that git apply takes", diff, options);
   CommandLine& applying =

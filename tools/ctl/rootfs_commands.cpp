@@ -13,7 +13,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct RootfsOptions {
   bool json = false;
   std::string name;
   std::string path;
@@ -23,7 +23,7 @@ struct Options {
   std::vector<std::string> mirrors;
 };
 
-Result<int> list(const Locations& locations, const Options& options) {
+Result<int> list(const Locations& locations, const RootfsOptions& options) {
   Json json{{"images", Json::array()}};
   std::vector<std::vector<std::string>> rows{{"NAME", "SIZE", "CREATED", "DIGEST", "ORIGIN"}};
   for (const ImageInfo& image : TRY(ask<Images>(locations, ImageRequest{})).all) {
@@ -39,7 +39,7 @@ Result<int> list(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> import_image(const Locations& locations, const Options& options) {
+Result<int> import_image(const Locations& locations, const RootfsOptions& options) {
   if (struct stat status{}; stat(options.path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode))
     return invalid(options.path + " is a pipe, and an archive is read twice",
                    "save it to a file first");
@@ -61,7 +61,7 @@ Result<> build_anew(const Locations& locations, const ImageRecipe& recipe, Image
   return {};
 }
 
-Result<int> build(const Locations& locations, const Options& options) {
+Result<int> build(const Locations& locations, const RootfsOptions& options) {
   ImageRecipe recipe = TRY(ImageRecipe::load(options.recipe));
   recipe.include.insert(recipe.include.end(), options.include.begin(), options.include.end());
   if (!options.mirrors.empty()) recipe.mirrors = options.mirrors;
@@ -83,7 +83,7 @@ Result<int> build(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> remove(const Locations& locations, const Options& options) {
+Result<int> remove(const Locations& locations, const RootfsOptions& options) {
   TRY(ask<Images>(locations, ImageRequest{ImageAction::remove, options.name}));
   return 0;
 }
@@ -91,11 +91,11 @@ Result<int> remove(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_rootfs_commands(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<RootfsOptions>();
   CommandLine& rootfs =
       commands.root().subcommand("rootfs", "Build, import, list or remove images for --rootfs");
   const auto add = [&](CommandLine& command,
-                       Result<int> (*action)(const Locations&, const Options&)) -> CommandLine& {
+                       Result<int> (*action)(const Locations&, const RootfsOptions&)) -> CommandLine& {
     commands.on(command, [action, &options](const Locations& locations) {
       return action(locations, options);
     });

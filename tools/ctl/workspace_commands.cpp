@@ -10,7 +10,7 @@
 namespace sandboxd {
 namespace {
 
-struct Options {
+struct WorkspaceOptions {
   bool json = false;
   bool live = false;
   bool list = false;
@@ -21,7 +21,7 @@ struct Options {
   std::vector<std::string> more_workspaces;
 };
 
-Result<int> create(const Locations& locations, const Options& options) {
+Result<int> create(const Locations& locations, const WorkspaceOptions& options) {
   const std::string here = TRY(current_folder());
   CreateWorkspaceRequest request{.workspace_id = options.name.value_or(""),
                                  .fork_of = options.workspace,
@@ -40,7 +40,7 @@ Result<int> create(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> list(const Locations& locations, const Options& options) {
+Result<int> list(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<WorkspaceInfo> workspaces = TRY(ask<Status>(locations, StatusRequest{})).workspaces;
   std::ranges::sort(workspaces, {}, &WorkspaceInfo::last_used);
   Json json{{"workspaces", Json::array()}};
@@ -58,7 +58,7 @@ Result<int> list(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> remove(const Locations& locations, const Options& options) {
+Result<int> remove(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<std::string> ids = options.more_workspaces;
   ids.insert(ids.begin(), options.workspace);
   int status = 0;
@@ -71,7 +71,7 @@ Result<int> remove(const Locations& locations, const Options& options) {
   return status;
 }
 
-Result<int> collect(const Locations& locations, const Options& options) {
+Result<int> collect(const Locations& locations, const WorkspaceOptions& options) {
   const Removed removed = TRY(ask<Removed>(locations, CollectRequest{}));
   print_listing(options.json, {{"removed", removed.workspace_ids}, {"freed_bytes", removed.bytes}},
                 {{cat("removed ", count_of(removed.workspace_ids.size(), "expired workspace"),
@@ -79,7 +79,7 @@ Result<int> collect(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> snapshot(const Locations& locations, const Options& options) {
+Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options) {
   if (options.list && (options.remove || options.name))
     return invalid("--list takes neither a name nor --delete");
   SnapshotRequest request{options.workspace,
@@ -95,7 +95,7 @@ Result<int> snapshot(const Locations& locations, const Options& options) {
   return 0;
 }
 
-Result<int> restore(const Locations& locations, const Options& options) {
+Result<int> restore(const Locations& locations, const WorkspaceOptions& options) {
   const SnapshotRequest request{options.workspace, SnapshotAction::restore,
                                 options.name.value_or("")};
   for (const std::string& command : TRY(ask<Snapshots>(locations, request)).stopped)
@@ -106,7 +106,7 @@ Result<int> restore(const Locations& locations, const Options& options) {
 }  // namespace
 
 void add_workspace_commands(Commands& commands) {
-  auto& options = commands.options<Options>();
+  auto& options = commands.options<WorkspaceOptions>();
   const auto add = [&](const char* name, const char* summary, auto* action) -> CommandLine& {
     return commands.add(name, summary, action, options);
   };
