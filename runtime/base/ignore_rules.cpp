@@ -12,8 +12,8 @@
 namespace sandboxd {
 namespace {
 
-bool name_matches(const std::string& pattern, std::string_view name) {
-  return fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+bool is_literal(char letter) {
+  return letter != '*' && letter != '?' && letter != '[' && letter != ']' && letter != '\\';
 }
 
 // It goes back only to the last "**", so no pattern takes exponential time.
@@ -41,6 +41,15 @@ bool path_matches(const std::vector<std::string>& patterns,
 
 }  // namespace
 
+bool name_matches(const std::string& pattern, std::string_view name) {
+  // Nearly every name fails at one end or the other, which costs far less than fnmatch.
+  if (!pattern.empty() && !name.empty()) {
+    if (is_literal(pattern.front()) && pattern.front() != name.front()) return false;
+    if (is_literal(pattern.back()) && pattern.back() != name.back()) return false;
+  }
+  return fnmatch(pattern.c_str(), std::string(name).c_str(), 0) == 0;
+}
+
 void IgnoreRules::add(std::string_view folder, std::string_view lines) {
   if (lines.starts_with("\xef\xbb\xbf")) lines.remove_prefix(3);
   for (std::string_view line : split(lines, '\n')) {
@@ -61,11 +70,10 @@ void IgnoreRules::add(std::string_view folder, std::string_view lines) {
 bool IgnoreRules::matches(std::string_view path, bool is_folder) const {
   const std::string name = name_of(path);
   for (const Rule& rule : std::views::reverse(rules_)) {
-    if ((rule.folders_only && !is_folder) || !is_within(path, rule.folder)) continue;
-    if (rule.anchored ? path_matches(rule.names, split(path.substr(rule.folder.size()), '/'))
-                      : name_matches(rule.names[0], name)) {
+    if (rule.folders_only && !is_folder) continue;
+    if (!name_matches(rule.names.back(), name) || !is_within(path, rule.folder)) continue;
+    if (!rule.anchored || path_matches(rule.names, split(path.substr(rule.folder.size()), '/')))
       return !rule.negated;
-    }
   }
   return false;
 }

@@ -6,6 +6,9 @@
 
 namespace sandboxd {
 
+// Whether one name, with no slash, fits a shell pattern.
+[[nodiscard]] bool name_matches(const std::string& pattern, std::string_view name);
+
 // Patterns with the meaning that they have in .gitignore. libgit2's need a work tree on disk, and a
 // workspace is only a stack of layers.
 class IgnoreRules {

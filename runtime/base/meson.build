@@ -14,6 +14,7 @@ sources = files(
   'landlock.cpp',
   'locations.cpp',
   'path.cpp',
+  'pattern.cpp',
   'process_tree.cpp',
   'remove_tree.cpp',
   'text.cpp',
@@ -21,7 +22,7 @@ sources = files(
   'units.cpp',
 )
 configure_file(input: 'version.h.in', output: 'version.h', configuration: {'VERSION': meson.project_version()})
-base_uses = [json, dependency('libsodium', static: true)]
+base_uses = [json, dependency('libpcre2-8', static: true), dependency('libsodium', static: true)]
 base = declare_dependency(
   link_with: static_library(
     'base',

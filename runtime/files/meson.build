@@ -9,7 +9,6 @@ files_program = executable(
   'sandbox-files',
   files_sources,
   implicit_include_directories: false,
-  cpp_args: '-DPCRE2_CODE_UNIT_WIDTH=8',
-  dependencies: [wire, dependency('libpcre2-8', static: true)],
+  dependencies: wire,
   link_args: [static_link_arguments, '-s'],
 )

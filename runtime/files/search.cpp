@@ -1,13 +1,9 @@
-#include <pcre2.h>
-
-#include <array>
-#include <memory>
-
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/ignore_rules.h"
 #include "base/path.h"
+#include "base/pattern.h"
 #include "base/tree_usage.h"
 #include "files/operations.h"
 
@@ -16,39 +12,6 @@ namespace {
 
 constexpr std::size_t kLongestExcerpt = 300;
 constexpr std::uint64_t kDefaultLimit = 200;
-
-class Pattern {
- public:
-  static Result<Pattern> compile(const std::string& text) {
-    int error = 0;
-    PCRE2_SIZE offset = 0;
-    pcre2_code* code = pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
-                                     PCRE2_UTF | PCRE2_UCP, &error, &offset, nullptr);
-    if (code != nullptr) return Pattern(code);
-    std::array<char, 256> reason{};
-    pcre2_get_error_message(error, reinterpret_cast<PCRE2_UCHAR*>(reason.data()), reason.size());
-    return invalid(cat("the pattern has an error at offset ", offset, ": ", reason.data()),
-                   "it is a regular expression: put \\ before a special character");
-  }
-
-  // Where the first match starts.
-  [[nodiscard]] Result<std::optional<std::size_t>> find(std::string_view line) const {
-    const int status = pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(line.data()),
-                                   line.size(), 0, PCRE2_NO_UTF_CHECK, match_.get(), nullptr);
-    if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
-    if (status >= 0) return *pcre2_get_ovector_pointer(match_.get());
-    return fail(ErrorKind::resource_limit, "the pattern backtracks too much", "simplify it");
-  }
-
- private:
-  explicit Pattern(pcre2_code* code) : code_(code, pcre2_code_free) {
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
-  }
-
-  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code_;
-  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match_{
-      pcre2_match_data_create(1, nullptr), pcre2_match_data_free};
-};
 
 // "*.{c,h}" gives a line for each of the two.
 std::string expand_braces(const std::string& glob, int depth = 0) {

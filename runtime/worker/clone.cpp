@@ -10,9 +10,9 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
-#include "worker/parallel.h"
 #include "worker/source_scan.h"
 #include "workspace/bases.h"
 #include "workspace/copy_file.h"

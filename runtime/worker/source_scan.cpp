@@ -1,9 +1,9 @@
 #include "worker/source_scan.h"
 
 #include "base/files.h"
+#include "base/parallel.h"
 #include "base/path.h"
 #include "base/tree_usage.h"
-#include "worker/parallel.h"
 #include "workspace/copy_file.h"
 
 namespace sandboxd {
