@@ -1,4 +1,5 @@
 subdir('protocol')
 subdir('python')
+subdir('analysis')
 subdir('tools')
 subdir('server')

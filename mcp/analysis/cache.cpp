@@ -1,0 +1,127 @@
+#include "mcp/analysis/cache.h"
+
+#include <cstring>
+
+#include "base/path.h"
+#include "base/version.h"
+
+namespace sandboxd::analysis {
+namespace {
+
+// Raise it when the records change, or what the scanner makes of a file.
+constexpr int kCacheFormat = 1;
+
+// The cache is a checksum, then a path and a record for each file. A record is this, then texts.
+struct RecordHead {
+  Stamp stamp;
+  Counts counts;
+  // Its number plus one, or zero for none.
+  std::uint32_t language;
+  std::uint16_t has_main;
+  std::uint16_t has_symbols;
+};
+static_assert(std::has_unique_object_representations_v<RecordHead>);
+
+template <class T>
+void put_value(std::string& bytes, const T& value) {
+  bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+void put_text(std::string& bytes, std::string_view text) {
+  put_value(bytes, static_cast<std::uint32_t>(text.size()));
+  bytes += text;
+}
+
+// Past the end, these two give zeros and empty texts.
+template <class T>
+T take_value(std::string_view& bytes) {
+  T value{};
+  if (bytes.size() >= sizeof value) std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.remove_prefix(std::min(bytes.size(), sizeof value));
+  return value;
+}
+
+std::string_view take_text(std::string_view& bytes) {
+  const auto size = take_value<std::uint32_t>(bytes);
+  const std::string_view text = bytes.substr(0, size);
+  bytes.remove_prefix(text.size());
+  return text;
+}
+
+std::size_t checksum_of(std::string_view records) {
+  const std::hash<std::string_view> hash;
+  return hash(records) ^ hash(cat(kVersion, ' ', kCacheFormat, Languages::source()));
+}
+
+// A second write within one tick of the file system's clock would leave the stamp as it is.
+bool has_settled(const Stamp& stamp, std::int64_t walk_time) {
+  constexpr std::int64_t kSecond = 1'000'000'000;
+  const std::int64_t tick = stamp.changed % kSecond == 0 ? 2 * kSecond : kSecond / 50;
+  return stamp.changed < walk_time - tick;
+}
+
+void put_record(std::string& bytes, const Stamp& stamp, const Content& content) {
+  put_value(bytes,
+            RecordHead{.stamp = stamp,
+                       .counts = content.facts.counts,
+                       .language = content.language == nullptr ? 0 : content.language->number + 1,
+                       .has_main = content.facts.has_main,
+                       .has_symbols = content.symbols.has_value()});
+  put_text(bytes, content.facts.package);
+  put_text(bytes, content.facts.imports);
+  put_text(bytes, content.manifest);
+  put_text(bytes, content.symbols.value_or(""));
+}
+
+}  // namespace
+
+Cache::Cache(std::string bytes, const Languages& languages)
+    : bytes_(std::move(bytes)), languages_(languages) {
+  std::string_view rest = bytes_;
+  const auto checksum = take_value<std::size_t>(rest);
+  if (checksum != checksum_of(rest)) return;
+  while (!rest.empty()) {
+    const std::string_view path = take_text(rest);
+    records_.emplace(path, take_text(rest));
+  }
+}
+
+std::optional<Content> Cache::find(const File& file) const {
+  const auto found = records_.find(file.path);
+  if (found == records_.end()) return std::nullopt;
+  std::string_view rest = found->second;
+  const auto head = take_value<RecordHead>(rest);
+  if (head.stamp != file.stamp || head.language > languages_.all().size()) return std::nullopt;
+  Content content{.language = head.language == 0 ? nullptr : &languages_.all()[head.language - 1],
+                  .facts = {.counts = head.counts, .has_main = head.has_main != 0}};
+  content.facts.package = take_text(rest);
+  content.facts.imports = take_text(rest);
+  content.manifest = take_text(rest);
+  if (head.has_symbols != 0) content.symbols = take_text(rest);
+  return content;
+}
+
+std::string Cache::updated(const Tree& tree, std::int64_t walk_time) const {
+  std::string bytes(sizeof(std::size_t), '\0');
+  bytes.reserve(bytes_.size() + (bytes_.size() / 8));
+  std::string record;
+  for (const File& file : tree.files) {
+    if (!file.content || !has_settled(file.stamp, walk_time)) continue;
+    record.clear();
+    put_record(record, file.stamp, *file.content);
+    put_text(bytes, file.path);
+    put_text(bytes, record);
+  }
+  if (const std::string& walked = tree.folders[0].path; !walked.empty()) {
+    for (const auto& [path, old_record] : records_) {
+      if (is_within(path, walked)) continue;
+      put_text(bytes, path);
+      put_text(bytes, old_record);
+    }
+  }
+  const std::size_t checksum = checksum_of(std::string_view(bytes).substr(sizeof(std::size_t)));
+  std::memcpy(bytes.data(), &checksum, sizeof checksum);
+  return bytes;
+}
+
+}  // namespace sandboxd::analysis

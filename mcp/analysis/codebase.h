@@ -1,0 +1,26 @@
+#pragma once
+
+#include "mcp/analysis/projects.h"
+
+namespace sandboxd::analysis {
+
+// All that is known of a tree. Its parts point into each other, so it stays where it was made.
+struct Codebase {
+  Languages languages;
+  Rules rules;
+  Tree tree;
+  std::vector<Manifest> manifests;
+  ImportGraph graph;
+  std::vector<Project> projects;
+  Warnings warnings;
+  std::size_t files_read = 0;
+  std::size_t files_tagged = 0;
+
+  [[nodiscard]] Subject as_subject() const {
+    Subject subject{.tree = &tree, .graph = &graph, .projects = projects.size()};
+    for (const Manifest& manifest : manifests) subject.manifests.push_back(&manifest);
+    return subject;
+  }
+};
+
+}  // namespace sandboxd::analysis

@@ -1,0 +1,115 @@
+#include "mcp/analysis/symbols.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/chunk.h"
+#include "base/environment.h"
+#include "base/fd.h"
+#include "base/path.h"
+
+namespace sandboxd::analysis {
+namespace {
+
+constexpr std::uint64_t kLargestTaggedFile = 512 * kKiB;
+constexpr std::size_t kMostTagOutput = 32 * kMiB;
+constexpr std::size_t kMostSymbolBytes = 16 * kKiB;
+constexpr std::size_t kLongestSymbol = 120;
+constexpr auto kCtagsPatience = std::chrono::seconds(15);
+
+// Never a program in the project, whatever PATH says: analysis runs none of its code.
+Result<std::string> find_ctags() {
+  const std::string project = TRY(current_folder());
+  const std::string path = environment_value("PATH");
+  for (const char* name : {"ctags-universal", "universal-ctags", "ctags"}) {
+    for (const std::string_view folder : split(path, ':')) {
+      if (!folder.starts_with('/') || is_within(folder, project)) continue;
+      const auto real = real_path(join_path(folder, name));
+      if (real && !is_within(*real, project) && access(real->c_str(), X_OK) == 0) return *real;
+    }
+  }
+  return fail(ErrorKind::not_found, "Universal Ctags is not installed");
+}
+
+Result<std::string> read_in_time(const Fd& pipe) {
+  const Clock::time_point deadline = Clock::now() + kCtagsPatience;
+  const std::span<char> buffer = chunk_buffer();
+  std::string output;
+  while (output.size() < kMostTagOutput && wait_readable(pipe.get(), deadline)) {
+    const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
+    TRY(check(count, "read from ctags"));
+    if (count == 0) return output;
+    output.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return fail(ErrorKind::resource_limit, "ctags took too long, or said too much");
+}
+
+Result<std::string> run_ctags(std::vector<std::string> arguments) {
+  Pipe output = TRY(make_pipe());
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.writer.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+  pid_t child = 0;
+  std::array<char*, 1> no_variables{};
+  const int error = posix_spawn(&child, arguments[0].c_str(), &actions, nullptr,
+                                exec_array(arguments).data(), no_variables.data());
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return fail_with_errno(error, "start " + arguments[0]);
+  output.writer.reset();
+  auto text = read_in_time(output.reader);
+  if (!text) kill(child, SIGKILL);
+  int status = 0;
+  waitpid(child, &status, 0);
+  if (!text || status == 0) return text;
+  return fail(ErrorKind::execution, arguments[0] + " failed: it may not be Universal Ctags");
+}
+
+bool is_main_kind(std::string_view kind, const File& file) {
+  constexpr std::array<std::string_view, 12> kKinds{"class",   "struct", "interface", "trait",
+                                                    "enum",    "union",  "type",      "alias",
+                                                    "typedef", "func",   "function",  "method"};
+  // Ctags calls Python's methods members, and other languages' fields too.
+  return std::ranges::count(kKinds, kind) > 0 ||
+         (kind == "member" && file.language()->imports == ImportStyle::python);
+}
+
+}  // namespace
+
+Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) {
+  // With "./", no name is taken for an option.
+  std::map<std::string, File*, std::less<>> wanted;
+  for (const std::size_t number : files) {
+    File& file = tree.files[number];
+    if (file.is_program() && !file.content->symbols && file.stamp.size <= kLargestTaggedFile &&
+        printable(file.path) == file.path)
+      wanted.emplace("./" + file.path, &file);
+  }
+  if (wanted.empty()) return 0;
+  // Without --options=NONE, it would take orders from files in the project.
+  std::vector<std::string> arguments{TRY(find_ctags())};
+  for (const char* option : {"--options=NONE", "--sort=no", "--links=no", "--extras=-{anonymous}",
+                             "-x", "--_xformat=%F\t%K\t%N\t%n"})
+    arguments.emplace_back(option);
+  for (const auto& [path, file] : wanted) arguments.push_back(path);
+  const std::string output = TRY(run_ctags(std::move(arguments)));
+  for (const auto& [path, file] : wanted) file->content->symbols.emplace();
+  for (const std::string_view line : split(output, '\n')) {
+    const auto fields = split(line, '\t');
+    const auto found = fields.size() == 4 ? wanted.find(fields[0]) : wanted.end();
+    if (found == wanted.end() || !is_main_kind(fields[1], *found->second)) continue;
+    std::string& symbols = *found->second->content->symbols;
+    if (symbols.size() < kMostSymbolBytes && fields[2].size() <= kLongestSymbol) {
+      symbols +=
+          cat(fields[1] == "member" ? "method" : fields[1], ' ', fields[2], ':', fields[3], '\n');
+    }
+  }
+  return wanted.size();
+}
+
+}  // namespace sandboxd::analysis

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/folder.h"
+#include "mcp/analysis/tree.h"
+
+namespace sandboxd::analysis {
+
+// The regular files beneath `start`, less those that are ignored, installed or built. It follows no
+// link. The ignore files above `start` apply, but not to `start` itself.
+Result<Tree> walk_tree(const Folder& top, const std::string& start, Warnings& warnings);
+
+}  // namespace sandboxd::analysis
