@@ -9,7 +9,7 @@ namespace sandboxd::analysis {
 namespace {
 
 // Raise it when the records change, or what the scanner makes of a file.
-constexpr int kCacheFormat = 1;
+constexpr int kCacheFormat = 2;
 
 // The cache is a checksum, then a path and a record for each file. A record is this, then texts.
 struct RecordHead {
@@ -80,6 +80,8 @@ Cache::Cache(std::string bytes, const Languages& languages)
   std::string_view rest = bytes_;
   const auto checksum = take_value<std::size_t>(rest);
   if (checksum != checksum_of(rest)) return;
+  constexpr std::size_t kSmallRecord = 128;
+  records_.reserve(rest.size() / kSmallRecord);
   while (!rest.empty()) {
     const std::string_view path = take_text(rest);
     records_.emplace(path, take_text(rest));

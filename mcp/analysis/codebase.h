@@ -18,6 +18,7 @@ struct Codebase {
 
   [[nodiscard]] Subject as_subject() const {
     Subject subject{.tree = &tree, .graph = &graph, .projects = projects.size()};
+    if (!projects.empty()) subject.last_project = projects.back().evidence;
     for (const Manifest& manifest : manifests) subject.manifests.push_back(&manifest);
     return subject;
   }

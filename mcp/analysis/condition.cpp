@@ -86,9 +86,7 @@ Shown find_alone(const Subject& subject, const std::string& /*none*/) {
 }
 
 Shown find_several(const Subject& subject, const std::string& /*none*/) {
-  const auto nested = std::ranges::find_if(subject.manifests, &Manifest::folder);
-  if (subject.projects < 2 || nested == subject.manifests.end()) return std::nullopt;
-  return (*nested)->path;
+  return subject.projects > 1 ? Shown(subject.last_project) : std::nullopt;
 }
 
 Shown find_installs(const Subject& subject, const std::string& /*none*/) {

@@ -12,8 +12,9 @@ struct Subject {
   // Into Tree::folders.
   std::size_t folder = 0;
   std::vector<const Manifest*> manifests;
-  // How many projects have been found.
+  // How many projects have been found, and the file that shows the last of them.
   std::size_t projects = 0;
+  std::string_view last_project;
   // It has an install command.
   bool installs = false;
 };

@@ -9,8 +9,10 @@
 namespace sandboxd::analysis {
 namespace {
 
-constexpr std::uint64_t kLargestSource = 16 * kMiB;
+constexpr std::uint64_t kLargestSource = 32 * kMiB;
 constexpr std::uint64_t kMostBytesRead = 4 * kGiB;
+// Manifests are kept whole.
+constexpr std::uint64_t kMostManifestBytes = 32 * kMiB;
 constexpr std::size_t kFilesInBatch = 64;
 
 class ContentReader {
@@ -32,6 +34,8 @@ class ContentReader {
     }
     const std::uint64_t limit = manifest ? kLargestManifest : kLargestSource;
     if (file.stamp.size > limit) return invalid("it is larger than " + format_size(limit));
+    if (manifest && (manifest_bytes_ += file.stamp.size) > kMostManifestBytes)
+      return invalid(cat("the manifests come to more than ", format_size(kMostManifestBytes)));
     if ((bytes_read_ += file.stamp.size) > kMostBytesRead)
       return invalid(cat("one analysis reads at most ", format_size(kMostBytesRead)));
     const std::string_view bytes = TRY(read_start(file, file.stamp.size));
@@ -70,6 +74,7 @@ class ContentReader {
   const Folder& top_;
   const Languages& languages_;
   std::atomic<std::uint64_t> bytes_read_ = 0;
+  std::atomic<std::uint64_t> manifest_bytes_ = 0;
   std::atomic<std::size_t> files_read_ = 0;
 };
 

@@ -123,9 +123,8 @@ void read_rust_tree(Cursor& cursor, const std::string& prefix, SourceFacts& fact
     } while (cursor.take(","));
     cursor.skip(" \t\r\n");
     cursor.take("}");
-  } else if (!name.empty()) {
+  } else if (cursor.take("*") || !name.empty()) {
     add_import(facts, path.substr(0, path.find_last_not_of(':') + 1));
-    cursor.take("*");
     if (cursor.name(':') == "as") cursor.name(':');
   }
 }

@@ -37,6 +37,8 @@ struct Manifest {
   std::vector<DeclaredEntry> entry_points;
   // Patterns for the folders of the projects that are built along with this one.
   std::vector<std::string> members;
+  // No pattern above can make it a member.
+  bool stands_alone = false;
   // Its sections, scripts and targets, for the rules' `key:`.
   std::set<std::string> keys;
   // Versions that it and the manifests beneath it inherit: by dependency, or by "${property}".

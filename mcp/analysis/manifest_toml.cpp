@@ -133,6 +133,15 @@ Result<> parse_cargo(std::string_view text, Manifest& manifest) {
     add_crates(sections, manifest);
   for (const auto& [name, value] : toml_members(top["workspace"]["dependencies"]))
     manifest.versions[name] = version_in(value);
+  if (top["workspace"]) {
+    manifest.stands_alone = true;
+    // Cargo refuses to build a crate beneath a workspace that is neither a member nor excluded.
+    manifest.members.emplace_back("**");
+    for (const TomlView excluded : toml_elements(top["workspace"]["exclude"])) {
+      for (const char* beneath : {"", "/**"})
+        manifest.members.push_back(cat('!', toml_text(excluded), beneath));
+    }
+  }
   for (const TomlView member : toml_elements(top["workspace"]["members"]))
     manifest.members.push_back(toml_text(member));
   for (const TomlView program : toml_elements(top["bin"]))

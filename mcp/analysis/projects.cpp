@@ -69,7 +69,8 @@ class ProjectFinder {
 
   std::vector<Project> run() && {
     for (const auto& [place, manifests] : places()) {
-      if (Found* owner = owner_of(place)) {
+      Found* owner = owner_of(place);
+      if (owner != nullptr && std::ranges::none_of(manifests, &Manifest::stands_alone)) {
         adopt(*owner, manifests);
       } else {
         try_rules(place, manifests, false);

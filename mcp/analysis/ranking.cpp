@@ -54,7 +54,13 @@ std::vector<double> mentions_in(const File& file, const std::vector<std::string>
   };
   weigh(file.name(), 3);
   weigh(file.path, 1);
-  weigh(file.content->symbols.value_or(""), 3);
+  // Each symbol follows its kind, and "struct" is not what a task means by "structure".
+  if (const auto& symbols = file.content->symbols) {
+    std::string names;
+    for (const std::string_view line : split(*symbols, '\n'))
+      names += line.substr(line.find(' ') + 1);
+    weigh(names, 3);
+  }
   weigh(file.content->facts.imports, 1);
   return weights;
 }

@@ -11,7 +11,7 @@ namespace sandboxd::analysis {
 // The files whose paths, symbols and imports have the words of `task`. Rare words count for more.
 [[nodiscard]] std::vector<std::size_t> files_about(const Tree& tree, std::string_view task,
                                                    std::size_t most);
-// The source files with the most branches.
+// The source files that have branches, by their number.
 [[nodiscard]] std::vector<std::size_t> hot_spots(const Tree& tree);
 
 }  // namespace sandboxd::analysis

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kAnswerBytes = 23'000;
 constexpr std::size_t kWarningBytes = 2500;
-constexpr std::size_t kCommandBytes = 3000;
+constexpr std::size_t kCommandBytes = 2400;
 constexpr std::size_t kInnerListBytes = 3000;
 // How many files Ctags reads: for the summary, for the part, and to match a task.
 constexpr std::size_t kSummaryTagged = 5;
