@@ -1,0 +1,95 @@
+// analyze_codebase against tokei on the same trees, in the same run: the counts, and then the time.
+// Usage: compare-analysis FOLDER_OF_PROGRAMS [TREE...]
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "base/path.h"
+#include "bench/harness.h"
+
+namespace sandboxd::bench {
+namespace {
+
+constexpr int kRounds = 5;
+constexpr double kTolerancePercent = 2;
+// A main language has at least this share of a tree's code.
+constexpr double kMainShare = 0.05;
+
+// From its table, whose rows end with files, lines, code, comments and blanks. Code that is
+// embedded in another language has rows of its own, which are left out.
+std::map<std::string, double> code_lines_by_tokei() {
+  const std::string table = output_of({"tokei"});
+  std::map<std::string, double> code;
+  for (const std::string_view row : split(table, '\n')) {
+    const auto words = split(row, ' ');
+    if (words.size() < 6 || words[0] == "|-" || words[0] == "Total") continue;
+    if (const auto lines = parse_number<double>(words[words.size() - 3]))
+      code[join(std::span(words).first(words.size() - 5), " ")] = *lines;
+  }
+  return code;
+}
+
+Json ask(McpClient& client, std::string_view tool, const Json& arguments) {
+  return must(parse_json(client.call(tool, dump_json(arguments))))["result"]["structuredContent"];
+}
+
+void compare_counts(const Json& languages) {
+  const std::map<std::string, double> theirs = code_lines_by_tokei();
+  double total = 0;
+  for (const auto& [language, lines] : theirs) total += lines;
+  for (const auto& [language, lines] : theirs) {
+    if (lines < kMainShare * total) continue;
+    const double ours = languages.value(language, Json::object()).value("code", 0.0);
+    const double percent = 100 * (ours - lines) / lines;
+    std::printf("%-44s %16.0f    %16.0f    %+6.2f%% %6.0f%% %s\n",
+                cat("code lines of ", language).c_str(), ours, lines, percent, kTolerancePercent,
+                std::abs(percent) <= kTolerancePercent ? "met" : "MISSED");
+  }
+}
+
+void compare_on(const Scene& scene, const std::string& tree) {
+  must(check(chdir(tree.c_str()), tree));
+  // The edits land in the workspace, and the tree stays as it is.
+  McpClient client({scene.program("sandbox-mcp")});
+  const auto shell = [&](const std::string& command) {
+    ask(client, "shell_execute", {{"command", command}});
+  };
+  print_heading("tokei on " + name_of(tree));
+  const Json analysis = ask(client, "analyze_codebase", Json::object())["analysis"];
+  compare_counts(analysis["languages"]);
+  const std::string edited = analysis["complexity"]["hot_spots"].at(0)["file"];
+  Samples peer;
+  Samples first;
+  Samples repeat;
+  for (int round = 0; round < kRounds; ++round) {
+    peer.time([] { run({"tokei"}); });
+    shell("rm -r /.sandbox/analysis");
+    first.time([&] { client.call("analyze_codebase", "{}"); });
+    shell(cat("echo >>'", edited, "'"));
+    // As after an agent's turn, the edit is old enough to be cached, so the cache is written too.
+    std::this_thread::sleep_for(Millis(100));
+    repeat.time([&] { client.call("analyze_codebase", "{}"); });
+  }
+  print_ratio("the default analysis", first, peer, 1.5);
+  print_ratio("a repeat, after one edit", repeat, peer, 0.2);
+}
+
+}  // namespace
+
+}  // namespace sandboxd::bench
+
+int main(int count, char** arguments) {
+  using namespace sandboxd::bench;
+  // The scene changes the current folder.
+  Words trees;
+  for (int index = 2; index < count; ++index)
+    trees.push_back(must(sandboxd::real_path(arguments[index])));
+  if (trees.empty()) trees.emplace_back("/usr/include");
+  const Scene scene(count > 1 ? arguments[1] : "build");
+  for (const std::string& tree : trees) compare_on(scene, tree);
+}
