@@ -220,5 +220,5 @@ def test_a_path_narrows_the_analysis(site):
 
 def test_the_command_line_gives_a_part_whole(site):
     site.write("requirements.txt", "".join(f"package-{number}\n" for number in range(2000)))
-    answer = json.loads(ok(site.ctl("analyze", site.create(), "--detail", "dependencies", "--json")))
-    assert len(answer["analysis"]["dependencies"]) == 2000
+    answer = ok(site.ctl("analyze", site.create(), "--detail", "dependencies", "--json"))
+    assert len(json.loads(answer)["analysis"]["dependencies"]) == 2000
