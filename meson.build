@@ -78,7 +78,7 @@ programs = [
   executable(
     'sandbox-ctl',
     [ctl_sources, recipe_stamp],
-    dependencies: [attach, mcp_python, shared_libraries],
+    dependencies: [attach, mcp_analyzer, mcp_plans, mcp_python, shared_libraries],
     install: true,
   ),
   executable(

@@ -1,5 +1,6 @@
 subdir('protocol')
 subdir('python')
 subdir('analysis')
+subdir('plans')
 subdir('tools')
 subdir('server')

@@ -50,3 +50,13 @@ analyze_program = executable(
   dependencies: mcp_analysis,
   link_args: [static_link_arguments, '-s'],
 )
+
+sources = files('program.cpp')
+sources += custom_target(input: analyze_program, output: 'program_stamp.h', command: stamp_command, capture: true)
+mcp_analyzer_library = static_library(
+  'mcp_analyzer',
+  sources,
+  implicit_include_directories: false,
+  dependencies: wire,
+)
+mcp_analyzer = declare_dependency(link_with: mcp_analyzer_library, dependencies: wire)

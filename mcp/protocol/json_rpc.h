@@ -40,16 +40,4 @@ using RpcResult = std::expected<T, RpcError>;
   return response;
 }
 
-// The member with this name, or null if there is none or `object` is no object.
-[[nodiscard]] inline const Json& member(const Json& object, const char* name) {
-  static const Json absent;
-  const auto found = object.find(name);
-  return found == object.end() ? absent : *found;
-}
-
-[[nodiscard]] inline std::string text_member(const Json& object, const char* name) {
-  const Json& value = member(object, name);
-  return value.is_string() ? value.get<std::string>() : "";
-}
-
 }  // namespace sandboxd::mcp

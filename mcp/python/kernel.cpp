@@ -89,7 +89,7 @@ ServiceStart service_start(const Settings& settings, Role role) {
                                 role == Role::kernel ? "kernel" : "helper",
                                 cat(to_milliseconds(settings.artifact_retention) / 1000),
                                 cat(settings.max_total_artifacts)},
-                  .open_files = 65536},
+                  .open_files = kAmpleOpenFiles},
       .greeting = std::string(kernel_bundle()),
       .unwatched_folders = {".git", ".hg", ".cache", ".gradle", ".ipynb_checkpoints", ".mypy_cache",
                             ".nox", ".npm", ".pytest_cache", ".ruff_cache", ".tox", "__pycache__",
@@ -105,7 +105,7 @@ Result<Command> console_command(const Json& answer, bool for_a_program) {
       .arguments = {parts[0], "-c",
                     bootstrap(R"(open(__import__("sys").argv.pop(1), "rb").read())", "console"),
                     parts[1], parts[2], parts[3], for_a_program ? "program" : "person"},
-      .open_files = 65536};
+      .open_files = kAmpleOpenFiles};
 }
 
 }  // namespace sandboxd::python

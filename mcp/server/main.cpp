@@ -74,6 +74,8 @@ Result<int> run(Arguments arguments) {
   ToolOptions tool_options;
   command_line.flag("--allow-apply", tool_options.allow_apply,
                     "Let apply_changes write to the project without asking a person");
+  command_line.flag("--require-approval", tool_options.require_approval,
+                    "Execute a task plan only once a person has approved it");
   policy.add_to(command_line);
   if (!TRY(command_line.parse(std::move(arguments)))) return 0;
 

@@ -5,7 +5,6 @@
 namespace sandboxd::mcp {
 namespace {
 
-constexpr std::chrono::seconds kProgressInterval{2};
 constexpr std::size_t kMostIdle = 4;
 
 }  // namespace
@@ -30,29 +29,13 @@ void DaemonLink::give_back(Fd connection) {
 Result<Received<Reply>> DaemonLink::exchange(const Call& call, const Request& request,
                                              std::span<const int> descriptors) {
   Fd connection = TRY(borrow());
-  TRY(send_request(connection, request, descriptors));
-  const Clock::time_point start = Clock::now();
-  for (int cancellation = call.cancellation;;) {
-    std::array events{readable(connection.get()), readable(cancellation)};
-    if (!wait_for_any(events, Clock::now() + kProgressInterval)) {
-      call.report_progress(
-          cat("running for ", (Clock::now() - start) / std::chrono::seconds(1), " s"));
-    } else if (events[0].revents == 0) {
-      TRY(send_request(connection, CancelRequest{}));
-      cancellation = -1;
-    } else {
-      Received<Reply> reply = TRY(receive_reply(connection));
-      if (const auto* notice = reply.as<Notice>()) {
-        call.report_progress(to_valid_utf8(notice->text));
-        continue;
-      }
-      if (const auto* error = reply.as<Error>();
-          error != nullptr && error->kind == ErrorKind::not_found)
-        forget_default();
-      give_back(std::move(connection));
-      return reply;
-    }
-  }
+  Received<Reply> reply = TRY(sandboxd::exchange(
+      connection, request, {call.cancellation, call.report_progress}, descriptors));
+  if (const auto* error = reply.as<Error>();
+      error != nullptr && error->kind == ErrorKind::not_found)
+    forget_default();
+  give_back(std::move(connection));
+  return reply;
 }
 
 void DaemonLink::forget_default() {

@@ -30,10 +30,11 @@ class DaemonLink {
   // It may have been removed, so the next call asks for it again.
   void forget_default();
 
- private:
+  // A connection for the caller alone. It need not be given back.
   Result<Fd> borrow();
   void give_back(Fd connection);
 
+ private:
   Connect connect_;
   std::mutex mutex_;
   std::vector<Fd> idle_;

@@ -19,32 +19,7 @@ void add_stream(Json& data, const std::string& name, const OutputExcerpt& excerp
   if (has_handle) data[name + "_cursor"] = excerpt.cursor;
 }
 
-ErrorKind kind_of(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::timeout: return ErrorKind::timeout;
-    case Verdict::out_of_memory:
-    case Verdict::disk_full: return ErrorKind::resource_limit;
-    case Verdict::seccomp: return ErrorKind::security;
-    default: return ErrorKind::execution;
-  }
-}
-
 }  // namespace
-
-Error failure_of(const Report& report) {
-  Error error{.kind = kind_of(report.verdict), .message = report.reason};
-  if (const std::size_t divider = report.reason.rfind("; "); divider != std::string::npos) {
-    error.message = report.reason.substr(0, divider);
-    error.remedy = report.reason.substr(divider + 2);
-    if (error.remedy.contains("--"))
-      error.remedy += " (an option of sandbox-mcp, which the user sets)";
-  } else if (report.reason.empty()) {
-    error.message = report.signal ? cat("the command was killed by signal ", *report.signal)
-                                  : cat("the command exited with status ", report.exit_status());
-    error.remedy = "see stdout and stderr";
-  }
-  return error;
-}
 
 Json job_summary(const JobState& job) {
   Json data{{"workspace_id", job.workspace_id},

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "mcp/protocol/tool.h"
-#include "wire/messages.h"
+#include "wire/job_output.h"
 
 namespace sandboxd::mcp {
 
@@ -11,7 +11,6 @@ inline constexpr std::size_t kLargestAnswer = 128 * kKiB;
 [[nodiscard]] ToolResult job_result(const JobState& job,
                                     std::size_t largest_answer = kLargestAnswer);
 [[nodiscard]] Json job_summary(const JobState& job);
-[[nodiscard]] Error failure_of(const Report& report);
 // For a call that runs none of the user's code: drops the keys of a job that have nothing to say.
 Result<ToolResult> without_streams(Result<ToolResult> result);
 

@@ -1,4 +1,5 @@
 sources = files(
+  'analysis_tool.cpp',
   'artifact_tools.cpp',
   'call_result.cpp',
   'daemon_link.cpp',
@@ -6,6 +7,8 @@ sources = files(
   'job_result.cpp',
   'manim_tools.cpp',
   'package_tools.cpp',
+  'plan_runs.cpp',
+  'plan_tools.cpp',
   'python_link.cpp',
   'python_tools.cpp',
   'review_tools.cpp',
@@ -15,7 +18,7 @@ sources = files(
   'web_tools.cpp',
   'workspace_tools.cpp',
 )
-mcp_tools_uses = [mcp_protocol, mcp_python, wire]
+mcp_tools_uses = [mcp_analyzer, mcp_plans, mcp_protocol, mcp_python, wire]
 mcp_tools = declare_dependency(
   link_with: static_library(
     'mcp_tools',

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "mcp/tools/job_result.h"
+#include "mcp/tools/plan_runs.h"
 #include "mcp/tools/toolbox.h"
 
 namespace sandboxd::mcp {
@@ -12,14 +13,13 @@ Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
   const bool background = arguments.value("background", false);
   const bool terminal = arguments.value("tty", false);
-  ExecRequest request{.command = {.arguments = {"/bin/sh", "-c", arguments["command"]},
-                                  .folder = arguments.value("working_directory", ""),
-                                  .open_files = 65536},
-                      .wait = background ? kGlance : kLongestWait,
-                      .input = arguments.value("stdin", ""),
-                      .keep_input_open = background || (terminal && !arguments.contains("stdin")),
-                      .merge_output = arguments.value("merge_output", false),
-                      .terminal = terminal};
+  ExecRequest request{
+      .command = shell_command(arguments["command"], arguments.value("working_directory", "")),
+      .wait = background ? kGlance : kLongestWait,
+      .input = arguments.value("stdin", ""),
+      .keep_input_open = background || (terminal && !arguments.contains("stdin")),
+      .merge_output = arguments.value("merge_output", false),
+      .terminal = terminal};
   request.timeout = TRY(timeout_argument(arguments));
   if (!request.timeout && !background) request.timeout = kDefaultTimeout;
   // The kernel's limit on one argument.
@@ -54,7 +54,17 @@ Result<ToolResult> list_jobs(DaemonLink& link, const Call& call) {
   return result;
 }
 
-Result<ToolResult> manage_job(DaemonLink& link, const Call& call) {
+Result<ToolResult> manage_plan(PlanRuns& plans, const Call& call, const JobRequest& request) {
+  switch (request.action) {
+    case JobAction::output: return plan_result(TRY(plans.read(call, request.job_id)));
+    case JobAction::wait: return plans.follow(call, request.job_id, request.wait);
+    case JobAction::stop: return plans.cancel(call, request.job_id);
+    default: return invalid("a plan takes no input and no signal", "'stop' cancels it");
+  }
+}
+
+Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
+  DaemonLink& link = plans.link();
   const Json& arguments = call.arguments;
   const std::string action = arguments["action"];
   if (action == "list") return list_jobs(link, call);
@@ -76,6 +86,7 @@ Result<ToolResult> manage_job(DaemonLink& link, const Call& call) {
     request.action = action == "wait" ? JobAction::wait : JobAction::stop;
   }
   request.wait = std::min<Millis>(seconds_argument(arguments, "timeout", wait), kLongestWait);
+  if (request.job_id.starts_with("plan-")) return manage_plan(plans, call, request);
   ToolResult result = job_result(TRY(link.ask<JobState>(call, request)));
   // Only waiting stands for the command itself. The other actions have worked, however it ended.
   if (request.action != JobAction::wait) result.error.reset();
@@ -84,7 +95,8 @@ Result<ToolResult> manage_job(DaemonLink& link, const Call& call) {
 
 }  // namespace
 
-void add_shell_tools(Tools& tools, DaemonLink& link) {
+void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans) {
+  DaemonLink& link = plans->link();
   using enum ParameterType;
   tools.push_back({
       .name = "shell_execute",
@@ -137,7 +149,7 @@ void add_shell_tools(Tools& tools, DaemonLink& link) {
                      {"timeout", number,
                       "Seconds to wait for the job's end before answering; at most 45."},
                      workspace_parameter()},
-      .handler = [&link](Call& call) { return manage_job(link, call); },
+      .handler = [plans](Call& call) { return manage_job(*plans, call); },
   });
 }
 

@@ -60,7 +60,7 @@ void add_status_tools(Tools& tools, DaemonLink& link) {
       .name = "get_execution_history",
       .toolset = "core",
       .description = "Reads the audit journal, newest first: commands with their verdicts, file "
-                     "operations, snapshots, applies and security events.",
+                     "operations, snapshots, applies, plans and security events.",
       .parameters =
           {{"limit", integer, "Entries on a page; 50 by default."},
            {"type", string, "Only this type.", false, {kEventTypes.begin(), kEventTypes.end()}},

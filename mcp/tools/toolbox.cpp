@@ -3,13 +3,16 @@
 #include <cmath>
 #include <set>
 
+#include "mcp/tools/plan_runs.h"
+
 namespace sandboxd::mcp {
 
 Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   DaemonLink& link = python.daemon();
   const std::vector<std::string_view>& toolsets = options.toolsets;
   Tools tools;
-  add_shell_tools(tools, link);
+  const auto plans = std::make_shared<PlanRuns>(link);
+  add_shell_tools(tools, plans);
   add_status_tools(tools, link);
   add_workspace_tools(tools, link);
   add_review_tools(tools, link, options);
@@ -19,6 +22,8 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   add_artifact_tools(tools, python);
   add_manim_tools(tools, python);
   add_web_tools(tools, python);
+  add_analysis_tool(tools, link);
+  add_plan_tools(tools, plans, options);
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;

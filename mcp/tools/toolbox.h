@@ -1,6 +1,7 @@
 // The tools, by family. Each is a thin translation between MCP and the daemon's messages.
 #pragma once
 
+#include "mcp/analysis/program.h"
 #include "mcp/protocol/resources.h"
 #include "mcp/tools/daemon_link.h"
 #include "mcp/tools/python_link.h"
@@ -13,10 +14,13 @@ struct ToolOptions {
   // Empty for all.
   std::vector<std::string_view> toolsets;
   bool allow_apply = false;
+  bool require_approval = false;
   bool has_network = false;
 };
 
-void add_shell_tools(Tools& tools, DaemonLink& link);
+class PlanRuns;
+
+void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans);
 void add_status_tools(Tools& tools, DaemonLink& link);
 
 void add_workspace_tools(Tools& tools, DaemonLink& link);
@@ -29,6 +33,10 @@ void add_web_tools(Tools& tools, const PythonLink& python);
 void add_artifact_tools(Tools& tools, const PythonLink& python);
 void add_manim_tools(Tools& tools, const PythonLink& python);
 [[nodiscard]] Resources artifact_resources(const PythonLink& python);
+
+void add_analysis_tool(Tools& tools, DaemonLink& link);
+void add_plan_tools(Tools& tools, const std::shared_ptr<PlanRuns>& runs,
+                    const ToolOptions& options);
 
 Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options);
 
@@ -44,6 +52,8 @@ Result<std::optional<Millis>> timeout_argument(const Json& arguments);
 // Starts the call's `code` as a web app. `app_type` may be empty.
 Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
                               const std::string& app_type);
+// If it takes too long, the result is a job's, with no `analysis`.
+Result<ToolResult> analyze(DaemonLink& link, const Call& call, const analyzer::Query& query);
 // Quoted, if it needs that, for a command that a person will paste.
 [[nodiscard]] std::string shell_word(const std::string& text);
 

@@ -14,7 +14,7 @@ Result<std::optional<std::uint16_t>> port_argument(const Json& arguments) {
 
 Result<ToolResult> serve(const PythonLink& python, const Call& call, ExecRequest request) {
   request.workspace_id = TRY(python.daemon().workspace_of(call));
-  request.command.open_files = 65536;
+  request.command.open_files = kAmpleOpenFiles;
   request.wait = kTimeToListen;
   request.keep_input_open = true;
   const JobState job = TRY(python.daemon().ask<JobState>(call, request));

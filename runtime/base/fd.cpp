@@ -45,6 +45,13 @@ Result<> set_nonblocking(int descriptor) {
   return check(fcntl(descriptor, F_SETFL, O_NONBLOCK), "make a descriptor non-blocking");
 }
 
+constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
+
+bool is_sealed(const Fd& file) {
+  const int seals = fcntl(file.get(), F_GET_SEALS);
+  return seals >= 0 && (seals & kSeals) == kSeals;
+}
+
 Result<Fd> make_sealed_file(const char* name, std::string_view content, bool executable) {
   // Linux 6.3 added these two flags, and older kernels refuse them.
   constexpr unsigned kNeverExecutable = 0x8;
@@ -54,7 +61,6 @@ Result<Fd> make_sealed_file(const char* name, std::string_view content, bool exe
   if (created < 0 && errno == EINVAL) created = memfd_create(name, kFlags);
   Fd file = TRY(own(created, "create the memory file ", name));
   TRY(write_all(file.get(), content));
-  constexpr int kSeals = F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL;
   TRY(check(fcntl(file.get(), F_ADD_SEALS, kSeals), "seal ", name));
   TRY(check(lseek(file.get(), 0, SEEK_SET), "rewind ", name));
   return file;

@@ -55,6 +55,7 @@ void clear_event(const Fd& event);
 Result<> set_nonblocking(int descriptor);
 // An anonymous file with this content, which nobody can change.
 Result<Fd> make_sealed_file(const char* name, std::string_view content, bool executable = false);
+[[nodiscard]] bool is_sealed(const Fd& file);
 // Gives 0, 1 and 2 a harmless target if they are closed, so that no later descriptor lands there.
 void occupy_standard_descriptors();
 

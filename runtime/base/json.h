@@ -16,4 +16,9 @@ Result<Json> parse_json(std::string_view text);
 // Never fails: invalid UTF-8 in strings becomes U+FFFD.
 [[nodiscard]] std::string dump_json(const Json& value, int indent = -1);
 
+// The member with this name, or null if there is none or `object` is no object.
+[[nodiscard]] const Json& member(const Json& object, const char* name);
+// Empty if it is not a string.
+[[nodiscard]] std::string text_member(const Json& object, const char* name);
+
 }  // namespace sandboxd

@@ -13,6 +13,7 @@ sources = files(
   'json.cpp',
   'landlock.cpp',
   'locations.cpp',
+  'names.cpp',
   'path.cpp',
   'pattern.cpp',
   'process_tree.cpp',

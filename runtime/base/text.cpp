@@ -147,4 +147,20 @@ std::string suggest(std::string_view word, std::span<const std::string_view> can
   return fallback;
 }
 
+std::string ends_of(std::string_view text, std::size_t most) {
+  if (text.size() <= most) return std::string(text);
+  const auto character_start = [&](std::size_t offset) {
+    for (int step = 0; step < 3 && offset > 0 && offset < text.size() &&
+                       (static_cast<unsigned char>(text[offset]) & 0xc0U) == 0x80;
+         ++step)
+      --offset;
+    return offset;
+  };
+  // What matters most is usually said last.
+  const std::size_t head = character_start(most / 4);
+  const std::size_t tail = character_start(text.size() - (most - (most / 4)));
+  return cat(text.substr(0, head), "\n[... ", tail - head, " bytes left out ...]\n",
+             text.substr(tail));
+}
+
 }  // namespace sandboxd

@@ -47,6 +47,8 @@ template <class Number>
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);
+// The start and the end of a text that is longer than `most`, around a count of the rest.
+[[nodiscard]] std::string ends_of(std::string_view text, std::size_t most);
 // "1 file", "2 files".
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
 

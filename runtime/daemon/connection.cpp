@@ -6,6 +6,7 @@
 #include "daemon/image_requests.h"
 #include "daemon/job_requests.h"
 #include "daemon/log.h"
+#include "daemon/plan_requests.h"
 #include "daemon/run_request.h"
 #include "daemon/workspace_requests.h"
 #include "policy/limit_settings.h"
@@ -15,7 +16,7 @@ namespace sandboxd {
 namespace {
 
 // How long a client may take to finish a message, or to read one.
-constexpr std::chrono::seconds kPatience{10};
+constexpr std::chrono::seconds kClientPatience{10};
 
 Result<FileId> user_namespace_of(std::string_view process) {
   struct stat status{};
@@ -64,6 +65,9 @@ Result<> dispatch(Connection& connection, Received<Request>& request) {
           return {};
         } else if constexpr (std::is_same_v<Body, RunRequest>) {
           return serve_run(connection, body, std::move(request.descriptors));
+        } else if constexpr (std::is_same_v<Body, ExecRequest>) {
+          request.descriptors.resize(1);
+          return connection.reply(TRY(handle(connection, body, std::move(request.descriptors[0]))));
         } else if constexpr (std::is_same_v<Body, ChangesRequest>) {
           return serve_changes(connection, body);
         } else {
@@ -81,7 +85,7 @@ void record_refusal(const Connection& connection, const Error& error) {
 
 Result<> serve_requests(Connection& connection) {
   TRY(check_peer(connection.socket));
-  const timeval patience{.tv_sec = kPatience.count()};
+  const timeval patience{.tv_sec = kClientPatience.count()};
   setsockopt(connection.socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   while (true) {
     std::array events{readable(connection.socket.get()),
@@ -101,7 +105,7 @@ Result<> serve_requests(Connection& connection) {
 }  // namespace
 
 Result<Received<Request>> Connection::next_request() const {
-  return receive<Request>(socket, Clock::now() + kPatience);
+  return receive<Request>(socket, Clock::now() + kClientPatience);
 }
 
 void serve_connection(Daemon& daemon, Fd socket) {

@@ -9,6 +9,10 @@ struct Connection {
   Daemon& daemon;
   Fd socket;
   Access access;
+  struct {
+    std::shared_ptr<Workspace> workspace;
+    PlanShelf::Hold plan;
+  } held;
 
   Result<> reply(const Reply& message, std::span<const int> descriptors = {}) const {
     return send<Reply>(socket, message, descriptors);

@@ -47,6 +47,8 @@ Status Daemon::status(const Access& access) {
   for (const auto& job : jobs.all()) active_jobs[job->workspace_id()] += job->active() ? 1U : 0U;
   for (const auto& workspace : workspaces.visible_to(access)) {
     result.workspaces.emplace_back(workspace->info()).jobs = active_jobs[workspace->id()];
+    for (const StoredPlan& plan : workspace->plans().list())
+      result.open_plans += plan.is_open ? 1 : 0;
   }
   return result;
 }

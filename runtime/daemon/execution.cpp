@@ -24,6 +24,8 @@ Result<> check_plan(const ExecutionPlan& plan) {
   const Command& command = plan.command;
   if (command.arguments.empty()) return invalid("there is no command");
   if (command.is_file_helper && plan.denial_log) return invalid("the file helper is no service");
+  if (command.is_attached && (command.is_file_helper || !is_sealed(plan.program)))
+    return fail(ErrorKind::security, "an attached program must be a sealed memory file");
   const auto has_nul = [](const std::string& text) { return text.contains('\0'); };
   if (std::ranges::any_of(command.arguments, has_nul) || has_nul(command.folder)) {
     return invalid("a command or its folder cannot hold a NUL byte");
@@ -96,6 +98,7 @@ Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
   publications_ = std::move(plan.publications);
   if (plan.socket_for_input) pipes.at(0) = plan.socket_for_input.get();
   if (plan.command.is_file_helper) pipes.push_back(TRY(file_helper_image()));
+  if (plan.command.is_attached) pipes.push_back(plan.program.get());
   if (plan.denial_log) pipes.push_back(plan.denial_log.get());
   const View& view = sandbox_->spec().view;
   Launch message{.command = std::move(plan.command),

@@ -11,6 +11,8 @@ struct ExecutionPlan {
   std::optional<Terminal> terminal;
   // The workload's ends, which are closed here once it has them.
   std::vector<Fd> pipes;
+  // If the command says that it is attached.
+  Fd program;
   std::optional<Millis> timeout;
   std::string timeout_option = "--timeout";
   // Otherwise what the command leaves running is killed.

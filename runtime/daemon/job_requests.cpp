@@ -41,7 +41,7 @@ Result<bool> await_listener(const Connection& connection, Job& job, Sandbox& san
 
 // Returns when the command has ended, or after the request's `wait`.
 Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecRequest& request,
-                             Job::OnEnd on_end) {
+                             Job::OnEnd on_end, Fd program = {}) {
   Daemon& daemon = connection.daemon;
   if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
   const Caller& caller = connection.access.ceiling->caller;
@@ -59,6 +59,7 @@ Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecR
       started.host_port =
           plan.publications.emplace_back(TRY(sandbox->publish({0, *port}))).host_port;
     }
+    plan.program = std::move(program);
     return TRY(Execution::start(daemon.host, sandbox, caller, std::move(plan)));
   };
   const std::vector<std::string>& words = request.command.arguments;
@@ -137,14 +138,16 @@ Result<Reply> handle(Connection& connection, const FileRequest& request) {
   return TRY(std::move(reply));
 }
 
-Result<Reply> handle(Connection& connection, ExecRequest& request) {
+Result<Reply> handle(Connection& connection, ExecRequest& request, Fd program) {
   Daemon& daemon = connection.daemon;
   const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
   const std::string text = text_of(request.command);
-  const auto [job, host_port, listens] =
-      TRY(start_job(connection, *workspace, request, [workspace, text](const Report& report) {
+  const auto [job, host_port, listens] = TRY(start_job(
+      connection, *workspace, request,
+      [workspace, text](const Report& report) {
         for (Event& event : command_events(text, report)) workspace->journal(std::move(event));
-      }));
+      },
+      std::move(program)));
   if (!job->ended())
     workspace->journal(
         {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)});

@@ -10,7 +10,7 @@ Result<> drive_for_client(const Connection& connection, Job& job, Millis wait);
 Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
                            const std::shared_ptr<Job>& job, bool keep_handle);
 
-Result<Reply> handle(Connection& connection, ExecRequest& request);
+Result<Reply> handle(Connection& connection, ExecRequest& request, Fd program);
 Result<Reply> handle(Connection& connection, const FileRequest& request);
 Result<Reply> handle(Connection& connection, const JobRequest& request);
 Result<Reply> handle(Connection& connection, const ListJobsRequest& request);

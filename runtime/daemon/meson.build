@@ -16,6 +16,8 @@ sources = files(
   'log.cpp',
   'network_log.cpp',
   'output_buffer.cpp',
+  'plan_requests.cpp',
+  'plan_shelf.cpp',
   'pool.cpp',
   'run_request.cpp',
   'sandbox.cpp',

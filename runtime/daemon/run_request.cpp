@@ -64,6 +64,11 @@ Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sa
       TRY(connection.reply(Notice{
           cat("port ", port.port, " is published at 127.0.0.1:", publications.back().host_port)}));
   }
+  Fd program;
+  if (request.command.is_attached && !pipes.empty()) {
+    program = std::move(pipes.back());
+    pipes.pop_back();
+  }
   RunInfo info{.command = join(request.command.arguments, " ").substr(0, 200),
                .project = request.project,
                .workspace_id = request.workspace_id};
@@ -71,6 +76,7 @@ Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sa
                                               {.command = request.command,
                                                .terminal = request.terminal,
                                                .pipes = std::move(pipes),
+                                               .program = std::move(program),
                                                .timeout = request.caller.policy.limits.timeout,
                                                .publications = std::move(publications)}));
   const auto listed = connection.daemon.activity.add_run(std::move(info));
@@ -93,7 +99,8 @@ Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vect
   Command& command = request.command;
   // From inside the source, the command starts where its caller is.
   if (const std::string source = workspace->record().source;
-      !source.empty() && is_within(request.project, source) && !command.is_file_helper) {
+      !source.empty() && is_within(request.project, source) && !command.is_file_helper &&
+      !command.is_attached) {
     command.folder =
         absolute_path(expand_home(command.folder, request.caller.home), request.project);
   }

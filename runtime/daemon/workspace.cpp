@@ -210,6 +210,7 @@ Result<> Workspace::remove() {
   lease_.reset();
   running_ = false;
   removed_ = true;
+  plans_.close();
   TRY(in_context(host_.store.remove(id_), "some files of ", id_, " remain"));
   journal({.type = "lifecycle", .summary = "removed"});
   return {};

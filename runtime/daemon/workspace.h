@@ -2,6 +2,7 @@
 
 #include "daemon/access.h"
 #include "daemon/helpers.h"
+#include "daemon/plan_shelf.h"
 #include "daemon/sandbox.h"
 #include "daemon/service.h"
 #include "workspace/baseline.h"
@@ -32,6 +33,7 @@ class Workspace {
   Result<std::shared_ptr<Service>> service_for(const CallRequest& request, const Caller* caller,
                                                const Drive& drive);
   [[nodiscard]] ServiceTable& services() { return services_; }
+  [[nodiscard]] PlanShelf& plans() { return plans_; }
   // For after a command. Gives the paths that have changed both here and in the source.
   std::vector<std::string> leave();
   // Ends its processes. The files stay.
@@ -81,6 +83,7 @@ class Workspace {
   const std::string id_;
   const WorkspaceFolder folder_;
   std::atomic<bool> running_ = false;
+  PlanShelf plans_{folder_.plans()};
 
   // Changed only under both locks, so either is enough to read it.
   mutable std::mutex record_mutex_;

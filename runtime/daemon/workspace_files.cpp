@@ -34,6 +34,11 @@ std::vector<std::string> summed_up(const std::vector<std::string>& paths) {
   return list;
 }
 
+Failure no_snapshot(const std::string& workspace_id, const std::string& name) {
+  return fail(ErrorKind::not_found, cat(workspace_id, " has no snapshot called '", name, "'"),
+              "list the snapshots to see them");
+}
+
 std::string next_free_name(const std::vector<SnapshotInfo>& snapshots) {
   std::uint64_t last = 0;
   for (const SnapshotInfo& snapshot : snapshots)
@@ -171,8 +176,13 @@ Result<Sandbox::Paused> Workspace::hold_still() {
 Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
                                   const Observer& observer) {
   const Lock lock = TRY(begin_use());
-  const ReviewOrder order{stack(request.policy),
-                          TRY(within_project(request.paths, info().sandbox_path))};
+  const ReviewOrder order{.stack = stack(request.policy),
+                          .paths = TRY(within_project(request.paths, info().sandbox_path)),
+                          .with_digest = request.since.empty(),
+                          .since = request.since};
+  if (!request.since.empty() &&
+      std::ranges::count(folder_.list_snapshots(), request.since, &SnapshotInfo::name) == 0)
+    return no_snapshot(id_, request.since);
   const Sandbox::Paused paused = TRY(hold_still());
   Changes changes = TRY(ask_worker<Changes>(host_.identity, walls_for_reading(order.stack), order,
                                             observer, std::span(&patch, patch < 0 ? 0 : 1)));
@@ -235,8 +245,7 @@ Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
     return exists
                ? fail(ErrorKind::conflict, cat(id_, " has a snapshot called '", name, "' already"),
                       "choose another name, or delete that one")
-               : fail(ErrorKind::not_found, cat(id_, " has no snapshot called '", name, "'"),
-                      "list the snapshots to see them");
+               : no_snapshot(id_, name);
   }
 
   if (creates) {

@@ -151,7 +151,8 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   TRY(connect_streams(launch->command, request->descriptors, terminal));
   if (launch->logs_denials) handover.denial_log = request->descriptors.back().release();
   // It closes at exec, which a static program does not mind.
-  const int helper = launch->command.is_file_helper ? request->descriptors.back().release() : -1;
+  const bool is_sent = launch->command.is_file_helper || launch->command.is_attached;
+  const int helper = is_sent ? request->descriptors.back().release() : -1;
   const std::string program =
       helper >= 0 ? cat("/proc/self/fd/", helper) : launch->command.arguments.at(0);
   request->descriptors.clear();

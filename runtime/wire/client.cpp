@@ -81,6 +81,28 @@ Result<> send_request(const Fd& connection, const Request& request,
   return sent;
 }
 
+Result<Received<Reply>> exchange(const Fd& connection, const Request& request,
+                                 const Waiting& waiting, std::span<const int> descriptors) {
+  constexpr std::chrono::seconds kProgressInterval{2};
+  TRY(send_request(connection, request, descriptors));
+  const Clock::time_point start = Clock::now();
+  for (int cancellation = waiting.cancellation;;) {
+    std::array events{readable(connection.get()), readable(cancellation)};
+    if (!wait_for_any(events, Clock::now() + kProgressInterval)) {
+      waiting.on_progress(
+          cat("running for ", (Clock::now() - start) / std::chrono::seconds(1), " s"));
+    } else if (events[0].revents == 0) {
+      TRY(send_request(connection, CancelRequest{}));
+      cancellation = -1;
+    } else {
+      Received<Reply> reply = TRY(receive_reply(connection));
+      const auto* notice = reply.as<Notice>();
+      if (notice == nullptr) return reply;
+      waiting.on_progress(to_valid_utf8(notice->text));
+    }
+  }
+}
+
 Caller make_caller(Policy policy, const Locations& locations) {
   Caller caller{.home = locations.home, .environment = select_environment(policy.keep_variables)};
   caller.policy = std::move(policy);

@@ -1,6 +1,8 @@
 // The client library.
 #pragma once
 
+#include <functional>
+
 #include "base/locations.h"
 #include "wire/messages.h"
 
@@ -14,6 +16,17 @@ Result<Received<Reply>> receive_reply(const Fd& connection);
 // If the daemon has refused the connection, the error is its reason.
 Result<> send_request(const Fd& connection, const Request& request,
                       std::span<const int> descriptors = {});
+
+// Whoever waits for a request that takes time.
+struct Waiting {
+  // The request is cancelled when this becomes readable.
+  int cancellation = -1;
+  // Gets each notice, and a word every few seconds.
+  std::function<void(const std::string&)> on_progress;
+};
+
+Result<Received<Reply>> exchange(const Fd& connection, const Request& request,
+                                 const Waiting& waiting, std::span<const int> descriptors = {});
 
 // Notices are dropped.
 template <class Answer>

@@ -26,13 +26,24 @@ struct Command {
   std::uint32_t terminal_streams = 0;
   // The program is our own sandbox-files, whatever the first argument says.
   bool is_file_helper = false;
-  RECORD(Command, arguments, is_file_helper, folder, umask, open_files, stack_bytes, niceness,
-         terminal_streams)
+  // The program is a sealed memory file, which is sent last with the request.
+  bool is_attached = false;
+  RECORD(Command, arguments, is_file_helper, is_attached, folder, umask, open_files, stack_bytes,
+         niceness, terminal_streams)
 
   [[nodiscard]] bool uses_terminal_for(int stream) const {
     return (terminal_streams >> stream & 1U) != 0;
   }
 };
+
+// For a command with no caller's shell to take the limit from.
+inline constexpr std::uint64_t kAmpleOpenFiles = 65536;
+
+[[nodiscard]] inline Command shell_command(std::string script, std::string folder = {}) {
+  return {.arguments = {"/bin/sh", "-c", std::move(script)},
+          .folder = std::move(folder),
+          .open_files = kAmpleOpenFiles};
+}
 
 inline constexpr int kStandardStreams = 3;
 

@@ -30,8 +30,8 @@ struct Event {
   RECORD(Event, id, time, workspace_id, source, type, summary, success, wall_ms, details)
 };
 
-inline constexpr std::array kEventTypes{"lifecycle", "command", "code",    "file",
-                                        "snapshot",  "apply",   "security"};
+inline constexpr std::array kEventTypes{"lifecycle", "command", "code", "file",
+                                        "snapshot",  "apply",   "plan", "security"};
 
 // History.
 struct HistoryRequest {

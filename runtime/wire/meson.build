@@ -5,6 +5,7 @@ sources = files(
   'frame.cpp',
   'gateway_messages.cpp',
   'init_messages.cpp',
+  'job_output.cpp',
   'messages.cpp',
   'report.cpp',
   'status_json.cpp',

@@ -9,6 +9,7 @@
 #include "wire/file_messages.h"
 #include "wire/history_messages.h"
 #include "wire/image_messages.h"
+#include "wire/plan_messages.h"
 #include "wire/report.h"
 #include "wire/service_messages.h"
 #include "wire/workspace_messages.h"
@@ -88,8 +89,9 @@ struct Status {
   std::map<std::string, std::uint64_t> counters;
   std::vector<RunInfo> runs;
   std::vector<WorkspaceInfo> workspaces;
+  std::uint64_t open_plans = 0;
   RECORD(Status, pid, uptime_ms, kernel, has_cgroup, cgroup_problem, pooled, counters, runs,
-         workspaces)
+         workspaces, open_plans)
 };
 
 // Finds or creates the session's live workspace over its first root: WorkspaceInfo.
@@ -176,13 +178,14 @@ struct JobList {
   RECORD(JobList, jobs)
 };
 
-using Request = std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowRequest, StatusRequest,
-                             DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
-                             StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
-                             CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest,
-                             FileRequest, HistoryRequest, CallRequest, ImageRequest>;
+using Request =
+    std::variant<RunRequest, ForwardSignal, CancelRequest, NarrowRequest, StatusRequest,
+                 DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
+                 StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
+                 CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest, FileRequest,
+                 HistoryRequest, CallRequest, ImageRequest, ReadPlansRequest, SavePlanRequest>;
 using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
                            JobState, JobList, Removed, Changes, Applied, Snapshots, FileReply,
-                           History, ServiceAbsent, Images>;
+                           History, ServiceAbsent, Images, StoredPlans>;
 
 }  // namespace sandboxd

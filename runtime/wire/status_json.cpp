@@ -17,7 +17,7 @@ Json public_json(const Status& status) {
   Json json{
       {"status", "running"},
       {"active_workspaces", std::ranges::count_if(status.workspaces, &WorkspaceInfo::running)},
-      {"active_plans", 0},
+      {"active_plans", status.open_plans},
       {"workspaces", Json::array()},
       {"runs", Json::array()},
       {"cache_stats", std::move(cache)},

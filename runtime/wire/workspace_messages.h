@@ -97,7 +97,9 @@ struct ChangesRequest {
   std::vector<std::string> paths;
   bool patch = false;
   Policy policy;
-  RECORD(ChangesRequest, workspace_id, paths, patch, policy)
+  // If set, only what has been written since this snapshot, with no digest and no patch.
+  std::string since;
+  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since)
 };
 
 // No reply lists more paths than this. Its counts are of all.

@@ -44,6 +44,7 @@ Result<WorkerReply> carry_out(Received<WorkerRequest>& request, const Fd& contro
   }
   if (const auto* order = request.as<ReviewOrder>()) {
     const Folder locked = TRY(lock(order->stack));
+    if (!order->since.empty()) return TRY(list_changes_since(*order));
     return TRY(
         list_changes(*order, request.descriptors.empty() ? -1 : request.descriptors[0].get()));
   }

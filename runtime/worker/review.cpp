@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "worker/patch.h"
+#include "worker/snapshots.h"
 #include "workspace/hash.h"
 
 namespace sandboxd {
@@ -58,6 +59,27 @@ Result<Changes> list_changes(const ReviewOrder& order, int patch) {
   if (patch < 0) return changes;
   for (std::string& warning : TRY(write_patch(patch, review.comparison, review.chosen)))
     changes.warnings.push_back(std::move(warning));
+  return changes;
+}
+
+Result<Changes> list_changes_since(const ReviewOrder& order) {
+  const WrittenPaths written = TRY(written_since(order.stack.folder, order.since));
+  Changes changes{.ignored_files = written.elsewhere};
+  if (written.present.empty() && written.gone.empty()) return changes;
+  const auto was_written = [&](std::string path) {
+    while (!path.empty() && !written.present.contains(path)) path = parent_of(path);
+    return !path.empty();
+  };
+  for (Change& change : TRY(list_changes(order, -1)).listed) {
+    if (was_written(change.path) && !written.gone.contains(change.path))
+      changes.listed.push_back(std::move(change));
+  }
+  changes.ignored_files +=
+      written.present.size() - std::min(written.present.size(), changes.listed.size());
+  for (const std::string& path : written.gone)
+    changes.listed.push_back({.path = path, .status = ChangeStatus::deleted});
+  changes.count = changes.listed.size();
+  changes.listed.resize(std::min(changes.listed.size(), kMostListed));
   return changes;
 }
 

@@ -22,4 +22,7 @@ struct Review {
 // `patch` is a file to write to, or -1.
 Result<Changes> list_changes(const ReviewOrder& order, int patch);
 
+// Whatever else has been written since the order's snapshot counts as ignored.
+Result<Changes> list_changes_since(const ReviewOrder& order);
+
 }  // namespace sandboxd

@@ -179,6 +179,32 @@ Result<> drop_snapshot(const WorkspaceFolder& workspace, const std::string& name
   return drop_unused_blobs(workspace);
 }
 
+Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::string& name) {
+  const Manifest then = TRY(read_snapshot(workspace, name));
+  const Manifest now = TRY(current_manifest(workspace, TRY(Folder::create(workspace.changes()))));
+  WrittenPaths written;
+  const auto add = [&](std::set<std::string>& paths, const std::string& path) {
+    // At the top are the layers themselves, and the daemon's own notes.
+    if (!path.contains('/')) return;
+    if (is_within(path, kProjectLayer)) {
+      paths.insert(relative_to(path, kProjectLayer));
+    } else {
+      ++written.elsewhere;
+    }
+  };
+  for (const auto& [path, item] : now.items) {
+    const auto old = then.items.find(path);
+    if (old == then.items.end() ||
+        std::tie(item.mode, item.text, item.opaque) !=
+            std::tie(old->second.mode, old->second.text, old->second.opaque))
+      add(written.present, path);
+  }
+  for (const auto& [path, item] : then.items) {
+    if (!now.items.contains(path) && now.items.contains(parent_of(path))) add(written.gone, path);
+  }
+  return written;
+}
+
 Result<> copy_changes(const WorkspaceFolder& from, const WorkspaceFolder& to) {
   TRY(copy_tree(from.changes(), to.changes()));
   return copy_tree(from.applied(), to.applied());

@@ -58,7 +58,8 @@ struct ReviewOrder {
   Stack stack;
   std::vector<std::string> paths;
   bool with_digest = true;
-  RECORD(ReviewOrder, stack, paths, with_digest)
+  std::string since;
+  RECORD(ReviewOrder, stack, paths, with_digest, since)
 };
 
 // Applied.

@@ -1,11 +1,9 @@
 #include "workspace/store.h"
 
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/files.h"
 #include "base/folder.h"
@@ -25,31 +23,6 @@ constexpr std::array<Migration, kStateFormat - 1> kMigrations{};
 std::string boot_id() { return read_file("/proc/sys/kernel/random/boot_id").value_or(""); }
 
 }  // namespace
-
-Result<> check_name(std::string_view name) {
-  constexpr std::size_t kLongest = 64;
-  const auto is_alphanumeric = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0;
-  };
-  const auto is_allowed = [&](char letter) {
-    return is_alphanumeric(letter) || letter == '-' || letter == '_' || letter == '.';
-  };
-  if (!name.empty() && name.size() <= kLongest && is_alphanumeric(name[0]) &&
-      std::ranges::all_of(name, is_allowed)) {
-    return {};
-  }
-  return invalid(cat("'", name.substr(0, kLongest + 1), "' is not a valid name"),
-                 "use up to 64 letters, digits, '-', '_' and '.', starting with a letter or digit");
-}
-
-std::string random_id(std::string_view prefix) {
-  std::uint32_t bits = 0;
-  while (getrandom(&bits, sizeof bits, 0) < 0 && errno == EINTR) {
-  }
-  std::string id = cat(prefix, '-');
-  for (int digit = 0; digit < 8; ++digit, bits >>= 4U) id += "0123456789abcdef"[bits & 15U];
-  return id;
-}
 
 std::vector<SnapshotInfo> WorkspaceFolder::list_snapshots() const {
   constexpr std::string_view kEnding = ".json";
@@ -102,8 +75,8 @@ Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
       record->id = id;
       loaded.records.push_back(std::move(*record));
     } else {
-      loaded.problems.push_back(
-          record.error().while_doing("cannot read " + join_path(folder_of(id).path, kWorkspaceFile)));
+      loaded.problems.push_back(record.error().while_doing(
+          "cannot read " + join_path(folder_of(id).path, kWorkspaceFile)));
     }
   }
   return loaded;

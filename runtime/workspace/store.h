@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.h"
+#include "base/names.h"
 #include "spawn/view.h"
 #include "wire/workspace_messages.h"
 
@@ -61,6 +61,7 @@ struct WorkspaceFolder {
   [[nodiscard]] std::string applied() const { return path + "/applied"; }
   // What the sandbox sees as kDataFolder.
   [[nodiscard]] std::string data() const { return path + "/data"; }
+  [[nodiscard]] std::string plans() const { return path + "/plans"; }
   [[nodiscard]] std::string snapshots() const { return path + "/snapshots"; }
   [[nodiscard]] std::string snapshot(const std::string& name) const {
     return cat(snapshots(), '/', name, ".json");
@@ -70,11 +71,6 @@ struct WorkspaceFolder {
 
   [[nodiscard]] std::vector<SnapshotInfo> list_snapshots() const;
 };
-
-// For workspaces and snapshots.
-Result<> check_name(std::string_view name);
-// "PREFIX-" and eight random hex digits.
-[[nodiscard]] std::string random_id(std::string_view prefix);
 
 class WorkspaceStore {
  public:

@@ -1,20 +1,25 @@
-// Starts a server with an official client, lists the tools, makes calls, and prints what came back.
-// Usage: node drive.js CLIENT SERVER_PARAMETERS_AS_JSON CALLS_AS_JSON ELICITATION_RESULT_AS_JSON
-const [kind, parameters, calls] = process.argv.slice(2);
-const answer = JSON.parse(process.argv[5]);
+// Connects an official client, and prints the tools. Then it makes each call that is a line of its
+// input, and prints what came back as a line.
+// Usage: node drive.js CLIENT SERVER_AS_JSON ELICITATION_RESULT_AS_JSON
+// The server is the parameters of a process, or {url, key}.
+import { createInterface } from "node:readline";
+
+const kind = process.argv[2];
+const [server, answer] = process.argv.slice(3).map((text) => JSON.parse(text));
 
 // The 2.x client expects Node 20, and Debian 12 has 18.
 Array.prototype.toReversed ??= function () {
   return [...this].reverse();
 };
+globalThis.crypto ??= (await import("node:crypto")).webcrypto;
 
-const [{ Client }, { StdioClientTransport }] = await Promise.all(
+const modules =
   kind === "sdk"
-    ? [
-        import("@modelcontextprotocol/sdk/client/index.js"),
-        import("@modelcontextprotocol/sdk/client/stdio.js"),
-      ]
-    : [import("@modelcontextprotocol/client"), import("@modelcontextprotocol/client/stdio")],
+    ? ["index", "stdio", "streamableHttp"].map((name) => `sdk/client/${name}.js`)
+    : ["client", "client/stdio"];
+const { Client, StdioClientTransport, StreamableHTTPClientTransport } = Object.assign(
+  {},
+  ...(await Promise.all(modules.map((name) => import(`@modelcontextprotocol/${name}`)))),
 );
 
 const options = kind === "modern" ? { versionNegotiation: { mode: { pin: "2026-07-28" } } } : {};
@@ -28,10 +33,23 @@ if (answer) {
     return answer;
   });
 }
-await client.connect(new StdioClientTransport(JSON.parse(parameters)));
+await client.connect(
+  server.url
+    ? new StreamableHTTPClientTransport(new URL(server.url), {
+        requestInit: { headers: { Authorization: `Bearer ${server.key}` } },
+      })
+    : new StdioClientTransport(server),
+);
 const { tools } = await client.listTools();
-const results = [];
-for (const call of JSON.parse(calls)) results.push(await client.callTool(call));
-const version = client.getNegotiatedProtocolVersion?.();
-console.log(JSON.stringify({ version, tools, results, questions }));
+console.log(JSON.stringify({ version: client.getNegotiatedProtocolVersion?.(), tools }));
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const call = JSON.parse(line);
+  const progress = [];
+  const listening = { onprogress: ({ message }) => progress.push(message) };
+  const result = await (kind === "sdk"
+    ? client.callTool(call, undefined, listening)
+    : client.callTool(call, listening));
+  console.log(JSON.stringify({ result, progress, questions: questions.splice(0) }));
+}
 await client.close();

@@ -27,13 +27,17 @@ class Commands {
     actions_.emplace_back(&subcommand, std::move(action));
   }
   template <class Options>
-  CommandLine& add(std::string_view name, std::string summary,
-                   Result<int> (*action)(const Locations&, const Options&),
-                   const Options& options) {
-    CommandLine& subcommand = root_.subcommand(name, std::move(summary));
+  CommandLine& on(CommandLine& subcommand, Result<int> (*action)(const Locations&, const Options&),
+                  const Options& options) {
     on(subcommand,
        [action, &options](const Locations& locations) { return action(locations, options); });
     return subcommand;
+  }
+  template <class Options>
+  CommandLine& add(std::string_view name, std::string summary,
+                   Result<int> (*action)(const Locations&, const Options&),
+                   const Options& options) {
+    return on(root_.subcommand(name, std::move(summary)), action, options);
   }
 
   // Runs the first that was declared of those chosen, so declare a group's default after its
@@ -59,6 +63,8 @@ void add_workspace_commands(Commands& commands);
 void add_review_commands(Commands& commands);
 void add_copy_command(Commands& commands);
 void add_repl_command(Commands& commands);
+void add_analyze_command(Commands& commands);
+void add_plan_commands(Commands& commands);
 void add_rootfs_commands(Commands& commands);
 void add_history_command(Commands& commands);
 void add_doctor_command(Commands& commands);

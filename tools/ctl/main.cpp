@@ -20,6 +20,8 @@ Result<int> run(Arguments arguments) {
   add_review_commands(commands);
   add_copy_command(commands);
   add_repl_command(commands);
+  add_analyze_command(commands);
+  add_plan_commands(commands);
   add_rootfs_commands(commands);
   add_history_command(commands);
   add_doctor_command(commands);

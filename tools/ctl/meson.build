@@ -1,4 +1,5 @@
 ctl_sources = files(
+  'analyze_command.cpp',
   'config_commands.cpp',
   'copy_command.cpp',
   'daemon_commands.cpp',
@@ -6,6 +7,7 @@ ctl_sources = files(
   'history_command.cpp',
   'image_recipe.cpp',
   'main.cpp',
+  'plan_commands.cpp',
   'repl_command.cpp',
   'review_commands.cpp',
   'rootfs_commands.cpp',

@@ -94,27 +94,21 @@ void add_rootfs_commands(Commands& commands) {
   auto& options = commands.options<RootfsOptions>();
   CommandLine& rootfs =
       commands.root().subcommand("rootfs", "Build, import, list or remove images for --rootfs");
-  const auto add = [&](CommandLine& command,
-                       Result<int> (*action)(const Locations&, const RootfsOptions&)) -> CommandLine& {
-    commands.on(command, [action, &options](const Locations& locations) {
-      return action(locations, options);
-    });
-    return command;
-  };
-  CommandLine& building =
-      add(rootfs.subcommand("build", "Build a Debian image with mmdebstrap"), build);
+  CommandLine& building = commands.on(
+      rootfs.subcommand("build", "Build a Debian image with mmdebstrap"), build, options);
   building.value("NAME", "", options.built_name, "Its name [debian]");
   building.value("--recipe", "FILE", options.recipe, "A recipe like the built-in debian.json");
   building.values("--include", "PACKAGE", options.include, "Install this too");
   building.values("--mirror", "MIRROR", options.mirrors, "A URL, or a line of sources.list");
   CommandLine& importing =
-      add(rootfs.subcommand("import", "Import a tarball, or an OCI image layout"), import_image);
+      commands.on(rootfs.subcommand("import", "Import a tarball, or an OCI image layout"),
+                  import_image, options);
   importing.required("NAME", options.name, "Its name");
   importing.required("PATH", options.path, "The tarball, or the layout's folder or archive");
-  add(rootfs.subcommand("rm", "Remove an image"), remove)
+  commands.on(rootfs.subcommand("rm", "Remove an image"), remove, options)
       .required("NAME", options.name, "Its name");
   rootfs.subcommand("list", "List the images").flag("--json", options.json, "Print JSON");
-  add(rootfs, list);
+  commands.on(rootfs, list, options);
 }
 
 }  // namespace sandboxd

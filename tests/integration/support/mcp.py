@@ -17,7 +17,28 @@ def modern_meta(version=MODERN, capabilities=None):
                       "io.modelcontextprotocol/clientCapabilities": capabilities or {}}}
 
 
-class Server:
+class ToolCalls:
+    """Short forms for whatever has `call`."""
+
+    def ok(self, tool, /, **arguments):
+        data = self.call(tool, **arguments)
+        assert data["success"], data
+        return data
+
+    def error(self, tool, /, **arguments):
+        return self.call(tool, **arguments)["error"]
+
+    def sh(self, command, **arguments):
+        return self.ok("shell_execute", command=command, **arguments)["stdout"]
+
+    def cell(self, code, **arguments):
+        return self.ok("execute", code=code, **arguments)
+
+    def value(self, code, **arguments):
+        return ast.literal_eval(self.cell(code, **arguments)["result"])
+
+
+class Server(ToolCalls):
     def __init__(self, site, *flags, version="2025-11-25", capabilities=None, **options):
         self.process = site.spawn(site.programs / "sandbox-mcp", *flags, stdin=subprocess.PIPE,
                                   **options)
@@ -70,23 +91,6 @@ class Server:
 
     def call(self, tool, /, **arguments):
         return self.outcome(self.begin_call(tool, **arguments))
-
-    def ok(self, tool, /, **arguments):
-        data = self.call(tool, **arguments)
-        assert data["success"], data
-        return data
-
-    def error(self, tool, /, **arguments):
-        return self.call(tool, **arguments)["error"]
-
-    def sh(self, command, **arguments):
-        return self.ok("shell_execute", command=command, **arguments)["stdout"]
-
-    def cell(self, code, **arguments):
-        return self.ok("execute", code=code, **arguments)
-
-    def value(self, code, **arguments):
-        return ast.literal_eval(self.cell(code, **arguments)["result"])
 
     def with_blocks(self, tool, /, **arguments):
         """The result's object, and the content that follows it."""

@@ -1,0 +1,87 @@
+#include "mcp/plans/failing_tests.h"
+
+#include <algorithm>
+
+#include "base/pattern.h"
+
+namespace sandboxd::plans {
+namespace {
+
+constexpr std::size_t kMostFailingTests = 100;
+constexpr std::size_t kLongestReportLine = 1000;
+
+// Each matches a line from its start. The test's name is its groups, the last one first.
+constexpr std::array kFailureLines{
+    // pytest, and unittest before and since Python 3.11
+    R"re((?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$)re",
+    R"re((?:FAIL|ERROR): (\w+) \(([\w.]+?)(?:\.\1)?\))re",
+    // Jest and Vitest
+    R"re( *● (?!Console$|Test suite failed to run|(?:Validation|Deprecation) \w+:)(.+))re",
+    R"re( *FAIL +(\S+ > .+))re",
+    // node:test, as TAP and for a terminal
+    R"re( *not ok \d+ - (?!.* # (?:TODO|SKIP))(.+))re",
+    R"re( *✖ (.+) \([\d.]+m?s\)$)re",
+    // JUnit: Surefire 2 and 3, Gradle, and the runners of JUnit 4 and 5
+    R"re((?:\[ERROR\] )?([^\s(]+)\(([\w.$]+)\) +Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
+    R"re((?:\[ERROR\] )?(?!Tests run)(\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
+    R"re((\S+ > .+) FAILED$)re",
+    R"re(\d+\) ([^\s(]+)\(([\w.$]+)\)$)re",
+    R"re( *MethodSource \[(?=.*methodName = '(\w+)')className = '([\w.$]+)')re",
+    // cargo, also with --quiet
+    R"re(test (.+) \.\.\. FAILED$)re",
+    R"re((.+) --- FAILED$)re",
+    // go
+    R"re( *--- FAIL: (\S+))re",
+    // CTest, GoogleTest and Meson
+    R"re(\s+\d+ - (.+) \((?:Failed|Timeout|SEGFAULT|ILLEGAL|INTERRUPT|NUMERICAL|OTHER_FAULT|Not Run|Subprocess \w+|SIG\w+)\))re",
+    R"re(\[  FAILED  \] ([\w/]+\.[\w/]+))re",
+    R"re( *\d+/\d+ (\S.*?) +(?:FAIL|TIMEOUT|ERROR) +[\d.]+s)re",
+};
+
+const std::vector<Pattern>& failure_patterns() {
+  static const std::vector<Pattern> patterns = [] {
+    std::vector<Pattern> compiled;
+    compiled.reserve(kFailureLines.size());
+    for (const char* line : kFailureLines)
+      compiled.push_back(Pattern::compile(cat('^', line)).value());
+    return compiled;
+  }();
+  return patterns;
+}
+
+std::string without_colours(std::string_view line) {
+  std::string plain;
+  for (std::size_t start = 0; (start = line.find("\x1b[")) != std::string_view::npos;) {
+    plain += line.substr(0, start);
+    line.remove_prefix(std::min(line.find_first_not_of("0123456789;", start + 2), line.size() - 1) +
+                       1);
+  }
+  plain += line;
+  if (plain.ends_with('\r')) plain.pop_back();
+  return plain;
+}
+
+std::string failure_named_in(const std::string& line) {
+  for (const Pattern& pattern : failure_patterns()) {
+    const auto matches = pattern.find_all(line);
+    if (!matches || matches->empty()) continue;
+    const Pattern::Groups& groups = matches->front();
+    return cat(groups[2], groups[2].empty() ? "" : ".", groups[1]);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<std::string> failing_tests(std::string_view output) {
+  std::vector<std::string> names;
+  for (const std::string_view line : split(output, '\n')) {
+    std::string name =
+        failure_named_in(to_valid_utf8(without_colours(line.substr(0, kLongestReportLine))));
+    if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    if (names.size() == kMostFailingTests) break;
+  }
+  return names;
+}
+
+}  // namespace sandboxd::plans

@@ -1,0 +1,101 @@
+// A plan, as the daemon keeps it for its workspace. The fields' names and the enums' numbers are
+// part of the state's format.
+#pragma once
+
+#include <optional>
+
+#include "base/units.h"
+#include "wire/file_messages.h"
+
+namespace sandboxd::plans {
+
+inline constexpr std::size_t kMostTasks = 100;
+inline constexpr std::uint64_t kMostRetries = 10;
+inline constexpr std::chrono::seconds kDefaultTaskTimeout{600};
+
+// What the caller asks for.
+struct TaskSpec {
+  std::string id;
+  std::string description;
+  // One with no old text writes the whole file.
+  std::vector<Edit> edits;
+  std::string command;
+  std::string check;
+  std::vector<std::string> dependencies;
+  std::uint64_t retries = 0;
+  // For one attempt, with its check.
+  Millis timeout = kDefaultTaskTimeout;
+  RECORD(TaskSpec, id, description, edits, command, check, dependencies, retries, timeout)
+
+  // It needs thought, so the caller does it and hands it back.
+  [[nodiscard]] bool is_for_caller() const { return command.empty() && edits.empty(); }
+};
+
+// The last attempt at a task.
+struct Outcome {
+  std::uint64_t attempts = 0;
+  std::optional<Error> error;
+  // Of the last command that ran.
+  std::optional<int> return_code;
+  std::string verdict;
+  std::string standard_output;
+  std::string standard_error;
+  std::vector<std::string> failing_tests;
+  std::vector<std::string> files_changed;
+  std::uint64_t files_changed_count = 0;
+  double wall_ms = 0;
+  std::string snapshot;
+  RECORD(Outcome, attempts, error, return_code, verdict, standard_output, standard_error,
+         failing_tests, files_changed, files_changed_count, wall_ms, snapshot)
+};
+
+enum class TaskState : std::uint8_t { pending, running, done, failed, skipped, last = skipped };
+
+struct Task {
+  TaskSpec spec;
+  TaskState state = TaskState::pending;
+  bool handed_back = false;
+  std::vector<std::string> relevant_files;
+  std::string note;
+  Outcome outcome;
+  RECORD(Task, spec, state, handed_back, relevant_files, note, outcome)
+};
+
+struct Plan {
+  std::string id;
+  std::string workspace_id;
+  std::string description;
+  // Milliseconds since 1970.
+  std::int64_t created = 0;
+  std::vector<Task> tasks;
+  // It counts the changes to what would run. A person's answer holds for one edition.
+  std::uint64_t edition = 1;
+  bool needs_approval = false;
+  std::uint64_t approved_edition = 0;
+  std::uint64_t rejected_edition = 0;
+  std::string rejection;
+  // Set for as long as it is executed, so it stays set if that is cut short.
+  bool executing = false;
+  bool cancelled = false;
+  RECORD(Plan, id, workspace_id, description, created, tasks, edition, needs_approval,
+         approved_edition, rejected_edition, rejection, executing, cancelled)
+
+  [[nodiscard]] const Task* find(std::string_view task_id) const;
+  [[nodiscard]] Task* find(std::string_view task_id);
+  [[nodiscard]] std::size_t count(TaskState state) const;
+  [[nodiscard]] bool is_rejected() const { return rejected_edition == edition; }
+  [[nodiscard]] bool awaits_approval() const {
+    return needs_approval && approved_edition != edition;
+  }
+  // No task is left to run.
+  [[nodiscard]] bool is_finished() const;
+  // All that it depends on is done or skipped.
+  [[nodiscard]] bool is_ready(const Task& task) const;
+  // The ids of the tasks that depend on one of these, however indirectly.
+  [[nodiscard]] std::vector<std::string> dependants_of(std::vector<std::string> ids) const;
+};
+
+// Refuses a bad id, an unknown dependency or a cycle, by name.
+Result<> validate(const Plan& plan);
+
+}  // namespace sandboxd::plans

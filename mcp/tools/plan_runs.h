@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "mcp/plans/held_plan.h"
+#include "mcp/tools/daemon_link.h"
+
+namespace sandboxd::mcp {
+
+// The plans that this server is executing. Each has a thread, since it may outlast any one call.
+class PlanRuns {
+ public:
+  explicit PlanRuns(DaemonLink& link) : link_(link) {}
+
+  [[nodiscard]] DaemonLink& link() const { return link_; }
+  // Starts the plan that `take` gives, unless it runs already. Cancelling the call cancels it.
+  Result<ToolResult> execute(const Call& call, const std::string& plan_id,
+                             const std::function<Result<plans::HeldPlan>()>& take);
+  // The plan, when it has stopped or after `wait`.
+  Result<ToolResult> follow(const Call& call, const std::string& plan_id, Millis wait);
+  // Gives the plan once its task has been rolled back.
+  Result<ToolResult> cancel(const Call& call, const std::string& plan_id);
+
+  Result<plans::SeenPlan> read(const Call& call, const std::string& plan_id);
+
+ private:
+  struct Run;
+
+  std::shared_ptr<Run> find(const std::string& plan_id);
+  Result<std::shared_ptr<Run>> start(plans::HeldPlan held);
+  static Result<> await(const Call& call, Run& run, Millis wait);
+  Result<ToolResult> outcome_of(const Call& call, const std::string& plan_id);
+
+  DaemonLink& link_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<Run>> runs_;
+};
+
+// With the step that comes next, and never a failure.
+[[nodiscard]] ToolResult plan_result(const plans::SeenPlan& seen);
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+// For whatever a caller names, and that then becomes part of a path.
+Result<> check_name(std::string_view name, std::size_t longest = 64);
+// "PREFIX-" and eight random hex digits.
+[[nodiscard]] std::string random_id(std::string_view prefix);
+
+}  // namespace sandboxd

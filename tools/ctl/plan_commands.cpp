@@ -1,0 +1,98 @@
+#include <nlohmann/json.hpp>
+
+#include "mcp/plans/plan_view.h"
+#include "tools/cli/program.h"
+#include "tools/ctl/commands.h"
+
+namespace sandboxd {
+namespace {
+
+struct PlanOptions {
+  bool json = false;
+  std::string plan_id;
+  std::optional<std::string> edition;
+  std::optional<std::string> reason;
+};
+
+Result<plans::SeenPlan> read_plan(const Locations& locations, const std::string& id) {
+  if (id.empty()) return invalid("the plan's id is empty", "sandbox-ctl plan list shows them");
+  return plans::SeenPlan::of(TRY(ask<StoredPlans>(locations, ReadPlansRequest{id})).plans.at(0));
+}
+
+Result<int> list_plans(const Locations& locations, const PlanOptions& options) {
+  std::vector<plans::SeenPlan> all;
+  for (const StoredPlan& stored : TRY(ask<StoredPlans>(locations, ReadPlansRequest{})).plans) {
+    auto seen = read_plan(locations, stored.id);
+    if (seen) all.push_back(std::move(*seen));
+    if (!seen) print_note(seen.error().describe());
+  }
+  std::ranges::sort(all, {}, [](const plans::SeenPlan& seen) { return seen.plan.created; });
+  Json listed = Json::array();
+  std::vector<std::vector<std::string>> rows{
+      {"PLAN", "WORKSPACE", "STATUS", "DONE", "DESCRIPTION"}};
+  for (const plans::SeenPlan& seen : all) {
+    const plans::Plan& plan = seen.plan;
+    listed.push_back(plans::public_json(seen, 0));
+    listed.back().erase("tasks");
+    rows.push_back({plan.id, plan.workspace_id, std::string(plans::status_of(seen)),
+                    cat(plan.count(plans::TaskState::done), '/', plan.tasks.size()),
+                    plan.description.substr(0, 80)});
+  }
+  print_listing(options.json, {{"plans", listed}}, rows);
+  return 0;
+}
+
+Result<int> show_plan(const Locations& locations, const PlanOptions& options) {
+  const plans::SeenPlan seen = TRY(read_plan(locations, options.plan_id));
+  if (options.json) {
+    print_listing(true, plans::public_json(seen, kLargestFrame), {});
+    return 0;
+  }
+  print(cat(plans::text_for_review(seen), '\n', plans::summary_of(seen), '\n'));
+  if (seen.plan.awaits_approval())
+    print_note(cat("to approve exactly this: sandbox-ctl plan approve ", seen.plan.id,
+                   " --edition ", seen.plan.edition));
+  return 0;
+}
+
+template <bool Approves>
+Result<int> decide_plan(const Locations& locations, const PlanOptions& options) {
+  std::uint64_t edition = TRY(read_plan(locations, options.plan_id)).plan.edition;
+  if (options.edition) {
+    const auto given = parse_number<std::uint64_t>(*options.edition);
+    if (!given)
+      return invalid(cat("--edition: '", *options.edition, "' is not a whole number"),
+                     "sandbox-ctl plan show gives it");
+    edition = *given;
+  }
+  auto held = TRY(plans::HeldPlan::take(TRY(connect_to_daemon(locations)), options.plan_id));
+  TRY(held.decide({edition, Approves, options.reason.value_or(""), "with sandbox-ctl"}));
+  // It may have been edited since they read it.
+  if (Approves && !options.edition) print(plans::text_for_review({held.plan()}));
+  print_note(cat("edition ", edition, " of ", options.plan_id,
+                 Approves ? " is approved" : " is rejected"));
+  return 0;
+}
+
+}  // namespace
+
+void add_plan_commands(Commands& commands) {
+  auto& options = commands.options<PlanOptions>();
+  CommandLine& group = commands.root().subcommand("plan", "Read, approve or reject task plans");
+  const auto add = [&](std::string_view name, const char* summary, auto* action) -> CommandLine& {
+    CommandLine& command = commands.on(group.subcommand(name, summary), action, options);
+    if (name != "list") command.required("PLAN", options.plan_id, "The plan's id");
+    return command;
+  };
+  add("list", "List the plans of all workspaces", list_plans)
+      .flag("--json", options.json, "Print JSON");
+  add("show", "Print all that a plan would run", show_plan)
+      .flag("--json", options.json, "Print JSON");
+  add("approve", "Let a plan run, until it is edited", decide_plan<true>)
+      .value("--edition", "N", options.edition, "Only if it is still the edition that you read");
+  add("reject", "Keep a plan from running, until it is edited", decide_plan<false>)
+      .value("--reason", "TEXT", options.reason, "What to tell the agent");
+  commands.on(group, list_plans, options);
+}
+
+}  // namespace sandboxd
