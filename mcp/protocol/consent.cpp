@@ -1,7 +1,6 @@
 #include "mcp/protocol/consent.h"
 
-#include <sys/random.h>
-
+#include "base/names.h"
 #include "mcp/protocol/json_rpc.h"
 
 namespace sandboxd::mcp {
@@ -9,13 +8,7 @@ namespace {
 
 constexpr const char* kField = "confirm";
 constexpr std::size_t kMostAsked = 64;
-
-std::string random_token() {
-  std::array<std::uint64_t, 2> bits{};
-  if (getrandom(bits.data(), sizeof bits, 0) != sizeof bits)
-    throw std::runtime_error("there is no randomness");
-  return join(bits, "-");
-}
+constexpr std::size_t kTokenBytes = 16;
 
 // A form with no field is one that some clients accept by themselves.
 Json request_for(const Question& question) {
@@ -39,11 +32,11 @@ bool ConsentDesk::can_ask(const Json& client_capabilities) {
 }
 
 Consent ConsentDesk::ask_and_wait(const std::function<void(const Json&)>& send,
-                                  const Question& question, int cancellation) {
+                                  const Question& question, int cancellation, int socket) {
   auto event = make_event();
   if (!event) return Consent::cannot_ask;
-  const std::string id = random_token();
-  std::array events{readable(event->get()), readable(cancellation)};
+  const std::string id = random_hex(kTokenBytes);
+  std::array events{readable(event->get()), readable(cancellation), pollfd{socket, POLLRDHUP, 0}};
   std::unique_lock lock(mutex_);
   waiting_[id].answered = std::move(*event);
   lock.unlock();
@@ -77,7 +70,7 @@ Consent ConsentDesk::ask_by_retry(const Json& params, const Question& question,
   if (asked_.remove({text_member(params, "requestState"), question.subject}) > 0 &&
       response.is_object())
     return consent_in(response);
-  asked_.emplace_front(random_token(), question.subject);
+  asked_.emplace_front(random_hex(kTokenBytes), question.subject);
   if (asked_.size() > kMostAsked) asked_.pop_back();
   interim_result = {{"resultType", "input_required"},
                     {"inputRequests", {{kField, request_for(question)}}},

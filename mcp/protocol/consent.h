@@ -17,9 +17,10 @@ class ConsentDesk {
  public:
   [[nodiscard]] static bool can_ask(const Json& client_capabilities);
 
-  // Before 2026-07-28: sends a request, and waits for its response or the call's cancellation.
+  // Before 2026-07-28: sends a request, and waits for its response or the call's cancellation, or
+  // the hang-up of `socket`.
   Consent ask_and_wait(const std::function<void(const Json&)>& send, const Question& question,
-                       int cancellation);
+                       int cancellation, int socket);
   void take_response(const Json& message);
 
   // Since then: the call ends with `interim_result`, and the client repeats it with the answer. The

@@ -1,13 +1,17 @@
 sources = files(
   'arguments.cpp',
+  'byte_stream.cpp',
   'consent.cpp',
+  'http_connection.cpp',
+  'http_endpoint.cpp',
+  'http_server.cpp',
   'line_reader.cpp',
   'resources.cpp',
   'session.cpp',
   'stdio.cpp',
   'tool.cpp',
 )
-mcp_protocol_uses = [base, threads]
+mcp_protocol_uses = [base, threads, dependency('boost', version: '>=1.81', include_type: 'system'), dependency('openssl')]
 mcp_protocol = declare_dependency(
   link_with: static_library(
     'mcp_protocol',

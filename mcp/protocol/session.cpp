@@ -1,12 +1,10 @@
 #include "mcp/protocol/session.h"
 
+#include <sys/epoll.h>
+
 namespace sandboxd::mcp {
 namespace {
 
-// The newest is first.
-constexpr std::array<std::string_view, 5> kVersions{"2026-07-28", "2025-11-25", "2025-06-18",
-                                                    "2025-03-26", "2024-11-05"};
-constexpr std::string_view kModernVersion = kVersions[0];
 constexpr std::string_view kVersionWithBatches = "2025-03-26";
 constexpr std::string_view kFirstVersionWithLinks = "2025-06-18";
 constexpr std::size_t kLongestBatch = 100;
@@ -32,6 +30,17 @@ Json invalid_request(const Json& id, std::string message) {
                      rpc_failure(kInvalidRequest, std::move(message)));
 }
 
+// Readable once the event is, or the socket's peer has hung up. Invalid if it cannot be made.
+Fd watch_hangup(int socket, const Fd& event) {
+  Fd either(epoll_create1(EPOLL_CLOEXEC));
+  epoll_event hangup{.events = EPOLLRDHUP};
+  epoll_event raised{.events = EPOLLIN};
+  if (epoll_ctl(either.get(), EPOLL_CTL_ADD, socket, &hangup) < 0 ||
+      epoll_ctl(either.get(), EPOLL_CTL_ADD, event.get(), &raised) < 0)
+    either.reset();
+  return either;
+}
+
 Result<ToolResult> invoke(const Tool& tool, const Json& arguments, Call& call) {
   call.arguments = TRY(check_arguments(tool.parameters, arguments));
   try {
@@ -45,40 +54,49 @@ Result<ToolResult> invoke(const Tool& tool, const Json& arguments, Call& call) {
 
 bool Session::Peer::modern() const { return version == kModernVersion; }
 
-Session::Work Session::accept(std::string_view text) {
-  const auto message = parse_json(text);
-  if (!message) {
-    send_(response_to(Json(), rpc_failure(kParseError, message.error().message)));
-    return {};
-  }
-  if (message->is_array()) return accept_batch(*message);
-  Answer reply = answer(*message);
-  if (reply.now) send_(*reply.now);
+std::string Session::version_in(const Json& message) {
+  return text_member(member(member(message, "params"), "_meta"), kVersionKey);
+}
+
+bool Session::needs_no_handshake(const Json& message) {
+  return version_in(message) == kModernVersion &&
+         member(member(member(message, "params"), "_meta"), kCapabilitiesKey).is_object();
+}
+
+Session::Work Session::accept(const Json& message, const Channel& channel) {
+  if (message.is_array()) return accept_batch(message, channel);
+  Answer reply = answer(message);
+  if (reply.now) channel.send(*reply.now);
   if (!reply.later) return {};
-  return [this, later = std::move(reply.later)]() mutable {
-    if (const auto response = later()) send_(*response);
+  return [&channel, later = std::move(reply.later)]() mutable {
+    if (const auto response = later(channel)) channel.send(*response);
   };
 }
 
-Session::Work Session::accept_batch(const Json& batch) {
+Session::Work Session::accept_batch(const Json& batch, const Channel& channel) {
   if (!initialized_ || initialized_->version != kVersionWithBatches) {
-    send_(invalid_request(Json(),
-                          cat("batches exist only in protocol version ", kVersionWithBatches)));
+    channel.send(invalid_request(
+        Json(), cat("batches exist only in protocol version ", kVersionWithBatches)));
     return {};
   }
   if (batch.empty() || batch.size() > kLongestBatch) {
-    send_(invalid_request(Json(), cat("a batch has 1 to ", kLongestBatch, " messages")));
+    channel.send(invalid_request(Json(), cat("a batch has 1 to ", kLongestBatch, " messages")));
     return {};
   }
   std::vector<Answer> replies;
-  for (const Json& message : batch) replies.push_back(answer(message));
-  return [this, replies = std::move(replies)]() mutable {
+  for (const Json& message : batch) {
+    replies.push_back(
+        member(message, "method") == "initialize"
+            ? Answer{invalid_request(member(message, "id"), "initialize cannot be part of a batch")}
+            : answer(message));
+  }
+  return [&channel, replies = std::move(replies)]() mutable {
     Json responses = Json::array();
     for (Answer& reply : replies) {
-      if (auto response = reply.later ? reply.later() : reply.now)
+      if (auto response = reply.later ? reply.later(channel) : reply.now)
         responses.push_back(std::move(*response));
     }
-    if (!responses.empty()) send_(responses);
+    if (!responses.empty()) channel.send(responses);
   };
 }
 
@@ -90,7 +108,7 @@ Session::Answer Session::answer(const Json& message) {
   if (!member(message, "method").is_string()) {
     if (!message.contains("result") && !message.contains("error"))
       return {invalid_request(id, "the method is missing, or is not a string")};
-    consent_.take_response(message);
+    consent_->take_response(message);
     return {};
   }
   const std::string method = text_member(message, "method");
@@ -120,25 +138,22 @@ RpcResult<Session::Peer> Session::identify(const Json& params) const {
   const Json& meta = member(params, "_meta");
   const Json& version = member(meta, kVersionKey);
   if (initialized_ && (version.is_null() || version == initialized_->version)) return *initialized_;
-  if (version.is_string() && version != kModernVersion) {
-    return rpc_failure(kUnsupportedVersion,
-                       cat("only ", kModernVersion, " is served without initialize"),
-                       {{"supported", kVersions}, {"requested", version}});
-  }
+  if (version.is_string() && version != kModernVersion)
+    return std::unexpected(unsupported_version(version));
   if (!version.is_string() || !member(meta, kCapabilitiesKey).is_object()) {
     return rpc_failure(kInvalidParams, cat("send initialize first, or give _meta with ",
                                            kVersionKey, " and ", kCapabilitiesKey));
   }
   return Peer{version, text_member(member(meta, kClientKey), "name"),
-              member(meta, kCapabilitiesKey)};
+              ConsentDesk::can_ask(member(meta, kCapabilitiesKey))};
 }
 
 Json Session::initialize(const Json& params) {
   std::string version = text_member(params, "protocolVersion");
-  const auto older = std::span(kVersions).subspan(1);
-  if (std::ranges::count(older, version) == 0) version = older.front();
-  initialized_ = {version, text_member(member(params, "clientInfo"), "name"),
-                  member(params, "capabilities")};
+  if (!is_older_version(version)) version = kVersions[1];
+  initialized_ = {version,
+                  text_member(member(params, "clientInfo"), "name").substr(0, 2 * kLongestName),
+                  ConsentDesk::can_ask(member(params, "capabilities"))};
   return {{"protocolVersion", version},
           {"capabilities", capabilities(server_)},
           {"serverInfo", {{"name", server_.name}, {"version", server_.version}}},
@@ -214,48 +229,55 @@ Result<Session::Answer> Session::begin_work(const Json& id, const Json& params, 
   if (running_.size() >= kMostCalls)
     return fail(ErrorKind::resource_limit, cat(kMostCalls, " calls are running already"),
                 "wait for one to finish");
-  Fd cancellation = TRY(make_event());
-  const auto running = running_[id] = std::make_shared<Running>(std::move(cancellation));
-  return Answer{.later = [this, handler = std::move(handler), id, params, peer, running] {
-    return run_work(handler, id, params, peer, *running);
+  auto cancellation = std::make_shared<const Fd>(TRY(make_event()));
+  running_[id] = cancellation;
+  return Answer{.later = [this, handler = std::move(handler), id, params, peer,
+                          cancellation](const Channel& channel) {
+    return run_work(handler, id, params, peer, *cancellation, channel);
   }};
 }
 
 std::optional<Json> Session::run_work(const Handler& handler, const Json& id, const Json& params,
-                                      const Peer& peer, const Running& running) {
+                                      const Peer& peer, const Fd& cancellation,
+                                      const Channel& channel) {
   const Json& token = member(member(params, "_meta"), "progressToken");
   int reports = 0;
+  const Fd either = channel.hangup_cancels ? watch_hangup(channel.socket, cancellation) : Fd();
   Call call{.arguments = Json::object(),
             .client_name = peer.name,
-            .cancellation = running.cancellation.get()};
+            .cancellation = (either ? either : cancellation).get()};
   call.report_progress = [&](const std::string& message) {
-    if (!is_valid_id(token) || running.cancelled) return;
-    send_({{"jsonrpc", "2.0"},
-           {"method", "notifications/progress"},
-           {"params", {{"progressToken", token}, {"progress", ++reports}, {"message", message}}}});
+    if (!is_valid_id(token) || !channel.streams || is_readable(call.cancellation)) return;
+    channel.send(
+        {{"jsonrpc", "2.0"},
+         {"method", "notifications/progress"},
+         {"params", {{"progressToken", token}, {"progress", ++reports}, {"message", message}}}});
   };
   Json interim;
   call.ask_person = [&](const Question& question) {
-    if (!ConsentDesk::can_ask(peer.capabilities)) return Consent::cannot_ask;
-    return peer.modern() ? consent_.ask_by_retry(params, question, interim)
-                         : consent_.ask_and_wait(send_, question, call.cancellation);
+    if (!peer.can_be_asked) return Consent::cannot_ask;
+    if (peer.modern()) return consent_->ask_by_retry(params, question, interim);
+    if (!channel.streams) return Consent::cannot_ask;
+    return consent_->ask_and_wait(channel.send, question, call.cancellation, channel.socket);
   };
   RpcResult<Json> result;
-  if (!running.cancelled) result = handler(params, peer, call);
+  if (!is_readable(call.cancellation)) result = handler(params, peer, call);
   if (!interim.is_null()) result = std::move(interim);
   const std::scoped_lock lock(mutex_);
   running_.erase(id);
-  if (running.cancelled) return std::nullopt;
+  if (is_readable(call.cancellation)) return std::nullopt;
   if (result) result = completed(std::move(*result), peer);
   return response_to(id, std::move(result));
 }
 
 void Session::cancel(const Json& id) {
   const std::scoped_lock lock(mutex_);
-  const auto found = running_.find(id);
-  if (found == running_.end()) return;
-  found->second->cancelled = true;
-  raise_event(found->second->cancellation);
+  if (const auto found = running_.find(id); found != running_.end()) raise_event(*found->second);
+}
+
+void Session::cancel_all() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [id, cancellation] : running_) raise_event(*cancellation);
 }
 
 }  // namespace sandboxd::mcp

@@ -18,8 +18,7 @@ constexpr Millis kTimeToFinish{1000};
 // for a thread to wake.
 class StdioServer {
  public:
-  explicit StdioServer(const ServerDescription& server)
-      : session_(server, [this](const Json& message) { write_message(message); }) {}
+  explicit StdioServer(const ServerDescription& server) : session_(server) {}
 
   [[noreturn]] void take_turns() {
     while (true) {
@@ -43,12 +42,19 @@ class StdioServer {
             Json(), rpc_failure(kInvalidRequest, cat("the message is over the limit of ",
                                                      format_size(kLargestMessage)))));
       } else if (!trim(line).empty()) {
-        work = session_.accept(line);
+        work = accept(line);
       }
     }
     const std::scoped_lock lock(counts_mutex_);
     if (++working_ == threads_) add_thread();
     return work;
+  }
+
+  Session::Work accept(std::string_view line) {
+    const auto message = parse_json(line);
+    if (message) return session_.accept(*message, channel_);
+    write_message(response_to(Json(), rpc_failure(kParseError, message.error().message)));
+    return {};
   }
 
   void add_thread() {
@@ -75,6 +81,7 @@ class StdioServer {
 
   LineReader reader_{STDIN_FILENO, STDOUT_FILENO, kLargestMessage};
   Session session_;
+  const Session::Channel channel_{.send = [this](const Json& message) { write_message(message); }};
   std::mutex reading_mutex_;
   std::mutex writing_mutex_;
   std::mutex counts_mutex_;

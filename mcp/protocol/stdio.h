@@ -4,8 +4,6 @@
 
 namespace sandboxd::mcp {
 
-inline constexpr std::size_t kLargestMessage = 10 * kMiB;
-
 // Serves one client on stdin and stdout, and ends the process when the client has gone.
 [[noreturn]] void serve_stdio(const ServerDescription& server);
 

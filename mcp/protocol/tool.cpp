@@ -26,6 +26,8 @@ Json object_schema(const std::vector<Parameter>& parameters) {
   return schema;
 }
 
+}  // namespace
+
 std::string_view type_name(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::invalid_argument: return "InvalidArgumentError";
@@ -41,8 +43,6 @@ std::string_view type_name(ErrorKind kind) {
   }
   return "CommandExecutionError";
 }
-
-}  // namespace
 
 Json describe(const Tool& tool) {
   return {{"name", tool.name},

@@ -43,7 +43,8 @@ struct Call {
   std::string client_name;
   // Readable once the client has cancelled the call.
   int cancellation = -1;
-  std::function<void(const std::string& message)> report_progress;
+  std::function<void(const std::string& message)> report_progress =
+      [](const std::string& /*message*/) {};
   std::function<Consent(const Question&)> ask_person;
 };
 
@@ -80,6 +81,7 @@ struct Tool {
   std::function<Result<ToolResult>(Call&)> handler;
 };
 
+[[nodiscard]] std::string_view type_name(ErrorKind kind);
 // The tool's entry in tools/list.
 [[nodiscard]] Json describe(const Tool& tool);
 [[nodiscard]] Json describe(const ResourceLink& link);

@@ -7,8 +7,9 @@
 #include "tools/cli/program.h"
 
 namespace sandboxd::mcp {
+namespace {
 
-Result<> confine_front() {
+Result<> give_up_rights() {
   TRY(forbid_new_privileges());
   TRY(keep_only_capabilities({}));
   if (landlock_version() > 0) {
@@ -19,5 +20,9 @@ Result<> confine_front() {
   }
   return confine_with_profile("front", builtin_front_profile());
 }
+
+}  // namespace
+
+Result<> confine_front() { return in_context(give_up_rights(), "cannot confine itself"); }
 
 }  // namespace sandboxd::mcp

@@ -39,6 +39,7 @@ Result<Launcher> Launcher::start(const Locations& locations, const NarrowRequest
 }
 
 Result<Fd> Launcher::connect() const {
+  const std::scoped_lock lock(*turn_);
   best_effort(write_all(channel_.get(), "c"));
   auto reply = receive<Reply>(channel_);
   if (!reply)

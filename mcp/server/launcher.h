@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "base/locations.h"
 #include "wire/messages.h"
 
@@ -12,13 +15,13 @@ class Launcher {
   // Call it before any thread starts.
   static Result<Launcher> start(const Locations& locations, const NarrowRequest& ceiling);
 
-  // One caller at a time.
   [[nodiscard]] Result<Fd> connect() const;
 
  private:
   explicit Launcher(Fd channel) : channel_(std::move(channel)) {}
 
   Fd channel_;
+  std::unique_ptr<std::mutex> turn_ = std::make_unique<std::mutex>();
 };
 
 }  // namespace sandboxd::mcp

@@ -1,5 +1,11 @@
 mcp_sources = files(
   'confine.cpp',
+  'http_options.cpp',
+  'json_log.cpp',
   'launcher.cpp',
   'main.cpp',
+  'offer.cpp',
+  'team_server.cpp',
+  'tenants.cpp',
+  'web_proxy.cpp',
 )

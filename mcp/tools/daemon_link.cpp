@@ -1,11 +1,12 @@
 #include "mcp/tools/daemon_link.h"
 
+#include "base/names.h"
 #include "wire/client.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-constexpr std::size_t kMostIdle = 4;
+constexpr std::size_t kMostIdle = 32;
 
 }  // namespace
 
@@ -43,13 +44,26 @@ void DaemonLink::forget_default() {
   default_is_claimed_ = false;
 }
 
-Result<std::string> DaemonLink::workspace_of(const Call& call) {
+void DaemonLink::close_idle() {
+  const std::scoped_lock lock(mutex_);
+  idle_.clear();
+}
+
+std::string DaemonLink::named_workspace(const Call& call, const char* argument) const {
   // Some clients fill every optional string in with "".
-  if (std::string named = call.arguments.value("workspace_id", ""); !named.empty()) return named;
+  const std::string name = call.arguments.value(argument, "");
+  const bool is_whole =
+      name.empty() || name.starts_with(sharing_.prefix) || is_random_id(name, "ws");
+  return is_whole ? name : sharing_.prefix + name;
+}
+
+Result<std::string> DaemonLink::workspace_of(const Call& call) {
+  if (std::string named = named_workspace(call); !named.empty()) return named;
   give_back(TRY(borrow()));
   std::unique_lock lock(mutex_);
   if (default_is_claimed_) return default_workspace_;
-  const DefaultWorkspaceRequest request{call.client_name, default_workspace_};
+  const DefaultWorkspaceRequest request{
+      sharing_.client_name.empty() ? call.client_name : sharing_.client_name, default_workspace_};
   lock.unlock();
   const WorkspaceInfo workspace = TRY(ask<WorkspaceInfo>(call, request));
   lock.lock();

@@ -13,7 +13,16 @@ class DaemonLink {
   // Gives a connection that is narrowed already.
   using Connect = std::function<Result<Fd>()>;
 
-  explicit DaemonLink(Connect connect) : connect_(std::move(connect)) {}
+  // What a link has that several clients share.
+  struct Sharing {
+    // Its default workspace is found by this, and not by the name of the first client to call.
+    std::string client_name;
+    // The daemon puts it before each name that is given to a workspace.
+    std::string prefix;
+  };
+
+  explicit DaemonLink(Connect connect, Sharing sharing = {})
+      : connect_(std::move(connect)), sharing_(std::move(sharing)) {}
 
   // Reports progress while it waits, and passes a cancellation on.
   Result<Received<Reply>> exchange(const Call& call, const Request& request,
@@ -24,6 +33,9 @@ class DaemonLink {
     return expect<Answer>(TRY(exchange(call, request)).message);
   }
 
+  // The id of the workspace that an argument names, or nothing.
+  [[nodiscard]] std::string named_workspace(const Call& call,
+                                            const char* argument = "workspace_id") const;
   // The call's `workspace_id`, or else this server's default workspace.
   Result<std::string> workspace_of(const Call& call);
 
@@ -33,9 +45,12 @@ class DaemonLink {
   // A connection for the caller alone. It need not be given back.
   Result<Fd> borrow();
   void give_back(Fd connection);
+  // The daemon then takes the client for gone, and lets its workspaces go idle.
+  void close_idle();
 
  private:
   Connect connect_;
+  Sharing sharing_;
   std::mutex mutex_;
   std::vector<Fd> idle_;
   std::string default_workspace_;

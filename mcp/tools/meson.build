@@ -6,6 +6,7 @@ sources = files(
   'file_tools.cpp',
   'job_result.cpp',
   'manim_tools.cpp',
+  'metrics.cpp',
   'package_tools.cpp',
   'plan_runs.cpp',
   'plan_tools.cpp',

@@ -19,9 +19,9 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
                                   .tracks_files = given.value("track_artifacts", true)}});
 }
 
-Result<ToolResult> execute(const PythonLink& python, const Call& call) {
+Result<ToolResult> execute(const PythonLink& python, const Call& call, const ShareWebApp& share) {
   if (!call.arguments.contains("web_app_type")) return run_cell(python, call, "cells.execute");
-  ToolResult result = TRY(serve_code(python, call, call.arguments["web_app_type"]));
+  ToolResult result = TRY(serve_code(python, call, call.arguments["web_app_type"], share));
   if (result.data.contains("url")) result.data["web_url"] = result.data["url"];
   return result;
 }
@@ -60,7 +60,7 @@ Result<ToolResult> start_repl(const PythonLink& python, const Call& call) {
   return result;
 }
 
-void add_cell_tools(Tools& tools, const PythonLink& python) {
+void add_cell_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share) {
   using enum ParameterType;
   const Parameter code{
       .name = "code", .description = "The Python to run.", .required = true, .aliases = {"script"}};
@@ -84,7 +84,7 @@ void add_cell_tools(Tools& tools, const PythonLink& python) {
                       {"flask", "streamlit"}},
                      workspace_parameter()},
       .aliases = {"execute_python"},
-      .handler = [&python](Call& call) { return execute(python, call); },
+      .handler = [&python, share](Call& call) { return execute(python, call, share); },
   });
   tools.push_back({
       .name = "execute_with_artifacts",
@@ -113,9 +113,9 @@ void add_cell_tools(Tools& tools, const PythonLink& python) {
 
 }  // namespace
 
-void add_python_tools(Tools& tools, const PythonLink& python) {
+void add_python_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share) {
   using enum ParameterType;
-  add_cell_tools(tools, python);
+  add_cell_tools(tools, python, share);
   tools.push_back({
       .name = "get_execution_info",
       .toolset = "python",

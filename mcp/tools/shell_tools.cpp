@@ -2,6 +2,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/names.h"
 #include "mcp/tools/job_result.h"
 #include "mcp/tools/plan_runs.h"
 #include "mcp/tools/toolbox.h"
@@ -45,8 +46,7 @@ Result<int> signal_number(std::string name) {
 Result<ToolResult> list_jobs(DaemonLink& link, const Call& call) {
   ToolResult result{{{"jobs", Json::array()}}};
   for (const JobState& job :
-       TRY(link.ask<JobList>(call, ListJobsRequest{call.arguments.value("workspace_id", "")}))
-           .jobs) {
+       TRY(link.ask<JobList>(call, ListJobsRequest{link.named_workspace(call)})).jobs) {
     Json summary = job_summary(job);
     summary["command"] = to_valid_utf8(job.command);
     result.data["jobs"].push_back(std::move(summary));
@@ -86,7 +86,7 @@ Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
     request.action = action == "wait" ? JobAction::wait : JobAction::stop;
   }
   request.wait = std::min<Millis>(seconds_argument(arguments, "timeout", wait), kLongestWait);
-  if (request.job_id.starts_with("plan-")) return manage_plan(plans, call, request);
+  if (is_random_id(request.job_id, "plan")) return manage_plan(plans, call, request);
   ToolResult result = job_result(TRY(link.ask<JobState>(call, request)));
   // Only waiting stands for the command itself. The other actions have worked, however it ended.
   if (request.action != JobAction::wait) result.error.reset();

@@ -10,7 +10,7 @@ constexpr std::size_t kPageBudget = 24 * kKiB;
 
 Result<ToolResult> get_history(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
-  HistoryRequest request{.workspace_id = arguments.value("workspace_id", ""),
+  HistoryRequest request{.workspace_id = link.named_workspace(call),
                          .type = arguments.value("type", "")};
   request.limit = arguments.value("limit", request.limit);
   if (const std::string since = arguments.value("since", ""); !since.empty())
@@ -33,28 +33,31 @@ Result<ToolResult> get_history(DaemonLink& link, const Call& call) {
   return result;
 }
 
-Result<ToolResult> get_status(DaemonLink& link, const Call& call) {
+Result<ToolResult> get_status(DaemonLink& link, const Call& call, const Metrics* metrics) {
   Status status = TRY(link.ask<Status>(call, StatusRequest{}));
   std::ranges::sort(status.workspaces, std::greater(), &WorkspaceInfo::last_used);
   ToolResult result{public_json(status)};
   result.data.erase("runs");
+  if (metrics != nullptr) result.data["metrics"].update(metrics->as_json());
   result.data["total_workspaces"] = status.workspaces.size();
   Json& listed = result.data["workspaces"];
-  listed.erase(listed.begin() + static_cast<std::ptrdiff_t>(how_many_fit(listed, kPageBudget)),
-               listed.end());
+  listed.erase(
+      listed.begin() + static_cast<std::ptrdiff_t>(how_many_fit(listed, kPageBudget * 2 / 3)),
+      listed.end());
   return result;
 }
 
 }  // namespace
 
-void add_status_tools(Tools& tools, DaemonLink& link) {
+void add_status_tools(Tools& tools, DaemonLink& link, const Metrics* metrics) {
   using enum ParameterType;
   tools.push_back({
       .name = "get_sandbox_status",
       .toolset = "core",
-      .description = "Shows the workspaces, how limits are enforced, and counts of what has run.",
+      .description = "Shows the workspaces, how limits are enforced, counts and times of what has "
+                     "run, and the limits of your key if you have one.",
       .read_only = true,
-      .handler = [&link](Call& call) { return get_status(link, call); },
+      .handler = [&link, metrics](Call& call) { return get_status(link, call, metrics); },
   });
   tools.push_back({
       .name = "get_execution_history",

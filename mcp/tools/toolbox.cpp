@@ -6,30 +6,55 @@
 #include "mcp/tools/plan_runs.h"
 
 namespace sandboxd::mcp {
+namespace {
+
+// The daemon would refuse too, but could not name the tool.
+void hold_to_role(Tool& tool, const KeyInfo& key) {
+  Role needed = tool.read_only ? Role::viewer : Role::developer;
+  if (tool.name == "apply_changes") needed = Role::admin;
+  if (const auto allowed = check_role(key, needed, tool.name); !allowed)
+    tool.handler = [error = allowed.error()](Call& /*call*/) { return fail(error); };
+}
+
+void measure(Tool& tool, Metrics& metrics) {
+  tool.handler = [&metrics, name = tool.name, handler = std::move(tool.handler)](Call& call) {
+    const Clock::time_point start = Clock::now();
+    Result<ToolResult> result = handler(call);
+    const std::optional<Error> error = result ? result->error : result.error();
+    metrics.count_call(name, error ? type_name(error->kind) : "", Clock::now() - start);
+    return result;
+  };
+}
+
+}  // namespace
 
 Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   DaemonLink& link = python.daemon();
-  const std::vector<std::string_view>& toolsets = options.toolsets;
+  const std::vector<std::string>& toolsets = options.toolsets;
   Tools tools;
   const auto plans = std::make_shared<PlanRuns>(link);
   add_shell_tools(tools, plans);
-  add_status_tools(tools, link);
+  add_status_tools(tools, link, options.metrics);
   add_workspace_tools(tools, link);
   add_review_tools(tools, link, options);
   add_file_tools(tools, link);
-  add_python_tools(tools, python);
+  add_python_tools(tools, python, options.share_web_app);
   add_package_tool(tools, python, options);
   add_artifact_tools(tools, python);
   add_manim_tools(tools, python);
-  add_web_tools(tools, python);
+  add_web_tools(tools, python, options.share_web_app);
   add_analysis_tool(tools, link);
   add_plan_tools(tools, plans, options);
+  for (Tool& tool : tools) {
+    if (options.key) hold_to_role(tool, *options.key);
+    if (options.metrics != nullptr) measure(tool, *options.metrics);
+  }
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;
   for (const Tool& tool : tools) known.insert(tool.toolset);
-  for (const std::string_view name : toolsets) {
-    if (!known.contains(std::string(name))) {
+  for (const std::string& name : toolsets) {
+    if (!known.contains(name)) {
       return invalid(cat("there is no toolset '", name, "'"),
                      "the toolsets are " + join(known, ", "));
     }

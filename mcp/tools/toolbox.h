@@ -4,32 +4,40 @@
 #include "mcp/analysis/program.h"
 #include "mcp/protocol/resources.h"
 #include "mcp/tools/daemon_link.h"
+#include "mcp/tools/metrics.h"
 #include "mcp/tools/python_link.h"
 
 namespace sandboxd::mcp {
 
 using Tools = std::vector<Tool>;
 
+// Gives the URL of a job's port. Without one, the port is published on the host's loopback.
+using ShareWebApp = std::function<std::string(const std::string& job_id)>;
+
 struct ToolOptions {
   // Empty for all.
-  std::vector<std::string_view> toolsets;
+  std::vector<std::string> toolsets;
   bool allow_apply = false;
   bool require_approval = false;
   bool has_network = false;
+  // With one, a tool that its role may not use is refused by name.
+  std::optional<KeyInfo> key;
+  Metrics* metrics = nullptr;
+  ShareWebApp share_web_app;
 };
 
 class PlanRuns;
 
 void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans);
-void add_status_tools(Tools& tools, DaemonLink& link);
+void add_status_tools(Tools& tools, DaemonLink& link, const Metrics* metrics);
 
 void add_workspace_tools(Tools& tools, DaemonLink& link);
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options);
 void add_file_tools(Tools& tools, DaemonLink& link);
 
-void add_python_tools(Tools& tools, const PythonLink& python);
+void add_python_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share);
 void add_package_tool(Tools& tools, const PythonLink& python, const ToolOptions& options);
-void add_web_tools(Tools& tools, const PythonLink& python);
+void add_web_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share);
 void add_artifact_tools(Tools& tools, const PythonLink& python);
 void add_manim_tools(Tools& tools, const PythonLink& python);
 [[nodiscard]] Resources artifact_resources(const PythonLink& python);
@@ -51,7 +59,7 @@ Result<std::optional<Millis>> timeout_argument(const Json& arguments);
 
 // Starts the call's `code` as a web app. `app_type` may be empty.
 Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
-                              const std::string& app_type);
+                              const std::string& app_type, const ShareWebApp& share);
 // If it takes too long, the result is a job's, with no `analysis`.
 Result<ToolResult> analyze(DaemonLink& link, const Call& call, const analyzer::Query& query);
 // Quoted, if it needs that, for a command that a person will paste.

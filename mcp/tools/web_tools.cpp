@@ -12,16 +12,20 @@ Result<std::optional<std::uint16_t>> port_argument(const Json& arguments) {
   return TRY(in_context(parse_port(dump_json(arguments["port"])), "port"));
 }
 
-Result<ToolResult> serve(const PythonLink& python, const Call& call, ExecRequest request) {
+Result<ToolResult> serve(const PythonLink& python, const Call& call, ExecRequest request,
+                         const ShareWebApp& share) {
   request.workspace_id = TRY(python.daemon().workspace_of(call));
   request.command.open_files = kAmpleOpenFiles;
   request.wait = kTimeToListen;
   request.keep_input_open = true;
+  request.publishes = !share;
   const JobState job = TRY(python.daemon().ask<JobState>(call, request));
   ToolResult result = job_result(job);
-  if (job.listens || !job.report)
-    result.data.update(
-        {{"url", cat("http://127.0.0.1:", job.host_port, '/')}, {"port", *request.serves_port}});
+  if (job.listens || !job.report) {
+    const std::string url =
+        share ? share(job.job_id) : cat("http://127.0.0.1:", job.host_port, '/');
+    result.data.update({{"url", url}, {"port", *request.serves_port}});
+  }
   if (job.listens) return result;
   if (job.report) {
     result.error = failure_of(*job.report).while_doing("the app ended before it listened");
@@ -34,18 +38,20 @@ Result<ToolResult> serve(const PythonLink& python, const Call& call, ExecRequest
   return result;
 }
 
-Result<ToolResult> start_web_app(const PythonLink& python, const Call& call) {
+Result<ToolResult> start_web_app(const PythonLink& python, const Call& call,
+                                 const ShareWebApp& share) {
   const Json& given = call.arguments;
   const std::string command = given.value("command", "");
   if (command.empty() == given.value("code", "").empty())
     return invalid("give either code or a command");
-  if (command.empty()) return serve_code(python, call, given.value("app_type", ""));
+  if (command.empty()) return serve_code(python, call, given.value("app_type", ""), share);
   const auto port = TRY(port_argument(given));
   if (!port) return invalid("a command needs a port", "give the one that it listens on");
   return serve(
       python, call,
       {.command = {.arguments = {"/usr/bin/env", cat("PORT=", *port), "/bin/sh", "-c", command}},
-       .serves_port = port});
+       .serves_port = port},
+      share);
 }
 
 Result<ToolResult> export_web_app(const PythonLink& python, const Call& call) {
@@ -64,7 +70,7 @@ Result<ToolResult> export_web_app(const PythonLink& python, const Call& call) {
 }  // namespace
 
 Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
-                              const std::string& app_type) {
+                              const std::string& app_type, const ShareWebApp& share) {
   const auto port = TRY(port_argument(call.arguments));
   ToolResult prepared =
       TRY(python.in_helper(call, {"web_apps.prepare",
@@ -76,12 +82,12 @@ Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
     request.command.arguments.push_back(word.get<std::string>());
   if (!request.serves_port)
     return fail(ErrorKind::execution, "the app could not be prepared", "try again");
-  ToolResult result = TRY(serve(python, call, std::move(request)));
+  ToolResult result = TRY(serve(python, call, std::move(request), share));
   result.data["app_type"] = member(prepared.data, "app_type");
   return result;
 }
 
-void add_web_tools(Tools& tools, const PythonLink& python) {
+void add_web_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share) {
   using enum ParameterType;
   const Parameter app_type{
       "app_type", string, "By default, whichever the code imports.", false, {"flask", "streamlit"}};
@@ -98,7 +104,7 @@ void add_web_tools(Tools& tools, const PythonLink& python) {
                       "In the place of code: a shell command, which gets the port as PORT."},
                      {"port", integer, "The port in the sandbox. A command needs it."},
                      workspace_parameter()},
-      .handler = [&python](Call& call) { return start_web_app(python, call); },
+      .handler = [&python, share](Call& call) { return start_web_app(python, call, share); },
   });
   tools.push_back({
       .name = "export_web_app",

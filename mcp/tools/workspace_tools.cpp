@@ -8,7 +8,7 @@ Result<ToolResult> create(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
   const CreateWorkspaceRequest request{.workspace_id = arguments.value("workspace_id", ""),
                                        .source = path_from_text(arguments.value("source_path", "")),
-                                       .fork_of = arguments.value("from_workspace", ""),
+                                       .fork_of = link.named_workspace(call, "from_workspace"),
                                        .live = arguments.value("live", false)};
   return ToolResult{public_json(TRY(link.ask<WorkspaceInfo>(call, request)))};
 }

@@ -3,7 +3,9 @@
 #include <sys/random.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <cstdlib>
 
 namespace sandboxd {
 
@@ -23,13 +25,26 @@ Result<> check_name(std::string_view name, std::size_t longest) {
                      " letters, digits, '-', '_' and '.', starting with a letter or digit"));
 }
 
-std::string random_id(std::string_view prefix) {
-  std::uint32_t bits = 0;
-  while (getrandom(&bits, sizeof bits, 0) < 0 && errno == EINTR) {
+std::string random_hex(std::size_t bytes) {
+  std::string hex;
+  for (std::size_t count = 0; count < bytes;) {
+    std::array<unsigned char, 32> bits{};
+    const ssize_t got = getrandom(bits.data(), std::min(bits.size(), bytes - count), 0);
+    // Secrets are made of this, so there is no going on without it.
+    if (got < 0 && errno != EINTR) std::abort();
+    for (ssize_t index = 0; index < got; ++index, ++count) {
+      const unsigned byte = bits.at(static_cast<std::size_t>(index));
+      hex += {"0123456789abcdef"[byte >> 4U], "0123456789abcdef"[byte & 15U]};
+    }
   }
-  std::string id = cat(prefix, '-');
-  for (int digit = 0; digit < 8; ++digit, bits >>= 4U) id += "0123456789abcdef"[bits & 15U];
-  return id;
+  return hex;
+}
+
+std::string random_id(std::string_view prefix) { return cat(prefix, '-', random_hex(4)); }
+
+bool is_random_id(std::string_view id, std::string_view prefix) {
+  return id.starts_with(cat(prefix, '-')) && id.size() == prefix.size() + 9 &&
+         id.find_first_not_of("0123456789abcdef", prefix.size() + 1) == std::string_view::npos;
 }
 
 }  // namespace sandboxd

@@ -6,7 +6,9 @@ namespace sandboxd {
 
 // For whatever a caller names, and that then becomes part of a path.
 Result<> check_name(std::string_view name, std::size_t longest = 64);
+[[nodiscard]] std::string random_hex(std::size_t bytes);
 // "PREFIX-" and eight random hex digits.
 [[nodiscard]] std::string random_id(std::string_view prefix);
+[[nodiscard]] bool is_random_id(std::string_view id, std::string_view prefix);
 
 }  // namespace sandboxd

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/path.h"
+#include "daemon/key_ring.h"
 #include "wire/messages.h"
 #include "workspace/store.h"
 
@@ -14,10 +15,17 @@ struct Presence {};
 
 // What one connection may do.
 struct Access {
-  std::string owner = "local";
   std::shared_ptr<Presence> presence;
   // Set once, by the first NarrowRequest, with its roots as real paths.
   std::optional<NarrowRequest> ceiling;
+  // Set once, by signing in.
+  std::shared_ptr<const Key> key;
+
+  [[nodiscard]] std::string owner() const { return key ? key->info.name : kLocalOwner; }
+  // The user at their own shell, or an admin.
+  [[nodiscard]] bool sees_all() const { return !ceiling || (key && key->info.role == Role::admin); }
+  // Whether this connection may make such a request at all, of whatever workspace.
+  [[nodiscard]] Result<> permit(const Request& request) const;
 
   [[nodiscard]] bool may_read_source(const std::string& real_path) const {
     return !ceiling || std::ranges::any_of(ceiling->roots, [&](const std::string& root) {
@@ -25,7 +33,8 @@ struct Access {
     });
   }
   [[nodiscard]] bool may_use(const WorkspaceRecord& record) const {
-    return record.owner == owner && (record.source.empty() || may_read_source(record.source));
+    return (sees_all() || record.owner == owner()) &&
+           (record.source.empty() || may_read_source(record.source));
   }
 };
 

@@ -34,9 +34,10 @@ Result<Reply> handle(Connection& connection, CallRequest& request) {
 
   // A person joins a workspace on the terms that it already runs on.
   auto sandbox = TRY(daemon.workspaces.enter(*workspace, caller, connection.access, !ceiling));
+  const std::string owner = workspace->record().owner;
   const auto service = TRY(workspace->service_for(
       request, ceiling ? &caller : nullptr, [&](const std::shared_ptr<Job>& job) {
-        return daemon.jobs.adopt(job, !request.service.empty());
+        return daemon.jobs.adopt(job, owner, !request.service.empty());
       }));
   if (!service) return ServiceAbsent{};
 

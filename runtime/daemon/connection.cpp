@@ -5,6 +5,7 @@
 #include "daemon/call_request.h"
 #include "daemon/image_requests.h"
 #include "daemon/job_requests.h"
+#include "daemon/key_requests.h"
 #include "daemon/log.h"
 #include "daemon/plan_requests.h"
 #include "daemon/run_request.h"
@@ -37,7 +38,7 @@ Result<Reply> handle(Connection& connection, NarrowRequest& request) {
   if (connection.access.ceiling)
     return fail(ErrorKind::security, "this connection is narrowed already");
   // First, so that a failure leaves the connection with nothing, not with everything.
-  connection.access.ceiling.emplace();
+  connection.access.ceiling.emplace().needs_key = true;
   TRY(validate(request.caller.policy.limits));
   for (std::string& root : request.roots) root = TRY(in_context(real_path(root), "--root"));
   // A relative path must stay hidden when a subfolder becomes a project of its own.
@@ -58,6 +59,7 @@ Result<Reply> handle(Connection& connection, const StatusRequest& /*request*/) {
 }
 
 Result<> dispatch(Connection& connection, Received<Request>& request) {
+  TRY(connection.access.permit(request.message));
   return std::visit(
       [&]<class Body>(Body& body) -> Result<> {
         if constexpr (std::is_same_v<Body, CancelRequest> || std::is_same_v<Body, ForwardSignal>) {
@@ -68,6 +70,9 @@ Result<> dispatch(Connection& connection, Received<Request>& request) {
         } else if constexpr (std::is_same_v<Body, ExecRequest>) {
           request.descriptors.resize(1);
           return connection.reply(TRY(handle(connection, body, std::move(request.descriptors[0]))));
+        } else if constexpr (std::is_same_v<Body, ConnectRequest>) {
+          const Fd socket = TRY(connect_to_job(connection, body));
+          return connection.reply(Done{}, std::array{socket.get()});
         } else if constexpr (std::is_same_v<Body, ChangesRequest>) {
           return serve_changes(connection, body);
         } else {
@@ -80,7 +85,7 @@ Result<> dispatch(Connection& connection, Received<Request>& request) {
 void record_refusal(const Connection& connection, const Error& error) {
   if (error.kind != ErrorKind::security) return;
   connection.daemon.host.journal.record(
-      connection.access.owner, {.type = "security", .summary = error.message, .success = false});
+      connection.access.owner(), {.type = "security", .summary = error.message, .success = false});
 }
 
 Result<> serve_requests(Connection& connection) {

@@ -42,11 +42,13 @@ Status Daemon::status(const Access& access) {
                 .pooled = pool.size(),
                 .counters = host.counters.all()};
   if (!host.cgroups) result.cgroup_problem = host.cgroups.error();
+  if (access.key) result.key = access.key->info;
   if (!access.ceiling) result.runs = activity.runs();
   std::map<std::string, std::uint64_t> active_jobs;
   for (const auto& job : jobs.all()) active_jobs[job->workspace_id()] += job->active() ? 1U : 0U;
   for (const auto& workspace : workspaces.visible_to(access)) {
     result.workspaces.emplace_back(workspace->info()).jobs = active_jobs[workspace->id()];
+    result.memory_bytes += workspace->memory_in_use();
     for (const StoredPlan& plan : workspace->plans().list())
       result.open_plans += plan.is_open ? 1 : 0;
   }

@@ -58,6 +58,9 @@ Result<std::unique_ptr<Execution>> Execution::start(Host& host, std::shared_ptr<
                     .timeout_option = std::move(plan.timeout_option),
                     .has_cgroup = sandbox->has_cgroup()};
   seen.limits.timeout = plan.timeout;
+  // The sandbox may have less than the caller asks for.
+  seen.limits.memory = sandbox->spec().limits.memory;
+  seen.limits.disk = sandbox->spec().limits.disk;
   CommandChannel channel = TRY(sandbox->open_channel(plan.terminal));
   auto execution =
       std::make_unique<Execution>(host, std::move(sandbox), std::move(channel), std::move(seen));
@@ -211,6 +214,7 @@ void Execution::kill_tree() {
 void Execution::finish() {
   if (outcome_) return;
   seen_.network = sandbox_->network_events_since(network_mark_);
+  if (seen_.failed()) seen_.stop_reason = sandbox_->stop_reason();
   Report report = explain(seen_);
   report.not_enforced = sandbox_->not_enforced();
   report.warnings.insert(report.warnings.begin(), setup_warnings_.begin(), setup_warnings_.end());
@@ -225,15 +229,16 @@ void Execution::finish() {
     paths.resize(std::min<std::size_t>(paths.size(), 20));
     report.warnings.push_back(
         cat("review these new files, which programs on the host may run: ", join(paths, ", ")));
-    host_.journal.record("local", {.type = "security",
-                                   .summary = "wrote protected paths: " + join(paths, ", "),
-                                   .success = false});
+    host_.journal.record(kLocalOwner, {.type = "security",
+                                       .summary = "wrote protected paths: " + join(paths, ", "),
+                                       .success = false});
   }
   if (seen_.failed() && !host_.inherited_limits.empty()) {
     report.warnings.push_back(cat("the daemon was started under ", host_.inherited_limits,
                                   ", which binds every command; sandbox-ctl stop ends it"));
   }
   host_.counters.add(cat("verdict_", name_of(report.verdict)));
+  host_.counters.add("cpu_us", static_cast<std::uint64_t>(report.cpu_ms * 1000));
   outcome_ = std::move(report);
 }
 

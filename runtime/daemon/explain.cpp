@@ -37,6 +37,7 @@ bool ended_by(const Observations& seen, int signal) {
 }
 
 std::optional<Cause> intervention_cause(const Observations& seen) {
+  if (!seen.stop_reason.empty()) return Cause{Verdict::cancelled, "killed: " + seen.stop_reason};
   switch (seen.intervention) {
     case Intervention::none: break;
     case Intervention::timeout:

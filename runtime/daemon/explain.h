@@ -20,6 +20,8 @@ struct Observations {
   Clock::duration wall{};
   Intervention intervention = Intervention::none;
   std::string uncovered_path;
+  // Why the whole sandbox was ended, if the daemon did that.
+  std::string stop_reason;
   // Absent if the shepherd vanished first.
   std::optional<CommandExited> exit;
   Usage usage;

@@ -6,7 +6,7 @@
 #include "daemon/upstream.h"
 #include "net/addresses.h"
 #include "net/sandbox_network.h"
-#include "net/sockets.h"
+#include "wire/sockets.h"
 
 namespace sandboxd {
 namespace {

@@ -30,6 +30,10 @@ class Gateway {
   struct Publication {
     std::uint16_t host_port = 0;
     std::shared_ptr<void> held;
+
+    [[nodiscard]] std::string notice(std::uint16_t port) const {
+      return cat("port ", port, " is published at 127.0.0.1:", host_port);
+    }
   };
   Result<Publication> publish(PublishedPort port);
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/locations.h"
+#include "daemon/key_ring.h"
 #include "daemon/log.h"
 #include "daemon/scratch.h"
 #include "daemon/tasks.h"
@@ -20,9 +21,9 @@ namespace sandboxd {
 
 class Counters {
  public:
-  void add(const std::string& name) {
+  void add(const std::string& name, std::uint64_t amount = 1) {
     const std::scoped_lock lock(mutex_);
-    ++counts_[name];
+    counts_[name] += amount;
   }
   [[nodiscard]] std::map<std::string, std::uint64_t> all() const {
     const std::scoped_lock lock(mutex_);
@@ -52,6 +53,7 @@ struct Host {
   WorkspaceStore store{locations.state_folder};
   BaseStore bases{locations.state_folder};
   ImageStore images{locations.state_folder};
+  KeyRing keys{locations.state_folder + "/keys.json"};
   Journal journal{locations.state_folder + "/journal.db", config.journal_retention, log_if_failed};
   // Milliseconds since 1970.
   std::int64_t started = unix_milliseconds();

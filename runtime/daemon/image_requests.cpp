@@ -15,7 +15,8 @@ Result<Unpacked> unpack(Connection& connection, const std::string& path, const s
   Host& host = connection.daemon.host;
   const Fd source = TRY(open_file(path, O_RDONLY | O_NONBLOCK));
   TRY(Folder::create(draft));
-  UnpackOrder order{.draft = draft, .most_bytes = TRY(connection.daemon.workspaces.room_left())};
+  UnpackOrder order{.draft = draft,
+                    .most_bytes = TRY(connection.daemon.workspaces.room_left(kLocalOwner))};
   for (const ImageInfo& image : known) order.known_digests.push_back(image.digest);
   Walls walls{.writable = {draft}};
   if (S_ISDIR(TRY(stat_of(source.get())).st_mode)) walls.readable = {TRY(real_path(path))};
@@ -62,7 +63,7 @@ Result<Reply> handle(Connection& connection, const ImageRequest& request) {
     TRY(host.images.sweep());
   }
   if (request.action != ImageAction::list) {
-    host.journal.record(connection.access.owner,
+    host.journal.record(connection.access.owner(),
                         {.type = "lifecycle",
                          .summary = cat(request.action == ImageAction::add ? "added" : "removed",
                                         " the image ", request.name)});

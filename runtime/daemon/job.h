@@ -43,6 +43,13 @@ class Job {
   void signal(int number);
   void cancel();
 
+  // These are set before the job is shared.
+  std::string owner;
+  struct {
+    std::weak_ptr<Sandbox> sandbox;
+    std::uint16_t port = 0;
+  } served;
+
  private:
   struct Stream {
     Fd source;

@@ -3,14 +3,21 @@
 #include <csignal>
 
 #include "daemon/audit.h"
+#include "wire/job_output.h"
 #include "wire/stored.h"
 
 namespace sandboxd {
 namespace {
 
+// A job outlasts its workspace, whose name may since have gone to another owner.
+bool may_see(const Connection& connection, const Job& job) {
+  const auto workspace = connection.daemon.workspaces.find(job.workspace_id(), connection.access);
+  return workspace && (*workspace)->record().owner == job.owner;
+}
+
 Result<std::shared_ptr<Job>> find_job(Connection& connection, const std::string& id) {
   std::shared_ptr<Job> job = connection.daemon.jobs.find(id);
-  if (job && connection.daemon.workspaces.find(job->workspace_id(), connection.access)) return job;
+  if (job && may_see(connection, *job)) return job;
   return fail(
       ErrorKind::not_found, cat("there is no job '", id.substr(0, 64), "'"),
       "list the jobs; they end with the daemon, and only the last few finished ones are kept");
@@ -44,6 +51,8 @@ Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecR
                              Job::OnEnd on_end, Fd program = {}) {
   Daemon& daemon = connection.daemon;
   if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
+  if (request.publishes && connection.access.key)
+    return fail(ErrorKind::security, "a key's ports are reached only through the server's proxy");
   const Caller& caller = connection.access.ceiling->caller;
   if (const auto most = caller.policy.limits.timeout)
     request.timeout = std::min(request.timeout.value_or(*most), *most);
@@ -56,8 +65,9 @@ Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecR
       if (sandbox->listens_on(*port))
         return fail(ErrorKind::conflict, cat("port ", *port, " is in use in the sandbox"),
                     "stop the job that has it, or choose another");
-      started.host_port =
-          plan.publications.emplace_back(TRY(sandbox->publish({0, *port}))).host_port;
+      if (request.publishes)
+        started.host_port =
+            plan.publications.emplace_back(TRY(sandbox->publish({0, *port}))).host_port;
     }
     plan.program = std::move(program);
     return TRY(Execution::start(daemon.host, sandbox, caller, std::move(plan)));
@@ -68,6 +78,7 @@ Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecR
                  launch, std::move(on_end)));
   sandbox->prepare_spare();
   if (request.serves_port) {
+    started.job->served = {sandbox, *request.serves_port};
     started.listens = TRY(await_listener(connection, *started.job, *sandbox, request));
   } else {
     TRY(drive_for_client(connection, *started.job, request.wait));
@@ -124,7 +135,7 @@ Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
       !keep_handle) {
     state.job_id.clear();
   } else {
-    TRY(connection.daemon.jobs.adopt(job));
+    TRY(connection.daemon.jobs.adopt(job, workspace.record().owner));
   }
   return state;
 }
@@ -181,11 +192,35 @@ Result<Reply> handle(Connection& connection, const ListJobsRequest& request) {
   JobList list;
   for (const auto& job : connection.daemon.jobs.all()) {
     const bool wanted = request.workspace_id.empty() || request.workspace_id == job->workspace_id();
-    if (wanted && workspaces.find(job->workspace_id(), connection.access)) {
+    if (wanted && may_see(connection, *job)) {
       list.jobs.push_back(job->state(nullptr));
     }
   }
   return list;
+}
+
+Result<Fd> connect_to_job(Connection& connection, const ConnectRequest& request) {
+  const auto job = TRY(find_job(connection, request.job_id));
+  const auto sandbox = job->active() ? job->served.sandbox.lock() : nullptr;
+  if (!sandbox) return fail(ErrorKind::not_found, job->id() + " has ended, or serves no port");
+  return sandbox->connect_inside(job->served.port);
+}
+
+Result<Reply> handle(Connection& connection, const ProbeRequest& /*request*/) {
+  constexpr std::chrono::seconds kLongestProbe{10};
+  Daemon& daemon = connection.daemon;
+  if (!connection.access.ceiling) return invalid("only a narrowed connection can start a job");
+  const Caller& caller = connection.access.ceiling->caller;
+  const auto sandbox = TRY(Sandbox::build(daemon.host, TRY(daemon.planner.plan(caller, {}))));
+  const auto job = TRY(Job::start(
+      {.command = shell_command("echo ok >probe"), .timeout = kLongestProbe}, "probe",
+      [&](const std::string& /*id*/, ExecutionPlan plan) -> Result<std::unique_ptr<Work>> {
+        return TRY(Execution::start(daemon.host, sandbox, caller, std::move(plan)));
+      }));
+  TRY(drive_for_client(connection, *job, std::chrono::hours(1)));
+  const Report report = job->state(nullptr).report.value_or(Report{});
+  if (report.exit_status() != 0) return fail(failure_of(report));
+  return Done{};
 }
 
 }  // namespace sandboxd

@@ -14,5 +14,7 @@ Result<Reply> handle(Connection& connection, ExecRequest& request, Fd program);
 Result<Reply> handle(Connection& connection, const FileRequest& request);
 Result<Reply> handle(Connection& connection, const JobRequest& request);
 Result<Reply> handle(Connection& connection, const ListJobsRequest& request);
+Result<Reply> handle(Connection& connection, const ProbeRequest& request);
+Result<Fd> connect_to_job(Connection& connection, const ConnectRequest& request);
 
 }  // namespace sandboxd

@@ -4,8 +4,9 @@
 
 namespace sandboxd {
 
-Result<> JobTable::adopt(const std::shared_ptr<Job>& job, bool listed) {
+Result<> JobTable::adopt(const std::shared_ptr<Job>& job, const std::string& owner, bool listed) {
   constexpr std::ptrdiff_t kMostFinished = 32;
+  job->owner = owner;
   TRY(job->share());
   if (job->over()) {
     job->drive_to_the_end();
@@ -15,7 +16,9 @@ Result<> JobTable::adopt(const std::shared_ptr<Job>& job, bool listed) {
   if (!listed) return {};
   const std::scoped_lock lock(mutex_);
   jobs_.push_back(job);
-  const auto finished = [](const auto& other) { return !other->active(); };
+  const auto finished = [&](const auto& other) {
+    return !other->active() && other->owner == owner;
+  };
   while (std::ranges::count_if(jobs_, finished) > kMostFinished) {
     jobs_.erase(std::ranges::find_if(jobs_, finished));
   }

@@ -4,13 +4,14 @@
 
 namespace sandboxd {
 
-// The jobs that can be reached by handle: those that run, and the last few that have ended.
+// The jobs that can be reached by handle: those that run, and each owner's last few that have
+// ended.
 class JobTable {
  public:
   explicit JobTable(Host& host) : host_(host) {}
 
   // Takes over the driving of the job.
-  Result<> adopt(const std::shared_ptr<Job>& job, bool listed = true);
+  Result<> adopt(const std::shared_ptr<Job>& job, const std::string& owner, bool listed = true);
   [[nodiscard]] std::shared_ptr<Job> find(const std::string& id) const;
   [[nodiscard]] std::vector<std::shared_ptr<Job>> all() const;
 

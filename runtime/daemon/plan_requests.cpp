@@ -42,7 +42,7 @@ Result<Reply> handle(Connection& connection, SavePlanRequest& request) {
   const auto workspace = TRY(daemon.workspaces.find(request.plan.workspace_id, connection.access));
   request.plan.is_held = false;
   if (!connection.held.plan) {
-    TRY(daemon.workspaces.check_room());
+    TRY(daemon.workspaces.check_room(workspace->record().owner));
     connection.held = {workspace, TRY(workspace->plans().add(request.plan))};
   } else if (connection.held.workspace == workspace && *connection.held.plan == request.plan.id) {
     TRY(workspace->plans().save(request.plan));

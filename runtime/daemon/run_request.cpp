@@ -60,9 +60,7 @@ Result<Report> run_in(Connection& connection, const std::shared_ptr<Sandbox>& sa
   std::vector<Gateway::Publication> publications;
   for (const PublishedPort& port : request.publish) {
     publications.push_back(TRY(sandbox->publish(port)));
-    if (port.host_port == 0)
-      TRY(connection.reply(Notice{
-          cat("port ", port.port, " is published at 127.0.0.1:", publications.back().host_port)}));
+    if (port.host_port == 0) TRY(connection.reply(Notice{publications.back().notice(port.port)}));
   }
   Fd program;
   if (request.command.is_attached && !pipes.empty()) {
@@ -148,7 +146,7 @@ Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> p
   for (Event& event : command_events(join(request.command.arguments, " "), *report)) {
     event.workspace_id = report->workspace_id;
     event.source = request.project;
-    daemon.host.journal.record(connection.access.owner, std::move(event));
+    daemon.host.journal.record(connection.access.owner(), std::move(event));
   }
   return sent;
 }

@@ -45,7 +45,8 @@ class Sandbox {
   Result<Gateway::Publication> publish(PublishedPort port);
   // For as long as the sandbox lasts. A failure becomes a warning.
   void publish_for_good(PublishedPort port);
-  [[nodiscard]] bool listens_on(std::uint16_t port);
+  Result<Fd> connect_inside(std::uint16_t port);
+  [[nodiscard]] bool listens_on(std::uint16_t port) { return connect_inside(port).has_value(); }
   [[nodiscard]] std::uint64_t network_mark() const { return has_network() ? gateway_->mark() : 0; }
   [[nodiscard]] NetworkEvents network_events_since(std::uint64_t mark) {
     return has_network() ? gateway_->events_since(mark) : NetworkEvents{};
@@ -56,6 +57,11 @@ class Sandbox {
   Result<CommandChannel> open_channel(const std::optional<Terminal>& terminal);
   // Without an id, every command.
   void signal_tree(std::optional<std::uint64_t> id, int number);
+  // For the reports of the commands that a kill is about to end.
+  void set_stop_reason(std::string reason) {
+    stop_reason_ = std::make_shared<const std::string>(std::move(reason));
+  }
+  [[nodiscard]] std::string stop_reason() const { return *stop_reason_.load(); }
   // Returns when no process of the sandbox is left.
   void kill() const { init_->kill_and_wait(); }
   // The same, and then nothing holds its overlays, so their upper layers may be moved or mounted
@@ -80,9 +86,7 @@ class Sandbox {
   [[nodiscard]] TreeUsage measure_system() const;
   Result<> copy_stand_ins();
   Result<> set_paused(bool paused);
-  [[nodiscard]] bool has_network() const {
-    return spec_.network.has_egress() || !spec_.network.host_ports.empty();
-  }
+  [[nodiscard]] bool has_network() const { return spec_.network.reaches_anything(); }
   Result<> start_gateway(std::vector<Fd> sockets);
   Result<Fd> make_socket(int family);
   Result<> await_ready(WatchedSandbox watched);
@@ -99,6 +103,8 @@ class Sandbox {
   std::vector<Fd> kept_overlays_;
   // It has the mount points.
   TreeUsage system_at_start_;
+  std::atomic<std::shared_ptr<const std::string>> stop_reason_ =
+      std::make_shared<const std::string>();
 
   std::mutex mutex_;
   std::vector<std::string> warnings_;

@@ -25,16 +25,13 @@ void Sandbox::publish_for_good(PublishedPort port) {
     warnings_.push_back(published.error().describe());
     return;
   }
-  if (port.host_port == 0)
-    warnings_.push_back(
-        cat("port ", port.port, " is published at 127.0.0.1:", published->host_port));
+  if (port.host_port == 0) warnings_.push_back(published->notice(port.port));
   publications_.push_back(std::move(*published));
 }
 
-bool Sandbox::listens_on(std::uint16_t port) {
+Result<Fd> Sandbox::connect_inside(std::uint16_t port) {
   return connect_to_loopback(
-             port, [this](int family) { return make_socket(family); }, std::chrono::seconds(1), -1)
-      .has_value();
+      port, [this](int family) { return make_socket(family); }, std::chrono::seconds(1), -1);
 }
 
 Result<Fd> Sandbox::make_socket(int family) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "net/sockets.h"
+#include "wire/sockets.h"
 
 namespace sandboxd {
 namespace {

@@ -40,6 +40,7 @@ WorkspaceRecord Workspace::record() const {
 WorkspaceInfo Workspace::info() const {
   const WorkspaceRecord now = record();
   WorkspaceInfo info{.id = id_,
+                     .owner = now.owner,
                      .source = now.source,
                      .sandbox_path = now.source.empty() ? kEmptyProject : now.source,
                      .live = now.is_live(),
@@ -57,6 +58,12 @@ WorkspaceInfo Workspace::info() const {
 std::uint64_t Workspace::bytes() {
   const auto folder = running() ? Folder::open(folder_.path) : invalid("");
   return folder ? measure_whole_tree(*folder).bytes : record().bytes;
+}
+
+std::uint64_t Workspace::memory_in_use() const {
+  const Lock lock(mutex_, std::try_to_lock);
+  if (lock) last_memory_ = sandbox_ ? sandbox_->watchdog().exact_memory() : 0;
+  return last_memory_;
 }
 
 void Workspace::journal(Event event) const {
@@ -153,6 +160,7 @@ Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
   for (const PublishedPort& port : caller.policy.publish) sandbox_->publish_for_good(port);
   caller_ = caller;
+  memory_limit_ = caller.policy.limits.memory;
   running_ = true;
   std::vector<std::string> protect = record_.protect_on_apply;
   add_missing(protect, caller.policy.protect_on_apply);
@@ -168,8 +176,9 @@ std::vector<std::string> Workspace::leave() {
   return lock ? shadowed_ : std::vector<std::string>{};
 }
 
-void Workspace::stop() {
+void Workspace::stop(std::string reason) {
   const Lock lock(mutex_);
+  if (sandbox_) sandbox_->set_stop_reason(std::move(reason));
   stop_locked();
 }
 

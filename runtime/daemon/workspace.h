@@ -21,6 +21,9 @@ class Workspace {
   [[nodiscard]] bool running() const { return running_; }
   // Its folder's size on disk.
   std::uint64_t bytes();
+  // Of its sandbox, if it has one. These never wait for work in progress.
+  [[nodiscard]] std::uint64_t memory_in_use() const;
+  [[nodiscard]] std::uint64_t memory_limit() const { return running_ ? memory_limit_.load() : 0; }
   void journal(Event event) const;
 
   // The sandbox, started if need be, and showing the source as it is now. With `as_it_runs`, one
@@ -37,7 +40,7 @@ class Workspace {
   // For after a command. Gives the paths that have changed both here and in the source.
   std::vector<std::string> leave();
   // Ends its processes. The files stay.
-  void stop();
+  void stop(std::string reason = {});
   // Writes what the record has gained since it was last written.
   void save();
   // When it was last used, if it runs and nothing is using it. A connected client counts as a use
@@ -83,6 +86,8 @@ class Workspace {
   const std::string id_;
   const WorkspaceFolder folder_;
   std::atomic<bool> running_ = false;
+  std::atomic<std::uint64_t> memory_limit_ = 0;
+  mutable std::atomic<std::uint64_t> last_memory_ = 0;
   PlanShelf plans_{folder_.plans()};
 
   // Changed only under both locks, so either is enough to read it.

@@ -43,7 +43,7 @@ Result<std::string> resolve_source(Host& host, const CreateWorkspaceRequest& req
 
 Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, const Policy& policy,
                 const Observer& observer, std::vector<std::string>& warnings) {
-  std::uint64_t room = TRY(table.room_left());
+  std::uint64_t room = TRY(table.room_left(record.owner));
   const auto copy =
       [&](const std::string& source,
           const std::vector<std::string>& hidden) -> Result<std::vector<std::string>> {
@@ -95,12 +95,14 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
     record.repository = find_outer_repository(record.source, host.locations.home);
   if (!original) record.protect_on_apply = request.policy.protect_on_apply;
   record.id = request.workspace_id;
-  record.owner = access.owner;
+  if (access.key && !record.id.empty() && !record.id.starts_with(access.key->info.prefix()))
+    record.id.insert(0, access.key->info.prefix());
+  record.owner = access.owner();
   record.default_for.reset();
   record.created = unix_milliseconds();
   record.lifetime = request.policy.limits.lifetime;
   const bool clones = !original && !request.live && !record.source.empty();
-  if (original) TRY(table.check_room());
+  if (original) TRY(table.check_room(record.owner));
 
   std::vector<std::string> warnings;
   const auto holding = table.clones().keep_all();
@@ -162,7 +164,7 @@ Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
   workspace->journal({.type = "lifecycle", .summary = "created from a run"});
   report.workspace_id = workspace->id();
   report.kept = describe_kept(workspace->record(), changes);
-  if (const auto room = table.check_room(); !room)
+  if (const auto room = table.check_room(kLocalOwner); !room)
     report.warnings.push_back(room.error().describe());
   return {};
 }

@@ -88,14 +88,18 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
   put_under_ceiling(connection, request.policy);
   const auto workspace = TRY(find(connection, request.workspace_id));
   const Result<Applied> applied = workspace->apply(request, observer_of(connection));
-  for (Event& event : apply_events(request, applied)) workspace->journal(std::move(event));
+  for (Event& event : apply_events(request, applied)) {
+    if (connection.access.key) event.summary.insert(0, connection.access.owner() + ": ");
+    workspace->journal(std::move(event));
+  }
   connection.daemon.host.journal.flush();
   return TRY(applied);
 }
 
 Result<Reply> handle(Connection& connection, const SnapshotRequest& request) {
   const auto workspace = TRY(find(connection, request.workspace_id));
-  if (request.action == SnapshotAction::create) TRY(connection.daemon.workspaces.check_room());
+  if (request.action == SnapshotAction::create)
+    TRY(connection.daemon.workspaces.check_room(workspace->record().owner));
   const auto running = commands_running_in(connection.daemon, workspace->id());
   Snapshots snapshots = TRY(workspace->manage_snapshot(request, observer_of(connection)));
   if (request.action == SnapshotAction::restore) snapshots.stopped = running;
@@ -113,7 +117,8 @@ Result<Reply> handle(Connection& connection, const HistoryRequest& request) {
   if (!request.workspace_id.empty()) TRY(check_name(request.workspace_id));
   // What the user ran outside any workspace is not a model's to read.
   return TRY(connection.daemon.host.journal.query(
-      request, access.owner, [&](const std::string& workspace_id, const std::string& source) {
+      request, access.sees_all() ? "" : access.owner(),
+      [&](const std::string& workspace_id, const std::string& source) {
         return !access.ceiling ||
                (!workspace_id.empty() && (source.empty() || access.may_read_source(source)));
       }));

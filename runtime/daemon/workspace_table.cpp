@@ -45,6 +45,7 @@ std::shared_ptr<Workspace> WorkspaceTable::list(WorkspaceRecord record) {
 
 Result<std::shared_ptr<Workspace>> WorkspaceTable::add(WorkspaceRecord record, const Fill& fill) {
   if (record.id.empty()) record.id = random_id("ws");
+  const Quotas::Reservation place = TRY(quotas_.reserve_workspace(record.owner));
   TRY(host_.store.mark_unsynced());
   const WorkspaceFolder folder = TRY(host_.store.reserve(record.id));
   auto outcome = fill(record, folder);
@@ -99,12 +100,12 @@ Removed WorkspaceTable::collect(bool thoroughly) {
   return total;
 }
 
-Result<> WorkspaceTable::check_room() {
-  const auto room = room_left();
+Result<> WorkspaceTable::check_room(const std::string& owner) {
+  const auto room = room_left(owner);
   return room ? Result<>() : fail(room.error());
 }
 
-Result<std::uint64_t> WorkspaceTable::room_left() {
+Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner) {
   const auto used = [this] {
     std::uint64_t bytes = 0;
     for (const auto& workspace : all()) bytes += workspace->bytes();
@@ -117,7 +118,7 @@ Result<std::uint64_t> WorkspaceTable::room_left() {
   const std::uint64_t most = host_.config.max_total_disk;
   std::uint64_t bytes = used();
   if (bytes >= most) bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
-  if (bytes < most) return most - bytes;
+  if (bytes < most) return std::min(most - bytes, TRY(quotas_.disk_left(owner)));
   return fail(ErrorKind::resource_limit,
               cat("workspaces and images take ", format_size(bytes), ", and max_total_disk is ",
                   format_size(most)),
@@ -148,12 +149,20 @@ std::vector<std::shared_ptr<Workspace>> WorkspaceTable::visible_to(const Access&
   return list;
 }
 
+Quotas::Workspaces WorkspaceTable::owned_by(const std::string& owner) const {
+  auto list = all();
+  std::erase_if(list, [&](const auto& workspace) { return workspace->record().owner != owner; });
+  return list;
+}
+
 Result<std::shared_ptr<Workspace>> WorkspaceTable::latest_in(const std::string& folder,
                                                              const Access& access) const {
   std::shared_ptr<Workspace> latest;
   for (const auto& workspace : visible_to(access)) {
     const WorkspaceRecord record = workspace->record();
-    if ((record.source.empty() ? record.started_in : record.source) != folder) continue;
+    if (record.owner != access.owner() ||
+        (record.source.empty() ? record.started_in : record.source) != folder)
+      continue;
     if (!latest || record.last_used > latest->record().last_used) latest = workspace;
   }
   if (latest) return latest;
@@ -188,9 +197,9 @@ std::shared_ptr<Workspace> WorkspaceTable::find_free_default(const WorkspaceReco
 
 Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
     const DefaultWorkspaceRequest& request, const Access& access) {
-  const auto& [caller, roots, session] = *access.ceiling;
+  const auto& [caller, roots, session, needs_key] = *access.ceiling;
   const bool has_project = !roots.empty() && can_be_project(roots.front(), caller.home);
-  WorkspaceRecord wanted{.owner = access.owner,
+  WorkspaceRecord wanted{.owner = access.owner(),
                          .source = has_project ? roots.front() : "",
                          .default_for = request.client.substr(0, 200),
                          .protect_on_apply = caller.policy.protect_on_apply,
@@ -211,19 +220,19 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
 Result<std::shared_ptr<Sandbox>> WorkspaceTable::enter(Workspace& workspace, const Caller& caller,
                                                        const Access& access, bool as_it_runs) {
   if (!workspace.running()) TRY(make_room());
-  return workspace.enter(caller, access.presence, as_it_runs);
+  const std::optional<KeyLimits> most = host_.keys.limits_of(workspace.record().owner);
+  if (!most) return workspace.enter(caller, access.presence, as_it_runs);
+  Caller held_back = caller;
+  Limits& limits = held_back.policy.limits;
+  limits.memory = std::min(limits.memory, most->memory);
+  limits.disk = std::min(limits.disk, most->disk);
+  const Quotas::Reservation share = TRY(quotas_.reserve_memory(workspace, limits.memory, *most));
+  return workspace.enter(held_back, access.presence, as_it_runs);
 }
 
 Result<> WorkspaceTable::make_room() {
   if (running() < host_.config.max_live_workspaces) return {};
-  std::shared_ptr<Workspace> oldest;
-  Clock::time_point oldest_use = kNever;
-  for (const auto& workspace : all()) {
-    if (const auto since = workspace->idle_since(true); since && *since < oldest_use) {
-      oldest = workspace;
-      oldest_use = *since;
-    }
-  }
+  const std::shared_ptr<Workspace> oldest = longest_idle(all());
   if (!oldest) {
     return fail(
         ErrorKind::resource_limit,
@@ -240,6 +249,7 @@ void WorkspaceTable::keep_house() {
     collect(false);
     for (const auto& workspace : all()) workspace->save();
   }
+  quotas_.stop_those_over_disk();
   for (const auto& workspace : all()) {
     const auto since = workspace->idle_since(false);
     if (since && Clock::now() - *since >= host_.config.workspace_idle_timeout) workspace->stop();

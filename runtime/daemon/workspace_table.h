@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/clones.h"
+#include "daemon/quotas.h"
 #include "daemon/workspace.h"
 
 namespace sandboxd {
@@ -8,7 +9,10 @@ namespace sandboxd {
 class WorkspaceTable {
  public:
   WorkspaceTable(Host& host, SandboxPlanner& planner)
-      : host_(host), planner_(planner), clones_(host) {}
+      : host_(host),
+        planner_(planner),
+        clones_(host),
+        quotas_(host, [this](const std::string& owner) { return owned_by(owner); }) {}
 
   // It also reclaims what a daemon that was killed has left.
   Result<> load();
@@ -20,18 +24,19 @@ class WorkspaceTable {
   Result<Removed> remove(Workspace& workspace);
   // Removes what has expired. `thoroughly` also takes the copies that are kept for a next clone.
   Removed collect(bool thoroughly);
-  // The bytes that max_total_disk leaves. It fails if that is none.
-  Result<std::uint64_t> room_left();
-  Result<> check_room();
+  // The bytes that max_total_disk and the owner's key leave. It fails if that is none.
+  Result<std::uint64_t> room_left(const std::string& owner);
+  Result<> check_room(const std::string& owner);
 
   // One that the connection may not use looks like one that does not exist.
   Result<std::shared_ptr<Workspace>> find(const std::string& id, const Access& access) const;
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> visible_to(const Access& access) const;
+  [[nodiscard]] Quotas::Workspaces owned_by(const std::string& owner) const;
   Result<std::shared_ptr<Workspace>> latest_in(const std::string& folder,
                                                const Access& access) const;
   Result<std::shared_ptr<Workspace>> default_for(const DefaultWorkspaceRequest& request,
                                                  const Access& access);
-  // As Workspace::enter, within the limit on live workspaces.
+  // As Workspace::enter, within the limit on live workspaces and those of its owner's key.
   Result<std::shared_ptr<Sandbox>> enter(Workspace& workspace, const Caller& caller,
                                          const Access& access, bool as_it_runs = false);
 
@@ -53,6 +58,7 @@ class WorkspaceTable {
   Host& host_;
   SandboxPlanner& planner_;
   Clones clones_;
+  Quotas quotas_;
   // Some workspace could not be read, so which bases it needs is unknown.
   bool has_unreadable_ = false;
   std::atomic<Clock::time_point> next_collection_;

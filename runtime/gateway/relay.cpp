@@ -6,9 +6,9 @@
 
 #include "base/chunk.h"
 #include "net/http_requests.h"
-#include "net/sockets.h"
 #include "net/tls_hello.h"
 #include "policy/network.h"
+#include "wire/sockets.h"
 
 namespace sandboxd {
 namespace {

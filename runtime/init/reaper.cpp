@@ -10,8 +10,8 @@
 #include "init/child_signals.h"
 #include "init/paused_processes.h"
 #include "init/shepherd.h"
-#include "net/sockets.h"
 #include "wire/init_messages.h"
+#include "wire/sockets.h"
 
 namespace sandboxd {
 namespace {

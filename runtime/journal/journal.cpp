@@ -98,7 +98,7 @@ Result<History> Journal::query(const HistoryRequest& request, const std::string&
   const std::scoped_lock lock(database_mutex_);
   TRY(write_pending());
   const std::string where =
-      cat(" FROM events WHERE owner = ?1 AND time >= ?2 AND ?3 IN ('', type) AND ",
+      cat(" FROM events WHERE ?1 IN ('', owner) AND time >= ?2 AND ?3 IN ('', type) AND ",
           request.workspace_id.empty() ? "?4 = ''" : "workspace = ?4");
   std::vector<Database::Value> parameters{owner, request.since, request.type, request.workspace_id};
 
@@ -123,7 +123,7 @@ Result<History> Journal::query(const HistoryRequest& request, const std::string&
         if (history.has_more) return false;
         history.events.push_back({static_cast<std::uint64_t>(row.integer(0)), row.integer(1),
                                   row.text(2), row.text(3), row.text(4), row.text(5),
-                                  row.integer(6) != 0, row.real(7), row.text(8)});
+                                  row.integer(6) != 0, row.real(7), row.text(8), row.text(9)});
         return true;
       }));
   return history;

@@ -30,6 +30,7 @@ class Journal {
   void record(const std::string& owner, Event event);
   // Returns when all that was recorded would survive a kill of the daemon.
   void flush();
+  // With no owner, everyone's.
   Result<History> query(const HistoryRequest& request, const std::string& owner,
                         const Filter& is_visible);
 

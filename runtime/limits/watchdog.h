@@ -64,13 +64,13 @@ class Watchdog {
 
   [[nodiscard]] const Folder& proc() const { return sandbox_.proc; }
   [[nodiscard]] const Folder& memory_files() const { return sandbox_.memory_files; }
+  [[nodiscard]] std::uint64_t exact_memory() const;
 
  private:
   Clock::duration sample_memory();
   Clock::duration sample_disk();
   [[nodiscard]] std::uint64_t memory_file_bytes() const;
   [[nodiscard]] bool memory_files_full() const;
-  [[nodiscard]] std::uint64_t exact_memory() const;
   void repeat(const std::stop_token& stop, Clock::duration (Watchdog::*sample)());
 
   WatchedSandbox sandbox_;

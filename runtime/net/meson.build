@@ -3,10 +3,9 @@ sources = files(
   'http_requests.cpp',
   'netlink.cpp',
   'sandbox_network.cpp',
-  'sockets.cpp',
   'tls_hello.cpp',
 )
-net_uses = [policy, dependency('libnl-3.0', static: true, include_type: 'system')]
+net_uses = [wire, dependency('libnl-3.0', static: true, include_type: 'system')]
 net = declare_dependency(
   link_with: static_library(
     'net',

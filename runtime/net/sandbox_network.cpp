@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "net/addresses.h"
 #include "net/netlink.h"
-#include "net/sockets.h"
+#include "wire/sockets.h"
 
 namespace sandboxd {
 namespace {

@@ -51,6 +51,7 @@ struct NetworkPolicy {
 
   [[nodiscard]] bool has_egress() const { return !allow.empty(); }
   [[nodiscard]] std::vector<std::uint16_t> allowed_ports() const;
+  [[nodiscard]] bool reaches_anything() const { return has_egress() || !host_ports.empty(); }
   // For all of these `host` is in normal form. Without a port, any port will do.
   [[nodiscard]] bool allows(const std::string& host, std::optional<std::uint16_t> port) const;
   [[nodiscard]] bool denies_by_name(const std::string& host,

@@ -27,7 +27,8 @@ struct Event {
   double wall_ms = 0;
   // A JSON object, or empty.
   std::string details;
-  RECORD(Event, id, time, workspace_id, source, type, summary, success, wall_ms, details)
+  std::string owner;
+  RECORD(Event, id, time, workspace_id, source, type, summary, success, wall_ms, details, owner)
 };
 
 inline constexpr std::array kEventTypes{"lifecycle", "command", "code", "file",

@@ -8,6 +8,7 @@ sources = files(
   'job_output.cpp',
   'messages.cpp',
   'report.cpp',
+  'sockets.cpp',
   'status_json.cpp',
   'tree_stream.cpp',
   'workspace_json.cpp',

@@ -9,6 +9,7 @@
 #include "wire/file_messages.h"
 #include "wire/history_messages.h"
 #include "wire/image_messages.h"
+#include "wire/key_messages.h"
 #include "wire/plan_messages.h"
 #include "wire/report.h"
 #include "wire/service_messages.h"
@@ -63,7 +64,14 @@ struct NarrowRequest {
   std::vector<std::string> roots;
   // The same on all connections of one server.
   std::string session;
-  RECORD(NarrowRequest, caller, roots, session)
+  // It can do nothing in any workspace until it has signed in.
+  bool needs_key = false;
+  RECORD(NarrowRequest, caller, roots, session, needs_key)
+};
+
+// Builds a sandbox on the connection's terms, and runs a shell in it: Done.
+struct ProbeRequest {
+  RECORD(ProbeRequest)
 };
 
 struct StatusRequest {
@@ -90,8 +98,12 @@ struct Status {
   std::vector<RunInfo> runs;
   std::vector<WorkspaceInfo> workspaces;
   std::uint64_t open_plans = 0;
+  // Now, of the listed workspaces' sandboxes.
+  std::uint64_t memory_bytes = 0;
+  // Unset for a connection with no key.
+  std::optional<KeyInfo> key;
   RECORD(Status, pid, uptime_ms, kernel, has_cgroup, cgroup_problem, pooled, counters, runs,
-         workspaces, open_plans)
+         workspaces, open_plans, memory_bytes, key)
 };
 
 // Finds or creates the session's live workspace over its first root: WorkspaceInfo.
@@ -114,10 +126,18 @@ struct ExecRequest {
   bool terminal = false;
   // What the list of jobs calls it, if not its last argument.
   std::string label;
-  // If set, this port is published for the job, and the wait ends once it listens.
+  // If set, the wait ends once this port listens.
   std::optional<std::uint16_t> serves_port;
+  // Offers that port on the host's loopback, which a connection with a key may not.
+  bool publishes = false;
   RECORD(ExecRequest, workspace_id, command, timeout, wait, input, keep_input_open, merge_output,
-         terminal, label, serves_port)
+         terminal, label, serves_port, publishes)
+};
+
+// Done, with a socket that is connected to the port that a job serves.
+struct ConnectRequest {
+  std::string job_id;
+  RECORD(ConnectRequest, job_id)
 };
 
 enum class JobAction : std::uint8_t { output, wait, input, signal, stop, last = stop };
@@ -183,9 +203,10 @@ using Request =
                  DefaultWorkspaceRequest, ExecRequest, JobRequest, ListJobsRequest,
                  StopWorkspaceRequest, CreateWorkspaceRequest, RemoveWorkspaceRequest,
                  CollectRequest, ChangesRequest, ApplyRequest, SnapshotRequest, FileRequest,
-                 HistoryRequest, CallRequest, ImageRequest, ReadPlansRequest, SavePlanRequest>;
+                 HistoryRequest, CallRequest, ImageRequest, ReadPlansRequest, SavePlanRequest,
+                 KeyRequest, SignInRequest, ProbeRequest, ConnectRequest>;
 using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
                            JobState, JobList, Removed, Changes, Applied, Snapshots, FileReply,
-                           History, ServiceAbsent, Images, StoredPlans>;
+                           History, ServiceAbsent, Images, StoredPlans, Keys, KeyInfo>;
 
 }  // namespace sandboxd

@@ -7,12 +7,29 @@
 
 namespace sandboxd {
 
+Json public_json(const KeyInfo& key) {
+  return {{"name", key.name},
+          {"role", name_of(key.role)},
+          {"created", format_time(key.created)},
+          {"limits",
+           {{"requests_per_minute", key.limits.requests_per_minute},
+            {"workspaces", key.limits.workspaces},
+            {"memory_bytes", key.limits.memory},
+            {"disk_bytes", key.limits.disk}}}};
+}
+
 Json public_json(const Status& status) {
   Json cache{{"pooled_sandboxes", status.pooled}};
   std::map<std::string, std::uint64_t> counters = status.counters;
   for (const char* name : {"pool_hits", "pool_misses", "filter_hits", "filter_misses"}) {
     cache[name] = counters[name];
     counters.erase(name);
+  }
+  std::uint64_t disk_bytes = 0;
+  std::uint64_t jobs = 0;
+  for (const WorkspaceInfo& workspace : status.workspaces) {
+    disk_bytes += workspace.bytes;
+    jobs += workspace.jobs;
   }
   Json json{
       {"status", "running"},
@@ -28,6 +45,9 @@ Json public_json(const Status& status) {
         {"uptime_ms", status.uptime_ms},
         {"kernel", status.kernel},
         {"limits_enforced_by", status.has_cgroup ? "cgroup2" : "supervisor"}}}};
+  json["metrics"].update(
+      {{"memory_bytes", status.memory_bytes}, {"disk_bytes", disk_bytes}, {"jobs", jobs}});
+  if (status.key) json["key"] = public_json(*status.key);
   for (const WorkspaceInfo& workspace : status.workspaces)
     json["workspaces"].push_back(public_json(workspace));
   for (const RunInfo& run : status.runs) {

@@ -7,4 +7,6 @@ namespace sandboxd {
 // The documented forms, for `--json` and MCP results.
 [[nodiscard]] Json public_json(const Status& status);
 
+[[nodiscard]] Json public_json(const KeyInfo& key);
+
 }  // namespace sandboxd

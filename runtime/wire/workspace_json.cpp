@@ -72,6 +72,7 @@ std::string summary_of_unlisted(const Changes& changes) {
 
 Json public_json(const WorkspaceInfo& workspace) {
   return {{"workspace_id", workspace.id},
+          {"owner", workspace.owner},
           {"source_path", workspace.source.empty() ? Json() : Json(path_as_text(workspace.source))},
           {"sandbox_path", path_as_text(workspace.sandbox_path)},
           {"live", workspace.live},
@@ -132,6 +133,7 @@ Json public_json(const History& history) {
     action.update(
         {{"id", event.id},
          {"time", format_time(event.time)},
+         {"owner", event.owner},
          {"type", event.type},
          {"summary", event.summary},
          {"success", event.success},

@@ -14,6 +14,7 @@ namespace sandboxd {
 
 struct WorkspaceInfo {
   std::string id;
+  std::string owner;
   // Empty for a workspace that started with no files.
   std::string source;
   std::string sandbox_path;
@@ -27,8 +28,8 @@ struct WorkspaceInfo {
   std::int64_t last_used = 0;
   std::optional<std::int64_t> expires;
   std::vector<std::string> warnings;
-  RECORD(WorkspaceInfo, id, source, sandbox_path, live, running, jobs, bytes, created, last_used,
-         expires, warnings)
+  RECORD(WorkspaceInfo, id, owner, source, sandbox_path, live, running, jobs, bytes, created,
+         last_used, expires, warnings)
 };
 
 // Notices of progress, then WorkspaceInfo.

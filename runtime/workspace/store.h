@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "spawn/view.h"
+#include "wire/key_messages.h"
 #include "wire/workspace_messages.h"
 
 namespace sandboxd {
@@ -18,7 +19,7 @@ inline constexpr std::uint64_t kStateFormat = 1;
 
 struct WorkspaceRecord {
   std::string id;
-  std::string owner = "local";
+  std::string owner = kLocalOwner;
   // A real path, or empty for a workspace that started with no files.
   std::string source;
   // For one of the latter, the folder from which `sandbox-run --continue` finds it.

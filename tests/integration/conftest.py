@@ -9,6 +9,7 @@ import pytest
 from support.mcp import Server
 from support.servers import Lab
 from support.site import BUILD, Site
+from support.team import Team
 
 PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp", "sandbox-policy",
             "tests/probes/call", "tests/probes/hog"]
@@ -59,22 +60,32 @@ def server(site):
     return Server(site)
 
 
-def built_python(name):
-    python = Path(f"/var/tmp/sandboxd-pythons-{os.geteuid()}", name, "bin/python")
-    if not python.exists():
+def conda_program(name, program="python"):
+    path = Path(f"/var/tmp/sandboxd-conda-{os.geteuid()}", name, "bin", program)
+    if not path.exists():
         pytest.skip(f"tools/dev test builds the {name} environment only where there is micromamba")
-    return str(python)
+    return str(path)
 
 
 @pytest.fixture
 def science():
     """The interpreter of rootfs/science.yml."""
-    return built_python("science")
+    return conda_program("science")
 
 
 @pytest.fixture
 def oldest_python():
-    return built_python("oldest_python")
+    return conda_program("oldest_python")
+
+
+@pytest.fixture
+def new_node():
+    return conda_program("node", "node")
+
+
+@pytest.fixture
+def team(site):
+    return Team(site)
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import pytest
 from support.mcp import Server
 from support.servers import can_connect
 from support.site import PATIENCE, TOP, ok, wait_until
+from support.team import Team
 
 FLASK = """
 import flask, greeting
@@ -36,12 +37,14 @@ def fetch(url):
 
 
 @pytest.mark.only_user
-@pytest.mark.parametrize("kind, code", [("flask", FLASK), ("streamlit", STREAMLIT)],
-                         ids=["flask", "streamlit"])
-def test_an_app_opens_in_a_browser(server, kind, code):
-    started = server.ok("start_web_app", code=code)
+@pytest.mark.parametrize("kind, way", [("flask", "port"), ("streamlit", "port"),
+                                       ("streamlit", "proxy")])
+def test_an_app_opens_in_a_browser(site, science, server, kind, way):
+    if way == "proxy":
+        server = Team(site, "--python", science).member("dev")
+    started = server.ok("start_web_app", code=FLASK if kind == "flask" else STREAMLIT)
     assert started["app_type"] == kind
-    screenshot = TOP / f"build/{kind}.png"
+    screenshot = TOP / f"build/{kind}-{way}.png"
     # Streamlit sends its page's content over a WebSocket.
     ok(subprocess.run(["node", TOP / "tests/clients/browse.js", shutil.which("chromium"),
                        started["url"],

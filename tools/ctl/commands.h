@@ -56,6 +56,8 @@ Result<Answer> ask(const Locations& locations, const Request& request) {
   return call<Answer>(TRY(connect_to_daemon(locations)), request);
 }
 
+Result<std::uint64_t> number_of(std::string_view option, const std::optional<std::string>& text,
+                                std::uint64_t fallback);
 void print_listing(bool as_json, const Json& json,
                    const std::vector<std::vector<std::string>>& rows);
 
@@ -66,6 +68,7 @@ void add_repl_command(Commands& commands);
 void add_analyze_command(Commands& commands);
 void add_plan_commands(Commands& commands);
 void add_rootfs_commands(Commands& commands);
+void add_key_commands(Commands& commands);
 void add_history_command(Commands& commands);
 void add_doctor_command(Commands& commands);
 void add_daemon_commands(Commands& commands);

@@ -18,13 +18,6 @@ struct HistoryOptions {
   std::optional<std::string> cursor;
 };
 
-Result<std::uint64_t> number_of(std::string_view option, const std::optional<std::string>& text,
-                                std::uint64_t fallback) {
-  const auto number = text ? parse_number<std::uint64_t>(*text) : fallback;
-  if (!number) return invalid(cat(option, ": '", text.value_or(""), "' is not a whole number"));
-  return *number;
-}
-
 Result<int> history(const Locations& locations, const HistoryOptions& options) {
   HistoryRequest request{.workspace_id = options.workspace.value_or(""),
                          .type = options.type.value_or("")};

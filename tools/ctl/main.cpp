@@ -23,6 +23,7 @@ Result<int> run(Arguments arguments) {
   add_analyze_command(commands);
   add_plan_commands(commands);
   add_rootfs_commands(commands);
+  add_key_commands(commands);
   add_history_command(commands);
   add_doctor_command(commands);
   add_daemon_commands(commands);
@@ -32,6 +33,13 @@ Result<int> run(Arguments arguments) {
 }
 
 }  // namespace
+
+Result<std::uint64_t> number_of(std::string_view option, const std::optional<std::string>& text,
+                                std::uint64_t fallback) {
+  const auto number = text ? parse_number<std::uint64_t>(*text) : fallback;
+  if (!number) return invalid(cat(option, ": '", text.value_or(""), "' is not a whole number"));
+  return *number;
+}
 
 void print_listing(bool as_json, const Json& json,
                    const std::vector<std::vector<std::string>>& rows) {

@@ -6,6 +6,7 @@ ctl_sources = files(
   'doctor.cpp',
   'history_command.cpp',
   'image_recipe.cpp',
+  'key_commands.cpp',
   'main.cpp',
   'plan_commands.cpp',
   'repl_command.cpp',

@@ -57,14 +57,8 @@ Result<int> show_plan(const Locations& locations, const PlanOptions& options) {
 
 template <bool Approves>
 Result<int> decide_plan(const Locations& locations, const PlanOptions& options) {
-  std::uint64_t edition = TRY(read_plan(locations, options.plan_id)).plan.edition;
-  if (options.edition) {
-    const auto given = parse_number<std::uint64_t>(*options.edition);
-    if (!given)
-      return invalid(cat("--edition: '", *options.edition, "' is not a whole number"),
-                     "sandbox-ctl plan show gives it");
-    edition = *given;
-  }
+  const std::uint64_t edition = TRY(number_of(
+      "--edition", options.edition, TRY(read_plan(locations, options.plan_id)).plan.edition));
   auto held = TRY(plans::HeldPlan::take(TRY(connect_to_daemon(locations)), options.plan_id));
   TRY(held.decide({edition, Approves, options.reason.value_or(""), "with sandbox-ctl"}));
   // It may have been edited since they read it.

@@ -40,25 +40,26 @@ Result<int> create(const Locations& locations, const WorkspaceOptions& options) 
   return 0;
 }
 
-Result<int> list(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> list_workspaces(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<WorkspaceInfo> workspaces = TRY(ask<Status>(locations, StatusRequest{})).workspaces;
   std::ranges::sort(workspaces, {}, &WorkspaceInfo::last_used);
   Json json{{"workspaces", Json::array()}};
   std::vector<std::vector<std::string>> rows{
-      {"ID", "KIND", "STATE", "SIZE", "LAST USED", "EXPIRES", "SOURCE"}};
+      {"ID", "OWNER", "KIND", "STATE", "SIZE", "LAST USED", "EXPIRES", "SOURCE"}};
   for (const WorkspaceInfo& workspace : workspaces) {
     json["workspaces"].push_back(public_json(workspace));
-    rows.push_back(
-        {workspace.id, workspace.live ? "live" : "clone", workspace.running ? "running" : "stopped",
-         format_size(workspace.bytes), format_time(workspace.last_used),
-         workspace.expires ? format_time(*workspace.expires) : "never", workspace.source});
+    rows.push_back({workspace.id, workspace.owner, workspace.live ? "live" : "clone",
+                    workspace.running ? "running" : "stopped", format_size(workspace.bytes),
+                    format_time(workspace.last_used),
+                    workspace.expires ? format_time(*workspace.expires) : "never",
+                    workspace.source});
     for (const std::string& warning : workspace.warnings) print_note(warning);
   }
   print_listing(options.json, json, rows);
   return 0;
 }
 
-Result<int> remove(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> remove_workspaces(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<std::string> ids = options.more_workspaces;
   ids.insert(ids.begin(), options.workspace);
   int status = 0;
@@ -120,9 +121,9 @@ void add_workspace_commands(Commands& commands) {
   forking.required("ID", options.workspace, "The workspace");
   forking.value("--name", "ID", options.name, "The new workspace's id");
 
-  add("list", "List the workspaces", list).flag("--json", options.json, "Print JSON");
+  add("list", "List the workspaces", list_workspaces).flag("--json", options.json, "Print JSON");
 
-  CommandLine& removing = add("rm", "Remove workspaces, with their changes and snapshots", remove);
+  CommandLine& removing = add("rm", "Remove workspaces, with their changes and snapshots", remove_workspaces);
   removing.required("ID", options.workspace, "A workspace");
   removing.values("ID", "", options.more_workspaces, "More of them");
 

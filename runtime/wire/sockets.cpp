@@ -1,4 +1,4 @@
-#include "net/sockets.h"
+#include "wire/sockets.h"
 
 #include <netinet/in.h>
 

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "base/json.h"
+#include "mcp/protocol/http_connection.h"
+
+namespace sandboxd::mcp {
+
+// One request, and the way to answer it.
+class HttpExchange {
+ public:
+  HttpExchange(HttpConnection& connection, std::function<void()> on_trust)
+      : connection_(connection), on_trust_(std::move(on_trust)) {}
+
+  HttpRequest request;
+  // What the log says of it. Handlers add to this.
+  Json notes = Json::object();
+
+  [[nodiscard]] HttpConnection& connection() const { return connection_; }
+  // Its sender is known, so it is not dropped to make room for another.
+  void trust() const { on_trust_(); }
+  // Into `request`. If that fails, the request has been answered.
+  [[nodiscard]] bool read_body(std::size_t limit);
+
+  void respond(HttpResponse response);
+  void respond_json(unsigned status, const Json& body, HttpHeaders headers = {});
+  // As a JSON-RPC error with no id, which any client can show.
+  void refuse(unsigned status, const Error& error, HttpHeaders headers = {});
+  void refuse_unreadable(const Error& error);
+  // Notes the status, and adds the request's id.
+  HttpResponse stamped(HttpResponse response);
+
+ private:
+  HttpConnection& connection_;
+  std::function<void()> on_trust_;
+};
+
+struct HttpPort {
+  // Non-blocking.
+  Fd listener;
+  std::function<void(HttpExchange&)> handle;
+};
+
+// Each connection has a thread, so no client can delay another. Their number is bounded, and at the
+// bound a new one takes the place of the oldest that is idle or has not shown a key.
+class HttpServer {
+ public:
+  struct Settings {
+    std::vector<HttpPort> ports;
+    const TlsIdentity* tls = nullptr;
+    std::size_t most_connections = 1024;
+    // Gets each exchange's notes, and how long it took.
+    std::function<void(Json notes, Clock::duration)> on_answered;
+    std::function<void()> every_minute;
+  };
+
+  explicit HttpServer(Settings settings) : settings_(std::move(settings)) {}
+
+  // Once `stop` is readable, it takes no more requests, and waits up to `grace` for those in
+  // progress. If it gives false some still run, and the process must exit without destroying this.
+  [[nodiscard]] bool run(int stop, Millis grace);
+
+ private:
+  struct Client {
+    int socket = -1;
+    bool trusted = false;
+    bool dropped = false;
+  };
+  using Place = std::list<Client>::iterator;
+
+  void admit(const HttpPort& port);
+  bool make_room();
+  void serve(const HttpPort& port, Fd socket, const std::string& peer, Place place);
+  void serve_request(const HttpPort& port, HttpConnection& connection, const std::string& peer,
+                     Place place);
+  // False if the server is stopping.
+  bool set_trusted(Place place, bool trusted);
+
+  Settings settings_;
+  std::mutex mutex_;
+  std::condition_variable left_;
+  // The one that has waited longest is first.
+  std::list<Client> clients_;
+  std::size_t dropped_ = 0;
+  bool stopping_ = false;
+};
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "mcp/protocol/byte_stream.h"
+#include "mcp/protocol/http_message.h"
+#include "policy/url.h"
+#include "tools/cli/command_line.h"
+#include "wire/sockets.h"
+
+namespace sandboxd::mcp {
+
+// Where the server listens, and the names under which it may be asked.
+struct HttpSite {
+  Fd listener;
+  Fd web_listener;
+  std::uint16_t web_port = 0;
+  std::optional<TlsIdentity> tls;
+  bool needs_key = true;
+  // Origins, with no path. The first is the one to tell.
+  std::vector<Url> origins;
+  // With a host that starts with "*.", each app has an origin of its own.
+  Url web_origin;
+
+  // Against DNS rebinding, and against pages of other origins, a workspace's web apps among them.
+  [[nodiscard]] Result<> check_host_and_origin(const HttpHeaders& headers) const;
+};
+
+class HttpOptions {
+ public:
+  void add_to(CommandLine& command_line);
+  [[nodiscard]] bool needs_key() const { return place_ && !no_auth_; }
+  // Nothing without --http. It refuses whatever would leave the server open.
+  [[nodiscard]] Result<std::optional<HttpSite>> open() const;
+
+ private:
+  [[nodiscard]] Result<> check_exposure(const Address& address) const;
+  Result<> open_web_port(HttpSite& site, const Address& address) const;
+
+  std::optional<std::string> place_;
+  std::optional<std::string> certificate_;
+  std::optional<std::string> key_;
+  std::optional<std::string> web_port_;
+  std::optional<std::string> web_url_;
+  std::vector<std::string> public_urls_;
+  bool behind_proxy_ = false;
+  bool no_auth_ = false;
+};
+
+}  // namespace sandboxd::mcp

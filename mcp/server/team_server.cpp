@@ -1,0 +1,179 @@
+#include "mcp/server/team_server.h"
+
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "mcp/server/confine.h"
+#include "mcp/server/json_log.h"
+#include "mcp/server/tenants.h"
+#include "wire/client.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr std::chrono::seconds kTimeToFinishCalls{5};
+// Anyone may ask, so a sandbox is built at most this often.
+constexpr std::chrono::seconds kProbeInterval{1};
+constexpr std::size_t kLongestSecret = 256;
+constexpr std::array<std::string_view, 3> kRoutes{"/mcp", "/healthz", "/metrics"};
+
+class TeamServer {
+ public:
+  TeamServer(const Offer& offer, const HttpSite& site, JsonLog& log)
+      : site_(site),
+        log_(log),
+        metrics_(*offer.tools.metrics),
+        web_proxy_(site.web_origin),
+        tenants_(offer, web_proxy_) {}
+
+  void serve(HttpExchange& exchange) {
+    const std::string_view path = exchange.request.path();
+    const bool is_known = std::ranges::count(kRoutes, path) > 0;
+    if (is_known) exchange.notes["route"] = path.substr(1);
+    if (const auto ours = site_.check_host_and_origin(exchange.request.headers); !ours)
+      return exchange.refuse(403, ours.error());
+    if (!is_known)
+      return exchange.refuse(404, {.message = "there is no such path",
+                                   .remedy = "the paths are " + join(kRoutes, ", ")});
+    if (path != "/mcp" && exchange.request.method != "GET" && exchange.request.method != "HEAD")
+      return exchange.refuse(405, {.message = "this path takes GET"}, {{{"Allow", "GET, HEAD"}}});
+    if (path == "/healthz") return report_health(exchange);
+
+    const std::shared_ptr<Tenant> tenant = identify(exchange);
+    const Tenant::Admission admission =
+        tenant ? tenant->admit(exchange, Tenant::Lane::calls) : nullptr;
+    if (!admission) return;
+    if (path == "/mcp") return tenant->endpoint().serve(exchange);
+    const auto status = tenant->link().ask<Status>({}, StatusRequest{});
+    if (!status) return exchange.refuse(503, status.error());
+    exchange.respond({.headers = {{{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}},
+                      .body = metrics_.as_prometheus(*status)});
+  }
+
+  void serve_web_app(HttpExchange& exchange) { web_proxy_.serve(exchange); }
+
+  void record(Json notes, Clock::duration time) {
+    const unsigned status = notes.value("status", 0U);
+    metrics_.count_request(notes.value("route", "other"), status, time);
+    notes["duration_ms"] = to_milliseconds(time);
+    log_.write(status >= 500 ? "error" : "info", "request", std::move(notes));
+  }
+
+  void keep_house() { tenants_.let_the_absent_go_idle(); }
+
+ private:
+  // Null, with the request answered, if it has no good key.
+  std::shared_ptr<Tenant> identify(HttpExchange& exchange) {
+    constexpr std::string_view kScheme = "bearer ";
+    const std::string given = exchange.request.headers.get("authorization");
+    Result<std::shared_ptr<Tenant>> tenant =
+        fail(ErrorKind::not_found, "this server needs an API key",
+             "send the header Authorization: Bearer KEY");
+    if (!site_.needs_key) {
+      tenant = tenants_.everyone();
+    } else if (lowercase(given).starts_with(kScheme)) {
+      tenant =
+          tenants_.with_secret(std::string(trim(given.substr(kScheme.size(), kLongestSecret))));
+    }
+    if (tenant && (*tenant)->key()) exchange.notes["key"] = (*tenant)->key()->name;
+    if (tenant) return *tenant;
+    if (tenant.error().kind == ErrorKind::not_found) {
+      exchange.refuse(401, tenant.error(), {{{"WWW-Authenticate", R"(Bearer realm="sandboxd")"}}});
+    } else {
+      refuse_as_unwell(exchange, tenant.error());
+    }
+    return nullptr;
+  }
+
+  // The cause may name the host's files, so a stranger is not told it.
+  static void refuse_as_unwell(HttpExchange& exchange, const Error& cause) {
+    exchange.notes["error"] = cause.describe();
+    exchange.refuse(503,
+                    {.message = "the server cannot work just now", .remedy = "its log says why"});
+  }
+
+  void report_health(HttpExchange& exchange) {
+    std::unique_lock lock(health_mutex_);
+    if (Clock::now() >= next_probe_) {
+      health_ = tenants_.lobby().ask<Done>({}, ProbeRequest{});
+      next_probe_ = Clock::now() + kProbeInterval;
+    }
+    const Result<Done> health = health_;
+    lock.unlock();
+    if (!health) exchange.notes["error"] = health.error().describe();
+    exchange.respond_json(health ? 200 : 503, {{"status", health ? "ok" : "failing"}});
+  }
+
+  const HttpSite& site_;
+  JsonLog& log_;
+  Metrics& metrics_;
+  WebProxy web_proxy_;
+  Tenants tenants_;
+  std::mutex health_mutex_;
+  Clock::time_point next_probe_;
+  Result<Done> health_;
+};
+
+Result<Fd> catch_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  TRY(check(sigprocmask(SIG_BLOCK, &signals, nullptr), "block signals"));
+  return own(signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
+}
+
+// As many as there are descriptors for, with a call running on each.
+std::size_t make_room_for_connections() {
+  constexpr rlim_t kDescriptorsEach = 6;
+  constexpr rlim_t kMostConnections = 1024;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return std::min(limit.rlim_cur / kDescriptorsEach, kMostConnections);
+}
+
+}  // namespace
+
+Result<int> serve_team(const Offer& offer, HttpSite site, const Locations& locations) {
+  const bool lacks_keys =
+      site.needs_key &&
+      TRY(call<Keys>(TRY(connect_to_daemon(locations)), KeyRequest{})).all.empty();
+  const std::size_t most_connections = make_room_for_connections();
+  const Fd stop = TRY(catch_stop_signals());
+  TRY(confine_front());
+
+  JsonLog log;
+  TeamServer team(offer, site, log);
+  HttpServer::Settings settings{
+      .tls = site.tls ? &*site.tls : nullptr,
+      .most_connections = most_connections,
+      .on_answered = [&](Json notes, Clock::duration time) { team.record(std::move(notes), time); },
+      .every_minute = [&] { team.keep_house(); }};
+  settings.ports.push_back(
+      {std::move(site.listener), [&](HttpExchange& exchange) { team.serve(exchange); }});
+  settings.ports.push_back({std::move(site.web_listener),
+                            [&](HttpExchange& exchange) { team.serve_web_app(exchange); }});
+  log.write("info", "listening",
+            {{"url", site.origins.back().public_text() + "/mcp"},
+             {"web_port", site.web_port},
+             {"web_url", site.web_origin.public_text()}});
+  if (lacks_keys) {
+    log.write("warning", "no_keys",
+              {{"message",
+                "every client is refused until there is a key; make one with: sandbox-ctl key add "
+                "NAME --role developer"}});
+  }
+  HttpServer server(std::move(settings));
+  const bool finished = server.run(stop.get(), kTimeToFinishCalls);
+  log.write("info", "stopped", {{"requests_cut_short", !finished}});
+  log.flush();
+  // Exiting closes the connections of calls that still run, and so ends their work.
+  _exit(0);
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "mcp/protocol/http_endpoint.h"
+#include "mcp/server/offer.h"
+#include "mcp/server/web_proxy.h"
+
+namespace sandboxd::mcp {
+
+// All that the server holds for one key. No two keys share any of it.
+class Tenant {
+ public:
+  Tenant(std::optional<KeyInfo> key, std::unique_ptr<Outfit> outfit);
+
+  [[nodiscard]] const std::optional<KeyInfo>& key() const { return key_; }
+  [[nodiscard]] DaemonLink& link() const { return outfit_->link; }
+  [[nodiscard]] HttpEndpoint& endpoint() { return endpoint_; }
+
+  // Open web sockets must not crowd out calls.
+  enum class Lane : std::uint8_t { calls, web };
+  // The request counts as in progress for as long as this is held.
+  using Admission = std::shared_ptr<void>;
+  // Null, with the request answered, if it is past the key's limits.
+  Admission admit(HttpExchange& exchange, Lane lane);
+  [[nodiscard]] Clock::duration unused_for();
+
+ private:
+  // Takes one request from the allowance, or else gives the time until it could.
+  std::optional<std::chrono::seconds> spend_request();
+
+  const std::optional<KeyInfo> key_;
+  const std::unique_ptr<Outfit> outfit_;
+  HttpEndpoint endpoint_{outfit_->description};
+
+  std::mutex mutex_;
+  // Requests that it may still make. A minute's worth can be saved up.
+  double allowance_;
+  Clock::time_point last_request_ = Clock::now();
+  std::array<std::size_t, 2> in_progress_{};
+};
+
+class Tenants {
+ public:
+  Tenants(const Offer& offer, WebProxy& web_proxy)
+      : offer_(offer),
+        web_proxy_(web_proxy),
+        lobby_([&offer] { return offer.launcher.connect(); }) {}
+
+  // It asks the daemon each time, so a key that is revoked stops working at once. A wrong one gives
+  // ErrorKind::not_found.
+  Result<std::shared_ptr<Tenant>> with_secret(const std::string& secret);
+  // For --no-auth.
+  Result<std::shared_ptr<Tenant>> everyone();
+  // Connections that have not signed in.
+  [[nodiscard]] DaemonLink& lobby() { return lobby_; }
+  void let_the_absent_go_idle();
+
+ private:
+  Result<std::shared_ptr<Tenant>> find_or_make(const std::optional<KeyInfo>& key,
+                                               const std::string& secret);
+
+  const Offer& offer_;
+  WebProxy& web_proxy_;
+  DaemonLink lobby_;
+  std::mutex mutex_;
+  std::map<std::string, std::shared_ptr<Tenant>> tenants_;
+};
+
+}  // namespace sandboxd::mcp

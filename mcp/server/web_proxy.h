@@ -1,0 +1,39 @@
+#pragma once
+
+#include <list>
+
+#include "mcp/protocol/http_server.h"
+#include "policy/url.h"
+
+namespace sandboxd::mcp {
+
+class Tenant;
+
+// The way from a browser to a workspace's web app. Each app's URL has a token, which opens that app
+// and nothing else, and which a browser trades for a cookie. The app sees neither.
+class WebProxy {
+ public:
+  explicit WebProxy(Url origin) : origin_(std::move(origin)) {}
+
+  // Gives the URL.
+  std::string share(const std::weak_ptr<Tenant>& tenant, const std::string& job_id);
+  void serve(HttpExchange& exchange);
+
+ private:
+  struct App {
+    std::string token;
+    std::weak_ptr<Tenant> tenant;
+    std::string job_id;
+    std::string host;
+  };
+
+  [[nodiscard]] bool is_shared_origin() const { return !origin_.host.starts_with('*'); }
+  std::optional<App> find(const std::string& token, const std::string& host);
+
+  const Url origin_;
+  std::mutex mutex_;
+  // The newest is first.
+  std::list<App> apps_;
+};
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,111 @@
+#include "daemon/quotas.h"
+
+#include <set>
+
+namespace sandboxd {
+
+std::shared_ptr<Workspace> longest_idle(const Quotas::Workspaces& workspaces) {
+  std::shared_ptr<Workspace> oldest;
+  Clock::time_point oldest_use = kNever;
+  for (const auto& workspace : workspaces) {
+    if (const auto since = workspace->idle_since(true); since && *since < oldest_use) {
+      oldest = workspace;
+      oldest_use = *since;
+    }
+  }
+  return oldest;
+}
+
+Quotas::Account& Quotas::account_of(const std::string& owner) {
+  const std::scoped_lock lock(mutex_);
+  return accounts_[owner];
+}
+
+Result<Quotas::Reservation> Quotas::reserve_workspace(const std::string& owner) {
+  const std::optional<KeyLimits> limits = host_.keys.limits_of(owner);
+  if (!limits) return nullptr;
+  Account& account = account_of(owner);
+  const std::scoped_lock lock(account.mutex);
+  std::erase_if(account.being_made, [](const auto& place) { return place.expired(); });
+  if (owned_by_(owner).size() + account.being_made.size() >= limits->workspaces) {
+    return fail(ErrorKind::resource_limit,
+                cat("the key '", owner, "' may have ", count_of(limits->workspaces, "workspace")),
+                "remove one with cleanup_workspace");
+  }
+  Reservation place = std::make_shared<bool>();
+  account.being_made.push_back(place);
+  return place;
+}
+
+Result<Quotas::Reservation> Quotas::reserve_memory(Workspace& workspace, std::uint64_t bytes,
+                                                   const KeyLimits& limits) {
+  const std::string owner = workspace.record().owner;
+  if (!workspace.running()) TRY(disk_left(owner));
+  Account& account = account_of(owner);
+  const std::scoped_lock lock(account.mutex);
+  std::erase_if(account.being_entered, [](const auto& entry) { return entry.second.expired(); });
+  if (auto share = account.being_entered[workspace.id()].lock()) return share;
+  while (workspace.memory_limit() < bytes) {
+    std::uint64_t promised = bytes;
+    Workspaces stoppable;
+    for (const auto& other : owned_by_(owner)) {
+      if (other.get() == &workspace) continue;
+      const auto entering = account.being_entered[other->id()].lock();
+      promised += std::max(entering ? *entering : 0, other->memory_limit());
+      if (!entering) stoppable.push_back(other);
+    }
+    if (promised <= limits.memory) break;
+    const std::shared_ptr<Workspace> idle = longest_idle(stoppable);
+    if (!idle) {
+      return fail(ErrorKind::resource_limit,
+                  cat("the key '", owner, "' may use ", format_size(limits.memory),
+                      " of memory, each running workspace takes ", format_size(bytes),
+                      " of that, and the others are busy"),
+                  "wait for their jobs, or stop them");
+    }
+    idle->stop();
+  }
+  const auto share = std::make_shared<const std::uint64_t>(bytes);
+  account.being_entered[workspace.id()] = share;
+  return share;
+}
+
+Result<std::uint64_t> Quotas::disk_left(const std::string& owner) {
+  const std::optional<KeyLimits> limits = host_.keys.limits_of(owner);
+  if (!limits) return UINT64_MAX;
+  std::uint64_t used = 0;
+  std::set<std::string> bases;
+  for (const auto& workspace : owned_by_(owner)) {
+    const WorkspaceRecord record = workspace->record();
+    used += workspace->bytes();
+    bases.insert(record.bases.begin(), record.bases.end());
+    bases.insert(record.git_bases.begin(), record.git_bases.end());
+  }
+  for (const BaseRecord& base : host_.bases.list())
+    used += bases.contains(base.id) ? base.bytes : 0;
+  if (used < limits->disk) return limits->disk - used;
+  return fail(ErrorKind::resource_limit,
+              cat("the workspaces of the key '", owner, "' take ", format_size(used),
+                  " of disk, and its limit is ", format_size(limits->disk)),
+              "remove one with cleanup_workspace, or delete snapshots");
+}
+
+void Quotas::stop_those_over_disk() {
+  const Clock::time_point start = Clock::now();
+  if (start < next_look_.load()) return;
+  for (const KeyInfo& key : host_.keys.list().value_or(std::vector<KeyInfo>{})) {
+    const Workspaces owned = owned_by_(key.name);
+    const auto left = std::ranges::any_of(owned, &Workspace::running) ? disk_left(key.name) : 0;
+    for (const auto& workspace : left ? Workspaces{} : owned) {
+      if (!workspace->running()) continue;
+      workspace->journal({.type = "security",
+                          .summary = "stopped, since " + left.error().message,
+                          .success = false});
+      workspace->stop(left.error().describe());
+    }
+  }
+  // It takes at most a tenth of the time.
+  next_look_ = start + ((Clock::now() - start) * 10);
+}
+
+}  // namespace sandboxd
