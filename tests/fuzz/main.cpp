@@ -1,0 +1,39 @@
+// One program for all targets, since linking is most of the cost of each. FUZZ_TARGET chooses.
+#include <csignal>
+#include <cstdint>
+#include <cstdlib>
+#include <map>
+
+#include "base/environment.h"
+#include "base/error.h"
+#include "tests/fuzz/targets.h"
+
+namespace sandboxd::fuzz {
+
+void require(bool property) {
+  if (!property) std::abort();
+}
+
+}  // namespace sandboxd::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace sandboxd::fuzz;
+  static const auto target = [] {
+    sandboxd::best_effort(std::signal(SIGPIPE, SIG_IGN));
+    const std::map<std::string, void (*)(std::string_view)> targets{{"messages", messages},
+                                                                    {"tree_stream", tree_stream},
+                                                                    {"policy", policy},
+                                                                    {"settings", settings},
+                                                                    {"dns", dns},
+                                                                    {"tls_hello", tls_hello},
+                                                                    {"egress_http", egress_http},
+                                                                    {"json_rpc", json_rpc},
+                                                                    {"http_server", http_server},
+                                                                    {"manifest", manifest},
+                                                                    {"source", source},
+                                                                    {"plan", plan}};
+    return targets.at(sandboxd::environment_value("FUZZ_TARGET"));
+  }();
+  target({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,109 @@
+#include <unistd.h>
+
+#include "base/base64.h"
+#include "base/files.h"
+#include "base/ignore_rules.h"
+#include "base/path.h"
+#include "base/remove_tree.h"
+#include "net/dns.h"
+#include "net/http_requests.h"
+#include "net/tls_hello.h"
+#include "policy/command_rules.h"
+#include "policy/config.h"
+#include "policy/policy_file.h"
+#include "policy/seccomp_profile.h"
+#include "policy/url.h"
+#include "tests/fuzz/targets.h"
+#include "wire/gateway_messages.h"
+#include "wire/init_messages.h"
+#include "wire/messages.h"
+#include "wire/stored.h"
+#include "wire/tree_stream.h"
+
+namespace sandboxd::fuzz {
+namespace {
+
+template <class... Message>
+void round_trip(std::string_view bytes) {
+  const auto check_one = []<class One>(const Result<One>& message) {
+    if (message) require(decode<One>(encode(*message)) == *message);
+  };
+  (check_one(decode<Message>(bytes)), ...);
+}
+
+}  // namespace
+
+void messages(std::string_view bytes) {
+  round_trip<Request, Reply, InitRequest, InitReply, ShepherdRequest, ShepherdEvent, GatewayOrder,
+             GatewayEvent>(bytes);
+  best_effort(decode_record<FileReply>(bytes));
+  auto [ours, theirs] = make_socket_pair().value();
+  require(write_all(theirs.get(), bytes).has_value());
+  theirs.reset();
+  best_effort(receive_frame(ours, kNever));
+}
+
+void tree_stream(std::string_view bytes) {
+  const std::string top = cat(current_folder().value(), "/tree-", getpid());
+  require(Folder::create(top + "/into").has_value());
+  best_effort(receive_tree(make_sealed_file("tree", bytes).value().get(), top + "/into", "name"));
+  require(Folder::open(top).value().names().value() == std::vector<std::string>{"into"});
+  require(remove_tree(top).has_value());
+}
+
+void policy(std::string_view bytes) {
+  best_effort(parse_seccomp_profile("profile", bytes));
+  // A policy can name other files, and only built-in ones are to be read.
+  const auto document = parse_document("policy", bytes);
+  if (!document) return;
+  const Node* seccomp = document->find("seccomp");
+  for (const Node* name :
+       {document->find("extends"), seccomp != nullptr ? seccomp->find("profile") : nullptr}) {
+    if (name != nullptr && name->text != "default" && name->text != "strict") return;
+  }
+  const Fd file = make_sealed_file("policy", bytes).value();
+  if (const auto loaded = load_policy(file.proc_path(), {}, {"/nowhere", "/nowhere"}))
+    best_effort(profile_of(loaded->seccomp));
+  best_effort(load_config(file.proc_path()));
+}
+
+void settings(std::string_view bytes) {
+  const std::string text(bytes);
+  if (const auto host = normal_host(bytes)) require(normal_host(*host) == *host);
+  if (const auto url = Url::parse(bytes))
+    require(Url::parse(url->public_text()).value().host == url->host);
+  best_effort(parse_size(bytes));
+  best_effort(parse_duration(bytes));
+  best_effort(parse_time(text));
+  best_effort(from_base64(bytes));
+  require(from_base64(to_base64(bytes)) == text);
+  require(is_utf8(printable(bytes)) && is_utf8(to_valid_utf8(bytes)));
+  best_effort(screen_command({"rm -rf /*", "sudo"}, {"sh", "-c", text}));
+  IgnoreRules rules;
+  rules.add("", bytes);
+  best_effort(rules.matches("src/deep/main.c", false));
+}
+
+void dns(std::string_view bytes) {
+  const auto query = DnsQuery::parse(bytes);
+  if (query) require(query->response(1).starts_with(bytes.substr(0, 2)));
+}
+
+// Once it has an answer, more bytes must not change it.
+void tls_hello(std::string_view bytes) {
+  const auto whole = read_server_name(bytes);
+  const auto half = read_server_name(bytes.substr(0, bytes.size() / 2));
+  if (half && *half) require(whole && *whole == *half);
+}
+
+// Where the stream is cut must not matter.
+void egress_http(std::string_view bytes) {
+  const auto whole = HttpRequests("allowed.test", std::nullopt).feed(bytes);
+  HttpRequests in_parts("allowed.test", std::nullopt);
+  const auto first = in_parts.feed(bytes.substr(0, bytes.size() / 2));
+  const auto second = first ? in_parts.feed(bytes.substr(bytes.size() / 2)) : first;
+  require(whole ? second && *first + *second == *whole : !second);
+  best_effort(HttpRequests("allowed.test", "").feed(bytes));
+}
+
+}  // namespace sandboxd::fuzz

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+namespace sandboxd::fuzz {
+
+// Each takes any bytes. It aborts if a property fails, and a sanitizer does for any other fault.
+
+void messages(std::string_view bytes);
+void tree_stream(std::string_view bytes);
+void policy(std::string_view bytes);
+void settings(std::string_view bytes);
+void dns(std::string_view bytes);
+void tls_hello(std::string_view bytes);
+void egress_http(std::string_view bytes);
+
+void json_rpc(std::string_view bytes);
+void http_server(std::string_view bytes);
+void manifest(std::string_view bytes);
+void source(std::string_view bytes);
+void plan(std::string_view bytes);
+
+void require(bool property);
+
+}  // namespace sandboxd::fuzz
