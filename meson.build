@@ -9,11 +9,14 @@ project(
     'warning_level=2',
     'werror=true',
     'b_pie=true',
+    'pkgconfig.relocatable=true',
     # Most of the time to compile or lint a file goes into the standard library's templates.
     'unity=on',
     'unity_size=12',
   ],
 )
+
+helpers_from = get_option('helpers_from')
 
 # Meson 1.0 refuses cpp_std=c++23.
 add_project_arguments(
@@ -37,6 +40,7 @@ add_project_arguments(
   '-fdata-sections',
   # Where EMBED_FILE looks.
   '-Wa,-I' + meson.project_source_root(),
+  '-Wa,-I' + (helpers_from == '' ? meson.project_build_root() : helpers_from),
   '-Wa,-I' + meson.project_build_root(),
   language: 'cpp',
 )
@@ -61,39 +65,40 @@ subdir('tools')
 subdir('mcp')
 
 # The programs are declared here so that they lie side by side, as they do when installed.
-programs = [
-  executable(
+programs = {
+  'sandboxd': executable(
     'sandboxd',
     daemon_main,
     dependencies: [daemon, shared_libraries],
     install: true,
   ),
-  executable(
+  'sandbox-run': executable(
     'sandbox-run',
     run_sources,
     dependencies: [attach, static_libraries],
     link_args: static_link_arguments,
     install: true,
   ),
-  executable(
+  'sandbox-ctl': executable(
     'sandbox-ctl',
     [ctl_sources, recipe_stamp],
     dependencies: [attach, mcp_analyzer, mcp_plans, mcp_python, shared_libraries],
     install: true,
   ),
-  executable(
+  'sandbox-policy': executable(
     'sandbox-policy',
     policy_tool_sources,
     dependencies: [attach, shared_libraries],
     install: true,
   ),
-  executable(
+  'sandbox-mcp': executable(
     'sandbox-mcp',
     mcp_sources,
     dependencies: [mcp_tools, cli, shared_libraries],
     install: true,
   ),
-]
+}
+subdir('tools/packaging')
 
 if get_option('tests')
   subdir('tests')

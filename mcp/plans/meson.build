@@ -9,14 +9,15 @@ sources = files(
   'revision.cpp',
 )
 mcp_plans_uses = [wire]
+mcp_plans_library = static_library(
+  'mcp_plans',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: mcp_plans_uses,
+)
 mcp_plans = declare_dependency(
-  link_with: static_library(
-    'mcp_plans',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: mcp_plans_uses,
-  ),
+  link_with: mcp_plans_library,
   include_directories: includes,
   dependencies: mcp_plans_uses,
 )

@@ -20,6 +20,8 @@ struct ServerDescription {
   std::string instructions;
   std::vector<Tool> tools;
   std::optional<Resources> resources;
+  // Whatever the handlers refer to.
+  std::vector<std::shared_ptr<void>> kept_alive;
 };
 
 // One client's conversation, in either era: `initialize` selects the rules of 2024-11-05 to

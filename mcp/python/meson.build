@@ -8,14 +8,15 @@ sources += custom_target(
   capture: true,
 )
 mcp_python_uses = [wire]
+mcp_python_library = static_library(
+  'mcp_python',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: mcp_python_uses,
+)
 mcp_python = declare_dependency(
-  link_with: static_library(
-    'mcp_python',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: mcp_python_uses,
-  ),
+  link_with: mcp_python_library,
   include_directories: includes,
   dependencies: mcp_python_uses,
 )

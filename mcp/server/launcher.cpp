@@ -9,18 +9,12 @@
 namespace sandboxd::mcp {
 namespace {
 
-Result<Fd> narrowed_connection(const Locations& locations, const NarrowRequest& ceiling) {
-  Fd connection = TRY(connect_to_daemon(locations));
-  TRY(call<Done>(connection, ceiling));
-  return connection;
-}
-
 [[noreturn]] void serve(const Fd& front, const Locations& locations, const NarrowRequest& ceiling) {
   prctl(PR_SET_NAME, "sandbox-launch");
   // The client must see the end of the streams as soon as the front exits.
   for (int stream = 0; stream < kStandardStreams; ++stream) dup2(front.get(), stream);
   for (char request = 0; read(front.get(), &request, 1) == 1;) {
-    const auto connection = narrowed_connection(locations, ceiling);
+    const auto connection = connect_narrowed(locations, ceiling);
     best_effort(connection ? send<Reply>(front, Done{}, std::array{connection->get()})
                            : send<Reply>(front, connection.error()));
   }

@@ -81,12 +81,13 @@ Result<int> run(Arguments arguments) {
   // Before the listeners are opened, so that the launcher has none of them.
   const Offer offer{TRY(Launcher::start(locations, ceiling)), std::move(python_settings),
                     std::move(tools), instructions_for(ceiling)};
+  const auto links = std::make_shared<Links>([&offer] { return offer.launcher.connect(); },
+                                             DaemonLink::Sharing{}, offer.python);
   // Over HTTP, this only checks the options.
-  const auto outfit =
-      TRY(Outfit::make(offer, offer.tools, [&offer] { return offer.launcher.connect(); }, {}));
+  const ServerDescription server = TRY(offer.server_for(links, offer.tools));
   if (auto site = TRY(http.open())) return serve_team(offer, std::move(*site), locations);
   TRY(confine_front());
-  serve_stdio(outfit->description);
+  serve_stdio(server);
 }
 
 }  // namespace

@@ -7,16 +7,12 @@
 
 namespace sandboxd::mcp {
 
-Result<std::unique_ptr<Outfit>> Outfit::make(const Offer& offer, const ToolOptions& options,
-                                             DaemonLink::Connect connect,
-                                             DaemonLink::Sharing sharing) {
-  auto outfit = std::make_unique<Outfit>(offer, std::move(connect), std::move(sharing));
-  outfit->description = {.name = "sandboxd",
-                         .version = std::string(kVersion),
-                         .instructions = offer.instructions,
-                         .tools = TRY(make_tools(outfit->python, options)),
-                         .resources = artifact_resources(outfit->python)};
-  return outfit;
+Result<ServerDescription> Offer::server_for(const std::shared_ptr<Links>& links,
+                                            const ToolOptions& options) const {
+  ServerDescription server{
+      .name = "sandboxd", .version = std::string(kVersion), .instructions = instructions};
+  TRY(equip(server, links, options));
+  return server;
 }
 
 std::string instructions_for(const NarrowRequest& ceiling) {
@@ -24,8 +20,7 @@ std::string instructions_for(const NarrowRequest& ceiling) {
   const bool has_project = !roots.empty() && can_be_project(roots.front(), ceiling.caller.home);
   const NetworkPolicy& network = ceiling.caller.policy.network;
   std::set<std::string> reachable;
-  for (const HostRule& rule : network.allow)
-    reachable.insert(rule.port == 0 ? rule.pattern : cat(rule.pattern, ':', rule.port));
+  for (const HostRule& rule : network.allow) reachable.insert(rule.text());
   for (const std::uint16_t port : network.host_ports)
     reachable.insert(cat("the host's localhost:", port));
   return cat("Commands run in a Linux sandbox ",

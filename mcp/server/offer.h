@@ -12,21 +12,10 @@ struct Offer {
   python::Settings python;
   ToolOptions tools;
   std::string instructions;
-};
 
-// The offer as one principal gets it. Its parts refer to each other, so it stays where it is made.
-class Outfit {
- public:
-  static Result<std::unique_ptr<Outfit>> make(const Offer& offer, const ToolOptions& options,
-                                              DaemonLink::Connect connect,
-                                              DaemonLink::Sharing sharing);
-
-  Outfit(const Offer& offer, DaemonLink::Connect connect, DaemonLink::Sharing sharing)
-      : link(std::move(connect), std::move(sharing)), python(link, offer.python) {}
-
-  DaemonLink link;
-  PythonLink python;
-  ServerDescription description;
+  // As one principal gets it.
+  [[nodiscard]] Result<ServerDescription> server_for(const std::shared_ptr<Links>& links,
+                                                     const ToolOptions& options) const;
 };
 
 [[nodiscard]] std::string instructions_for(const NarrowRequest& ceiling);

@@ -12,9 +12,10 @@ constexpr std::chrono::minutes kAbsence{30};
 
 }  // namespace
 
-Tenant::Tenant(std::optional<KeyInfo> key, std::unique_ptr<Outfit> outfit)
+Tenant::Tenant(std::optional<KeyInfo> key, std::shared_ptr<Links> links, ServerDescription server)
     : key_(std::move(key)),
-      outfit_(std::move(outfit)),
+      links_(std::move(links)),
+      server_(std::move(server)),
       allowance_(key_ ? static_cast<double>(key_->limits.requests_per_minute) : 0) {}
 
 std::optional<std::chrono::seconds> Tenant::spend_request() {
@@ -85,8 +86,10 @@ Result<std::shared_ptr<Tenant>> Tenants::find_or_make(const std::optional<KeyInf
     if (!secret.empty()) TRY(call<KeyInfo>(connection, SignInRequest{secret}));
     return connection;
   };
-  auto outfit = TRY(Outfit::make(offer_, options, connect, {"http", key ? key->prefix() : ""}));
-  const auto tenant = tenants_[name] = std::make_shared<Tenant>(key, std::move(outfit));
+  const auto links = std::make_shared<Links>(
+      connect, DaemonLink::Sharing{"http", key ? key->prefix() : ""}, offer_.python);
+  const auto tenant = std::make_shared<Tenant>(key, links, TRY(offer_.server_for(links, options)));
+  tenants_[name] = tenant;
   *itself = tenant;
   return tenant;
 }

@@ -9,10 +9,10 @@ namespace sandboxd::mcp {
 // All that the server holds for one key. No two keys share any of it.
 class Tenant {
  public:
-  Tenant(std::optional<KeyInfo> key, std::unique_ptr<Outfit> outfit);
+  Tenant(std::optional<KeyInfo> key, std::shared_ptr<Links> links, ServerDescription server);
 
   [[nodiscard]] const std::optional<KeyInfo>& key() const { return key_; }
-  [[nodiscard]] DaemonLink& link() const { return outfit_->link; }
+  [[nodiscard]] DaemonLink& link() const { return links_->daemon; }
   [[nodiscard]] HttpEndpoint& endpoint() { return endpoint_; }
 
   // Open web sockets must not crowd out calls.
@@ -28,8 +28,9 @@ class Tenant {
   std::optional<std::chrono::seconds> spend_request();
 
   const std::optional<KeyInfo> key_;
-  const std::unique_ptr<Outfit> outfit_;
-  HttpEndpoint endpoint_{outfit_->description};
+  const std::shared_ptr<Links> links_;
+  const ServerDescription server_;
+  HttpEndpoint endpoint_{server_};
 
   std::mutex mutex_;
   // Requests that it may still make. A minute's worth can be saved up.

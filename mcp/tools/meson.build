@@ -13,6 +13,7 @@ sources = files(
   'python_link.cpp',
   'python_tools.cpp',
   'review_tools.cpp',
+  'sandbox_tools.cpp',
   'shell_tools.cpp',
   'status_tools.cpp',
   'toolbox.cpp',
@@ -20,14 +21,15 @@ sources = files(
   'workspace_tools.cpp',
 )
 mcp_tools_uses = [mcp_analyzer, mcp_plans, mcp_protocol, mcp_python, wire]
+mcp_tools_library = static_library(
+  'mcp_tools',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: mcp_tools_uses,
+)
 mcp_tools = declare_dependency(
-  link_with: static_library(
-    'mcp_tools',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: mcp_tools_uses,
-  ),
+  link_with: mcp_tools_library,
   include_directories: includes,
   dependencies: mcp_tools_uses,
 )

@@ -26,8 +26,6 @@ void measure(Tool& tool, Metrics& metrics) {
   };
 }
 
-}  // namespace
-
 Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   DaemonLink& link = python.daemon();
   const std::vector<std::string>& toolsets = options.toolsets;
@@ -62,6 +60,16 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   std::erase_if(tools,
                 [&](const Tool& tool) { return std::ranges::count(toolsets, tool.toolset) == 0; });
   return tools;
+}
+
+}  // namespace
+
+Result<> equip(ServerDescription& server, const std::shared_ptr<Links>& links,
+               const ToolOptions& options) {
+  std::ranges::move(TRY(make_tools(links->python, options)), std::back_inserter(server.tools));
+  if (!server.resources) server.resources = artifact_resources(links->python);
+  server.kept_alive.push_back(links);
+  return {};
 }
 
 Millis seconds_argument(const Json& arguments, const char* name, Millis fallback) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mcp/analysis/program.h"
-#include "mcp/protocol/resources.h"
+#include "mcp/protocol/session.h"
 #include "mcp/tools/daemon_link.h"
 #include "mcp/tools/metrics.h"
 #include "mcp/tools/python_link.h"
@@ -46,7 +46,18 @@ void add_analysis_tool(Tools& tools, DaemonLink& link);
 void add_plan_tools(Tools& tools, const std::shared_ptr<PlanRuns>& runs,
                     const ToolOptions& options);
 
-Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options);
+// One principal's ways to the daemon.
+struct Links {
+  Links(DaemonLink::Connect connect, DaemonLink::Sharing sharing, python::Settings settings)
+      : daemon(std::move(connect), std::move(sharing)), python(daemon, std::move(settings)) {}
+
+  DaemonLink daemon;
+  PythonLink python;
+};
+
+// Adds the tools and the resources. The server then keeps the links alive.
+Result<> equip(ServerDescription& server, const std::shared_ptr<Links>& links,
+               const ToolOptions& options);
 
 inline constexpr std::chrono::seconds kDefaultTimeout{600};
 // The TypeScript clients give up after 60 s, whatever progress they hear of.

@@ -21,8 +21,6 @@ struct Locations {
 };
 
 inline constexpr const char* kSocketName = "daemon.sock";
-// In the state folder. A daemon holds it for as long as it may write there.
-inline constexpr const char* kLockName = "daemon.lock";
 
 // The variables that decide Locations, which is all that the daemon inherits from a client.
 [[nodiscard]] std::vector<std::string> daemon_environment(const Locations& locations);

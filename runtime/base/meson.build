@@ -24,14 +24,15 @@ sources = files(
 )
 configure_file(input: 'version.h.in', output: 'version.h', configuration: {'VERSION': meson.project_version()})
 base_uses = [json, dependency('libpcre2-8', static: true), dependency('libsodium', static: true)]
+base_library = static_library(
+  'base',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: base_uses,
+)
 base = declare_dependency(
-  link_with: static_library(
-    'base',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: base_uses,
-  ),
+  link_with: base_library,
   include_directories: includes,
   dependencies: base_uses,
 )

@@ -44,6 +44,7 @@ void shut_down(Daemon& daemon) {
 }
 
 Result<> run_daemon(bool detach) {
+  Fd activated = TRY(take_activated_socket());
   if (detach) {
     const pid_t child = fork();
     TRY(check(child, "fork"));
@@ -53,7 +54,7 @@ Result<> run_daemon(bool detach) {
   const Locations locations = TRY(Locations::from_environment());
   TRY(reset_process_state());
   const Config config = TRY(load_config(locations.config_file()));
-  const std::optional<Fd> lock = TRY(become_the_daemon(locations));
+  const std::optional<Fd> lock = TRY(become_the_daemon(locations, static_cast<bool>(activated)));
   if (!lock && detach) return {};
   if (!lock)
     return fail(ErrorKind::conflict, "the daemon is running already", "see sandbox-ctl status");
@@ -65,9 +66,10 @@ Result<> run_daemon(bool detach) {
   const std::unique_ptr<Host> host = TRY(make_host(config, locations));
   Daemon daemon(*host);
   TRY(daemon.workspaces.load());
-  Fd listener = TRY(listen_for_clients(host->locations));
+  const bool owns_socket = !activated;
+  Fd listener = owns_socket ? TRY(listen_for_clients(host->locations)) : std::move(activated);
   if (detach) TRY(close_standard_streams());
-  auto outcome = serve(daemon, std::move(listener));
+  auto outcome = serve(daemon, std::move(listener), owns_socket);
   shut_down(daemon);
   return outcome;
 }

@@ -44,7 +44,7 @@ sources = files(
 )
 daemon_main = files('main.cpp')
 sources += custom_target(
-  input: [worker_program, files_program, gateway_program, unpack_program],
+  input: helpers_from == '' ? [worker_program, files_program, gateway_program, unpack_program] : helpers_from / 'sandboxd',
   output: 'helpers_stamp.h',
   command: stamp_command,
   capture: true,

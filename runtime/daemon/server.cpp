@@ -15,7 +15,8 @@ constexpr std::chrono::minutes kPoolLifetime{5};
 
 class Server {
  public:
-  Server(Daemon& daemon, Fd listener) : daemon_(daemon), listener_(std::move(listener)) {}
+  Server(Daemon& daemon, Fd listener, bool owns_socket)
+      : daemon_(daemon), listener_(std::move(listener)), owns_socket_(owns_socket) {}
 
   Result<> run() {
     sigset_t stop_signals;
@@ -74,6 +75,7 @@ class Server {
   }
 
   void stop_listening() {
+    if (!owns_socket_) return;
     unlink(join_path(daemon_.host.locations.socket_folders.front(), kSocketName).c_str());
     shutdown(listener_.get(), SHUT_RD);
   }
@@ -94,7 +96,7 @@ class Server {
   void leave_unless_a_client_came() {
     stop_listening();
     bool came = false;
-    while (accept_one()) came = true;
+    while (owns_socket_ && accept_one()) came = true;
     auto reopened = came ? listen_for_clients(daemon_.host.locations) : Result<Fd>(Fd());
     if (!came || !reopened) {
       log_info("stopping, after a time with nothing to do");
@@ -108,6 +110,7 @@ class Server {
 
   Daemon& daemon_;
   Fd listener_;
+  bool owns_socket_;
   uv_loop_t loop_{};
   uv_poll_t signal_watch_{};
   uv_poll_t client_watch_{};
@@ -117,6 +120,8 @@ class Server {
 
 }  // namespace
 
-Result<> serve(Daemon& daemon, Fd listener) { return Server(daemon, std::move(listener)).run(); }
+Result<> serve(Daemon& daemon, Fd listener, bool owns_socket) {
+  return Server(daemon, std::move(listener), owns_socket).run();
+}
 
 }  // namespace sandboxd

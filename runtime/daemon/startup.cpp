@@ -1,8 +1,8 @@
 #include "daemon/startup.h"
 
 #include <sched.h>
-#include <sys/file.h>
 #include <sys/resource.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "daemon/log.h"
+#include "wire/daemon_lock.h"
 #include "wire/daemon_socket.h"
 
 namespace sandboxd {
@@ -61,14 +62,21 @@ Result<> reset_process_state() {
   return check(chdir("/"), "leave the current folder");
 }
 
-Result<std::optional<Fd>> become_the_daemon(const Locations& locations) {
-  Fd lock =
-      TRY(TRY(open_private_folder(locations.state_folder)).open_file(kLockName, O_RDWR | O_CREAT));
+Result<Fd> take_activated_socket() {
+  const int count = sd_listen_fds(1);
+  if (count == 0) return Fd();
+  if (count != 1 || sd_is_socket(SD_LISTEN_FDS_START, AF_UNIX, SOCK_STREAM, 1) != 1)
+    return invalid("systemd must pass one listening unix socket",
+                   "use the sandboxd.socket that is shipped");
+  TRY(set_nonblocking(SD_LISTEN_FDS_START));
+  return Fd(SD_LISTEN_FDS_START);
+}
+
+Result<std::optional<Fd>> become_the_daemon(const Locations& locations, bool activated) {
   // The holder may be on its way out.
-  for (const auto deadline = Clock::now() + std::chrono::seconds(30);
-       flock(lock.get(), LOCK_EX | LOCK_NB) < 0;) {
-    if (errno != EWOULDBLOCK) return fail_errno("lock ", locations.state_folder);
-    if (connect_to_running_daemon(locations)) return std::nullopt;
+  for (const auto deadline = Clock::now() + std::chrono::seconds(30);;) {
+    if (auto lock = TRY(try_daemon_lock(locations))) return lock;
+    if (!activated && connect_to_running_daemon(locations)) return std::nullopt;
     if (Clock::now() > deadline) {
       return fail(ErrorKind::conflict,
                   "another daemon holds " + locations.state_folder + " and does not answer",
@@ -76,7 +84,6 @@ Result<std::optional<Fd>> become_the_daemon(const Locations& locations) {
     }
     std::this_thread::sleep_for(Millis(5));
   }
-  return lock;
 }
 
 Result<std::unique_ptr<Host>> make_host(Config config, Locations locations) {

@@ -8,8 +8,11 @@ namespace sandboxd {
 // All signals stay blocked, in every thread, and are read from a descriptor.
 Result<> reset_process_state();
 
+// The listener that systemd has passed, if it has.
+Result<Fd> take_activated_socket();
+
 // The lock that makes this the one daemon of its state folder. Nothing, if another is serving.
-Result<std::optional<Fd>> become_the_daemon(const Locations& locations);
+Result<std::optional<Fd>> become_the_daemon(const Locations& locations, bool activated);
 
 // Looks the host over. Call it before any thread starts.
 Result<std::unique_ptr<Host>> make_host(Config config, Locations locations);

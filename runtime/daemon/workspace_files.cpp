@@ -155,10 +155,9 @@ void Workspace::follow_source(const SandboxSpec& spec) {
 
 void Workspace::prune_if_due() {
   if (!baseline_ || !baseline_->prune_due || busy()) return;
-  // What a service writes to a file after it is pruned would be lost.
-  if (services_.any_running() && sandbox_->holds_project_files()) return;
   const auto paused = hold_still();
-  if (!paused) return;
+  // What a service writes to a file after it is pruned would be lost.
+  if (!paused || (services_.any_running() && sandbox_->holds_project_files())) return;
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
   baseline_->prune_due = false;

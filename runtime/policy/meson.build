@@ -23,14 +23,15 @@ sources += custom_target(
   capture: true,
 )
 policy_uses = [base]
+policy_library = static_library(
+  'policy',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: policy_uses,
+)
 policy = declare_dependency(
-  link_with: static_library(
-    'policy',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: policy_uses,
-  ),
+  link_with: policy_library,
   include_directories: includes,
   dependencies: policy_uses,
 )

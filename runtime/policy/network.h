@@ -17,6 +17,8 @@ struct HostRule {
   // It is a package index that the user has configured.
   bool may_be_private = false;
   RECORD(HostRule, pattern, port, may_be_private)
+
+  [[nodiscard]] std::string text() const { return port == 0 ? pattern : cat(pattern, ':', port); }
 };
 
 struct PublishedPort {

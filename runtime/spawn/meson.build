@@ -14,7 +14,7 @@ sources = files(
 )
 etc = meson.project_source_root() / 'rootfs/etc'
 sources += custom_target(
-  input: init_program,
+  input: helpers_from == '' ? init_program : helpers_from / 'runtime/init/sandbox-init',
   output: 'init_stamp.h',
   command: stamp_command,
   capture: true,

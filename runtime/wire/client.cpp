@@ -14,10 +14,21 @@
 namespace sandboxd {
 namespace {
 
+// A relative entry of PATH could lead into a project, so it is passed over.
+Result<std::string> daemon_program() {
+  std::string beside = join_path(parent_of(TRY(real_path("/proc/self/exe"))), "sandboxd");
+  if (path_exists(beside)) return beside;
+  const std::string folders = environment_value("PATH");
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string path = join_path(folder, "sandboxd");
+    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
+  }
+  return beside;
+}
+
 // `sandboxd --detach` exits once its child listens, or has said on stderr why it cannot.
 Result<> start_daemon(const Locations& locations) {
-  std::vector<std::string> arguments{
-      join_path(parent_of(TRY(real_path("/proc/self/exe"))), "sandboxd"), "--detach"};
+  std::vector<std::string> arguments{TRY(daemon_program()), "--detach"};
   std::vector<std::string> environment = daemon_environment(locations);
   Pipe complaints = TRY(make_pipe());
 
@@ -32,9 +43,10 @@ Result<> start_daemon(const Locations& locations) {
                                  exec_array(arguments).data(), exec_array(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (status != 0) {
-    return fail(fail_with_errno(status, "start " + arguments[0])
-                    .error()
-                    .with_remedy("install sandboxd in the same folder as this program"));
+    return fail(
+        fail_with_errno(status, "start " + arguments[0])
+            .error()
+            .with_remedy("install sandboxd in the same folder as this program, or on the PATH"));
   }
   complaints.writer.reset();
   const std::string complaint = read_all(complaints.reader.get()).value_or("");
@@ -64,6 +76,12 @@ Result<Fd> connect_to_daemon(const Locations& locations) {
   }
   if (!absent(connection)) return connection;
   return fail(ErrorKind::sandbox_setup, "the daemon did not start", "see " + locations.log_file());
+}
+
+Result<Fd> connect_narrowed(const Locations& locations, const NarrowRequest& ceiling) {
+  Fd connection = TRY(connect_to_daemon(locations));
+  TRY(call<Done>(connection, ceiling));
+  return connection;
 }
 
 Result<Received<Reply>> receive_reply(const Fd& connection) {

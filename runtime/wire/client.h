@@ -8,8 +8,9 @@
 
 namespace sandboxd {
 
-// Starts the sandboxd beside this program if none is running.
+// If none is running, starts the sandboxd beside this program, or else the one on the PATH.
 Result<Fd> connect_to_daemon(const Locations& locations);
+Result<Fd> connect_narrowed(const Locations& locations, const NarrowRequest& ceiling);
 
 // The next message from the daemon. A lost connection becomes an error that says so.
 Result<Received<Reply>> receive_reply(const Fd& connection);

@@ -1,5 +1,7 @@
 sources = files(
+  'captured_run.cpp',
   'client.cpp',
+  'daemon_lock.cpp',
   'daemon_socket.cpp',
   'file_messages.cpp',
   'frame.cpp',
@@ -14,14 +16,15 @@ sources = files(
   'workspace_json.cpp',
 )
 wire_uses = [policy]
+wire_library = static_library(
+  'wire',
+  sources,
+  include_directories: includes,
+  implicit_include_directories: false,
+  dependencies: wire_uses,
+)
 wire = declare_dependency(
-  link_with: static_library(
-    'wire',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: wire_uses,
-  ),
+  link_with: wire_library,
   include_directories: includes,
   dependencies: wire_uses,
 )

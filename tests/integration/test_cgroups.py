@@ -1,11 +1,12 @@
 """cgroup v2 and Linux 6.1, in the guest, as an ordinary user with a delegated subtree."""
 
 import json
+import shlex
 
 import pytest
 
 from support.guest import Guest
-from support.site import USER_ID, ok
+from support.site import TOP, USER_ID, ok
 
 pytestmark = pytest.mark.xdist_group("guest")
 
@@ -129,7 +130,7 @@ def test_root_in_a_configured_cgroup(guest):
     assert "copied" not in finished.stderr
 
 
-def test_under_systemd_it_asks_for_a_delegated_scope(guest):
+def test_under_systemd_it_gets_a_delegated_scope_or_service(guest):
     """With a real user manager and bus. The daemon gets neither's variables."""
     runtime = f"/run/user/{USER_ID}"
     ok(guest.as_root(f"""set -e; mkdir -p /run/systemd/system {runtime}; chown {USER_ID} {runtime}
@@ -149,6 +150,22 @@ def test_under_systemd_it_asks_for_a_delegated_scope(guest):
         finished = reported(guest, "--memory 32M hog private 100", cgroup="manager/init.scope")
         assert finished.report["verdict"] == "out_of_memory"
         assert ".scope/sandboxd-" in ok(guest.as_root("cat /proc/$(pgrep -x sandboxd)/cgroup"))
+
+        units = TOP / "tools/packaging"
+        service = (units / "sandboxd.service.in").read_text().replace("@BINDIR@", "/programs")
+        activated = guest.as_user(f"""set -e; sandbox-ctl stop; unset SANDBOX_HOME
+            export XDG_RUNTIME_DIR={runtime}; units=~/.config/systemd/user
+            echo {shlex.quote(service)} >$units/sandboxd.service
+            echo {shlex.quote((units / "sandboxd.socket").read_text())} >$units/sandboxd.socket
+            systemctl --user daemon-reload; systemctl --user start sandboxd.socket
+            for round in 1 2; do
+              sandbox-run --require-cgroup echo ran
+              grep -o sandboxd.service /proc/$(pgrep -x sandboxd)/cgroup
+              sandbox-ctl stop; sandbox-ctl status
+            done
+            systemctl --user stop sandboxd.socket""", cgroup="manager/init.scope")
+        assert ok(activated).splitlines() == 2 * [
+            "ran", "sandboxd.service", "The daemon is not running. Any client starts it."]
     finally:
         guest.as_user("sandbox-ctl stop")
         guest.as_root("rm -r /run/systemd/system")

@@ -1,6 +1,5 @@
 """The daemon's life, and its socket."""
 
-import fcntl
 import json
 import os
 import signal
@@ -65,11 +64,14 @@ def test_no_client_is_lost_as_it_leaves(site):
 def test_stop_waits_for_a_daemon_that_no_longer_listens(site):
     ok(site.run("true"))
     ok(site.ctl("stop"))
-    with open(site.state / "daemon.lock") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        stop = site.spawn(site.programs / "sandbox-ctl", "stop")
-        with pytest.raises(subprocess.TimeoutExpired):
-            stop.wait(0.5)
+    leaving = site.spawn("python3", "-uc", f"""import fcntl, signal
+signal.signal(signal.SIGTERM, lambda *_: print("asked"))
+fcntl.lockf(lock := open("{site.state}/daemon.lock", "w"), fcntl.LOCK_EX)
+input("held\\n")""", stdin=subprocess.PIPE)
+    assert leaving.stdout.readline() == "held\n"
+    stop = site.spawn(site.programs / "sandbox-ctl", "stop")
+    assert leaving.stdout.readline() == "asked\n" and stop.poll() is None
+    leaving.stdin.close()
     assert stop.wait(PATIENCE) == 0
 
 

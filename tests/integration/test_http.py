@@ -72,6 +72,7 @@ def test_conformance(site, new_node, tmp_path, era, scenario):
 
 
 def test_bad_requests_get_the_right_status(site, team):
+    """Guard 31."""
     assert "sandbox-ctl key add" in team.logged(event="no_keys")["message"]
     member = team.member("dev")
     listing, mirrored = member.modern("tools/list")
@@ -108,6 +109,7 @@ def test_slow_clients_time_out_and_delay_nobody(team):
 
 
 def test_strangers_cannot_take_every_place(site):
+    """Guard 32."""
     team = Team(site, wrapper=["prlimit", "--nofile=600"])
     member = team.member("dev")
     strangers = [team.connect() for _ in range(300)]

@@ -94,6 +94,7 @@ def team(site):
 
 @pytest.mark.parametrize("role", ROLES)
 def test_every_tool_and_resource_with_every_role(team, role):
+    """Guard 30."""
     handles = make_handles(team.member("me"))
     me = with_role(team, "me", role)
     assert {tool["name"] for tool in me.request("tools/list")["result"]["tools"]} == set(TOOLS)
@@ -112,6 +113,7 @@ def test_every_tool_and_resource_with_every_role(team, role):
 
 @pytest.mark.parametrize("role", ["viewer", "developer"])
 def test_anothers_handles_look_like_ones_that_do_not_exist(team, role):
+    """Guard 30."""
     def as_if_absent(result):
         text = json.dumps(result)
         for kind, handle in handles.items():
@@ -254,6 +256,7 @@ def start_echo(member):
 
 
 def test_a_web_app_opens_only_with_its_token_which_it_never_sees(site, team):
+    """Guard 31."""
     member = team.member("dev")
     url = start_echo(member)
     origin, token = re.fullmatch(r"(.*)/\?sandbox_token=(\w+)", url).groups()

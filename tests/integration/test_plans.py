@@ -219,6 +219,7 @@ def test_cancelling_rolls_the_task_back(site, server, way):
 
 
 def test_approval_at_the_shell_holds_for_one_edition(site):
+    """Guard 29."""
     server = Server(site, "--require-approval")
     plan = create(server, {"id": "a", "command": "touch a \x1b[2K"})
     held = execute(server, plan)

@@ -4,6 +4,7 @@ unit_sources = files(
   'base/text_test.cpp',
   'daemon/explain_test.cpp',
   'daemon/output_buffer_test.cpp',
+  'mcp/failing_tests_test.cpp',
   'mcp/line_reader_test.cpp',
   'net/inspection_test.cpp',
   'policy/filter_test.cpp',

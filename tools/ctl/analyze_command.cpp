@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "base/files.h"
 #include "mcp/analysis/program.h"
 #include "tools/cli/policy_options.h"
 #include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
+#include "wire/captured_run.h"
 
 namespace sandboxd {
 namespace {
@@ -26,19 +26,9 @@ Result<Json> run_analyzer(const Locations& locations, const AnalyzeOptions& opti
                                         .whole = true}),
       .workspace_id = options.workspace,
       .as_it_runs = true};
-  const Fd daemon = TRY(connect_to_daemon(locations));
-  const Pipe input = TRY(make_pipe());
-  Pipe output = TRY(make_pipe());
-  Pipe errors = TRY(make_pipe());
-  const Fd program = TRY(analyzer::sealed_program());
-  TRY(send_request(
-      daemon, request,
-      std::array{input.reader.get(), output.writer.get(), errors.writer.get(), program.get()}));
-  output.writer.reset();
-  errors.writer.reset();
-  const JobOutput written{TRY(read_all(output.reader.get(), kGiB)),
-                          TRY(read_all(errors.reader.get()))};
-  return analyzer::answer_in(TRY(await_reply<Report>(daemon)), written);
+  const CapturedRun run = TRY(run_captured(TRY(connect_to_daemon(locations)), request, {},
+                                           TRY(analyzer::sealed_program())));
+  return analyzer::answer_in(run.report, run.output);
 }
 
 bool fits_a_line(const Json& value) {

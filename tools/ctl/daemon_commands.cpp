@@ -1,10 +1,8 @@
-#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -12,6 +10,7 @@
 #include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
 #include "wire/client.h"
+#include "wire/daemon_lock.h"
 #include "wire/daemon_socket.h"
 #include "wire/status_json.h"
 
@@ -50,7 +49,8 @@ void print_status(const Status& status, const Locations& locations) {
 
 // Asking does not start a daemon.
 Result<int> status(const Locations& locations, const DaemonOptions& options) {
-  const auto daemon = connect_to_running_daemon(locations);
+  const auto daemon = daemon_lock_holder(locations) ? connect_to_running_daemon(locations)
+                                                    : fail(ErrorKind::not_found, "");
   if (!daemon && daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
   if (!daemon) {
     print(options.json ? "{\"status\": \"stopped\"}\n"
@@ -66,38 +66,22 @@ Result<int> status(const Locations& locations, const DaemonOptions& options) {
   return 0;
 }
 
-// By signal, which a daemon of any version understands.
-Result<> end_process(pid_t pid) {
-  const auto process = own(syscall(SYS_pidfd_open, pid, 0), "find the daemon's process");
-  if (!process && process.error().error_number == ESRCH) return {};
+// By signal, which a daemon of any version understands, even one that is still starting.
+Result<int> stop_daemon(const Locations& locations) {
+  const std::optional<pid_t> pid = daemon_lock_holder(locations);
+  if (!pid) return 0;
+  if (*pid <= 0)
+    return fail(ErrorKind::conflict, "the daemon is in another PID namespace",
+                "stop it from there");
+  const auto process = own(syscall(SYS_pidfd_open, *pid, 0), "find the daemon's process");
+  // It may have ended meanwhile, and its number gone to another.
+  if (daemon_lock_holder(locations) != pid) return 0;
   if (!process) return fail(process.error());
   for (const int signal : {SIGTERM, SIGKILL}) {
     syscall(SYS_pidfd_send_signal, process->get(), signal, nullptr, 0);
-    if (wait_readable(process->get(), Clock::now() + kPatience)) return {};
+    if (wait_readable(process->get(), Clock::now() + kPatience)) return 0;
   }
-  return fail(ErrorKind::timeout, cat("the daemon, process ", pid, ", does not stop"));
-}
-
-bool state_is_in_use(const Locations& locations) {
-  const auto lock = open_file(join_path(locations.state_folder, kLockName), O_RDONLY);
-  return lock && flock(lock->get(), LOCK_SH | LOCK_NB) < 0;
-}
-
-// A daemon that is starting, or leaving by itself, has no socket and still writes its state.
-Result<int> stop_daemon(const Locations& locations) {
-  for (const auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
-    const auto daemon = connect_to_running_daemon(locations);
-    if (daemon) {
-      TRY(end_process(TRY(peer_of(*daemon)).pid));
-      return 0;
-    }
-    if (daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
-    if (!state_is_in_use(locations)) return 0;
-    std::this_thread::sleep_for(Millis(5));
-  }
-  return fail(ErrorKind::timeout,
-              "a daemon holds " + locations.state_folder + " and does not answer",
-              "end it by its process id, which is in " + locations.log_file());
+  return fail(ErrorKind::timeout, cat("the daemon, process ", *pid, ", does not stop"));
 }
 
 Result<int> stop(const Locations& locations, const DaemonOptions& options) {

@@ -1,7 +1,6 @@
 #include "tools/ctl/trial_run.h"
 
-#include "base/files.h"
-#include "wire/client.h"
+#include "wire/captured_run.h"
 
 namespace sandboxd {
 namespace {
@@ -32,20 +31,13 @@ Result<TrialRun> try_sandbox(const Fd& daemon, const Caller& caller) {
                      .changes = ChangeMode::discard,
                      .command = {.arguments = {"/bin/sh", "-c", kScript}}};
   request.caller.policy.limits.timeout = std::chrono::minutes(1);
-  Pipe input = TRY(make_pipe());
-  Pipe output = TRY(make_pipe());
-  TRY(send_request(daemon, request,
-                   std::array{input.reader.get(), output.writer.get(), output.writer.get()}));
-  output.writer.reset();
-  const std::string text = TRY(read_all(output.reader.get()));
-
-  TrialRun trial{.report = TRY(await_reply<Report>(daemon))};
-  if (trial.report.exit_status() != 0) {
-    return fail(ErrorKind::execution,
-                cat("a shell failed in it: ", trial.report.reason, ' ',
-                    text.substr(text.size() - std::min<std::size_t>(text.size(), 200))));
+  const auto [report, output] = TRY(run_captured(daemon, request));
+  if (report.exit_status() != 0) {
+    return fail(ErrorKind::execution, cat("a shell failed in it: ", report.reason, ' ',
+                                          ends_of(output.standard_error, 200)));
   }
-  for (const std::string_view line : split(text, '\n')) {
+  TrialRun trial{.report = report};
+  for (const std::string_view line : split(output.standard_output, '\n')) {
     const std::size_t space = std::min(line.find(' '), line.size());
     trial.facts[std::string(line.substr(0, space))] = trim(line.substr(space));
   }

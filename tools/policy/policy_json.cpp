@@ -41,7 +41,7 @@ OrderedJson rule_without_names(const SyscallRule& rule) {
 std::set<std::string> rule_texts(const std::vector<HostRule>& rules) {
   std::set<std::string> texts;
   for (const HostRule& rule : rules)
-    texts.insert(rule.port == 0 ? rule.pattern : cat(rule.pattern, ':', rule.port));
+    texts.insert(rule.text());
   return texts;
 }
 

@@ -83,6 +83,9 @@ Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, 
   const ApplyRequest request{.workspace_id = report.workspace_id};
   const Applied applied = TRY(call<Applied>(daemon, request));
   TRY(report_applied(request, applied, options.quiet));
+  if (in_image && !report.kept.empty() && !options.quiet)
+    print_note(cat("kept ", report.workspace_id,
+                   " for its changes to the image; go on with sandbox-run --continue"));
   if (std::exchange(report.kept, {}).empty() || in_image || !applied.skipped.empty() ||
       applied.ignored_files > 0 || applied.git_changed || !applied.warnings.empty())
     return {};

@@ -1,0 +1,29 @@
+#include "mcp/tools/sandbox_tools.h"
+
+#include "base/names.h"
+#include "base/path.h"
+#include "mcp/tools/toolbox.h"
+#include "wire/captured_run.h"
+#include "wire/client.h"
+
+namespace sandboxd::mcp {
+
+Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings& settings) {
+  const Locations locations = TRY(Locations::from_environment());
+  NarrowRequest ceiling{.caller = TRY(caller_with_policy(settings.policy, locations)),
+                        .session = random_hex(8)};
+  for (const std::string& root : settings.roots) ceiling.roots.push_back(TRY(real_path(root)));
+  python::Settings python =
+      TRY(python::make_settings(std::nullopt, TRY(load_config(locations.config_file())),
+                                {TRY(current_folder()), locations.home}, ceiling.caller));
+  const auto links =
+      std::make_shared<Links>([locations, ceiling] { return connect_narrowed(locations, ceiling); },
+                              DaemonLink::Sharing{}, std::move(python));
+  return equip(server, links,
+               {.toolsets = settings.toolsets,
+                .allow_apply = settings.allow_apply,
+                .require_approval = settings.require_approval,
+                .has_network = ceiling.caller.policy.network.reaches_anything()});
+}
+
+}  // namespace sandboxd::mcp
