@@ -4,7 +4,7 @@ subdir('probes')
 unit_tests = executable(
   'unit-tests',
   unit_sources,
-  dependencies: [daemon, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
+  dependencies: [daemon, mcp_analysis, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
 )
 test('unit', unit_tests)
 

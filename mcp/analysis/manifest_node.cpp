@@ -7,12 +7,6 @@ namespace sandboxd::analysis {
 namespace {
 
 // Null where there is none.
-const Json& json_member(const Json& object, const char* key) {
-  static const Json none;
-  const auto found = object.find(key);
-  return found == object.end() ? none : *found;
-}
-
 std::string json_text(const Json& value) {
   return value.is_string() ? value.get<std::string>() : "";
 }
@@ -29,32 +23,31 @@ std::map<std::string, std::string> json_texts(const Json& object) {
 Result<> parse_package_json(std::string_view text, Manifest& manifest) {
   const Json top = TRY(parse_json(text));
   if (!top.is_object()) return invalid("it is not a JSON object");
-  manifest.name = json_text(json_member(top, "name"));
+  manifest.name = text_member(top, "name");
   for (const auto& [key, value] : json_texts(top)) manifest.keys.insert(key);
-  if (const std::string tool = json_text(json_member(top, "packageManager")); !tool.empty())
+  if (const std::string tool = text_member(top, "packageManager"); !tool.empty())
     manifest.keys.insert("packageManager." + tool.substr(0, tool.find('@')));
   for (const auto& [section, scope] : {std::pair{"dependencies", "runtime"},
                                        {"devDependencies", "dev"},
                                        {"peerDependencies", "peer"},
                                        {"optionalDependencies", "optional"}}) {
-    for (const auto& [name, version] : json_texts(json_member(top, section)))
+    for (const auto& [name, version] : json_texts(member(top, section)))
       manifest.dependencies.push_back({name, version, scope});
   }
-  for (const auto& [name, script] : json_texts(json_member(top, "scripts"))) {
+  for (const auto& [name, script] : json_texts(member(top, "scripts"))) {
     // `npm init` writes a test script that only fails.
     if (!script.contains("no test specified")) manifest.keys.insert("scripts." + name);
     if (name == "start") manifest.entry_points.push_back({name, script});
   }
   for (const char* key : {"main", "bin"}) {
-    const Json& target = json_member(top, key);
+    const Json& target = member(top, key);
     if (target.is_string()) manifest.entry_points.push_back({key, json_text(target)});
     for (const auto& [name, file] : json_texts(target))
       manifest.entry_points.push_back({name, file});
   }
-  const Json& workspaces = json_member(top, "workspaces");
-  for (const Json& member :
-       workspaces.is_object() ? json_member(workspaces, "packages") : workspaces)
-    manifest.members.push_back(json_text(member));
+  const Json& workspaces = member(top, "workspaces");
+  for (const Json& folder : workspaces.is_object() ? member(workspaces, "packages") : workspaces)
+    manifest.members.push_back(json_text(folder));
   return {};
 }
 

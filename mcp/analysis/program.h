@@ -3,13 +3,10 @@
 #pragma once
 
 #include "base/json.h"
+#include "mcp/analysis/part_names.h"
 #include "wire/job_output.h"
 
 namespace sandboxd::analyzer {
-
-inline constexpr std::array kParts{"languages",  "dependencies", "frameworks",
-                                   "imports",    "entry_points", "symbols",
-                                   "complexity", "structure",    "commands"};
 
 struct Query {
   std::string detail;

@@ -1,12 +1,9 @@
 #pragma once
 
 #include "mcp/analysis/codebase.h"
+#include "mcp/analysis/part_names.h"
 
 namespace sandboxd::analysis {
-
-inline constexpr std::array<std::string_view, 9> kParts{"languages",  "dependencies", "frameworks",
-                                                        "imports",    "entry_points", "symbols",
-                                                        "complexity", "structure",    "commands"};
 
 struct Question {
   // One of kParts, or empty for a summary of all.

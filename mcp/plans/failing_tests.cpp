@@ -23,7 +23,7 @@ constexpr std::array kFailureLines{
     R"re( *✖ (.+) \([\d.]+m?s\)$)re",
     // JUnit: Surefire 2 and 3, Gradle, and the runners of JUnit 4 and 5
     R"re((?:\[ERROR\] )?([^\s(]+)\(([\w.$]+)\) +Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
-    R"re((?:\[ERROR\] )?(?!Tests run)(\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
+    R"re((?:\[ERROR\] )?+(?!Tests run)(\S.*?) +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
     R"re((\S+ > .+) FAILED$)re",
     R"re(\d+\) ([^\s(]+)\(([\w.$]+)\)$)re",
     R"re( *MethodSource \[(?=.*methodName = '(\w+)')className = '([\w.$]+)')re",

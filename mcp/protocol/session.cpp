@@ -20,7 +20,7 @@ constexpr const char* kServerKey = "io.modelcontextprotocol/serverInfo";
 bool is_valid_id(const Json& id) { return id.is_string() || id.is_number_integer(); }
 
 Json capabilities(const ServerDescription& server) {
-  Json offered{{"tools", Json::object()}};
+  Json offered{{"tools", Json::object()}, {"prompts", Json::object()}};
   if (server.resources) offered["resources"] = Json::object();
   return offered;
 }
@@ -168,6 +168,11 @@ RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& p
       return rpc_failure(kInvalidParams, "there is no such cursor");
     result["tools"] = Json::array();
     for (const Tool& tool : server_.tools) result["tools"].push_back(describe(tool));
+  } else if (method == "prompts/list") {
+    // There are none, but clients ask, and show an error to their user.
+    result["prompts"] = Json::array();
+  } else if (method == "prompts/get") {
+    return rpc_failure(kInvalidParams, "there is no such prompt");
   } else if (method == "server/discover" && peer.modern()) {
     result = {{"supportedVersions", kVersions},
               {"capabilities", capabilities(server_)},

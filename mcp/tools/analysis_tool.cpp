@@ -38,7 +38,7 @@ void add_analysis_tool(Tools& tools, DaemonLink& link) {
                       string,
                       "Give this one part in full, not the overview.",
                       false,
-                      {analyzer::kParts.begin(), analyzer::kParts.end()}},
+                      {analysis::kParts.begin(), analysis::kParts.end()}},
                      {"path", string, "Only this folder of the project."},
                      {"offset", integer, "With detail: the last result's next_offset."},
                      workspace_parameter()},

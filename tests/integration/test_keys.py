@@ -27,7 +27,7 @@ TOOLS = {
     "get_artifact_report": ("viewer", HERE),
     "categorize_artifacts": ("viewer", HERE),
     "list_manim_animations": ("viewer", HERE),
-    "get_manim_examples": ("viewer", HERE),
+    "get_manim_examples": ("viewer", {}),
     "shell_execute": ("developer", HERE | {"command": "true"}),
     "manage_job": ("developer", {"action": "output", "job_id": "JOB"}),
     "execute": ("developer", CODE),
@@ -122,10 +122,9 @@ def test_anothers_handles_look_like_ones_that_do_not_exist(team, role):
     owner = team.member("owner")
     handles = make_handles(owner)
     other = team.member("other", role)
-    for tool in TOOLS:
-        if tool == "get_sandbox_status":
-            assert other.ok(tool)["workspaces"] == [] and other.ok(tool)["active_plans"] == 0
-            continue
+    status = other.ok("get_sandbox_status")
+    assert (status["workspaces"], status["active_plans"]) == ([], 0)
+    for tool in (tool for tool, (_, arguments) in TOOLS.items() if arguments):
         result = call_with(other, tool, handles)
         assert as_if_absent(result) == call_with(other, tool, ABSENT), tool
         assert not result["success"] or result["total_actions"] == 0, tool

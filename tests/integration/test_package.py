@@ -78,7 +78,7 @@ def test_completions(site, programs):
         done""")) == "analyze\n--role\n"
     assert ok(site.host("fish", "-c", f"""source {share}/fish/vendor_completions.d/sandbox-ctl.fish
         complete -C 'sandbox-ctl plan app'""")).startswith("approve\t")
-    assert ok(site.host("zsh", "-fc", f"""_describe() {{ print -l ${{(P)2}} }}
+    assert ok(site.host("zsh", "-fc", f"""_describe() {{ print -rl -- ${{(P)2}} }}
         fpath=({share}/zsh/vendor-completions); autoload _sandbox-ctl
         words=(sandbox-ctl plan approve --e); CURRENT=4; PREFIX=--e
         _sandbox-ctl""")).startswith("--edition:")

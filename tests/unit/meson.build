@@ -1,4 +1,7 @@
 unit_sources = files(
+  'analysis/cache_test.cpp',
+  'analysis/import_graph_test.cpp',
+  'analysis/scanner_test.cpp',
   'base/document_test.cpp',
   'base/files_test.cpp',
   'base/text_test.cpp',

@@ -78,7 +78,7 @@ Result<int> analyze(const Locations& locations, const AnalyzeOptions& options) {
 }  // namespace
 
 void add_analyze_command(Commands& commands) {
-  static const std::string parts = "One part in full: " + join(analyzer::kParts, ", ");
+  static const std::string parts = "One part in full: " + join(analysis::kParts, ", ");
   auto& options = commands.options<AnalyzeOptions>();
   CommandLine& command =
       commands.add("analyze", "Say what a workspace's project is, and how to build and test it",

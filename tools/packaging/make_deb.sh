@@ -39,9 +39,11 @@ chmod 755 "$root/DEBIAN/postinst" "$root/DEBIAN/postrm"
 
 cd "$work"
 printf 'Source: sandboxd\n\nPackage: sandboxd\nArchitecture: any\n' >debian/control
-libraries=$(dpkg-shlibdeps -O "$root"/usr/bin/* | sed 's/^shlibs:Depends=//')
-# The embedded programs are hidden from that, and need these too.
-embedded=$(dpkg-shlibdeps -O "$build"/runtime/*/sandbox-{worker,unpack} | sed 's/^shlibs:Depends=//')
+# The programs that the daemon embeds need libraries too. sandbox-run is static.
+mkdir "$root/embedded"
+cp "$build"/runtime/*/sandbox-{worker,unpack} "$root/embedded"
+libraries=$(dpkg-shlibdeps -O "$root"/usr/bin/sandbox{d,-ctl,-mcp,-policy} "$root"/embedded/*)
+rm -r "$root/embedded"
 version=$("$root/usr/bin/sandboxd" --version | cut -d ' ' -f 2)
 architecture=$(dpkg --print-architecture)
 cat >"$root/DEBIAN/control" <<END
@@ -50,7 +52,7 @@ Version: $version
 Architecture: $architecture
 Maintainer: ${DEBFULLNAME:-$(id -un)} <${DEBEMAIL:-$(id -un)@localhost}>
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
-Depends: $(tr ',' '\n' <<<"$libraries, $embedded" | sed 's/^ //' | sort -u | paste -sd , | sed 's/,/, /g')
+Depends: ${libraries#shlibs:Depends=}
 Recommends: python3, git, dbus-user-session
 Suggests: universal-ctags, mmdebstrap, nlohmann-json3-dev, libcap-dev, libpcre2-dev, libseccomp-dev, libsodium-dev, libssl-dev
 Section: devel

@@ -24,6 +24,7 @@ def java():
                       for name in ("resources", "compiler", "surefire"))
     return Project("Java", "src/main/java/calc/Calc.java", "calc.CalcTest.adds", {
         ".mvn/maven.config": "--offline -Dmaven.repo.local=/usr/share/maven-repo\n",
+        ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
         "pom.xml": f"""<project><modelVersion>4.0.0</modelVersion>
             <groupId>calc</groupId><artifactId>calc</artifactId><version>1</version>
             <properties><maven.compiler.release>11</maven.compiler.release></properties>
