@@ -22,7 +22,12 @@ ERAS = {
     "2026-07-28": ["tools-list", "resources-list", "server-sse-multiple-streams",
                    "dns-rebinding-protection", "http-header-validation",
                    "sep-2164-resource-not-found", "caching", "server-stateless"]}
-EXCUSED = {}
+# Each calls a diagnostic tool of the suite's own, which a real server does not list.
+EXCUSED = {"server-stateless": {
+    "sep-2575-server-rejects-undeclared-capability": "no tool of ours requires a capability",
+    "sep-2575-missing-capability-http-400": "no tool of ours requires a capability",
+    "sep-2575-http-server-no-independent-requests-on-stream": "it needs the suite's streaming tool",
+    "sep-2575-server-no-log-without-loglevel": "it needs the suite's logging tool; we send no log"}}
 
 
 def shell_call(command):

@@ -8,7 +8,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 root=$work/debian/sandboxd
 
-meson install -C "$build" --quiet --strip --destdir "$work/installed" >&2
+meson install -C "$build" --no-rebuild --quiet --strip --destdir "$work/installed" >&2
 prefix=$(dirname "$(dirname "$(find "$work/installed" -path '*/bin/sandbox-run')")")
 mkdir -p "$root/DEBIAN"
 mv "$prefix" "$root/usr"
