@@ -52,31 +52,42 @@ void compare_counts(const Json& languages) {
   }
 }
 
-void compare_on(const Scene& scene, const std::string& tree) {
-  must(check(chdir(tree.c_str()), tree));
-  // The edits land in the workspace, and the tree stays as it is.
-  McpClient client({scene.program("sandbox-mcp")});
-  const auto shell = [&](const std::string& command) {
-    ask(client, "shell_execute", {{"command", command}});
+void compare_times(McpClient& client, const std::string& kind, const Json& workspace) {
+  const auto call = [&](const char* tool, Json arguments) {
+    arguments["workspace_id"] = workspace;
+    return ask(client, tool, arguments);
   };
-  print_heading("tokei on " + name_of(tree));
-  const Json analysis = ask(client, "analyze_codebase", Json::object())["analysis"];
-  compare_counts(analysis["languages"]);
-  const std::string edited = analysis["complexity"]["hot_spots"].at(0)["file"];
+  const std::string edited =
+      call("analyze_codebase", {{"detail", "complexity"}})["analysis"]["complexity"]["hot_spots"]
+          .at(0)["file"];
   Samples peer;
   Samples first;
   Samples repeat;
   for (int round = 0; round < kRounds; ++round) {
     peer.time([] { run({"tokei"}); });
-    shell("rm -r /.sandbox/analysis");
-    first.time([&] { client.call("analyze_codebase", "{}"); });
-    shell(cat("echo >>'", edited, "'"));
+    call("shell_execute", {{"command", "rm -r /.sandbox/analysis"}});
+    first.time([&] { call("analyze_codebase", {}); });
+    // The edits land in the workspace, and the tree stays as it is.
+    call("shell_execute", {{"command", cat("echo >>'", edited, "'")}});
     // As after an agent's turn, the edit is old enough to be cached, so the cache is written too.
     std::this_thread::sleep_for(Millis(100));
-    repeat.time([&] { client.call("analyze_codebase", "{}"); });
+    repeat.time([&] { call("analyze_codebase", {}); });
   }
-  print_ratio("the default analysis", first, peer, 1.5);
-  print_ratio("a repeat, after one edit", repeat, peer, 0.2);
+  print_ratio(kind + ": the default analysis", first, peer, 1.5);
+  print_ratio(kind + ": a repeat, after one edit", repeat, peer, 0.2);
+  call("cleanup_workspace", {});
+}
+
+void compare_on(const Scene& scene, const std::string& tree) {
+  must(check(chdir(tree.c_str()), tree));
+  McpClient client({scene.program("sandbox-mcp")});
+  print_heading("tokei on " + name_of(tree));
+  const Json live = ask(client, "analyze_codebase", {{"detail", "languages"}});
+  compare_counts(live["analysis"]["languages"]);
+  compare_times(client, "live", live["workspace_id"]);
+  const Json clone = ask(client, "create_sandbox_workspace", Json::object());
+  sync();
+  compare_times(client, "clone", clone["workspace_id"]);
 }
 
 }  // namespace

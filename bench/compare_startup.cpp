@@ -42,9 +42,9 @@ void compare_all(const Scene& scene) {
          "--tmpfs", "/tmp", "true"});
   };
   print_heading("bubblewrap");
-  compare("sandbox-run -- true, 50 ms apart", 0.40,
+  compare("sandbox-run -- true, 50 ms apart", 0.30,
           take_turns(ours, bubblewrap, 100, 1, Millis(50)));
-  compare("sandbox-run -- true, back to back", 0.80,
+  compare("sandbox-run -- true, back to back", 0.60,
           take_turns(ours, bubblewrap, 4, 200, Millis(0)));
   const Action with_egress = [&] {
     run({scene.program("sandbox-run"), "--allow-host", "bench.test", "--", "true"});
@@ -55,15 +55,15 @@ void compare_all(const Scene& scene) {
           take_turns(with_egress, bubblewrap, 4, 200, Millis(0)));
   run({scene.program("sandbox-ctl"), "stop"});
   run({scene.program("sandbox-ctl"), "config", "set", "pool_size", "0"});
-  compare("sandbox-run -- true, 50 ms apart, no pool", 0,
+  compare("sandbox-run -- true, 50 ms apart, no pool", 1.0,
           take_turns(ours, bubblewrap, 40, 1, Millis(50)));
 
   print_heading("sh -c true");
   McpClient client({scene.program("sandbox-mcp")});
   const Action tool = [&] { client.call("shell_execute", R"({"command":"true"})"); };
   const Action shell = [] { run({"/bin/sh", "-c", "true"}); };
-  compare("shell_execute of true, back to back", 2.5, take_turns(tool, shell, 4, 300, Millis(0)));
-  compare("shell_execute of true, 50 ms apart", 2.5, take_turns(tool, shell, 40, 1, Millis(50)));
+  compare("shell_execute of true, back to back", 1.8, take_turns(tool, shell, 4, 300, Millis(0)));
+  compare("shell_execute of true, 50 ms apart", 1.8, take_turns(tool, shell, 40, 1, Millis(50)));
 }
 
 }  // namespace

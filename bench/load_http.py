@@ -37,7 +37,8 @@ def shell(connection: http.client.HTTPConnection, key: str, command: str) -> str
 
 
 def measure(scene: Scene) -> None:
-    keys = [scene.ctl("key", "add", f"key{number}", "--role", "developer") for number in range(KEYS)]
+    keys = [scene.ctl("key", "add", f"key{number}", "--role", "developer")
+            for number in range(KEYS)]
     server = scene.start("sandbox-mcp", "--http", 0)
     assert server.stderr
     port = urlsplit(json.loads(server.stderr.readline())["url"]).port
@@ -48,7 +49,8 @@ def measure(scene: Scene) -> None:
         times = []
         for call in range(CALLS):
             start = time.perf_counter()
-            said = shell(connection, keys[client % KEYS], f"read key <who; echo $key {client} {call}")
+            said = shell(connection, keys[client % KEYS],
+                         f"read key <who; echo $key {client} {call}")
             times.append((time.perf_counter() - start) * 1000)
             require(said == f"{client % KEYS} {client} {call}\n", f"client {client} got {said!r}")
         return times

@@ -61,7 +61,8 @@ def churn(scene: Scene, count: int) -> str:
     with McpClient(scene) as client:
         before, memory_before = go_through(count // 5)
         _, memory = go_through(count)
-        eventually(lambda: all(now <= before[name] for name, now in holdings(scene, daemon).items()),
+        eventually(lambda: all(now <= before[name]
+                               for name, now in holdings(scene, daemon).items()),
                    lambda: f"{before} has grown to {holdings(scene, daemon)}")
     # SQLite's cache fills up to 2 MB, and the allocator keeps some.
     require(memory - memory_before < 4096, f"memory has grown from {memory_before} to {memory} kB")

@@ -36,7 +36,7 @@ void put_text(std::string& bytes, std::string_view text) {
 template <class T>
 T take_value(std::string_view& bytes) {
   T value{};
-  if (bytes.size() >= sizeof value) std::memcpy(&value, bytes.data(), sizeof value);
+  if (bytes.size() >= sizeof value) bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(std::min(bytes.size(), sizeof value));
   return value;
 }

@@ -59,9 +59,11 @@ Shown find_dependency(const Subject& subject, const std::string& pattern) {
   return std::nullopt;
 }
 
+template <bool InMembersToo>
 Shown find_key(const Subject& subject, const std::string& key) {
   for (const Manifest* manifest : subject.manifests) {
-    if (manifest->folder == subject.folder && manifest->keys.contains(key)) return manifest->path;
+    if ((InMembersToo || manifest->folder == subject.folder) && manifest->keys.contains(key))
+      return manifest->path;
   }
   return std::nullopt;
 }
@@ -102,7 +104,8 @@ Result<Condition::Test> Condition::parse_test(std::string_view text) {
       {"language", find_language},
       {"dependency", find_dependency<&Dependency::name>},
       {"scope", find_dependency<&Dependency::scope>},
-      {"key", find_key},
+      {"key", find_key<false>},
+      {"any_key", find_key<true>},
       {"import", find_import},
       {"alone", find_alone},
       {"several", find_several},

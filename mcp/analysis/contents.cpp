@@ -34,9 +34,10 @@ class ContentReader {
     }
     const std::uint64_t limit = manifest ? kLargestManifest : kLargestSource;
     if (file.stamp.size > limit) return invalid("it is larger than " + format_size(limit));
-    if (manifest && (manifest_bytes_ += file.stamp.size) > kMostManifestBytes)
+    if (manifest &&
+        manifest_bytes_.fetch_add(file.stamp.size) + file.stamp.size > kMostManifestBytes)
       return invalid(cat("the manifests come to more than ", format_size(kMostManifestBytes)));
-    if ((bytes_read_ += file.stamp.size) > kMostBytesRead)
+    if (bytes_read_.fetch_add(file.stamp.size) + file.stamp.size > kMostBytesRead)
       return invalid(cat("one analysis reads at most ", format_size(kMostBytesRead)));
     const std::string_view bytes = TRY(read_start(file, file.stamp.size));
     ++files_read_;

@@ -94,7 +94,7 @@ void inherit_versions(const Tree& tree, std::vector<Manifest>& manifests) {
 }  // namespace
 
 Result<std::vector<Pattern::Groups>> matches_of(const char* pattern, std::string_view text) {
-  thread_local std::map<const char*, Pattern> compiled;
+  static thread_local std::map<const char*, Pattern> compiled;
   if (!compiled.contains(pattern)) compiled.emplace(pattern, TRY(Pattern::compile(pattern)));
   return compiled.at(pattern).find_all(text);
 }

@@ -212,7 +212,7 @@ Listing list_folders(const Codebase& codebase) {
   for (std::size_t index = 1; index < depths.size(); ++index)
     depths[index] = depths[tree.folders[index].parent] + 1;
   std::vector<std::size_t> order(depths.size());
-  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t index = 0; index < order.size(); ++index) order[index] = index;
   // The shallow ones first, and of those the large.
   std::ranges::sort(order, {}, [&](std::size_t index) {
     return std::tuple(depths[index], kUnbounded - tree.files_beneath(tree.folders[index]).size(),

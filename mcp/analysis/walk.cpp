@@ -41,7 +41,7 @@ void add_ignore_file(const Folder& folder, const std::string& name, Visit& visit
 }
 
 bool has_name(const std::vector<std::string>& sorted, std::string_view name) {
-  return std::binary_search(sorted.begin(), sorted.end(), name);
+  return std::ranges::binary_search(sorted, name, std::less());
 }
 
 void add_ignore_files(const Folder& folder, const std::vector<std::string>& names, Visit& visit) {

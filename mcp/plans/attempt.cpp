@@ -51,6 +51,7 @@ struct ScriptRunner {
     const std::size_t kept = passed ? kKeptOfSuccess : kKeptOfFailure;
     Outcome& outcome = attempt.outcome;
     outcome.return_code = job.report->exit_status();
+    outcome.shadowed = job.shadowed;
     outcome.verdict = name_of(job.report->verdict);
     outcome.standard_output = ends_of(outcome.standard_output + output.standard_output, kept);
     outcome.standard_error = ends_of(outcome.standard_error + output.standard_error, kept);
@@ -65,11 +66,12 @@ struct ScriptRunner {
 }  // namespace
 
 Result<Attempt> attempt_task(const Fd& connection, const std::string& workspace_id,
-                             const TaskSpec& spec, const Waiting& waiting) {
+                             const Task& task, const Waiting& waiting) {
+  const TaskSpec& spec = task.spec;
   Attempt attempt;
   const Clock::time_point start = Clock::now();
   const ScriptRunner scripts{connection, workspace_id, waiting, start + spec.timeout, attempt};
-  auto passed = make_edits(connection, workspace_id, spec.edits);
+  auto passed = task.edits_made ? Result<>() : make_edits(connection, workspace_id, spec.edits);
   if (passed) passed = scripts.run(spec.command);
   if (passed) passed = in_context(scripts.run(spec.check), "its check");
   if (!passed && passed.error().kind == ErrorKind::disconnected) return fail(passed.error());

@@ -15,6 +15,6 @@ struct Attempt {
 // Makes a task's edits, and runs its command and its check, as far as they pass. It fails only if
 // the daemon is lost.
 Result<Attempt> attempt_task(const Fd& connection, const std::string& workspace_id,
-                             const TaskSpec& spec, const Waiting& waiting);
+                             const Task& task, const Waiting& waiting);
 
 }  // namespace sandboxd::plans

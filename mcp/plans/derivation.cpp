@@ -24,15 +24,20 @@ std::vector<Task> derive_tasks(const std::string& description, const Json& analy
     tasks.back().note =
         "the sandbox has no network; to install, the user starts sandbox-mcp with --allow-packages";
   }
+  const std::size_t preparations = tasks.size();
   append_step("baseline_build", "build", "Build before any change");
   append_step("baseline_test", "test", "Run the tests before any change");
   Task& work = append({.id = "work", .description = description});
+  // The work may be to mend what the baseline finds.
+  work.spec.dependencies.assign(preparations, "install");
+  const std::size_t first_closing = tasks.size();
   for (const Json& path : member(analysis, "relevant_files")) {
     if (path.is_string()) work.relevant_files.push_back(path);
   }
   append_step("build", "build", "Build with the change");
   append_step("test", "test", "Run the tests with the change");
   append_step("lint", "lint", "Run the linters");
+  for (Task& task : std::span(tasks).subspan(first_closing)) task.is_closing_check = true;
   return tasks;
 }
 

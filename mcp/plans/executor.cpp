@@ -20,48 +20,56 @@ class Checkpoint {
  public:
   Checkpoint(HeldPlan& held, const Task& task)
       : connection_(held.connection()),
-        workspace_id_(held.plan().workspace_id),
-        name_(cat(held.plan().id, '.', task.spec.id)),
-        undone_name_(cat(held.plan().id, "-undone.", task.spec.id)) {}
+        plan_(held.plan()),
+        name_(cat(plan_.id, '.', task.spec.id)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] Result<> take() const { return take_as(name_); }
+
+  // In the place of an earlier attempt's.
+  [[nodiscard]] Result<> take() const {
+    const auto taken = act(SnapshotAction::create, name_);
+    if (taken) return {};
+    if (taken.error().kind != ErrorKind::conflict) return fail(taken.error());
+    TRY(act(SnapshotAction::remove, name_));
+    TRY(act(SnapshotAction::create, name_));
+    return {};
+  }
 
   [[nodiscard]] Result<Changes> changes_since() const {
     return call<Changes>(connection_,
-                         ChangesRequest{.workspace_id = workspace_id_, .since = name_});
+                         ChangesRequest{.workspace_id = plan_.workspace_id, .since = name_});
   }
 
   // The caller may have written files meanwhile, so what is undone is kept. Gives a note of that.
   [[nodiscard]] Result<std::string> roll_back(const Changes& changes) const {
     if (changes.empty()) return "it had changed no files";
-    const auto kept = take_as(undone_name_);
+    Result<Snapshots> kept = fail(ErrorKind::conflict, "");
+    while (!kept && kept.error().kind == ErrorKind::conflict)
+      kept = act(SnapshotAction::create, cat(plan_.id, "-undone-", ++plan_.rollbacks));
+    TRY(in_context(kept, "it is not rolled back, since its files could not be kept first"));
     const Snapshots restored = TRY(act(SnapshotAction::restore, name_));
-    return cat("it was rolled back; ",
-               kept ? "the snapshot " + undone_name_ + " has the files as it left them"
-                    : "its files could not be kept: " + kept.error().message,
+    return cat("it was rolled back, which emptied /tmp and home; the snapshot ", kept->name,
+               " has the files as they were before that",
                restored.stopped.empty() ? "" : "; that ended " + join(restored.stopped, ", "));
   }
 
  private:
   [[nodiscard]] Result<Snapshots> act(SnapshotAction action, const std::string& name) const {
-    return call<Snapshots>(connection_, SnapshotRequest{workspace_id_, action, name});
-  }
-
-  [[nodiscard]] Result<> take_as(const std::string& name) const {
-    const auto taken = act(SnapshotAction::create, name);
-    if (taken) return {};
-    if (taken.error().kind != ErrorKind::conflict) return fail(taken.error());
-    TRY(act(SnapshotAction::remove, name));
-    TRY(act(SnapshotAction::create, name));
-    return {};
+    return call<Snapshots>(connection_, SnapshotRequest{plan_.workspace_id, action, name});
   }
 
   const Fd& connection_;
-  std::string workspace_id_;
+  Plan& plan_;
   std::string name_;
-  std::string undone_name_;
 };
+
+std::vector<std::string> first_paths(const Changes& changes) {
+  std::vector<std::string> paths;
+  for (const Change& change : changes.listed) {
+    if (paths.size() < kMostFilesKept) paths.push_back(change.path);
+  }
+  return paths;
+}
 
 Event event_of(const Task& task, std::string_view what) {
   const Outcome& outcome = task.outcome;
@@ -82,6 +90,9 @@ class Executor {
       : held_(held), plan_(held.plan()), waiting_(waiting) {}
 
   Result<> run() {
+    // Between two executions the caller is expected to change files, unless the first was cut
+    // short.
+    if (!plan_.executing && !plan_.cancelled) reopen_closing_checks();
     TRY(roll_back_interrupted(held_));
     plan_.executing = true;
     TRY(held_.save({{.summary = cat("executing edition ", plan_.edition)}}));
@@ -101,6 +112,14 @@ class Executor {
   void tell(const Task& task, std::string_view what) const {
     waiting_.on_progress(cat("task ", task.spec.id, " (", plan_.count(TaskState::done), " of ",
                              plan_.tasks.size(), " done): ", what));
+  }
+
+  void reopen_closing_checks() {
+    for (Task& task : plan_.tasks) {
+      if (!task.is_closing_check || task.state != TaskState::done) continue;
+      task.state = TaskState::pending;
+      tried_.erase(task.spec.id);
+    }
   }
 
   // One that failed earlier comes last, since another may have been added to mend it.
@@ -139,18 +158,14 @@ class Executor {
 
     const Waiting forwarding{waiting_.cancellation,
                              [&](const std::string& text) { tell(task, text); }};
-    Attempt attempt =
-        TRY(attempt_task(held_.connection(), plan_.workspace_id, task.spec, forwarding));
+    Attempt attempt = TRY(attempt_task(held_.connection(), plan_.workspace_id, task, forwarding));
     Outcome& outcome = task.outcome = std::move(attempt.outcome);
     outcome.attempts = number;
     outcome.snapshot = checkpoint.name();
     if (outcome.error) stop_leftovers(attempt.job_ids);
     const Changes changes = TRY(checkpoint.changes_since());
     outcome.files_changed_count = changes.count;
-    for (const Change& change : changes.listed) {
-      if (outcome.files_changed.size() < kMostFilesKept)
-        outcome.files_changed.push_back(change.path);
-    }
+    outcome.files_changed = first_paths(changes);
 
     std::string_view ending = "is done";
     task.state = TaskState::done;
@@ -159,6 +174,8 @@ class Executor {
       task.state = cancelled() ? TaskState::pending : TaskState::failed;
       ending = task.state == TaskState::pending ? "was cancelled" : "failed";
     }
+    if (!outcome.error) task.edits_made = true;
+    if (!outcome.error && !task.is_closing_check && changes.count > 0) reopen_closing_checks();
     tell(task, ending);
     return held_.save({event_of(task, ending)});
   }
@@ -179,18 +196,25 @@ class Executor {
 
 Result<> roll_back_interrupted(HeldPlan& held) {
   Plan& plan = held.plan();
-  plan.executing = false;
+  plan.warning.clear();
   const auto task = std::ranges::find(plan.tasks, TaskState::running, &Task::state);
   if (task == plan.tasks.end()) return {};
+  // This is refused while another plan runs in the workspace.
+  TRY(held.save());
   const Checkpoint checkpoint(held, *task);
   const auto changes = checkpoint.changes_since();
   if (!changes && changes.error().kind != ErrorKind::not_found) return fail(changes.error());
-  task->note = "it was interrupted, and " +
-               (changes ? TRY(checkpoint.roll_back(*changes))
-                        : "could not be rolled back, since its snapshot has been deleted");
+  plan.warning = cat("task ", task->spec.id, " was interrupted, and ",
+                     changes ? TRY(checkpoint.roll_back(*changes))
+                             : "could not be rolled back, since its snapshot has been deleted");
+  if (const std::vector<std::string> paths =
+          changes ? first_paths(*changes) : std::vector<std::string>{};
+      !paths.empty())
+    plan.warning +=
+        "; whoever wrote them, these are as they were before the task: " + join(paths, ", ");
   task->state = TaskState::pending;
   task->outcome = {};
-  return held.save({{.summary = cat("task ", task->spec.id, ": ", task->note), .success = false}});
+  return held.save({{.summary = plan.warning, .success = false}});
 }
 
 Result<> execute(HeldPlan& held, const Waiting& waiting) { return Executor(held, waiting).run(); }

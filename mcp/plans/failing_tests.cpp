@@ -16,7 +16,7 @@ constexpr std::array kFailureLines{
     R"re((?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$)re",
     R"re((?:FAIL|ERROR): (\w+) \(([\w.]+?)(?:\.\1)?\))re",
     // Jest and Vitest
-    R"re( *● (?!Console$|Test suite failed to run|(?:Validation|Deprecation) \w+:)(.+))re",
+    R"re( *● (?!Console$|(?:Validation|Deprecation) \w+:)(.+))re",
     R"re( *FAIL +(\S+ > .+))re",
     // node:test, as TAP and for a terminal
     R"re( *not ok \d+ - (?!.* # (?:TODO|SKIP))(.+))re",
@@ -75,9 +75,12 @@ std::string failure_named_in(const std::string& line) {
 
 std::vector<std::string> failing_tests(std::string_view output) {
   std::vector<std::string> names;
-  for (const std::string_view line : split(output, '\n')) {
-    std::string name =
-        failure_named_in(to_valid_utf8(without_colours(line.substr(0, kLongestReportLine))));
+  std::string jest_suite;
+  for (const std::string_view raw : split(output, '\n')) {
+    const std::string line = to_valid_utf8(without_colours(raw.substr(0, kLongestReportLine)));
+    if (trim(line).starts_with("FAIL ")) jest_suite = trim(trim(line).substr(5));
+    std::string name = failure_named_in(line);
+    if (name == "Test suite failed to run") name = jest_suite;
     if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     if (names.size() == kMostFailingTests) break;
   }

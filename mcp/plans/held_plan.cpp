@@ -39,7 +39,8 @@ Result<> HeldPlan::save(std::vector<Event> events) {
                  SavePlanRequest{.plan = {.id = plan_.id,
                                           .workspace_id = plan_.workspace_id,
                                           .content = encode_record(plan_),
-                                          .is_open = !plan_.is_finished() && !plan_.is_rejected()},
+                                          .is_open = !plan_.is_finished() && !plan_.is_rejected(),
+                                          .is_running = plan_.executing},
                                  .events = std::move(events)}));
   return {};
 }

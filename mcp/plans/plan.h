@@ -45,8 +45,9 @@ struct Outcome {
   std::uint64_t files_changed_count = 0;
   double wall_ms = 0;
   std::string snapshot;
+  std::vector<std::string> shadowed;
   RECORD(Outcome, attempts, error, return_code, verdict, standard_output, standard_error,
-         failing_tests, files_changed, files_changed_count, wall_ms, snapshot)
+         failing_tests, files_changed, files_changed_count, wall_ms, snapshot, shadowed)
 };
 
 enum class TaskState : std::uint8_t { pending, running, done, failed, skipped, last = skipped };
@@ -55,10 +56,15 @@ struct Task {
   TaskSpec spec;
   TaskState state = TaskState::pending;
   bool handed_back = false;
+  // It has been done once, so if it runs again its edits are in place.
+  bool edits_made = false;
+  // It vouches for the files as they end up, so it runs again after any other work.
+  bool is_closing_check = false;
   std::vector<std::string> relevant_files;
   std::string note;
   Outcome outcome;
-  RECORD(Task, spec, state, handed_back, relevant_files, note, outcome)
+  RECORD(Task, spec, state, handed_back, edits_made, is_closing_check, relevant_files, note,
+         outcome)
 };
 
 struct Plan {
@@ -77,8 +83,11 @@ struct Plan {
   // Set for as long as it is executed, so it stays set if that is cut short.
   bool executing = false;
   bool cancelled = false;
+  std::uint64_t rollbacks = 0;
+  // What the last execution had to undo before it could begin.
+  std::string warning;
   RECORD(Plan, id, workspace_id, description, created, tasks, edition, needs_approval,
-         approved_edition, rejected_edition, rejection, executing, cancelled)
+         approved_edition, rejected_edition, rejection, executing, cancelled, rollbacks, warning)
 
   [[nodiscard]] const Task* find(std::string_view task_id) const;
   [[nodiscard]] Task* find(std::string_view task_id);

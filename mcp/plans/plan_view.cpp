@@ -34,7 +34,7 @@ std::vector<std::string_view> task_statuses(const SeenPlan& seen) {
 
 std::string_view finished_status(const Plan& plan) {
   const auto is_undone = [](const Task& task) {
-    return task.state == TaskState::skipped && task.spec.is_for_caller();
+    return task.state == TaskState::skipped && (task.spec.is_for_caller() || task.outcome.error);
   };
   return std::ranges::any_of(plan.tasks, is_undone) ? "incomplete" : "completed";
 }
@@ -80,6 +80,7 @@ struct TaskEntry {
     add_text("stderr", outcome.standard_error);
     add_list("failing_tests", outcome.failing_tests);
     add_list("files_changed", outcome.files_changed);
+    add_list("shadowed", outcome.shadowed);
   }
 };
 
@@ -164,6 +165,8 @@ Json public_json(const SeenPlan& seen, std::size_t budget) {
             {"tasks_completed", plan.count(TaskState::done)},
             {"tasks_failed", plan.count(TaskState::failed)},
             {"tasks_skipped", plan.count(TaskState::skipped)}};
+  if (!plan.warning.empty())
+    json["warnings"] = Json::array({to_valid_utf8(ends_of(plan.warning, 2 * kKiB))});
   if (plan.is_rejected() && !plan.rejection.empty()) json["rejection"] = plan.rejection;
   constexpr std::size_t kShortestUseful = 64;
   for (std::size_t longest = budget;; longest = longest < kShortestUseful ? 0 : longest / 2) {

@@ -9,8 +9,7 @@ Result<Task*> task_named(Plan& plan, const std::string& id) {
               "update_task_plan with only the plan_id lists them");
 }
 
-// What was checked after a task says nothing once that task runs again. Edits and the caller's own
-// work cannot be done twice, and stay.
+// What was checked after a task says nothing once that task runs again.
 void reopen(Plan& plan, Task& task) {
   task.state = TaskState::pending;
   task.handed_back = false;
@@ -18,9 +17,7 @@ void reopen(Plan& plan, Task& task) {
   task.outcome = {};
   for (const std::string& id : plan.dependants_of({task.spec.id})) {
     Task& dependant = *plan.find(id);
-    if (dependant.state != TaskState::done || !dependant.spec.edits.empty() ||
-        dependant.spec.is_for_caller())
-      continue;
+    if (dependant.state != TaskState::done) continue;
     dependant.state = TaskState::pending;
     dependant.outcome = {};
   }
@@ -34,6 +31,7 @@ bool put_task(Plan& plan, const TaskSpec& spec) {
     return true;
   }
   const TaskSpec old = std::exchange(task->spec, spec);
+  if (old.edits != spec.edits) task->edits_made = false;
   if (std::tie(old.edits, old.command, old.check) != std::tie(spec.edits, spec.command, spec.check))
     reopen(plan, *task);
   return old != spec;

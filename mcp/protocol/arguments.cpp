@@ -15,7 +15,7 @@ Failure expected(std::string_view what, const Json& found) {
 // A value that was sent as the text of its JSON.
 Json unquoted(const Json& value) {
   if (!value.is_string()) return value;
-  return parse_json(value.get_ref<const std::string&>()).value_or(value);
+  return parse_json(value.get_ref<const std::string&>(), kMostValues).value_or(value);
 }
 
 Result<Json> to_string(const Parameter& parameter, const Json& value) {

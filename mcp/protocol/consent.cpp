@@ -19,6 +19,7 @@ Json request_for(const Question& question) {
 }
 
 Consent consent_in(const Json& result) {
+  if (member(result, "action") == "cancel") return Consent::dismissed;
   const bool agreed =
       member(result, "action") == "accept" && member(member(result, "content"), kField) == true;
   return agreed ? Consent::given : Consent::refused;
@@ -52,7 +53,7 @@ Consent ConsentDesk::ask_and_wait(const std::function<void(const Json&)>& send,
   if (events[1].revents == 0) return result.is_null() ? Consent::cannot_ask : consent_in(result);
   send(
       {{"jsonrpc", "2.0"}, {"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
-  return Consent::refused;
+  return Consent::dismissed;
 }
 
 void ConsentDesk::take_response(const Json& message) {

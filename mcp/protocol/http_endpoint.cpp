@@ -129,7 +129,7 @@ void HttpEndpoint::post(HttpExchange& exchange) {
     exchange.notes["error"] = error.message;
     exchange.respond_json(400, response_to(id, std::unexpected(error)));
   };
-  const auto parsed = parse_json(std::exchange(exchange.request.body, {}));
+  const auto parsed = parse_json(std::exchange(exchange.request.body, {}), kMostValues);
   if (!parsed) return reject({}, {kParseError, parsed.error().message});
   const Json& message = *parsed;
   const std::string version = headers.get("mcp-protocol-version");
@@ -156,13 +156,50 @@ void HttpEndpoint::post(HttpExchange& exchange) {
                                             accepted.contains("*/*"),
                                  .socket = exchange.connection().stream().socket(),
                                  .hangup_cancels = is_modern};
-  if (Session::Work work = session->accept(message, channel)) work();
+  if (!carry_out(*session, session->accept(message, channel)) && responder.response().is_null()) {
+    responder.send(response_to(
+        member(message, "id"),
+        rpc_failure(kInternalError, "the server is stopping, and has cancelled the call")));
+  }
+  if (message.is_array()) exchange.notes["messages"] = message.size();
 
   const Json& response = responder.response();
   HttpHeaders added;
   if (opens && response.contains("result")) added.add("Mcp-Session-Id", keep(session));
   note_outcome(exchange.notes, message, response);
   responder.finish(status_of(response, message, has_session), std::move(added));
+}
+
+bool HttpEndpoint::carry_out(Session& session, Session::Work work) {
+  if (!work) return true;
+  std::unique_lock lock(mutex_);
+  if (stopped_) session.cancel_all();
+  const auto place = at_work_.insert(at_work_.end(), &session);
+  lock.unlock();
+  const std::shared_ptr<void> listed(nullptr, [&](void* /*nothing*/) {
+    const std::scoped_lock leaving(mutex_);
+    at_work_.erase(place);
+  });
+  work();
+  const std::scoped_lock reading(mutex_);
+  return !stopped_;
+}
+
+void HttpEndpoint::stop() {
+  const std::scoped_lock lock(mutex_);
+  stopped_ = true;
+  for (Session* session : at_work_) session->cancel_all();
+}
+
+bool HttpEndpoint::only_ends_work(HttpExchange& exchange) {
+  const HttpRequest& request = exchange.request;
+  if (request.method == "DELETE") return true;
+  const auto size = parse_number<std::size_t>(request.headers.get("content-length"));
+  if (!size || *size > kKiB || !exchange.read_body(kKiB)) return false;
+  const Json message = parse_json(request.body).value_or(Json());
+  if (!message.is_object()) return false;
+  return !message.contains("method") ||
+         (message["method"] == "notifications/cancelled" && !message.contains("id"));
 }
 
 std::shared_ptr<Session> HttpEndpoint::find_session(HttpExchange& exchange) {

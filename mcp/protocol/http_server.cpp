@@ -26,10 +26,11 @@ std::string peer_text(const sockaddr_storage& peer, socklen_t size) {
 }  // namespace
 
 bool HttpExchange::read_body(std::size_t limit) {
+  if (has_body_) return true;
   auto body = connection_.read_body(limit, Clock::now() + kTimeForBody);
   if (!body) refuse_unreadable(body.error());
   if (body) request.body = std::move(*body);
-  return body.has_value();
+  return has_body_ = body.has_value();
 }
 
 HttpResponse HttpExchange::stamped(HttpResponse response) {
@@ -65,8 +66,9 @@ void HttpExchange::refuse_unreadable(const Error& error) {
   }
 }
 
-bool HttpServer::run(int stop, Millis grace) {
+void HttpServer::run(int stop) {
   std::vector<pollfd> events;
+  events.reserve(settings_.ports.size() + 1);
   for (const HttpPort& port : settings_.ports) events.push_back(readable(port.listener.get()));
   events.push_back(readable(stop));
   for (Clock::time_point tick; events.back().revents == 0; wait_for_any(events, tick)) {
@@ -79,12 +81,16 @@ bool HttpServer::run(int stop, Millis grace) {
     }
   }
   for (HttpPort& port : settings_.ports) port.listener.reset();
-  std::unique_lock lock(mutex_);
+  const std::scoped_lock lock(mutex_);
   stopping_ = true;
   for (const Client& client : clients_) {
     if (!client.trusted) shutdown(client.socket, SHUT_RDWR);
   }
-  return left_.wait_for(lock, grace, [this] { return clients_.empty(); });
+}
+
+bool HttpServer::await_requests(Millis patience) {
+  std::unique_lock lock(mutex_);
+  return left_.wait_for(lock, patience, [this] { return clients_.empty(); });
 }
 
 bool HttpServer::make_room() {
@@ -121,9 +127,17 @@ void HttpServer::admit(const HttpPort& port) {
   }
 }
 
-bool HttpServer::set_trusted(Place place, bool trusted) {
+// Some places are kept, so that a health check, or a refusal, can always be answered.
+bool HttpServer::trust(Place place) {
   const std::scoped_lock lock(mutex_);
-  place->trusted = trusted;
+  if (trusted_ >= settings_.most_connections / 8 * 7) return false;
+  trusted_ += std::exchange(place->trusted, true) ? 0U : 1U;
+  return true;
+}
+
+bool HttpServer::end_request(Place place) {
+  const std::scoped_lock lock(mutex_);
+  trusted_ -= std::exchange(place->trusted, false) ? 1U : 0U;
   clients_.splice(clients_.end(), clients_, place);
   return !stopping_;
 }
@@ -133,7 +147,7 @@ void HttpServer::serve(const HttpPort& port, Fd socket, const std::string& peer,
   for (auto patience = kTimeForHead; connection.await_message(Clock::now() + patience);
        patience = kTimeBetweenRequests) {
     serve_request(port, connection, peer, place);
-    if (!set_trusted(place, false) || !connection.is_reusable()) break;
+    if (!end_request(place) || !connection.is_reusable()) break;
   }
   connection.stream().finish();
   // Before the socket closes, or another could get its number while it is still listed.
@@ -146,7 +160,7 @@ void HttpServer::serve(const HttpPort& port, Fd socket, const std::string& peer,
 void HttpServer::serve_request(const HttpPort& port, HttpConnection& connection,
                                const std::string& peer, Place place) {
   const Clock::time_point start = Clock::now();
-  HttpExchange exchange(connection, [&] { set_trusted(place, true); });
+  HttpExchange exchange(connection, [&] { return trust(place); });
   exchange.notes = {{"request_id", random_hex(8)}, {"peer", peer}};
   auto head = connection.read_request_head(start + kTimeForHead);
   if (!head && head.error().kind == ErrorKind::disconnected) return;

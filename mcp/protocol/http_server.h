@@ -14,7 +14,7 @@ namespace sandboxd::mcp {
 // One request, and the way to answer it.
 class HttpExchange {
  public:
-  HttpExchange(HttpConnection& connection, std::function<void()> on_trust)
+  HttpExchange(HttpConnection& connection, std::function<bool()> on_trust)
       : connection_(connection), on_trust_(std::move(on_trust)) {}
 
   HttpRequest request;
@@ -22,9 +22,10 @@ class HttpExchange {
   Json notes = Json::object();
 
   [[nodiscard]] HttpConnection& connection() const { return connection_; }
-  // Its sender is known, so it is not dropped to make room for another.
-  void trust() const { on_trust_(); }
-  // Into `request`. If that fails, the request has been answered.
+  // Its sender is known, so it is not dropped to make room for another. False if too many are so
+  // already.
+  [[nodiscard]] bool trust() const { return on_trust_(); }
+  // Into `request`, once. If that fails, the request has been answered.
   [[nodiscard]] bool read_body(std::size_t limit);
 
   void respond(HttpResponse response);
@@ -37,7 +38,8 @@ class HttpExchange {
 
  private:
   HttpConnection& connection_;
-  std::function<void()> on_trust_;
+  std::function<bool()> on_trust_;
+  bool has_body_ = false;
 };
 
 struct HttpPort {
@@ -61,9 +63,10 @@ class HttpServer {
 
   explicit HttpServer(Settings settings) : settings_(std::move(settings)) {}
 
-  // Once `stop` is readable, it takes no more requests, and waits up to `grace` for those in
-  // progress. If it gives false some still run, and the process must exit without destroying this.
-  [[nodiscard]] bool run(int stop, Millis grace);
+  // Once `stop` is readable, it takes no more requests, and returns.
+  void run(int stop);
+  // While this gives false requests are in progress, and the process may exit but not destroy this.
+  [[nodiscard]] bool await_requests(Millis patience);
 
  private:
   struct Client {
@@ -78,8 +81,9 @@ class HttpServer {
   void serve(const HttpPort& port, Fd socket, const std::string& peer, Place place);
   void serve_request(const HttpPort& port, HttpConnection& connection, const std::string& peer,
                      Place place);
+  bool trust(Place place);
   // False if the server is stopping.
-  bool set_trusted(Place place, bool trusted);
+  bool end_request(Place place);
 
   Settings settings_;
   std::mutex mutex_;
@@ -87,6 +91,7 @@ class HttpServer {
   // The one that has waited longest is first.
   std::list<Client> clients_;
   std::size_t dropped_ = 0;
+  std::size_t trusted_ = 0;
   bool stopping_ = false;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view kVersionWithBatches = "2025-03-26";
 constexpr std::string_view kFirstVersionWithLinks = "2025-06-18";
-constexpr std::size_t kLongestBatch = 100;
+constexpr std::size_t kLongestBatch = Session::kMostCalls;
 constexpr std::size_t kLongestName = 100;
 // The tools never change while a server runs.
 constexpr int kCacheMilliseconds = 3'600'000;

@@ -51,7 +51,7 @@ class StdioServer {
   }
 
   Session::Work accept(std::string_view line) {
-    const auto message = parse_json(line);
+    const auto message = parse_json(line, kMostValues);
     if (message) return session_.accept(*message, channel_);
     write_message(response_to(Json(), rpc_failure(kParseError, message.error().message)));
     return {};

@@ -10,6 +10,9 @@
 
 namespace sandboxd::mcp {
 
+// In one message, or one argument that is sent as text.
+inline constexpr std::size_t kMostValues = 20'000;
+
 enum class ParameterType : std::uint8_t { string, integer, number, boolean, strings, objects };
 
 struct Parameter {
@@ -34,7 +37,7 @@ struct Question {
 
 // After `pending`, the handler's result is dropped, and the client repeats the call with the
 // answer.
-enum class Consent : std::uint8_t { given, refused, cannot_ask, pending };
+enum class Consent : std::uint8_t { given, refused, dismissed, cannot_ask, pending };
 
 // What a handler can know of, and say to, the client during one call.
 struct Call {

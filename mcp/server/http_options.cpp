@@ -123,9 +123,10 @@ Result<> HttpOptions::open_web_port(HttpSite& site, const Address& address) cons
   site.web_listener = TRY(in_context(open_listener(place, port), "--web-port"));
   site.web_port = TRY(own_end_of(site.web_listener)).port;
   site.web_origin = {.scheme = site.tls ? "https" : "http",
-                     .host = stays_local ? place.text() : site.origins.front().host,
+                     .host = site.tls ? site.origins.front().host : host_to_tell(place),
                      .port = site.web_port};
   if (!web_url_) return {};
+  if (!web_port_) return invalid("--web-url needs --web-port", "give the port that it leads to");
   std::string text = *web_url_;
   const std::size_t star = text.find(cat("://", kEachApp));
   if (star != std::string::npos) text.erase(star + 3, kEachApp.size());

@@ -15,6 +15,7 @@ namespace sandboxd::mcp {
 namespace {
 
 constexpr std::chrono::seconds kTimeToFinishCalls{5};
+constexpr std::chrono::seconds kTimeToCancel{2};
 // Anyone may ask, so a sandbox is built at most this often.
 constexpr std::chrono::seconds kProbeInterval{1};
 constexpr std::size_t kLongestSecret = 256;
@@ -46,7 +47,10 @@ class TeamServer {
     const Tenant::Admission admission =
         tenant ? tenant->admit(exchange, Tenant::Lane::calls) : nullptr;
     if (!admission) return;
-    if (path == "/mcp") return tenant->endpoint().serve(exchange);
+    if (path == "/mcp") {
+      tenant->endpoint().serve(exchange);
+      return tenant->charge(std::max<std::size_t>(exchange.notes.value("messages", 1U), 1) - 1);
+    }
     const auto status = tenant->link().ask<Status>({}, StatusRequest{});
     if (!status) return exchange.refuse(503, status.error());
     exchange.respond({.headers = {{{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}},
@@ -62,6 +66,7 @@ class TeamServer {
     log_.write(status >= 500 ? "error" : "info", "request", std::move(notes));
   }
 
+  void cancel_calls() { tenants_.cancel_calls(); }
   void keep_house() { tenants_.let_the_absent_go_idle(); }
 
  private:
@@ -169,7 +174,10 @@ Result<int> serve_team(const Offer& offer, HttpSite site, const Locations& locat
                 "NAME --role developer"}});
   }
   HttpServer server(std::move(settings));
-  const bool finished = server.run(stop.get(), kTimeToFinishCalls);
+  server.run(stop.get());
+  const bool finished = server.await_requests(kTimeToFinishCalls);
+  team.cancel_calls();
+  best_effort(server.await_requests(kTimeToCancel));
   log.write("info", "stopped", {{"requests_cut_short", !finished}});
   log.flush();
   // Exiting closes the connections of calls that still run, and so ends their work.

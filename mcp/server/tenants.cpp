@@ -8,56 +8,77 @@ namespace sandboxd::mcp {
 namespace {
 
 constexpr std::size_t kMostInProgress = 128;
+constexpr std::size_t kMostMemory = 64 * kMiB;
 constexpr std::chrono::minutes kAbsence{30};
+
+// What its body may come to, once it is parsed.
+std::size_t memory_for(const HttpRequest& request) {
+  constexpr std::size_t kLargestTree = 2 * kMiB;
+  if (!request.headers.get("transfer-encoding").empty()) return kMostMemory / 4;
+  const std::size_t size =
+      parse_number<std::uint32_t>(request.headers.get("content-length")).value_or(0);
+  return std::min({size * 32, size + kLargestTree, kMostMemory / 2});
+}
 
 }  // namespace
 
 Tenant::Tenant(std::optional<KeyInfo> key, std::shared_ptr<Links> links, ServerDescription server)
-    : key_(std::move(key)),
-      links_(std::move(links)),
-      server_(std::move(server)),
-      allowance_(key_ ? static_cast<double>(key_->limits.requests_per_minute) : 0) {}
+    : key_(std::move(key)), links_(std::move(links)), server_(std::move(server)) {}
 
-std::optional<std::chrono::seconds> Tenant::spend_request() {
+std::optional<Tenant::Refusal> Tenant::take_place(Use& use, std::size_t memory) {
+  const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
   const std::chrono::duration<double, std::chrono::minutes::period> minutes =
-      now - std::exchange(last_request_, now);
-  if (!key_) return std::nullopt;
-  const auto rate = static_cast<double>(key_->limits.requests_per_minute);
-  allowance_ = std::min(rate, allowance_ + (minutes.count() * rate));
-  if (allowance_ < 1)
-    return std::chrono::seconds(std::lround(std::ceil((1 - allowance_) * 60 / rate)));
-  --allowance_;
+      now - std::exchange(use.last_request, now);
+  if (key_) {
+    const std::uint64_t limit = key_->limits.requests_per_minute;
+    const auto rate = static_cast<double>(limit);
+    use.debt = std::max(0.0, use.debt - (minutes.count() * rate));
+    if (const double excess = use.debt + 1 - rate; excess > 0) {
+      return Refusal{
+          cat("the key '", key_->name, "' may make ", count_of(limit, "request"), " a minute"),
+          std::chrono::seconds(std::lround(std::ceil(excess * 60 / rate)))};
+    }
+    ++use.debt;
+  }
+  if (use.in_progress == kMostInProgress || use.memory + memory > kMostMemory)
+    return Refusal{"too many requests, or too large ones, are in progress already"};
+  ++use.in_progress;
+  use.memory += memory;
   return std::nullopt;
 }
 
 Tenant::Admission Tenant::admit(HttpExchange& exchange, Lane lane) {
-  std::unique_lock lock(mutex_);
-  std::size_t& count = in_progress_.at(std::to_underlying(lane));
-  const std::optional<std::chrono::seconds> wait = spend_request();
-  if (!wait && count < kMostInProgress) {
-    ++count;
-    exchange.trust();
-    return {this, [this, &count](void* /*tenant*/) {
-              const std::scoped_lock leaving(mutex_);
-              --count;
-            }};
+  Use& use = lanes_.at(std::to_underlying(lane));
+  const std::size_t memory = memory_for(exchange.request);
+  const std::optional<Refusal> refusal = take_place(use, memory);
+  Admission admission;
+  if (!refusal) {
+    admission.reset(this, [this, &use, memory](void* /*tenant*/) {
+      const std::scoped_lock lock(mutex_);
+      --use.in_progress;
+      use.memory -= memory;
+    });
+    if (exchange.trust()) return admission;
   }
-  lock.unlock();
-  const std::chrono::seconds retry_after = wait.value_or(std::chrono::seconds(1));
-  const std::string message =
-      wait ? cat("the key '", key_->name, "' may make ",
-                 count_of(key_->limits.requests_per_minute, "request"), " a minute")
-           : cat(kMostInProgress, " requests are in progress already");
-  exchange.refuse(429,
+  if (lane == Lane::calls && HttpEndpoint::only_ends_work(exchange))
+    return std::make_shared<bool>();
+  if (exchange.notes.contains("status")) return nullptr;
+  const auto [message, retry_after] = refusal.value_or(Refusal{"the server is full"});
+  exchange.refuse(refusal ? 429 : 503,
                   {.message = message, .remedy = "try again in " + format_duration(retry_after)},
                   {{{"Retry-After", cat(retry_after.count())}}});
   return nullptr;
 }
 
+void Tenant::charge(std::size_t requests) {
+  const std::scoped_lock lock(mutex_);
+  lanes_[std::to_underlying(Lane::calls)].debt += static_cast<double>(requests);
+}
+
 Clock::duration Tenant::unused_for() {
   const std::scoped_lock lock(mutex_);
-  return Clock::now() - last_request_;
+  return Clock::now() - std::ranges::max(lanes_, {}, &Use::last_request).last_request;
 }
 
 Result<std::shared_ptr<Tenant>> Tenants::with_secret(const std::string& secret) {
@@ -99,6 +120,11 @@ void Tenants::let_the_absent_go_idle() {
   for (const auto& [name, tenant] : tenants_) {
     if (tenant->unused_for() > kAbsence) tenant->link().close_idle();
   }
+}
+
+void Tenants::cancel_calls() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [name, tenant] : tenants_) tenant->endpoint().stop();
 }
 
 }  // namespace sandboxd::mcp

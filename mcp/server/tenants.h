@@ -15,17 +15,30 @@ class Tenant {
   [[nodiscard]] DaemonLink& link() const { return links_->daemon; }
   [[nodiscard]] HttpEndpoint& endpoint() { return endpoint_; }
 
-  // Open web sockets must not crowd out calls.
+  // Each is limited apart, so that a web app's visitors cannot crowd out its owner's calls.
   enum class Lane : std::uint8_t { calls, web };
   // The request counts as in progress for as long as this is held.
   using Admission = std::shared_ptr<void>;
   // Null, with the request answered, if it is past the key's limits.
   Admission admit(HttpExchange& exchange, Lane lane);
+  // For the further messages of a batch.
+  void charge(std::size_t requests);
   [[nodiscard]] Clock::duration unused_for();
 
  private:
-  // Takes one request from the allowance, or else gives the time until it could.
-  std::optional<std::chrono::seconds> spend_request();
+  struct Use {
+    // Requests that have been made, less those that time has paid off.
+    double debt = 0;
+    Clock::time_point last_request = Clock::now();
+    std::size_t in_progress = 0;
+    std::size_t memory = 0;
+  };
+  struct Refusal {
+    std::string message;
+    std::chrono::seconds retry_after{1};
+  };
+
+  std::optional<Refusal> take_place(Use& use, std::size_t memory);
 
   const std::optional<KeyInfo> key_;
   const std::shared_ptr<Links> links_;
@@ -33,10 +46,7 @@ class Tenant {
   HttpEndpoint endpoint_{server_};
 
   std::mutex mutex_;
-  // Requests that it may still make. A minute's worth can be saved up.
-  double allowance_;
-  Clock::time_point last_request_ = Clock::now();
-  std::array<std::size_t, 2> in_progress_{};
+  std::array<Use, 2> lanes_;
 };
 
 class Tenants {
@@ -54,6 +64,7 @@ class Tenants {
   // Connections that have not signed in.
   [[nodiscard]] DaemonLink& lobby() { return lobby_; }
   void let_the_absent_go_idle();
+  void cancel_calls();
 
  private:
   Result<std::shared_ptr<Tenant>> find_or_make(const std::optional<KeyInfo>& key,

@@ -46,6 +46,12 @@ std::string take_token_from_cookies(HttpHeaders& headers) {
   return token;
 }
 
+// A person at a browser reads these.
+void tell(HttpExchange& exchange, unsigned status, const std::string& text) {
+  exchange.notes["error"] = text;
+  exchange.respond({status, {{{"Content-Type", "text/plain; charset=utf-8"}}}, text + "\n"});
+}
+
 void close_after(HttpHeaders& headers) {
   headers.remove("connection");
   headers.remove("keep-alive");
@@ -145,8 +151,7 @@ void WebProxy::serve(HttpExchange& exchange) {
   const auto app = find(from_query.empty() ? from_cookie : from_query, request.headers.get("host"));
   const std::shared_ptr<Tenant> tenant = app ? app->tenant.lock() : nullptr;
   if (!tenant)
-    return exchange.refuse(401, {.message = "this opens no web app",
-                                 .remedy = "use the whole URL that start_web_app gave"});
+    return tell(exchange, 401, "This opens no web app. Use the whole URL that start_web_app gave.");
   exchange.notes["job_id"] = app->job_id;
   if (tenant->key()) exchange.notes["key"] = tenant->key()->name;
   const Tenant::Admission admission = tenant->admit(exchange, Tenant::Lane::web);
@@ -168,8 +173,11 @@ void WebProxy::serve(HttpExchange& exchange) {
   }
   if (!exchange.read_body(kLargestUpload)) return;
   const auto forwarded = forward(exchange, tenant->link(), app->job_id);
-  if (!forwarded && !exchange.notes.contains("status"))
-    exchange.refuse(502, forwarded.error().while_doing("the app does not answer"));
+  if (forwarded || exchange.notes.contains("status")) return;
+  const ErrorKind kind = forwarded.error().kind;
+  if (kind == ErrorKind::not_found || kind == ErrorKind::security)
+    return tell(exchange, 410, "This web app has ended.");
+  tell(exchange, 502, "The web app does not answer: " + forwarded.error().describe());
 }
 
 }  // namespace sandboxd::mcp

@@ -44,7 +44,7 @@ class Metrics::Page {
   void add(std::string_view labels, auto value, std::string_view suffix = {}) {
     text += cat(name_, suffix, labels.empty() ? "" : cat('{', labels, '}'), ' ', value, '\n');
   }
-  static std::string label(std::string_view name, auto value) {
+  static std::string label(std::string_view name, const auto& value) {
     return cat(name, "=\"", value, '"');
   }
 

@@ -23,7 +23,8 @@ std::string next_step(std::string_view status) {
   if (status == "failed")
     return "mend the cause, or edit or skip the task with update_task_plan, and execute the plan "
            "again";
-  if (status == "incomplete") return "work that was left to you has been skipped, and is not done";
+  if (status == "incomplete")
+    return "a task that failed, or was left to you, has been skipped, and is not done";
   if (status == "rejected") return "ask the user what they want changed";
   return status == "completed" ? "" : "call execute_task_plan";
 }
@@ -87,7 +88,7 @@ std::shared_ptr<PlanRuns::Run> PlanRuns::find(const std::string& plan_id) {
 }
 
 Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::HeldPlan held) {
-  const auto run = std::make_shared<Run>(TRY(make_event()), TRY(make_event()));
+  auto run = std::make_shared<Run>(TRY(make_event()), TRY(make_event()));
   const std::scoped_lock lock(mutex_);
   std::erase_if(runs_, [](const auto& entry) { return entry.second.expired(); });
   if (runs_.size() >= kMostPlansAtOnce) {

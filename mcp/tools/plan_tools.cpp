@@ -22,7 +22,7 @@ std::vector<std::string> strings_in(const Json& object, const char* name) {
 }
 
 // A task that the plan has keeps the members that are not given.
-std::vector<TaskSpec> specs_in(const Json& tasks, const Plan& plan) {
+Result<std::vector<TaskSpec>> specs_in(const Json& tasks, const Plan& plan) {
   std::vector<TaskSpec> specs;
   for (const Json& given : tasks) {
     std::string id = given.value("id", "");
@@ -40,9 +40,13 @@ std::vector<TaskSpec> specs_in(const Json& tasks, const Plan& plan) {
     spec.retries = given.value("retries", spec.retries);
     spec.timeout = seconds_argument(given, "timeout", spec.timeout);
     if (given.contains("edits")) spec.edits.clear();
-    for (const Json& edit : member(given, "edits"))
+    for (const Json& edit : member(given, "edits")) {
+      if (edit.contains("old_text") && text_member(edit, "old_text").empty())
+        return invalid(cat("task '", spec.id, "': old_text is empty"),
+                       "give text that is in the file, or leave it out to replace the whole file");
       spec.edits.push_back({path_from_text(edit["path"].get<std::string>()),
                             edit.value("old_text", ""), edit["new_text"]});
+    }
   }
   return specs;
 }
@@ -51,7 +55,7 @@ Result<ToolResult> create_plan(DaemonLink& link, const Call& call, const ToolOpt
   Plan plan{.workspace_id = TRY(link.workspace_of(call)),
             .description = std::string(trim(call.arguments.value("task_description", ""))),
             .needs_approval = options.require_approval};
-  for (TaskSpec& spec : specs_in(member(call.arguments, "tasks"), plan))
+  for (TaskSpec& spec : TRY(specs_in(member(call.arguments, "tasks"), plan)))
     plan.tasks.push_back({.spec = std::move(spec)});
   Json warnings;
   if (plan.tasks.empty()) {
@@ -91,9 +95,10 @@ Result<ToolResult> update_plan(PlanRuns& runs, const Call& call) {
 
   HeldPlan held = TRY(HeldPlan::take(TRY(runs.link().borrow()), id));
   TRY(plans::roll_back_interrupted(held));
-  revision.tasks = specs_in(member(given, "tasks"), held.plan());
+  held.plan().executing = false;
+  revision.tasks = TRY(specs_in(member(given, "tasks"), held.plan()));
   const std::vector<std::string> changes = TRY(plans::revise(held.plan(), revision));
-  if (!changes.empty()) TRY(held.save({{.summary = join(changes, ", ")}}));
+  TRY(changes.empty() ? held.save() : held.save({{.summary = join(changes, ", ")}}));
   return plan_result({held.plan()});
 }
 
@@ -108,8 +113,7 @@ Result<std::optional<ToolResult>> want_of_approval(DaemonLink& link, const Call&
                              .label = "Run the plan",
                              .subject = cat(plan.id, ' ', plan.edition)});
   Plan now = plan;
-  if ((consent == Consent::given || consent == Consent::refused) &&
-      !is_readable(call.cancellation)) {
+  if (consent == Consent::given || consent == Consent::refused) {
     HeldPlan held = TRY(HeldPlan::take(TRY(link.borrow()), plan.id));
     TRY(held.decide({.edition = plan.edition,
                      .approves = consent == Consent::given,

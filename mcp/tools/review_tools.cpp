@@ -67,7 +67,7 @@ std::optional<Error> want_of_consent(const Call& call, const ChangesRequest& req
                                      const Changes& changes, Json& data) {
   const Consent consent = call.ask_person(question_for(request, changes));
   if (consent == Consent::given) return std::nullopt;
-  if (consent == Consent::refused)
+  if (consent == Consent::refused || consent == Consent::dismissed)
     return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
                  "ask what they want changed"};
   std::string command = cat("sandbox-ctl apply ", request.workspace_id, " --digest ",

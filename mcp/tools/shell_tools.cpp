@@ -51,6 +51,14 @@ Result<ToolResult> list_jobs(DaemonLink& link, const Call& call) {
     summary["command"] = to_valid_utf8(job.command);
     result.data["jobs"].push_back(std::move(summary));
   }
+  const std::string wanted = link.named_workspace(call);
+  for (const StoredPlan& plan : TRY(link.ask<StoredPlans>(call, ReadPlansRequest{})).plans) {
+    if (plan.is_running && plan.is_held && (wanted.empty() || wanted == plan.workspace_id))
+      result.data["jobs"].push_back({{"job_id", plan.id},
+                                     {"workspace_id", plan.workspace_id},
+                                     {"status", "running"},
+                                     {"command", "a task plan"}});
+  }
   return result;
 }
 

@@ -6,7 +6,8 @@ namespace sandboxd {
 namespace {
 
 // Checked on the text, so that a hostile message is refused before any tree is built.
-bool nests_too_deeply(std::string_view text) {
+Result<> check_shape(std::string_view text, std::size_t most_values) {
+  std::size_t values = 0;
   int depth = 0;
   bool in_string = false;
   for (std::size_t index = 0; index < text.size(); ++index) {
@@ -16,20 +17,23 @@ bool nests_too_deeply(std::string_view text) {
     } else if (in_string) {
       if (letter == '\\') ++index;
     } else if (letter == '[' || letter == '{') {
-      if (++depth > kDeepestJson) return true;
+      if (++depth > kDeepestJson)
+        return invalid(cat("JSON is nested more than ", kDeepestJson, " levels deep"));
+      ++values;
+    } else if (letter == ',') {
+      ++values;
     } else if (letter == ']' || letter == '}') {
       --depth;
     }
   }
-  return false;
+  if (values > most_values) return invalid(cat("JSON has more than ", most_values, " values"));
+  return {};
 }
 
 }  // namespace
 
-Result<Json> parse_json(std::string_view text) {
-  if (nests_too_deeply(text)) {
-    return invalid(cat("JSON is nested more than ", kDeepestJson, " levels deep"));
-  }
+Result<Json> parse_json(std::string_view text, std::size_t most_values) {
+  TRY(check_shape(text, most_values));
   // The parser would take a NUL for the end of the text.
   if (text.contains('\0')) return invalid("invalid JSON: it has a NUL byte");
   try {

@@ -11,8 +11,9 @@ using Json = nlohmann::json;
 
 inline constexpr int kDeepestJson = 64;
 
-// Strict JSON, nested at most kDeepestJson deep.
-Result<Json> parse_json(std::string_view text);
+// Strict JSON, nested at most kDeepestJson deep. A tree can be thirty times the size of its text,
+// which `most_values` bounds.
+Result<Json> parse_json(std::string_view text, std::size_t most_values = SIZE_MAX);
 // Never fails: invalid UTF-8 in strings becomes U+FFFD.
 [[nodiscard]] std::string dump_json(const Json& value, int indent = -1);
 

@@ -80,4 +80,11 @@ std::vector<Event> apply_events(const ApplyRequest& request, const Result<Applie
   return events;
 }
 
+void name_actor(Event& event, const std::string& actor) {
+  Json details = parse_json(event.details).value_or(Json());
+  if (!details.is_object()) details = Json::object();
+  details["actor"] = actor;
+  event.details = dump_json(details);
+}
+
 }  // namespace sandboxd

@@ -13,4 +13,6 @@ namespace sandboxd {
 [[nodiscard]] std::vector<Event> apply_events(const ApplyRequest& request,
                                               const Result<Applied>& applied);
 
+void name_actor(Event& event, const std::string& actor);
+
 }  // namespace sandboxd

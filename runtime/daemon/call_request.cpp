@@ -7,15 +7,16 @@
 namespace sandboxd {
 namespace {
 
-Job::OnEnd journal_writer(const std::shared_ptr<Workspace>& workspace, const CallRequest& request) {
+Job::OnEnd journal_writer(const std::shared_ptr<Workspace>& workspace, const CallRequest& request,
+                          const std::string& actor) {
   const bool is_code = !request.source.empty();
   if (!is_code && request.summary.empty()) return {};
-  return [workspace, is_code,
+  return [workspace, is_code, actor,
           text = (is_code ? request.source : request.summary).substr(0, kLongestSummary)](
              const Report& report) {
     std::vector<Event> events = command_events(text, report);
     events.front().type = is_code ? "code" : "file";
-    for (Event& event : events) workspace->journal(std::move(event));
+    for (Event& event : events) workspace->journal(std::move(event), actor);
   };
 }
 
@@ -51,7 +52,7 @@ Result<Reply> handle(Connection& connection, CallRequest& request) {
                             .keep_input_open = request.keep_input_open};
   const auto job =
       TRY(Job::start(streams, request.source.empty() ? request.summary : request.source, launch,
-                     journal_writer(workspace, request)));
+                     journal_writer(workspace, request, connection.access.owner())));
   TRY(drive_for_client(connection, *job, request.wait));
   return TRY(hand_over(connection, *workspace, job, request.keep_input_open));
 }

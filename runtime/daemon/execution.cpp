@@ -58,7 +58,8 @@ Result<std::unique_ptr<Execution>> Execution::start(Host& host, std::shared_ptr<
                     .timeout_option = std::move(plan.timeout_option),
                     .has_cgroup = sandbox->has_cgroup()};
   seen.limits.timeout = plan.timeout;
-  // The sandbox may have less than the caller asks for.
+  seen.memory_held_back = sandbox->spec().limits.memory < seen.limits.memory;
+  seen.disk_held_back = sandbox->spec().limits.disk < seen.limits.disk;
   seen.limits.memory = sandbox->spec().limits.memory;
   seen.limits.disk = sandbox->spec().limits.disk;
   CommandChannel channel = TRY(sandbox->open_channel(plan.terminal));

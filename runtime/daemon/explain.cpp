@@ -171,6 +171,12 @@ Report explain(const Observations& seen) {
   for (const auto find_cause : {filter_cause, limit_cause, intervention_cause}) {
     if (auto stronger = find_cause(seen)) cause = std::move(*stronger);
   }
+  if (const std::size_t remedy = cause.reason.rfind("; raise ");
+      remedy != std::string::npos &&
+      ((cause.verdict == Verdict::out_of_memory && seen.memory_held_back) ||
+       (cause.verdict == Verdict::disk_full && seen.disk_held_back)))
+    cause.reason =
+        cat(cause.reason.substr(0, remedy), "; that is all that the workspace's key has room for");
   Report report{.verdict = cause.verdict,
                 .signal = SIGKILL,
                 .wall_ms = to_milliseconds(seen.wall),

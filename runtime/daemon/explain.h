@@ -17,6 +17,9 @@ struct Observations {
   // How this caller names its timeout.
   std::string timeout_option = "--timeout";
   bool has_cgroup = false;
+  // The sandbox has less than the caller asked for, as one of a key's may.
+  bool memory_held_back = false;
+  bool disk_held_back = false;
   Clock::duration wall{};
   Intervention intervention = Intervention::none;
   std::string uncovered_path;

@@ -144,7 +144,7 @@ Result<Reply> handle(Connection& connection, const FileRequest& request) {
   const auto workspace =
       TRY(connection.daemon.workspaces.find(request.workspace_id, connection.access));
   Result<FileReply> reply = run_file_helper(connection, *workspace, request);
-  workspace->journal(file_event(request, reply));
+  workspace->journal(file_event(request, reply), connection.access.owner());
   if (reply) reply->shadowed = workspace->leave();
   return TRY(std::move(reply));
 }
@@ -153,15 +153,17 @@ Result<Reply> handle(Connection& connection, ExecRequest& request, Fd program) {
   Daemon& daemon = connection.daemon;
   const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
   const std::string text = text_of(request.command);
+  const std::string actor = connection.access.owner();
   const auto [job, host_port, listens] = TRY(start_job(
       connection, *workspace, request,
-      [workspace, text](const Report& report) {
-        for (Event& event : command_events(text, report)) workspace->journal(std::move(event));
+      [workspace, text, actor](const Report& report) {
+        for (Event& event : command_events(text, report))
+          workspace->journal(std::move(event), actor);
       },
       std::move(program)));
   if (!job->ended())
-    workspace->journal(
-        {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)});
+    workspace->journal({.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", text)},
+                       actor);
   JobState state = TRY(hand_over(connection, *workspace, job, request.keep_input_open));
   state.host_port = host_port;
   state.listens = listens;

@@ -51,7 +51,7 @@ Result<Reply> handle(Connection& connection, SavePlanRequest& request) {
   }
   for (Event& event : request.events) {
     event.type = "plan";
-    workspace->journal(std::move(event));
+    workspace->journal(std::move(event), connection.access.owner());
   }
   daemon.host.journal.flush();
   return Done{};

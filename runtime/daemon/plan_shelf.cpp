@@ -41,7 +41,10 @@ std::vector<StoredPlan> PlanShelf::list() {
   std::vector<StoredPlan> plans;
   plans.reserve(entries_.size());
   for (const auto& [id, entry] : entries_)
-    plans.push_back({.id = id, .is_open = entry.is_open, .is_held = !entry.hold.expired()});
+    plans.push_back({.id = id,
+                     .is_open = entry.is_open,
+                     .is_running = entry.is_running,
+                     .is_held = !entry.hold.expired()});
   return plans;
 }
 
@@ -90,9 +93,16 @@ Result<> PlanShelf::save(const StoredPlan& plan) {
 Result<> PlanShelf::write(const StoredPlan& plan) {
   if (closed_)
     return fail(ErrorKind::not_found, cat("workspace ", plan.workspace_id, " has been removed"));
+  for (const auto& [id, other] : entries_) {
+    if (plan.is_running && id != plan.id && other.is_running && !other.hold.expired()) {
+      return fail(ErrorKind::conflict, cat(id, " is running in ", plan.workspace_id),
+                  "wait for it to stop, or make this plan in a fork of the workspace");
+    }
+  }
   TRY(Folder::create(folder_));
   TRY(replace_file(path_of(plan.id), encode_record(plan), Durability::survives_power_cut));
   entries_[plan.id].is_open = plan.is_open;
+  entries_[plan.id].is_running = plan.is_running;
   return {};
 }
 

@@ -31,6 +31,7 @@ class PlanShelf {
  private:
   struct Entry {
     bool is_open = false;
+    bool is_running = false;
     std::weak_ptr<const std::string> hold;
   };
 

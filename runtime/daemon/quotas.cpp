@@ -3,6 +3,11 @@
 #include <set>
 
 namespace sandboxd {
+namespace {
+
+constexpr std::uint64_t kCrampedDisk = kMiB;
+
+}  // namespace
 
 std::shared_ptr<Workspace> longest_idle(const Quotas::Workspaces& workspaces) {
   std::shared_ptr<Workspace> oldest;
@@ -40,7 +45,6 @@ Result<Quotas::Reservation> Quotas::reserve_workspace(const std::string& owner) 
 Result<Quotas::Reservation> Quotas::reserve_memory(Workspace& workspace, std::uint64_t bytes,
                                                    const KeyLimits& limits) {
   const std::string owner = workspace.record().owner;
-  if (!workspace.running()) TRY(disk_left(owner));
   Account& account = account_of(owner);
   const std::scoped_lock lock(account.mutex);
   std::erase_if(account.being_entered, [](const auto& entry) { return entry.second.expired(); });
@@ -65,9 +69,17 @@ Result<Quotas::Reservation> Quotas::reserve_memory(Workspace& workspace, std::ui
     }
     idle->stop();
   }
-  const auto share = std::make_shared<const std::uint64_t>(bytes);
+  auto share = std::make_shared<const std::uint64_t>(bytes);
   account.being_entered[workspace.id()] = share;
   return share;
+}
+
+std::uint64_t Quotas::disk_for(Workspace& workspace, std::uint64_t wanted) {
+  if (workspace.disk_limit() > kCrampedDisk) return wanted;
+  // A new limit needs a new sandbox.
+  const bool can_change = !workspace.running() || workspace.idle_since(true);
+  return can_change && disk_left(workspace.record().owner) ? wanted
+                                                           : std::min(wanted, kCrampedDisk);
 }
 
 Result<std::uint64_t> Quotas::disk_left(const std::string& owner) {
@@ -87,7 +99,7 @@ Result<std::uint64_t> Quotas::disk_left(const std::string& owner) {
   return fail(ErrorKind::resource_limit,
               cat("the workspaces of the key '", owner, "' take ", format_size(used),
                   " of disk, and its limit is ", format_size(limits->disk)),
-              "remove one with cleanup_workspace, or delete snapshots");
+              "delete files, snapshots or workspaces");
 }
 
 void Quotas::stop_those_over_disk() {
@@ -97,7 +109,7 @@ void Quotas::stop_those_over_disk() {
     const Workspaces owned = owned_by_(key.name);
     const auto left = std::ranges::any_of(owned, &Workspace::running) ? disk_left(key.name) : 0;
     for (const auto& workspace : left ? Workspaces{} : owned) {
-      if (!workspace->running()) continue;
+      if (workspace->disk_limit() <= kCrampedDisk) continue;
       workspace->journal({.type = "security",
                           .summary = "stopped, since " + left.error().message,
                           .success = false});

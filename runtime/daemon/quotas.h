@@ -18,6 +18,9 @@ class Quotas {
   // For its sandbox to start. That may stop others of the same owner, which are idle.
   Result<Reservation> reserve_memory(Workspace& workspace, std::uint64_t bytes,
                                      const KeyLimits& limits);
+  // The limit for its sandbox. Once the key has no room left that is next to none, so that files
+  // can still be read and deleted.
+  std::uint64_t disk_for(Workspace& workspace, std::uint64_t wanted);
   // It fails if that is none.
   Result<std::uint64_t> disk_left(const std::string& owner);
   // Each sandbox watches only its own disk, so the sum is looked at now and then.

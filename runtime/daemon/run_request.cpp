@@ -114,7 +114,7 @@ Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vect
   }
   for (Event& event : command_events(join(command.arguments, " "), report)) {
     if (command.is_file_helper) event.type = "file";
-    workspace->journal(std::move(event));
+    workspace->journal(std::move(event), connection.access.owner());
   }
   return connection.reply(report);
 }

@@ -328,7 +328,13 @@ Result<> Sandbox::refresh(const SandboxSpec& planned) {
   const bool had_stand_ins = !spec_.stand_ins.empty();
   if (!spec_.stand_ins.everything) spec_.stand_ins.paths = planned.stand_ins.paths;
   if (had_stand_ins || !spec_.stand_ins.empty()) TRY(copy_stand_ins());
-  if (planned.index && planned.index != spec_.index && path_exists(scratch_ + kIndexLayer)) {
+  const bool has_new_index =
+      planned.index && planned.index != spec_.index && path_exists(scratch_ + kIndexLayer);
+  // Nothing beneath a clone changes, and after a remount each file has to be looked up again.
+  if (spec_.view.project().source.empty() && !had_stand_ins && spec_.stand_ins.empty() &&
+      !has_new_index)
+    return {};
+  if (has_new_index) {
     TRY(planned.index->put_in(scratch_ + kIndexLayer, host_.identity));
     spec_.index = planned.index;
   }

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "daemon/audit.h"
 #include "daemon/log.h"
 
 namespace sandboxd {
@@ -45,7 +46,7 @@ WorkspaceInfo Workspace::info() const {
                      .sandbox_path = now.source.empty() ? kEmptyProject : now.source,
                      .live = now.is_live(),
                      .running = running(),
-                     .bytes = now.bytes,
+                     .bytes = running() ? measured_bytes_.load() : now.bytes,
                      .created = now.created,
                      .last_used = now.last_used};
   if (now.lifetime) info.expires = now.last_used + now.lifetime->count();
@@ -57,7 +58,7 @@ WorkspaceInfo Workspace::info() const {
 
 std::uint64_t Workspace::bytes() {
   const auto folder = running() ? Folder::open(folder_.path) : invalid("");
-  return folder ? measure_whole_tree(*folder).bytes : record().bytes;
+  return measured_bytes_ = folder ? measure_whole_tree(*folder).bytes : record().bytes;
 }
 
 std::uint64_t Workspace::memory_in_use() const {
@@ -66,8 +67,19 @@ std::uint64_t Workspace::memory_in_use() const {
   return last_memory_;
 }
 
-void Workspace::journal(Event event) const {
+void Workspace::note_visit(const std::string& key_name) {
   const std::scoped_lock lock(record_mutex_);
+  visitors_.insert(key_name);
+}
+
+bool Workspace::was_visited_by(const std::string& key_name) const {
+  const std::scoped_lock lock(record_mutex_);
+  return visitors_.contains(key_name);
+}
+
+void Workspace::journal(Event event, const std::string& actor) const {
+  const std::scoped_lock lock(record_mutex_);
+  if (!actor.empty() && actor != record_.owner) name_actor(event, actor);
   event.workspace_id = id_;
   event.source = record_.source;
   host_.journal.record(record_.owner, std::move(event));
@@ -161,6 +173,8 @@ Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   for (const PublishedPort& port : caller.policy.publish) sandbox_->publish_for_good(port);
   caller_ = caller;
   memory_limit_ = caller.policy.limits.memory;
+  disk_limit_ = caller.policy.limits.disk;
+  measured_bytes_ = record_.bytes;
   running_ = true;
   std::vector<std::string> protect = record_.protect_on_apply;
   add_missing(protect, caller.policy.protect_on_apply);

@@ -24,7 +24,12 @@ class Workspace {
   // Of its sandbox, if it has one. These never wait for work in progress.
   [[nodiscard]] std::uint64_t memory_in_use() const;
   [[nodiscard]] std::uint64_t memory_limit() const { return running_ ? memory_limit_.load() : 0; }
-  void journal(Event event) const;
+  [[nodiscard]] std::uint64_t disk_limit() const { return running_ ? disk_limit_.load() : 0; }
+  // An actor who is not the owner is named in the entry.
+  void journal(Event event, const std::string& actor = {}) const;
+  // Its owner's key, or an admin's, may have left processes in it.
+  void note_visit(const std::string& key_name);
+  [[nodiscard]] bool was_visited_by(const std::string& key_name) const;
 
   // The sandbox, started if need be, and showing the source as it is now. With `as_it_runs`, one
   // that was built for another caller will do.
@@ -87,12 +92,17 @@ class Workspace {
   const WorkspaceFolder folder_;
   std::atomic<bool> running_ = false;
   std::atomic<std::uint64_t> memory_limit_ = 0;
+  std::atomic<std::uint64_t> disk_limit_ = 0;
+  // While it runs, this is newer than the record's.
+  std::atomic<std::uint64_t> measured_bytes_ = 0;
   mutable std::atomic<std::uint64_t> last_memory_ = 0;
   PlanShelf plans_{folder_.plans()};
 
   // Changed only under both locks, so either is enough to read it.
   mutable std::mutex record_mutex_;
   WorkspaceRecord record_;
+  // Under the record's lock alone.
+  std::set<std::string> visitors_;
 
   mutable std::mutex mutex_;
   bool removed_ = false;

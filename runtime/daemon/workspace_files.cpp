@@ -260,7 +260,7 @@ Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
   }
   const std::uint64_t size = measure_whole_tree(TRY(Folder::open(folder_.path))).bytes;
   const std::scoped_lock writing(record_mutex_);
-  record_.bytes = size;
+  measured_bytes_ = record_.bytes = size;
   unsaved_ = true;
   return Snapshots{.name = name, .all = folder_.list_snapshots()};
 }

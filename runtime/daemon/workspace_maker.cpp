@@ -41,6 +41,17 @@ Result<std::string> resolve_source(Host& host, const CreateWorkspaceRequest& req
   return *real;
 }
 
+Result<std::string> id_for(const Host& host, const std::string& name, const Access& access) {
+  if (!access.key || name.empty()) return name;
+  if (is_random_id(name, "ws"))
+    return invalid("names of that shape are kept for random ids", "choose another");
+  const std::string prefix = access.key->info.prefix();
+  std::string id = name.starts_with(prefix) ? name : prefix + name;
+  const std::string first = id.substr(0, id.find('.'));
+  if (first == id || first == access.owner() || !host.keys.limits_of(first)) return id;
+  return invalid(cat("names that start with '", first, ".' are that key's"), "choose another");
+}
+
 Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, const Policy& policy,
                 const Observer& observer, std::vector<std::string>& warnings) {
   std::uint64_t room = TRY(table.room_left(record.owner));
@@ -94,9 +105,7 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
   if (!original && !record.source.empty())
     record.repository = find_outer_repository(record.source, host.locations.home);
   if (!original) record.protect_on_apply = request.policy.protect_on_apply;
-  record.id = request.workspace_id;
-  if (access.key && !record.id.empty() && !record.id.starts_with(access.key->info.prefix()))
-    record.id.insert(0, access.key->info.prefix());
+  record.id = TRY(id_for(host, request.workspace_id, access));
   record.owner = access.owner();
   record.default_for.reset();
   record.created = unix_milliseconds();

@@ -56,7 +56,11 @@ Result<Reply> handle(Connection& connection, const StopWorkspaceRequest& request
 }
 
 Result<Reply> handle(Connection& connection, const RemoveWorkspaceRequest& request) {
-  return TRY(connection.daemon.workspaces.remove(*TRY(find(connection, request.workspace_id))));
+  const auto workspace = TRY(find(connection, request.workspace_id));
+  if (connection.access.owner() != workspace->record().owner)
+    workspace->journal({.type = "lifecycle", .summary = "to be removed"},
+                       connection.access.owner());
+  return TRY(connection.daemon.workspaces.remove(*workspace));
 }
 
 Result<Reply> handle(Connection& connection, const CollectRequest& /*request*/) {
@@ -89,8 +93,7 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
   const auto workspace = TRY(find(connection, request.workspace_id));
   const Result<Applied> applied = workspace->apply(request, observer_of(connection));
   for (Event& event : apply_events(request, applied)) {
-    if (connection.access.key) event.summary.insert(0, connection.access.owner() + ": ");
-    workspace->journal(std::move(event));
+    workspace->journal(std::move(event), connection.access.owner());
   }
   connection.daemon.host.journal.flush();
   return TRY(applied);
@@ -107,7 +110,8 @@ Result<Reply> handle(Connection& connection, const SnapshotRequest& request) {
     constexpr std::array kDone{"created", "restored", "", "deleted"};
     workspace->journal(
         {.type = "snapshot",
-         .summary = cat(kDone.at(std::to_underlying(request.action)), ' ', snapshots.name)});
+         .summary = cat(kDone.at(std::to_underlying(request.action)), ' ', snapshots.name)},
+        connection.access.owner());
   }
   return snapshots;
 }

@@ -106,9 +106,13 @@ Result<> WorkspaceTable::check_room(const std::string& owner) {
 }
 
 Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner) {
-  const auto used = [this] {
+  const auto used = [&] {
     std::uint64_t bytes = 0;
-    for (const auto& workspace : all()) bytes += workspace->bytes();
+    // Walking another owner's files would let them slow this one down.
+    for (const auto& workspace : all()) {
+      const WorkspaceInfo info = workspace->info();
+      bytes += info.owner == owner ? workspace->bytes() : info.bytes;
+    }
     for (const BaseRecord& base : host_.bases.list()) bytes += base.bytes;
     std::set<std::string> digests;
     for (const ImageInfo& image : host_.images.list())
@@ -220,14 +224,22 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
 Result<std::shared_ptr<Sandbox>> WorkspaceTable::enter(Workspace& workspace, const Caller& caller,
                                                        const Access& access, bool as_it_runs) {
   if (!workspace.running()) TRY(make_room());
-  const std::optional<KeyLimits> most = host_.keys.limits_of(workspace.record().owner);
-  if (!most) return workspace.enter(caller, access.presence, as_it_runs);
-  Caller held_back = caller;
-  Limits& limits = held_back.policy.limits;
-  limits.memory = std::min(limits.memory, most->memory);
-  limits.disk = std::min(limits.disk, most->disk);
-  const Quotas::Reservation share = TRY(quotas_.reserve_memory(workspace, limits.memory, *most));
-  return workspace.enter(held_back, access.presence, as_it_runs);
+  if (access.key) workspace.note_visit(access.owner());
+  Result<std::shared_ptr<Sandbox>> sandbox;
+  if (const std::optional<KeyLimits> most = host_.keys.limits_of(workspace.record().owner)) {
+    Caller held_back = caller;
+    Limits& limits = held_back.policy.limits;
+    limits.memory = std::min(limits.memory, most->memory);
+    limits.disk = quotas_.disk_for(workspace, std::min(limits.disk, most->disk));
+    const Quotas::Reservation share = TRY(quotas_.reserve_memory(workspace, limits.memory, *most));
+    sandbox = workspace.enter(held_back, access.presence, as_it_runs);
+  } else {
+    sandbox = workspace.enter(caller, access.presence, as_it_runs);
+  }
+  // The revocation may have looked for this workspace before it ran.
+  if (!access.key || !access.key->revoked) return sandbox;
+  workspace.stop();
+  return fail(ErrorKind::security, cat("the key '", access.owner(), "' was revoked"));
 }
 
 Result<> WorkspaceTable::make_room() {

@@ -31,7 +31,6 @@ class WorkspaceTable {
   // One that the connection may not use looks like one that does not exist.
   Result<std::shared_ptr<Workspace>> find(const std::string& id, const Access& access) const;
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> visible_to(const Access& access) const;
-  [[nodiscard]] Quotas::Workspaces owned_by(const std::string& owner) const;
   Result<std::shared_ptr<Workspace>> latest_in(const std::string& folder,
                                                const Access& access) const;
   Result<std::shared_ptr<Workspace>> default_for(const DefaultWorkspaceRequest& request,
@@ -49,6 +48,7 @@ class WorkspaceTable {
 
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> all() const;
+  [[nodiscard]] Quotas::Workspaces owned_by(const std::string& owner) const;
   std::shared_ptr<Workspace> list(WorkspaceRecord record);
   std::uint64_t remove_unused_bases(Millis least_age);
   std::shared_ptr<Workspace> find_free_default(const WorkspaceRecord& wanted,

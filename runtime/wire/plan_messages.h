@@ -11,9 +11,12 @@ struct StoredPlan {
   std::string content;
   // Work is left in it.
   bool is_open = false;
+  // Of a workspace's plans that are held, one at most is, since a rollback undoes all that was
+  // written meanwhile.
+  bool is_running = false;
   // A connection holds it.
   bool is_held = false;
-  RECORD(StoredPlan, id, workspace_id, content, is_open, is_held)
+  RECORD(StoredPlan, id, workspace_id, content, is_open, is_running, is_held)
 };
 
 // StoredPlans.

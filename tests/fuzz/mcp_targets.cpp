@@ -61,7 +61,7 @@ void http_server(std::string_view bytes) {
   mcp::HttpEndpoint endpoint(echo_server());
   // More answers than this might fill the socket.
   for (int count = 0; count < 8 && (count == 0 || connection.is_reusable()); ++count) {
-    mcp::HttpExchange exchange(connection, [] {});
+    mcp::HttpExchange exchange(connection, [] { return true; });
     auto head = connection.read_request_head(kNever);
     if (!head) return exchange.refuse_unreadable(head.error());
     exchange.request = std::move(*head);

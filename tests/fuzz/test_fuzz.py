@@ -20,6 +20,7 @@ def test_fuzz(target, tmp_path):
     corpus.mkdir(parents=True, exist_ok=True)
     finished = subprocess.run(
         [BUILD / "tests/fuzz-targets", corpus, seeds, "-max_len=4096", "-timeout=20",
+         "-verbosity=0",
          f"-max_total_time={os.environ['FUZZ_SECONDS']}", f"-artifact_prefix={BUILD}/{target}-"],
         env={"FUZZ_TARGET": target, "ASAN_OPTIONS": "handle_abort=1", "PATH": os.environ["PATH"]},
         cwd=tmp_path, capture_output=True, text=True, errors="replace")

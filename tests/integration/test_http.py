@@ -89,7 +89,8 @@ def test_bad_requests_get_the_right_status(site, team):
         (PING, {"Origin": team.log[0]["web_url"]}, 403), (PING, {"Origin": team.base}, 200),
         (PING, {"Host": "evil.invalid"}, 403), (PING, {"Content-Type": "text/plain"}, 415),
         (PING, {"Mcp-Session-Id": "none"}, 404), (PING, {"MCP-Protocol-Version": "1"}, 400),
-        (b"{", {}, 400), (b" " * (11 << 20), {}, 413), (PING, {"X": "x" * 40_000}, 400),
+        (b"{", {}, 400), (PING | {"params": {"x": [{}] * 30_000}}, {}, 400),
+        (b" " * (11 << 20), {}, 413), (PING, {"X": "x" * 40_000}, 400),
         (listing, mirrored | {"Mcp-Method": "ping"}, 400), (listing, {}, 400),
         (*member.modern("nope"), 404), (listing, mirrored, 200),
     ]:
@@ -98,7 +99,7 @@ def test_bad_requests_get_the_right_status(site, team):
         assert status < 400 or json.loads(response.text)["error"]["message"]
         assert team.logged(request_id=response.headers["X-Request-Id"])["status"] == status
     assert "Bearer" in Member(team).post(PING).headers["WWW-Authenticate"]
-    assert [fetch(url, headers=member.headers).status for url in (team.url, team.base)] == [405, 404]
+    assert fetch(team.url, headers=member.headers).status == 405 and fetch(team.base).status == 404
     chunks = fetch(team.url, "POST", iter([b" " * (1 << 20)] * 11), member.headers)
     assert chunks.status == 413 and member.key not in json.dumps(team.log)
 
@@ -121,6 +122,18 @@ def test_strangers_cannot_take_every_place(site):
     assert member.sh("echo served") == "served\n"
     strangers[-1].sendall(b"GET /mcp HTTP/1.1\r\nHost: localhost\r\n\r\n")
     assert b" 401 " in strangers[-1].recv(100) and strangers[0].recv(100) == b""
+
+
+def test_a_full_server_still_answers(site):
+    team = Team(site, wrapper=["prlimit", "--nofile=480"])
+    member = team.member("dev")
+    held = [team.connect() for _ in range(70)]
+    for connection in held:
+        connection.sendall(f"POST /mcp HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+                           f"Content-Type: application/json\r\nExpect: 100-continue\r\n"
+                           f"Authorization: Bearer {member.key}\r\n\r\n".encode())
+        assert b" 100 " in connection.recv(100)
+    assert (member.post(PING).status, fetch(team.base + "/healthz").status) == (503, 200)
 
 
 def test_closing_the_stream_cancels_only_in_the_modern_era(team):
@@ -169,7 +182,9 @@ def test_many_clients_each_get_their_own_results(team):
     ("--http 0 --tls-cert /dev/null", "--tls-key"), ("--http a.invalid:1", "not an IP address"),
     ("--http 0 --tls-cert /dev/null --tls-key /dev/null", "PEM"), ("--http 70000", "port"),
     ("--http 0 --publish 80", "no key"), ("--http 0 --toolsets x", "no toolset"),
-    ("--http 0 --public-url https://a.invalid --web-url https://a.invalid:443", "another origin")])
+    ("--http 0 --web-url https://a.invalid", "--web-port"),
+    ("--http 0 --web-port 0 --public-url https://a.invalid --web-url https://a.invalid:443",
+     "another origin")])
 def test_an_unsafe_start_is_refused(site, flags, phrase):
     refused(site.host(site.programs / "sandbox-mcp", *flags.split()), phrase)
 
@@ -193,6 +208,7 @@ def test_behind_a_proxy(site):
     team = Team(site, "--behind-tls-proxy", "--public-url", "https://team.invalid")
     headers = {"Host": "team.invalid", "Origin": "https://team.invalid"}
     assert team.member("dev").post(PING, headers).status == 200
+    assert team.log[0]["web_url"].startswith("http://127.0.0.1:")
 
 
 def test_health_tries_a_sandbox(site):
@@ -238,5 +254,6 @@ def test_sigterm_lets_a_short_call_finish_and_ends_a_long_one(team):
     wait_until(lambda: sleepers(short) and sleepers(long))
     team.process.send_signal(signal.SIGTERM)
     assert b"slept" in calls[0].makefile("rb").read()
+    assert b"the server is stopping" in calls[1].makefile("rb").read()
     assert team.process.wait(PATIENCE) == 0 and team.logged(event="stopped")["requests_cut_short"]
     wait_until(lambda: not sleepers(long))

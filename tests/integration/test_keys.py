@@ -145,7 +145,14 @@ def test_an_admin_and_the_operator_see_all_and_a_local_agent_does_not(site, team
     for tool in ("read_file", "manage_job", "execute_task_plan", "apply_changes"):
         assert call_with(admin, tool, handles)["success"]
     latest = call_with(admin, "get_execution_history", handles)["recent_actions"][0]
-    assert (latest["owner"], latest["summary"]) == ("owner", "boss: applied made.csv")
+    assert (latest["type"], latest["owner"], latest["actor"]) == ("apply", "owner", "boss")
+    assert "that key's" in str(admin.error("create_sandbox_workspace", workspace_id="owner.x"))
+    seconds = unique_seconds()
+    admin.ok("shell_execute", command=f"sleep {seconds}", background=True,
+             workspace_id=handles["WORKSPACE"])
+    wait_until(lambda: sleepers(seconds))
+    ok(site.ctl("key", "revoke", "boss"))
+    assert not sleepers(seconds)
 
 
 def test_each_key_has_its_own_names_and_default_workspace(site, team):
@@ -173,12 +180,13 @@ def test_keys_are_stored_hashed_and_revoked_at_once(site, team):
         "name": "shell_execute", "arguments": {"command": f"sleep {seconds}"}}))
     wait_until(lambda: sleepers(seconds))
     ok(site.ctl("key", "revoke", "dev"))
-    assert not sleepers(seconds) and b"its key was revoked" in call.recv(1 << 16)
+    assert not sleepers(seconds) and b"was revoked" in call.recv(1 << 16)
     team.member("dev")
     assert member.post({"id": 1, "method": "ping"}).status == 401
     for arguments, phrase in [("add dev --role admin", "already"), ("add x", "--role"),
                               ("add local --role admin", "local"), ("revoke x", "no key"),
-                              ("add a.b --role admin", "dot"), ("add x --role admin --rate 0", "0")]:
+                              ("add a.b --role admin", "dot"),
+                              ("add x --role admin --rate 0", "above 0")]:
         refused(site.ctl("key", *arguments.split()), phrase)
 
 
@@ -206,6 +214,17 @@ def test_the_rate_limit_is_each_keys_own(team):
     responses = [member.post(ping) for member in (slow, slow, slow, other)]
     assert [response.status for response in responses] == [200, 200, 429, 200]
     assert 1 <= int(responses[2].headers["Retry-After"]) <= 30
+    cancel = {"method": "notifications/cancelled", "params": {"requestId": 1}}
+    assert slow.post(cancel).status == 202
+
+
+def test_each_message_of_a_batch_counts(team):
+    member = team.member("dev", "developer", "--rate", "5")
+    session = member.open_session("2025-03-26")
+    batch = [{"jsonrpc": "2.0", "id": number, "method": "ping"} for number in range(9)]
+    assert len(json.loads(member.post(json.dumps(batch).encode(), session).text)) == 9
+    team.logged(messages=9)
+    assert member.post(batch[0], session).status == 429
 
 
 def test_limits_on_workspaces_and_memory(team):
@@ -217,9 +236,9 @@ def test_limits_on_workspaces_and_memory(team):
     assert member.ok("get_sandbox_status")["active_workspaces"] == 1
     hog = member.call("shell_execute", workspace_id="a",
                       command="python3 -c 'import time; x = b\"x\" * 2**27; time.sleep(9)'")
-    assert hog["verdict"] == "out_of_memory" and "limit 64M" in hog["reason"]
+    assert hog["verdict"] == "out_of_memory" and re.search("limit 64M.*key", hog["reason"])
     member.ok("shell_execute", command="cat", background=True, workspace_id="a")
-    assert "64M of memory" in member.error("shell_execute", command=":", workspace_id="b")["message"]
+    assert "64M of memory" in str(member.error("shell_execute", command=":", workspace_id="b"))
     assert team.member("other").sh("echo free") == "free\n"
 
 
@@ -233,8 +252,9 @@ def test_the_disk_limit_is_on_the_sum(site):
                          command="head -c 12M /dev/urandom >file; sleep 40")
     assert "its limit is 20M" in second["reason"]
     assert member.error("create_sandbox_workspace")["type"] == "ResourceLimitError"
-    member.ok("cleanup_workspace", workspace_id="a")
-    assert member.sh("ls", workspace_id="b") == "file\n"
+    assert not member.call("shell_execute", command="cp file copy", workspace_id="b")["success"]
+    member.sh("rm file", workspace_id="a")
+    member.sh("rm -f copy; head -c 3M file >part", workspace_id="b")
 
 
 ECHO = """
@@ -277,11 +297,11 @@ def test_a_web_app_opens_only_with_its_token_which_it_never_sees(site, team):
     assert fetch(origin, headers=cookie | {"Service-Worker": "script"}).status == 403
 
     ok(site.ctl("key", "revoke", "dev"))
-    assert fetch(url).status == 502 and token not in json.dumps(team.log)
+    assert fetch(url).status == 410 and token not in json.dumps(team.log)
 
 
 def test_apps_can_each_have_an_origin(site):
-    team = Team(site, "--web-url", "https://*.apps.invalid")
+    team = Team(site, "--web-port", "0", "--web-url", "https://*.apps.invalid")
     one, two = (start_echo(team.member(name)) for name in ("one", "two"))
     hosts = [re.match(r"https://(app-\w+\.apps\.invalid)/", url)[1] for url in (one, two)]
     here = f"http://127.0.0.1:{team.log[0]['web_port']}/?{one.split('?')[1]}"

@@ -95,12 +95,12 @@ def test_a_failed_task_is_rolled_back_and_blocks_only_its_dependants(site, serve
     assert "x.o" not in bad["files_changed"] and "its check" in bad["error"]
     assert task(result, "apart")["stdout"] == "2old"
     assert server.sh("ls . folder") == ".:\nfirst\nfolder\nkept\n\nfolder:\ngone\n"
-    server.ok("manage_snapshot", action="restore", name=f"{plan}-undone.bad")
+    server.ok("manage_snapshot", action="restore", name=f"{plan}-undone-1")
     assert server.sh("cat kept") == "new\n"
 
     server.ok("update_task_plan", plan_id=plan, skip=["bad"])
     done = execute(server, plan)
-    assert (done["status"], done["tasks_completed"], done["tasks_skipped"]) == ("completed", 4, 1)
+    assert (done["status"], done["tasks_completed"], done["tasks_skipped"]) == ("incomplete", 4, 1)
     assert server.ok("get_sandbox_status")["active_plans"] == 0
 
 
@@ -123,6 +123,7 @@ def test_retries_start_from_the_snapshot_and_timeouts_are_named(server):
     result = execute(server, create(server, {"id": "flaky", "command": third_time, "retries": 5},
                                     {"id": "slow", "command": "sleep 50", "timeout": 0.2}))
     assert (task(result, "flaky")["status"], task(result, "flaky")["attempts"]) == ("done", 3)
+    assert "-undone-2" in str(server.ok("manage_snapshot", action="list"))
     assert task(result, "slow")["verdict"] == "timeout"
     assert result["error"]["type"] == "CommandTimeoutError"
 
@@ -161,12 +162,43 @@ def test_the_callers_work_is_done_only_when_it_is_handed_back_and_checked(server
     ([{"id": "a", "command": "x"}] * 2, "two tasks have the id 'a'"),
     ([{"id": "../a", "command": "x"}], "not a valid name"),
     ([{"id": "a"}], "no command"), ([{"command": "x", "retries": 11}], "at most 10"),
+    ([{"edits": [{"path": "a", "old_text": "", "new_text": "b"}]}], "old_text is empty"),
     ([{"command": "x"}] * 101, "100 tasks"), ([], "nothing to plan")])
 @pytest.mark.only_user
 def test_a_bad_plan_is_refused_by_name(site, server, tasks, phrase):
     error = server.error("create_task_plan", tasks=tasks)
     assert error["type"] == "InvalidArgumentError" and phrase in error["message"]
     assert json.loads(ok(site.ctl("plan", "list", "--json"))) == {"plans": []}
+
+
+def test_a_failing_baseline_holds_no_work_up_and_closing_checks_see_the_last_files(site, server):
+    site.write("Makefile", "all:\ntest:\n\ttest -e fixed\nlint:\n\ttest -e tidy\n")
+    plan = server.ok("create_task_plan", task_description="Fix the test")["plan_id"]
+    first = statuses(execute(server, plan))
+    assert (first["baseline_test"], first["work"]) == ("failed", "waiting")
+    server.sh("touch fixed")
+    server.ok("update_task_plan", plan_id=plan, complete=["work"])
+    second = statuses(execute(server, plan))
+    assert (second["test"], second["lint"]) == ("done", "failed")
+    server.sh("mv fixed tidy")
+    assert statuses(execute(server, plan))["test"] == "failed"
+
+
+def test_a_new_check_does_not_repeat_edits_and_names_what_is_shadowed(site, server):
+    site.write("file", "old")
+    plan = create(server, {"id": "a", "edits": [{"path": "file", "old_text": "old",
+                                                 "new_text": "new"}]})
+    execute(server, plan)
+    site.write("file", "the user's")
+    server.ok("update_task_plan", plan_id=plan, tasks=[{"id": "a", "check": "grep new file"}])
+    checked = task(execute(server, plan), "a")
+    assert (checked["status"], checked["shadowed"]) == ("done", ["file"])
+
+
+def test_a_monorepo_with_no_test_script_is_not_tested_by_running_nothing(site, server):
+    site.write("package.json", '{"workspaces": ["p/*"], "devDependencies": {"jest": "29"}}')
+    site.write("p/a/package.json", '{"name": "a"}')
+    assert server.ok("analyze_codebase")["analysis"]["commands"]["test"].endswith(" jest")
 
 
 def test_a_refused_update_changes_nothing(server):
@@ -197,8 +229,13 @@ def test_it_resumes_after_a_kill(site, server, victim):
         site.kill_daemon()
         assert "execute the plan again" in server.outcome(call)["error"]["hint"]
     wait_until(lambda: server.ok("update_task_plan", plan_id=plan)["status"] == "interrupted")
-    assert execute(server, plan)["status"] == "completed"
+    server.ok("write_file", path="later", content="mine")
+    resumed = execute(server, plan)
+    assert resumed["status"] == "completed"
     assert server.sh("cat log") == "a\nb\n" and not sleepers(seconds)
+    assert "later, log" in resumed["warnings"][0] and f"{plan}-undone-1" in resumed["warnings"][0]
+    server.ok("manage_snapshot", action="restore", name=f"{plan}-undone-1")
+    assert server.sh("cat later") == "mine"
 
 
 @pytest.mark.parametrize("way", ["notification", "update", "job"])
@@ -211,6 +248,8 @@ def test_cancelling_rolls_the_task_back(site, server, way):
     elif way == "update":
         server.ok("update_task_plan", plan_id=plan, cancel=True)
     else:
+        assert plan in str(server.ok("manage_job", action="list"))
+        assert plan in execute(server, create(server, {"command": "true"}))["error"]["message"]
         assert server.ok("manage_job", action="output", job_id=plan)["status"] == "running"
         server.ok("manage_job", action="stop", job_id=plan)
     wait_until(lambda: server.ok("update_task_plan", plan_id=plan)["status"] == "cancelled")
@@ -251,7 +290,8 @@ def test_a_plan_from_a_laxer_server_needs_approval_too(site, server):
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-@pytest.mark.parametrize("answer, status", [(YES, "completed"), ({"action": "decline"}, "rejected")])
+@pytest.mark.parametrize("answer, status", [(YES, "completed"), ({"action": "decline"}, "rejected"),
+                                            ({"action": "cancel"}, "awaiting_approval")])
 @pytest.mark.only_user
 def test_approval_by_elicitation(site, client, answer, status):
     server = OfficialClient(site, client, "--require-approval", answer=answer)

@@ -123,7 +123,8 @@ void add_workspace_commands(Commands& commands) {
 
   add("list", "List the workspaces", list_workspaces).flag("--json", options.json, "Print JSON");
 
-  CommandLine& removing = add("rm", "Remove workspaces, with their changes and snapshots", remove_workspaces);
+  CommandLine& removing =
+      add("rm", "Remove workspaces, with their changes and snapshots", remove_workspaces);
   removing.required("ID", options.workspace, "A workspace");
   removing.values("ID", "", options.more_workspaces, "More of them");
 

@@ -40,8 +40,7 @@ OrderedJson rule_without_names(const SyscallRule& rule) {
 
 std::set<std::string> rule_texts(const std::vector<HostRule>& rules) {
   std::set<std::string> texts;
-  for (const HostRule& rule : rules)
-    texts.insert(rule.text());
+  for (const HostRule& rule : rules) texts.insert(rule.text());
   return texts;
 }
 

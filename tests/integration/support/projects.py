@@ -34,7 +34,9 @@ def java():
             "package calc;\nclass Calc { static int add(int a, int b) { return a + b; } }\n",
         "src/test/java/calc/CalcTest.java": """package calc;
             public class CalcTest {
-              @org.junit.Test public void adds() { org.junit.Assert.assertEquals(5, Calc.add(2, 3)); }
+              @org.junit.Test public void adds() {
+                org.junit.Assert.assertEquals(5, Calc.add(2, 3));
+              }
             }"""})
 
 
@@ -42,7 +44,8 @@ def python():
     return Project("Python", "calc.py", "tests/test_calc.py::test_adds", {
         "pyproject.toml": '[project]\nname = "calc"\nversion = "1"\n[tool.pytest.ini_options]\n',
         "calc.py": "def add(a, b):\n    return a + b\n",
-        "tests/test_calc.py": "import calc\n\n\ndef test_adds():\n    assert calc.add(2, 3) == 5\n"})
+        "tests/test_calc.py":
+            "import calc\n\n\ndef test_adds():\n    assert calc.add(2, 3) == 5\n"})
 
 
 def node():

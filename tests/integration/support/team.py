@@ -87,8 +87,8 @@ class Member(ToolCalls):
             f"{name}: {value}\r\n" for name, value in fields.items()) + "\r\n" + body).encode())
         return connection
 
-    def open_session(self, **capabilities):
+    def open_session(self, version="2025-11-25", **capabilities):
         """The header of a new session of the older era."""
         response = self.post({"id": 0, "method": "initialize", "params": {
-            "protocolVersion": "2025-11-25", "capabilities": capabilities}})
+            "protocolVersion": version, "capabilities": capabilities}})
         return {"Mcp-Session-Id": response.headers["Mcp-Session-Id"]}

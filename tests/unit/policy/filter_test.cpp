@@ -90,9 +90,10 @@ TEST(FilterDeathTest, TheFrontCanNeitherConnectNorExecute) {
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     must(confine_with_profile("front", builtin_front_profile()));
     for (const long call : {SYS_socket, SYS_connect, SYS_execve, SYS_execveat, SYS_openat}) {
-      if (syscall(call, -1, 0, 0, 0, 0) >= 0 || errno != EPERM) _exit(1);
+      if (syscall(call, -1, 0, 0, 0, 0) >= 0 || errno != EPERM) syscall(SYS_exit_group, 1);
     }
-    _exit(0);
+    // Not _exit, before which ASan makes a call that the filter denies.
+    syscall(SYS_exit_group, 0);
   };
   EXPECT_EXIT(probe(), testing::ExitedWithCode(0), "");
 }
