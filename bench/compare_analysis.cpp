@@ -94,7 +94,7 @@ void compare_on(const Scene& scene, const std::string& tree) {
 
 }  // namespace sandboxd::bench
 
-int main(int count, char** arguments) {
+int main(int count, char** arguments) try {
   using namespace sandboxd::bench;
   // The scene changes the current folder.
   Words trees;
@@ -103,4 +103,6 @@ int main(int count, char** arguments) {
   if (trees.empty()) trees.emplace_back("/usr/include");
   const Scene scene(count > 1 ? arguments[1] : "build");
   for (const std::string& tree : trees) compare_on(scene, tree);
+} catch (const std::exception& error) {
+  sandboxd::bench::give_up(error.what());
 }

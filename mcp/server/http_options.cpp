@@ -67,10 +67,11 @@ std::string host_to_tell(const Address& address) {
 Result<> HttpSite::check_host_and_origin(const HttpHeaders& headers) const {
   const auto asked = parse_origin(cat(tls ? "https://" : "http://", headers.get("host")));
   // A rebinding attack needs a name of its own, and an address is none.
-  if (!asked || !asked->credentials.empty() ||
-      !(asked->host == "localhost" || Address::parse(asked->host) ||
-        (tls && tls->covers(asked->host)) ||
-        std::ranges::count(origins, asked->host, &Url::host) > 0)) {
+  const auto is_ours = [&](const std::string& host) {
+    return host == "localhost" || Address::parse(host) || (tls && tls->covers(host)) ||
+           std::ranges::count(origins, host, &Url::host) > 0;
+  };
+  if (!asked || !asked->credentials.empty() || !is_ours(asked->host)) {
     return fail(ErrorKind::security, "the Host header does not name this server",
                 "its operator can add a name with --public-url");
   }

@@ -109,7 +109,7 @@ Result<std::shared_ptr<Tenant>> Tenants::find_or_make(const std::optional<KeyInf
   };
   const auto links = std::make_shared<Links>(
       connect, DaemonLink::Sharing{"http", key ? key->prefix() : ""}, offer_.python);
-  const auto tenant = std::make_shared<Tenant>(key, links, TRY(offer_.server_for(links, options)));
+  auto tenant = std::make_shared<Tenant>(key, links, TRY(offer_.server_for(links, options)));
   tenants_[name] = tenant;
   *itself = tenant;
   return tenant;

@@ -105,7 +105,7 @@ Result<> forward(HttpExchange& exchange, DaemonLink& link, const std::string& jo
   if (wait_for_any(events, deadline) && events[0].revents == 0)
     return fail(ErrorKind::disconnected, "the client has gone");
   HttpResponse head{.status = 100};
-  while (head.status < 200 && !(head.status == 101 && may_switch))
+  while (head.status < 200 && (head.status != 101 || !may_switch))
     head = TRY(app.read_response_head(deadline));
   const bool switched = head.status == 101;
   if (!switched) close_after(head.headers);

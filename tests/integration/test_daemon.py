@@ -102,7 +102,8 @@ def test_status_shows_a_run_and_stop_ends_it(site):
 def test_a_daemon_of_another_version_is_named(site):
     site.mkdir(site.socket.parent)
     fake = site.spawn("python3", "-uc", f"""
-import socket, time
+import fcntl, socket, time
+fcntl.lockf(lock := open("{site.state}/daemon.lock", "w"), fcntl.LOCK_EX)
 listener = socket.socket(socket.AF_UNIX); listener.bind("{site.socket}"); listener.listen()
 print("listening")
 client = listener.accept()[0]; client.sendall({message("Whatever", version="9.9.9")})

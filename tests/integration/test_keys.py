@@ -58,7 +58,8 @@ TOOLS = {
     "cleanup_workspace": ("developer", HERE),
 }
 # These may fail for want of a package, a network or an animation.
-NEED_MORE = {"install_package", "create_manim_animation", "cleanup_manim_animation"}
+NEED_MORE = {"install_package", "create_manim_animation", "cleanup_manim_animation",
+             "export_web_app"}
 ROLES = ["viewer", "developer", "admin"]
 ABSENT = {"WORKSPACE": "ws-00000000", "ARTIFACT": "art-00000000", "JOB": "job-00000000",
           "PLAN": "plan-00000000"}

@@ -19,7 +19,7 @@ struct KeyOptions {
 };
 
 Result<KeyInfo> key_from(const KeyOptions& options) {
-  const auto role = std::ranges::find(kRoleNames, options.role.value_or(""));
+  const auto* const role = std::ranges::find(kRoleNames, options.role.value_or(""));
   if (role == kRoleNames.end()) {
     return invalid(
         options.role ? cat("there is no role '", *options.role, "'") : "--role is missing",
