@@ -33,7 +33,7 @@ def live(scene: Scene, count: int) -> str:
 def holdings(scene: Scene, daemon: int) -> dict[str, int]:
     everyone = descendants(os.getpid())
     return {"descriptors": len(os.listdir(f"/proc/{daemon}/fd")),
-            "threads": sum(figure(pid, "Threads") for pid in everyone),
+            "threads": sum(figure(pid, "Threads") for pid in [daemon, *descendants(daemon)]),
             "mounts": proc_text(daemon, "mountinfo").count("\n"),
             "processes": len(everyone),
             "files": sum(len(files) + len(folders) for _, folders, files in os.walk(scene.state))}
@@ -59,11 +59,15 @@ def churn(scene: Scene, count: int) -> str:
                                             (daemon, client.server.pid))
 
     with McpClient(scene) as client:
+        # A workspace gets its watchdog's threads with the first command that lasts.
+        client.sh("sleep 0.2")
         before, memory_before = go_through(count // 5)
         _, memory = go_through(count)
         eventually(lambda: all(now <= before[name]
                                for name, now in holdings(scene, daemon).items()),
                    lambda: f"{before} has grown to {holdings(scene, daemon)}")
+        # The server adds a thread when a call arrives before the last one's thread is free.
+        require(figure(client.server.pid, "Threads") < 10, "the server's threads have piled up")
     # SQLite's cache fills up to 2 MB, and the allocator keeps some.
     require(memory - memory_before < 4096, f"memory has grown from {memory_before} to {memory} kB")
     return (f"{count} runs left {', '.join(before)} as they were; memory went from "

@@ -44,20 +44,23 @@ void shut_down(Daemon& daemon) {
 }
 
 Result<> run_daemon(bool detach) {
-  Fd activated = TRY(take_activated_socket());
+  const Locations locations = TRY(Locations::from_environment());
+  Fd activated = TRY(take_activated_socket(locations));
   if (detach) {
     const pid_t child = fork();
     TRY(check(child, "fork"));
     if (child > 0) _exit(0);
     setsid();
   }
-  const Locations locations = TRY(Locations::from_environment());
   TRY(reset_process_state());
   const Config config = TRY(load_config(locations.config_file()));
-  const std::optional<Fd> lock = TRY(become_the_daemon(locations, static_cast<bool>(activated)));
+  const std::optional<DaemonLocks> lock =
+      TRY(become_the_daemon(locations, static_cast<bool>(activated)));
   if (!lock && detach) return {};
   if (!lock)
-    return fail(ErrorKind::conflict, "the daemon is running already", "see sandbox-ctl status");
+    return fail(ErrorKind::conflict, "the daemon is running already",
+                "see sandbox-ctl status; if systemd has its socket, run systemctl --user stop "
+                "sandboxd.socket");
 
   TRY(WorkspaceStore::check_format(locations.state_folder));
   const bool debug = environment_value("SANDBOX_MCP_DEBUG") == "1";

@@ -10,7 +10,6 @@
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "daemon/log.h"
-#include "wire/daemon_lock.h"
 #include "wire/daemon_socket.h"
 
 namespace sandboxd {
@@ -62,21 +61,24 @@ Result<> reset_process_state() {
   return check(chdir("/"), "leave the current folder");
 }
 
-Result<Fd> take_activated_socket() {
+Result<Fd> take_activated_socket(const Locations& locations) {
   const int count = sd_listen_fds(1);
   if (count == 0) return Fd();
-  if (count != 1 || sd_is_socket(SD_LISTEN_FDS_START, AF_UNIX, SOCK_STREAM, 1) != 1)
-    return invalid("systemd must pass one listening unix socket",
-                   "use the sandboxd.socket that is shipped");
+  // Only that place is hidden from sandboxes.
+  const std::string path = join_path(locations.socket_folders.front(), kSocketName);
+  if (count != 1 || sd_is_socket_unix(SD_LISTEN_FDS_START, SOCK_STREAM, 1, path.c_str(), 0) != 1)
+    return invalid("systemd must pass one socket, which listens at " + path,
+                   "use the sandboxd.socket that is shipped, with no SANDBOX_HOME");
   TRY(set_nonblocking(SD_LISTEN_FDS_START));
   return Fd(SD_LISTEN_FDS_START);
 }
 
-Result<std::optional<Fd>> become_the_daemon(const Locations& locations, bool activated) {
+Result<std::optional<DaemonLocks>> become_the_daemon(const Locations& locations, bool activated) {
   // The holder may be on its way out.
   for (const auto deadline = Clock::now() + std::chrono::seconds(30);;) {
-    if (auto lock = TRY(try_daemon_lock(locations))) return lock;
+    // First, since systemd listens while no daemon has the locks.
     if (!activated && connect_to_running_daemon(locations)) return std::nullopt;
+    if (auto locks = TRY(try_daemon_locks(locations))) return locks;
     if (Clock::now() > deadline) {
       return fail(ErrorKind::conflict,
                   "another daemon holds " + locations.state_folder + " and does not answer",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/host.h"
+#include "wire/daemon_lock.h"
 
 namespace sandboxd {
 
@@ -9,10 +10,10 @@ namespace sandboxd {
 Result<> reset_process_state();
 
 // The listener that systemd has passed, if it has.
-Result<Fd> take_activated_socket();
+Result<Fd> take_activated_socket(const Locations& locations);
 
-// The lock that makes this the one daemon of its state folder. Nothing, if another is serving.
-Result<std::optional<Fd>> become_the_daemon(const Locations& locations, bool activated);
+// The locks that make this the one daemon. Nothing, if another is serving.
+Result<std::optional<DaemonLocks>> become_the_daemon(const Locations& locations, bool activated);
 
 // Looks the host over. Call it before any thread starts.
 Result<std::unique_ptr<Host>> make_host(Config config, Locations locations);

@@ -80,12 +80,14 @@ std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& 
   if (changes && changes->commits > 0) parts.push_back(count_of(changes->commits, "commit"));
   if (changes && changes->ignored_files > 0)
     parts.push_back(count_of(changes->ignored_files, "ignored file"));
+  std::string kept = cat("kept ", parts.empty() ? "the changes" : join(parts, ", "), " for ",
+                         format_duration(record.lifetime.value_or(kLifetimeOfRun)),
+                         "; go on with sandbox-run --continue");
+  // Only the image's system has changed, and that cannot be applied.
+  if (changes && changes->empty()) return kept;
   const std::string next =
       record.source.empty() ? cat("cp ", record.id, ":PATH DEST") : "apply " + record.id;
-  return cat("kept ", parts.empty() ? "the changes" : join(parts, ", "), " for ",
-             format_duration(record.lifetime.value_or(kLifetimeOfRun)),
-             "; go on with sandbox-run --continue, or use sandbox-ctl diff ", record.id,
-             " and sandbox-ctl ", next);
+  return cat(kept, ", or use sandbox-ctl diff ", record.id, " and sandbox-ctl ", next);
 }
 
 }  // namespace

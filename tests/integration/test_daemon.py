@@ -99,6 +99,38 @@ def test_status_shows_a_run_and_stop_ends_it(site):
     assert not daemons(site)
 
 
+def activator(site, path):
+    """As systemd does, it listens, and starts the daemon for the first client."""
+    site.mkdir(path.parent)
+    process = site.spawn("systemd-socket-activate", "-E", "HOME", "-E", "SANDBOX_HOME", "-l", path,
+                         site.programs / "sandboxd")
+    assert "Listening" in process.stderr.readline()
+    return process
+
+
+def test_an_activated_socket_outlasts_the_daemon_and_one_started_by_hand(site):
+    daemon = activator(site, site.socket)
+    refused(site.host(site.programs / "sandboxd"), "sandboxd.socket")
+    assert ok(site.run("echo", "ran")) == "ran\n" and site.daemon_pid() == daemon.pid
+    ok(site.ctl("stop"))
+    assert daemon.wait(PATIENCE) == 0 and site.socket.exists()
+
+
+def test_an_activated_socket_in_another_place_is_refused(site):
+    """Guard 6."""
+    daemon = activator(site, site.top / "other/state/run/daemon.sock")
+    assert site.run("true", env={"SANDBOX_HOME": str(site.top / "other")}).returncode == 125
+    assert daemon.wait(PATIENCE) == 125 and str(site.socket) in daemon.stderr.read()
+
+
+def test_stop_finds_the_daemon_of_a_socket_that_another_state_folder_shares(site):
+    ok(site.run("true"))
+    other = site.mkdir(site.top / "other/state")
+    (other / "run").symlink_to(site.socket.parent)
+    ok(site.ctl("stop", env={"SANDBOX_HOME": str(other.parent)}))
+    assert not daemons(site)
+
+
 def test_a_daemon_of_another_version_is_named(site):
     site.mkdir(site.socket.parent)
     fake = site.spawn("python3", "-uc", f"""

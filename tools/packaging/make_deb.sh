@@ -26,16 +26,20 @@ cat >"$root/DEBIAN/postinst" <<'END'
 #!/bin/sh
 set -e
 if [ "$1" = configure ] && [ -e /etc/apparmor.d/abi/4.0 ]; then
-  ln -sf /usr/share/sandboxd/apparmor/sandboxd /etc/apparmor.d/sandboxd
+  [ -e /etc/apparmor.d/sandboxd ] ||
+    ln -sf /usr/share/sandboxd/apparmor/sandboxd /etc/apparmor.d/sandboxd
   if aa-enabled --quiet 2>/dev/null; then apparmor_parser --replace /etc/apparmor.d/sandboxd; fi
 fi
 END
-cat >"$root/DEBIAN/postrm" <<'END'
+cat >"$root/DEBIAN/prerm" <<'END'
 #!/bin/sh
 set -e
-if [ "$1" = remove ] && [ -L /etc/apparmor.d/sandboxd ]; then rm /etc/apparmor.d/sandboxd; fi
+if [ "$1" = remove ] && [ -L /etc/apparmor.d/sandboxd ]; then
+  if aa-enabled --quiet 2>/dev/null; then apparmor_parser --remove /etc/apparmor.d/sandboxd || true; fi
+  rm /etc/apparmor.d/sandboxd
+fi
 END
-chmod 755 "$root/DEBIAN/postinst" "$root/DEBIAN/postrm"
+chmod 755 "$root/DEBIAN/postinst" "$root/DEBIAN/prerm"
 
 cd "$work"
 printf 'Source: sandboxd\n\nPackage: sandboxd\nArchitecture: any\n' >debian/control
