@@ -113,7 +113,9 @@ bool handed_to_this_user(const std::string& path) {
 Result<CgroupTree> claim_from_systemd() {
   const std::string own = own_cgroup();
   const bool alone = words_of(own + "/cgroup.procs") == std::set{cat(getpid())};
-  if (alone && marked_as_delegated(own)) return claim_beneath(own);
+  // A user's systemd may not set the mark, but our own unit says Delegate=yes.
+  if (alone && (marked_as_delegated(own) || name_of(own) == "sandboxd.service"))
+    return claim_beneath(own);
   const std::string unit = cat(kPrefix, getpid(), ".scope");
   TRY(request_delegated_scope(unit));
   for (const auto deadline = Clock::now() + std::chrono::seconds(10);
