@@ -68,7 +68,7 @@ struct ScriptRunner {
 Result<Attempt> attempt_task(const Fd& connection, const std::string& workspace_id,
                              const Task& task, const Waiting& waiting) {
   const TaskSpec& spec = task.spec;
-  Attempt attempt;
+  Attempt attempt{.outcome = task.outcome};
   const Clock::time_point start = Clock::now();
   const ScriptRunner scripts{connection, workspace_id, waiting, start + spec.timeout, attempt};
   auto passed = task.edits_made ? Result<>() : make_edits(connection, workspace_id, spec.edits);

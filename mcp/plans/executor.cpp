@@ -15,6 +15,11 @@ constexpr std::chrono::seconds kFirstBackOff{1};
 constexpr std::chrono::seconds kLongestBackOff{30};
 constexpr std::size_t kMostFilesKept = 50;
 
+Result<Changes> changes_since(HeldPlan& held, const std::string& snapshot) {
+  return call<Changes>(held.connection(),
+                       ChangesRequest{.workspace_id = held.plan().workspace_id, .since = snapshot});
+}
+
 // The snapshot from before one task.
 class Checkpoint {
  public:
@@ -33,11 +38,6 @@ class Checkpoint {
     TRY(act(SnapshotAction::remove, name_));
     TRY(act(SnapshotAction::create, name_));
     return {};
-  }
-
-  [[nodiscard]] Result<Changes> changes_since() const {
-    return call<Changes>(connection_,
-                         ChangesRequest{.workspace_id = plan_.workspace_id, .since = name_});
   }
 
   // The caller may have written files meanwhile, so what is undone is kept. Gives a note of that.
@@ -90,10 +90,9 @@ class Executor {
       : held_(held), plan_(held.plan()), waiting_(waiting) {}
 
   Result<> run() {
-    // Between two executions the caller is expected to change files, unless the first was cut
-    // short.
-    if (!plan_.executing && !plan_.cancelled) reopen_closing_checks();
     TRY(roll_back_interrupted(held_));
+    if (!resumes_on_the_same_files()) reopen_closing_checks();
+    plan_.stopped_at.clear();
     plan_.executing = true;
     TRY(held_.save({{.summary = cat("executing edition ", plan_.edition)}}));
     while (Task* task = cancelled() ? nullptr : next_task()) {
@@ -114,12 +113,17 @@ class Executor {
                              plan_.tasks.size(), " done): ", what));
   }
 
+  [[nodiscard]] bool resumes_on_the_same_files() const {
+    if (plan_.stopped_at.empty()) return false;
+    const auto changes = changes_since(held_, plan_.stopped_at);
+    return changes && changes->count == 0;
+  }
+
   void reopen_closing_checks() {
-    for (Task& task : plan_.tasks) {
-      if (!task.is_closing_check || task.state != TaskState::done) continue;
-      task.state = TaskState::pending;
-      tried_.erase(task.spec.id);
+    for (const Task& task : plan_.tasks) {
+      if (task.is_closing_check && task.state == TaskState::done) tried_.erase(task.spec.id);
     }
+    plan_.reopen_closing_checks();
   }
 
   // One that failed earlier comes last, since another may have been added to mend it.
@@ -160,10 +164,8 @@ class Executor {
                              [&](const std::string& text) { tell(task, text); }};
     Attempt attempt = TRY(attempt_task(held_.connection(), plan_.workspace_id, task, forwarding));
     Outcome& outcome = task.outcome = std::move(attempt.outcome);
-    outcome.attempts = number;
-    outcome.snapshot = checkpoint.name();
     if (outcome.error) stop_leftovers(attempt.job_ids);
-    const Changes changes = TRY(checkpoint.changes_since());
+    const Changes changes = TRY(changes_since(held_, checkpoint.name()));
     outcome.files_changed_count = changes.count;
     outcome.files_changed = first_paths(changes);
 
@@ -173,6 +175,7 @@ class Executor {
       task.note = TRY(checkpoint.roll_back(changes));
       task.state = cancelled() ? TaskState::pending : TaskState::failed;
       ending = task.state == TaskState::pending ? "was cancelled" : "failed";
+      if (task.state == TaskState::pending) plan_.stopped_at = checkpoint.name();
     }
     if (!outcome.error) task.edits_made = true;
     if (!outcome.error && !task.is_closing_check && changes.count > 0) reopen_closing_checks();
@@ -202,7 +205,7 @@ Result<> roll_back_interrupted(HeldPlan& held) {
   // This is refused while another plan runs in the workspace.
   TRY(held.save());
   const Checkpoint checkpoint(held, *task);
-  const auto changes = checkpoint.changes_since();
+  const auto changes = changes_since(held, checkpoint.name());
   if (!changes && changes.error().kind != ErrorKind::not_found) return fail(changes.error());
   plan.warning = cat("task ", task->spec.id, " was interrupted, and ",
                      changes ? TRY(checkpoint.roll_back(*changes))
@@ -214,6 +217,7 @@ Result<> roll_back_interrupted(HeldPlan& held) {
         "; whoever wrote them, these are as they were before the task: " + join(paths, ", ");
   task->state = TaskState::pending;
   task->outcome = {};
+  plan.stopped_at = checkpoint.name();
   return held.save({{.summary = plan.warning, .success = false}});
 }
 

@@ -5,14 +5,13 @@
 
 #include "base/names.h"
 #include "wire/codec.h"
+#include "wire/command.h"
 
 namespace sandboxd::plans {
 namespace {
 
 // With the plan's id and an ending, it must make a snapshot's name.
 constexpr std::size_t kLongestTaskId = 40;
-// The kernel's limit on one argument.
-constexpr std::size_t kLongestScript = (128 * kKiB) - 1;
 // With its tasks' output, it must fit in a message.
 constexpr std::size_t kLargestPlan = kMiB;
 
@@ -26,7 +25,7 @@ Result<> validate_task(const Plan& plan, const TaskSpec& spec) {
                    "give a command to run, or describe the work that you will do yourself");
   }
   for (const std::string* script : {&spec.command, &spec.check}) {
-    if (script->size() > kLongestScript)
+    if (script->size() > kLongestArgument)
       return invalid("a command is longer than 128K", "write it to a file with an edit");
     if (script->contains('\0')) return invalid("a command cannot hold a NUL");
   }
@@ -83,6 +82,12 @@ bool Plan::is_finished() const { return std::ranges::all_of(tasks, is_settled); 
 bool Plan::is_ready(const Task& task) const {
   return std::ranges::all_of(task.spec.dependencies,
                              [&](const std::string& other) { return is_settled(*find(other)); });
+}
+
+void Plan::reopen_closing_checks() {
+  for (Task& task : tasks) {
+    if (task.is_closing_check && task.state == TaskState::done) task.state = TaskState::pending;
+  }
 }
 
 std::vector<std::string> Plan::dependants_of(std::vector<std::string> ids) const {

@@ -84,10 +84,13 @@ struct Plan {
   bool executing = false;
   bool cancelled = false;
   std::uint64_t rollbacks = 0;
+  // The snapshot to which the files went back when the last execution was cut short.
+  std::string stopped_at;
   // What the last execution had to undo before it could begin.
   std::string warning;
   RECORD(Plan, id, workspace_id, description, created, tasks, edition, needs_approval,
-         approved_edition, rejected_edition, rejection, executing, cancelled, rollbacks, warning)
+         approved_edition, rejected_edition, rejection, executing, cancelled, rollbacks, stopped_at,
+         warning)
 
   [[nodiscard]] const Task* find(std::string_view task_id) const;
   [[nodiscard]] Task* find(std::string_view task_id);
@@ -100,6 +103,7 @@ struct Plan {
   [[nodiscard]] bool is_finished() const;
   // All that it depends on is done or skipped.
   [[nodiscard]] bool is_ready(const Task& task) const;
+  void reopen_closing_checks();
   // The ids of the tasks that depend on one of these, however indirectly.
   [[nodiscard]] std::vector<std::string> dependants_of(std::vector<std::string> ids) const;
 };

@@ -52,6 +52,7 @@ Result<> hand_back(Plan& plan, Task& task) {
   if (task.state == TaskState::done) return {};
   reopen(plan, task);
   task.handed_back = true;
+  plan.reopen_closing_checks();
   if (task.spec.check.empty() && plan.is_ready(task)) task.state = TaskState::done;
   return {};
 }

@@ -193,7 +193,7 @@ void HttpEndpoint::stop() {
 
 bool HttpEndpoint::only_ends_work(HttpExchange& exchange) {
   const HttpRequest& request = exchange.request;
-  if (request.method == "DELETE") return true;
+  if (request.method != "POST") return request.method == "DELETE";
   const auto size = parse_number<std::size_t>(request.headers.get("content-length"));
   if (!size || *size > kKiB || !exchange.read_body(kKiB)) return false;
   const Json message = parse_json(request.body).value_or(Json());

@@ -81,6 +81,7 @@ struct Tool {
   bool read_only = false;
   // It can change or lose something outside the sandbox, or that a person wanted kept.
   bool destructive = false;
+  bool is_for_admins = false;
   std::function<Result<ToolResult>(Call&)> handler;
 };
 

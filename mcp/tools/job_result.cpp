@@ -12,7 +12,7 @@ void add_stream(Json& data, const std::string& name, const OutputExcerpt& excerp
                 bool has_handle) {
   std::string text = to_valid_utf8(excerpt.head);
   if (excerpt.omitted > 0) {
-    text += cat("\n[... ", excerpt.omitted, " bytes left out ...]\n");
+    text += gap_of(excerpt.omitted);
     data[name + "_omitted_bytes"] = excerpt.omitted;
   }
   data[name] = text + to_valid_utf8(excerpt.tail);

@@ -2,6 +2,7 @@ sources = files(
   'analysis_tool.cpp',
   'artifact_tools.cpp',
   'call_result.cpp',
+  'conventions.cpp',
   'daemon_link.cpp',
   'file_tools.cpp',
   'job_result.cpp',

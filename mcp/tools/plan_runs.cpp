@@ -153,7 +153,8 @@ Result<ToolResult> PlanRuns::cancel(const Call& call, const std::string& plan_id
   }
   const plans::SeenPlan seen = TRY(read(call, plan_id));
   if (!seen.is_running) return plan_result(seen);
-  return fail(ErrorKind::conflict, plan_id + " is being executed by another server",
+  return fail(ErrorKind::conflict,
+              plan_id + " is being executed by another server, or for another key",
               "cancel it there");
 }
 

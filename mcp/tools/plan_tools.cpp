@@ -31,6 +31,8 @@ Result<std::vector<TaskSpec>> specs_in(const Json& tasks, const Plan& plan) {
           std::ranges::count(specs, cat("task_", number), &TaskSpec::id) == 0)
         id = cat("task_", number);
     }
+    if (std::ranges::count(specs, id, &TaskSpec::id) > 0)
+      return invalid(cat("two tasks have the id '", id.substr(0, 64), "'"), "rename or merge them");
     const plans::Task* known = plan.find(id);
     TaskSpec& spec = specs.emplace_back(known != nullptr ? known->spec : TaskSpec{.id = id});
     spec.description = given.value("description", spec.description);

@@ -19,9 +19,13 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
                                   .tracks_files = given.value("track_artifacts", true)}});
 }
 
-Result<ToolResult> execute(const PythonLink& python, const Call& call, const ShareWebApp& share) {
+Result<ToolResult> execute(const PythonLink& python, const Call& call, const ToolOptions& options) {
   if (!call.arguments.contains("web_app_type")) return run_cell(python, call, "cells.execute");
-  ToolResult result = TRY(serve_code(python, call, call.arguments["web_app_type"], share));
+  if (!options.offers("web"))
+    return fail(ErrorKind::security, "this server offers no web apps",
+                "the user can add web to its --toolsets");
+  ToolResult result =
+      TRY(serve_code(python, call, call.arguments["web_app_type"], options.share_web_app));
   if (result.data.contains("url")) result.data["web_url"] = result.data["url"];
   return result;
 }
@@ -60,7 +64,7 @@ Result<ToolResult> start_repl(const PythonLink& python, const Call& call) {
   return result;
 }
 
-void add_cell_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share) {
+void add_cell_tools(Tools& tools, const PythonLink& python, const ToolOptions& options) {
   using enum ParameterType;
   const Parameter code{
       .name = "code", .description = "The Python to run.", .required = true, .aliases = {"script"}};
@@ -84,7 +88,7 @@ void add_cell_tools(Tools& tools, const PythonLink& python, const ShareWebApp& s
                       {"flask", "streamlit"}},
                      workspace_parameter()},
       .aliases = {"execute_python"},
-      .handler = [&python, share](Call& call) { return execute(python, call, share); },
+      .handler = [&python, options](Call& call) { return execute(python, call, options); },
   });
   tools.push_back({
       .name = "execute_with_artifacts",
@@ -113,9 +117,9 @@ void add_cell_tools(Tools& tools, const PythonLink& python, const ShareWebApp& s
 
 }  // namespace
 
-void add_python_tools(Tools& tools, const PythonLink& python, const ShareWebApp& share) {
+void add_python_tools(Tools& tools, const PythonLink& python, const ToolOptions& options) {
   using enum ParameterType;
-  add_cell_tools(tools, python, share);
+  add_cell_tools(tools, python, options);
   tools.push_back({
       .name = "get_execution_info",
       .toolset = "python",

@@ -72,7 +72,7 @@ std::optional<Error> want_of_consent(const Call& call, const ChangesRequest& req
                  "ask what they want changed"};
   std::string command = cat("sandbox-ctl apply ", request.workspace_id, " --digest ",
                             changes.digest, request.paths.empty() ? "" : " --");
-  for (const std::string& path : request.paths) command += " " + shell_word(path);
+  for (const std::string& path : request.paths) command += " " + word_to_paste(path);
   data["apply_command"] = command;
   return Error{ErrorKind::security,
                "only a person can apply changes, and this client cannot ask one",
@@ -142,6 +142,7 @@ void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options
                      "changed the same paths, nothing is written.",
       .parameters = {paths, workspace_parameter()},
       .destructive = true,
+      .is_for_admins = true,
       .handler = [&link,
                   options](Call& call) { return apply_changes(link, call, !options.allow_apply); },
   });

@@ -12,7 +12,10 @@ Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings&
   const Locations locations = TRY(Locations::from_environment());
   NarrowRequest ceiling{.caller = TRY(caller_with_policy(settings.policy, locations)),
                         .session = random_hex(8)};
-  for (const std::string& root : settings.roots) ceiling.roots.push_back(TRY(real_path(root)));
+  for (const std::string& root : settings.roots) {
+    ceiling.roots.push_back(TRY(real_path(root)));
+    TRY(Folder::open(ceiling.roots.back()));
+  }
   python::Settings python =
       TRY(python::make_settings(std::nullopt, TRY(load_config(locations.config_file())),
                                 {TRY(current_folder()), locations.home}, ceiling.caller));

@@ -23,8 +23,7 @@ Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
       .terminal = terminal};
   request.timeout = TRY(timeout_argument(arguments));
   if (!request.timeout && !background) request.timeout = kDefaultTimeout;
-  // The kernel's limit on one argument.
-  if (request.command.arguments.back().size() >= 128 * kKiB) {
+  if (request.command.arguments.back().size() > kLongestArgument) {
     return invalid("the command is longer than 128K", "send the long part as stdin");
   }
   request.workspace_id = TRY(link.workspace_of(call));
@@ -89,7 +88,8 @@ Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
   } else if (action == "input" || action == "signal") {
     wait = kGlance;
     request.action = action == "input" ? JobAction::input : JobAction::signal;
-    request.signal = TRY(signal_number(arguments.value("signal", "TERM")));
+    const std::string signal = action == "signal" ? arguments.value("signal", "") : "";
+    request.signal = TRY(signal_number(signal.empty() ? "TERM" : signal));
   } else {
     request.action = action == "wait" ? JobAction::wait : JobAction::stop;
   }

@@ -4,7 +4,7 @@
 namespace sandboxd::mcp {
 namespace {
 
-// With the time that it takes to prepare, this stays within kLongestWait.
+// It leaves a few seconds of kLongestWait for preparing.
 constexpr std::chrono::seconds kTimeToListen{40};
 
 Result<std::optional<std::uint16_t>> port_argument(const Json& arguments) {
@@ -63,7 +63,7 @@ Result<ToolResult> export_web_app(const PythonLink& python, const Call& call) {
   if (const std::string folder = text_member(result.data, "export_dir"); !folder.empty())
     result.data["copy_command"] =
         cat("sandbox-ctl cp ",
-            shell_word(cat(text_member(result.data, "workspace_id"), ':', folder)), " .");
+            word_to_paste(cat(text_member(result.data, "workspace_id"), ':', folder)), " .");
   return result;
 }
 

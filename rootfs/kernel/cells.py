@@ -65,7 +65,7 @@ class Interpreter:
                     self.display.add(value)
                 result["result"] = shorten(repr(value), LONGEST_RESULT)
         except BaseException as error:
-            self._server.exit_if_forked()
+            self._server.exit_if_forked(error)
             if not isinstance(error, SystemExit) or error.code not in (None, 0):
                 self.failures += 1
                 result["error"] = self._describe(error)

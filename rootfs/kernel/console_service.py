@@ -101,7 +101,10 @@ def _tied_to_console(call: Call) -> Iterator[None]:
     reader, writer = os.pipe()
 
     def watch() -> None:
-        if select.select([reader, call], [], [])[0] == [call]:
+        either = select.poll()
+        either.register(reader, select.POLLIN)
+        either.register(call, select.POLLIN)
+        if reader not in dict(either.poll()):
             os.killpg(0, signal.SIGINT)
 
     watcher = threading.Thread(target=watch, daemon=True)

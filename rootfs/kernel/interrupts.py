@@ -1,4 +1,4 @@
-"""SIGINT interrupts the user's code, and never the kernel's own bookkeeping."""
+"""SIGINT interrupts the work of a call, and never the loop that serves the calls."""
 
 from __future__ import annotations
 

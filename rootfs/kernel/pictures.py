@@ -33,10 +33,12 @@ def encode(image: Any, kind: str = "PNG") -> bytes:
     return file.getvalue()
 
 
-def _fits(content: bytes, mime_type: str) -> bool:
-    sides = (content[16:20], content[20:24]) if mime_type == "image/png" else ()
-    return (mime_type in SHOWN_TYPES and len(content) <= LARGEST_PICTURE
-            and all(int.from_bytes(side, "big") <= LONGEST_SIDE for side in sides))
+def _sides(content: bytes, mime_type: str) -> tuple[int, int]:
+    """A PNG's are read without Pillow, which takes long to import and may be missing."""
+    if mime_type == "image/png":
+        return int.from_bytes(content[16:20], "big"), int.from_bytes(content[20:24], "big")
+    sides: tuple[int, int] = import_module("PIL.Image").open(io.BytesIO(content)).size
+    return sides
 
 
 def _shrink(content: bytes) -> tuple[bytes, str]:
@@ -52,10 +54,11 @@ def _shrink(content: bytes) -> tuple[bytes, str]:
 
 def for_message(content: bytes, mime_type: str) -> Record | None:
     """None if it is too large, or of a type that clients do not show, and Pillow cannot help."""
-    if not _fits(content, mime_type):
-        try:
+    can_be_sent = mime_type in SHOWN_TYPES and len(content) <= LARGEST_PICTURE
+    try:
+        if not can_be_sent or max(_sides(content, mime_type)) > LONGEST_SIDE:
             content, mime_type = _shrink(content)
-        except Exception:
-            if len(content) > LARGEST_PICTURE or mime_type not in SHOWN_TYPES:
-                return None
+    except Exception:
+        if not can_be_sent:
+            return None
     return {"mime_type": mime_type, "data": base64.b64encode(content).decode()}

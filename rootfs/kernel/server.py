@@ -84,10 +84,20 @@ class Server:
                 leave_mark(RESUME_MARK)
             take_mark(UNSAVED_MARK)
 
-    def exit_if_forked(self) -> None:
+    def exit_if_forked(self, error: BaseException | None = None) -> None:
         """The child of an os.fork() ends with its cell, as it would with a script."""
-        if os.getpid() != self._pid:
-            os._exit(0)
+        if os.getpid() == self._pid:
+            return
+        status = error.code if isinstance(error, SystemExit) else error
+        try:
+            if isinstance(status, BaseException):
+                import_module("traceback").print_exception(type(error), error, status.__traceback__)
+            elif not isinstance(status, (int, type(None))):
+                print(status, file=sys.stderr)
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status & 255 if isinstance(status, int) else int(status is not None))
 
     def _next_caller(self) -> _socket.socket:
         if self.consoles is None:

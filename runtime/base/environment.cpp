@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/path.h"
 #include "base/text.h"
 
 namespace sandboxd {
@@ -28,6 +29,17 @@ Environment select_environment(const std::vector<std::string>& patterns) {
     if (std::ranges::any_of(patterns, matches)) selected.emplace(name, text.substr(equals + 1));
   }
   return selected;
+}
+
+std::vector<std::string> programs_on_path(std::string_view name) {
+  std::vector<std::string> found;
+  const std::string folders = environment_value("PATH");
+  for (const std::string_view folder : split(folders, ':')) {
+    std::string path = join_path(folder, name);
+    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0)
+      found.push_back(std::move(path));
+  }
+  return found;
 }
 
 std::vector<std::string> flatten(const Environment& environment) {

@@ -63,15 +63,26 @@ Result<> Folder::write_new(const std::string& path, std::string_view content, mo
 }
 
 Result<std::vector<std::string>> Folder::names() const {
-  TRY(check(lseek(get(), 0, SEEK_SET), "rewind a folder"));
   std::vector<std::string> found;
+  for (Entry& entry : TRY(entries())) found.push_back(std::move(entry.name));
+  return found;
+}
+
+std::vector<std::string> Folder::readable_names() const {
+  return names().value_or(std::vector<std::string>());
+}
+
+Result<std::vector<Folder::Entry>> Folder::entries() const {
+  TRY(check(lseek(get(), 0, SEEK_SET), "rewind a folder"));
+  std::vector<Entry> found;
   const std::span<char> buffer = chunk_buffer();
   while (const ssize_t size = getdents64(get(), buffer.data(), buffer.size())) {
     if (size < 0) return fail_errno("list a folder");
     for (ssize_t offset = 0; offset < size;) {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
       const std::string_view name = entry->d_name;
-      if (name != "." && name != "..") found.emplace_back(name);
+      if (name != "." && name != "..")
+        found.push_back({std::string(name), static_cast<mode_t>(DTTOIF(entry->d_type))});
       offset += entry->d_reclen;
     }
   }

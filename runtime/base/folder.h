@@ -47,8 +47,15 @@ class Folder {
   [[nodiscard]] Result<> write_new(const std::string& path, std::string_view content,
                                    mode_t mode) const;
   [[nodiscard]] Result<std::vector<std::string>> names() const;
-
+  // For a caller to whom a folder that cannot be read is as good as an empty one.
+  [[nodiscard]] std::vector<std::string> readable_names() const;
   [[nodiscard]] Result<std::vector<std::string>> sorted_names() const;
+  struct Entry {
+    std::string name;
+    // The S_IFMT part of its mode, or 0 where the file system does not say.
+    mode_t type = 0;
+  };
+  [[nodiscard]] Result<std::vector<Entry>> entries() const;
 
   // These take one name, not a path.
   [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;

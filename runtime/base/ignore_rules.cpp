@@ -68,6 +68,7 @@ void IgnoreRules::add(std::string_view folder, std::string_view lines) {
 }
 
 bool IgnoreRules::matches(std::string_view path, bool is_folder) const {
+  if (rules_.empty()) return false;
   const std::string name = name_of(path);
   for (const Rule& rule : std::views::reverse(rules_)) {
     if (rule.folders_only && !is_folder) continue;

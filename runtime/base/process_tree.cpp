@@ -8,7 +8,7 @@ std::vector<pid_t> children_of(pid_t parent) {
   std::vector<pid_t> children;
   const auto threads = Folder::open(cat("/proc/", parent, "/task"));
   if (!threads) return children;
-  for (const std::string& thread : threads->names().value_or(std::vector<std::string>{})) {
+  for (const std::string& thread : threads->readable_names()) {
     const std::string list = threads->read(thread + "/children").value_or("");
     for (const std::string_view word : split(list, ' ')) {
       if (const auto child = parse_number<pid_t>(word)) children.push_back(*child);

@@ -147,6 +147,19 @@ std::string suggest(std::string_view word, std::span<const std::string_view> can
   return fallback;
 }
 
+std::string gap_of(std::uint64_t bytes) { return cat("\n[... ", bytes, " bytes left out ...]\n"); }
+
+std::string shell_word(std::string_view text) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_./-").contains(letter);
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return word + "'";
+}
+
 std::string ends_of(std::string_view text, std::size_t most) {
   if (text.size() <= most) return std::string(text);
   const auto character_start = [&](std::size_t offset) {
@@ -159,8 +172,7 @@ std::string ends_of(std::string_view text, std::size_t most) {
   // What matters most is usually said last.
   const std::size_t head = character_start(most / 4);
   const std::size_t tail = character_start(text.size() - (most - (most / 4)));
-  return cat(text.substr(0, head), "\n[... ", tail - head, " bytes left out ...]\n",
-             text.substr(tail));
+  return cat(text.substr(0, head), gap_of(tail - head), text.substr(tail));
 }
 
 }  // namespace sandboxd

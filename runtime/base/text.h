@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -47,6 +48,10 @@ template <class Number>
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);
+// The line that stands for bytes that were left out.
+[[nodiscard]] std::string gap_of(std::uint64_t bytes);
+// Quoted for a POSIX shell, if it needs that.
+[[nodiscard]] std::string shell_word(std::string_view text);
 // The start and the end of a text that is longer than `most`, around a count of the rest.
 [[nodiscard]] std::string ends_of(std::string_view text, std::size_t most);
 // "1 file", "2 files".

@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t kBlock = 512;
 
 void measure(const Folder& folder, int depth, std::unordered_set<ino_t>& linked, TreeUsage& usage) {
-  for (const std::string& name : folder.names().value_or(std::vector<std::string>{})) {
+  for (const std::string& name : folder.readable_names()) {
     const auto status = folder.status(name);
     if (!status) {
       usage.incomplete |= errno == EACCES;

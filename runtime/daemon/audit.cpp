@@ -37,6 +37,10 @@ std::vector<Event> command_events(const std::string& command, const Report& repo
          .summary = cat("denied ", first_few(targets), " (see --allow-host) to: ", command),
          .success = false});
   }
+  if (!report.protected_paths.empty())
+    events.push_back({.type = "security",
+                      .summary = "wrote protected paths: " + first_few(report.protected_paths),
+                      .success = false});
   if (!denied.empty())
     events.push_back({.type = "security",
                       .summary = cat("denied ", first_few(denied), " to: ", command),

@@ -30,8 +30,7 @@ Result<Reply> handle(Connection& connection, CallRequest& request) {
   const Caller& caller = ceiling ? ceiling->caller : *request.caller;
   const auto workspace = TRY(daemon.workspaces.find(request.workspace_id, connection.access));
   if (!request.start && !workspace->running()) return ServiceAbsent{};
-  if (const auto most = caller.policy.limits.timeout)
-    request.timeout = std::min(request.timeout.value_or(*most), *most);
+  request.timeout = timeout_within(caller.policy.limits, request.timeout);
 
   // A person joins a workspace on the terms that it already runs on.
   auto sandbox = TRY(daemon.workspaces.enter(*workspace, caller, connection.access, !ceiling));

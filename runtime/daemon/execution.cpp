@@ -226,14 +226,7 @@ void Execution::finish() {
     report.warnings.emplace_back(
         "/tmp, home and shared memory were emptied; the project is unchanged");
   }
-  if (auto paths = sandbox_->spec().write_guard.new_paths(); !paths.empty()) {
-    paths.resize(std::min<std::size_t>(paths.size(), 20));
-    report.warnings.push_back(
-        cat("review these new files, which programs on the host may run: ", join(paths, ", ")));
-    host_.journal.record(kLocalOwner, {.type = "security",
-                                       .summary = "wrote protected paths: " + join(paths, ", "),
-                                       .success = false});
-  }
+  sandbox_->spec().write_guard.add_findings(report);
   if (seen_.failed() && !host_.inherited_limits.empty()) {
     report.warnings.push_back(cat("the daemon was started under ", host_.inherited_limits,
                                   ", which binds every command; sandbox-ctl stop ends it"));

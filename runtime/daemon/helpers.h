@@ -10,7 +10,7 @@
 
 namespace sandboxd {
 
-// The programs that read a workload's files and traffic for the daemon, which never does itself.
+// The programs that parse a workload's files and traffic for the daemon.
 
 // Whoever waits for a worker.
 struct Observer {

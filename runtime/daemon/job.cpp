@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/chunk.h"
-#include "workspace/store.h"
+#include "base/names.h"
 
 namespace sandboxd {
 namespace {

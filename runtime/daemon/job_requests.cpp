@@ -54,8 +54,7 @@ Result<StartedJob> start_job(Connection& connection, Workspace& workspace, ExecR
   if (request.publishes && connection.access.key)
     return fail(ErrorKind::security, "a key's ports are reached only through the server's proxy");
   const Caller& caller = connection.access.ceiling->caller;
-  if (const auto most = caller.policy.limits.timeout)
-    request.timeout = std::min(request.timeout.value_or(*most), *most);
+  request.timeout = timeout_within(caller.policy.limits, request.timeout);
 
   const auto sandbox = TRY(daemon.workspaces.enter(workspace, caller, connection.access));
   StartedJob started;
@@ -112,6 +111,11 @@ std::string text_of(const Command& command) {
 }
 
 }  // namespace
+
+std::optional<Millis> timeout_within(const Limits& ceiling, std::optional<Millis> wanted) {
+  if (!ceiling.timeout) return wanted;
+  return std::min(wanted.value_or(*ceiling.timeout), *ceiling.timeout);
+}
 
 Result<> drive_for_client(const Connection& connection, Job& job, Millis wait) {
   const auto tell = [&](std::string text) {

@@ -4,6 +4,8 @@
 
 namespace sandboxd {
 
+[[nodiscard]] std::optional<Millis> timeout_within(const Limits& ceiling,
+                                                   std::optional<Millis> wanted);
 // Returns when the job has ended, or after `wait`. A message from the client cancels the job.
 Result<> drive_for_client(const Connection& connection, Job& job, Millis wait);
 // The job's state. If there is more to come or to read, the job is kept under its handle.

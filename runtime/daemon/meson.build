@@ -31,6 +31,7 @@ sources = files(
   'server.cpp',
   'service.cpp',
   'service_call.cpp',
+  'stack.cpp',
   'startup.cpp',
   'tasks.cpp',
   'upstream.cpp',

@@ -28,7 +28,7 @@ std::unique_lock<std::mutex> PlanShelf::lock_and_load() {
   if (std::exchange(loaded_, true)) return lock;
   const auto folder = Folder::open(folder_);
   if (!folder) return lock;
-  for (std::string& name : folder->names().value_or(std::vector<std::string>{})) {
+  for (std::string& name : folder->readable_names()) {
     if (!name.ends_with(kPlanEnding)) continue;
     name.resize(name.size() - kPlanEnding.size());
     entries_[name].is_open = read_plan_file(path_of(name)).value_or(StoredPlan{}).is_open;

@@ -9,7 +9,7 @@ constexpr std::uint64_t kCrampedDisk = kMiB;
 
 }  // namespace
 
-std::shared_ptr<Workspace> longest_idle(const Quotas::Workspaces& workspaces) {
+bool stop_longest_idle(const Quotas::Workspaces& workspaces) {
   std::shared_ptr<Workspace> oldest;
   Clock::time_point oldest_use = kNever;
   for (const auto& workspace : workspaces) {
@@ -18,7 +18,8 @@ std::shared_ptr<Workspace> longest_idle(const Quotas::Workspaces& workspaces) {
       oldest_use = *since;
     }
   }
-  return oldest;
+  if (oldest) oldest->stop_if_unused_since(oldest_use);
+  return oldest != nullptr;
 }
 
 Quotas::Account& Quotas::account_of(const std::string& owner) {
@@ -59,15 +60,13 @@ Result<Quotas::Reservation> Quotas::reserve_memory(Workspace& workspace, std::ui
       if (!entering) stoppable.push_back(other);
     }
     if (promised <= limits.memory) break;
-    const std::shared_ptr<Workspace> idle = longest_idle(stoppable);
-    if (!idle) {
+    if (!stop_longest_idle(stoppable)) {
       return fail(ErrorKind::resource_limit,
                   cat("the key '", owner, "' may use ", format_size(limits.memory),
                       " of memory, each running workspace takes ", format_size(bytes),
                       " of that, and the others are busy"),
                   "wait for their jobs, or stop them");
     }
-    idle->stop();
   }
   auto share = std::make_shared<const std::uint64_t>(bytes);
   account.being_entered[workspace.id()] = share;

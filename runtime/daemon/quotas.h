@@ -42,7 +42,8 @@ class Quotas {
   std::map<std::string, Account> accounts_;
 };
 
-// Of those that run and that nothing uses, the one that was used longest ago. It may be null.
-[[nodiscard]] std::shared_ptr<Workspace> longest_idle(const Quotas::Workspaces& workspaces);
+// Of those that run and that nothing uses, stops the one that was used longest ago, unless it is
+// used at that moment. False if there is none.
+[[nodiscard]] bool stop_longest_idle(const Quotas::Workspaces& workspaces);
 
 }  // namespace sandboxd

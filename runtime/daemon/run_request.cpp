@@ -130,14 +130,13 @@ Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> p
   timer.finished("take a sandbox");
   Result<Report> report = run_in(connection, sandbox, request, std::move(pipes));
   timer.finished("run");
-  if (report && request.changes == ChangeMode::keep) {
-    if (const auto kept = keep_changes(daemon.host, daemon.workspaces, *sandbox, request, project,
-                                       started, *report);
-        !kept) {
-      report = fail(kept.error().while_doing("its changes could not be kept"));
-    }
-  }
-  auto sent = report ? connection.reply(*report) : fail(report.error());
+  const Result<> kept = report && request.changes == ChangeMode::keep
+                            ? in_context(keep_changes(daemon.host, daemon.workspaces, *sandbox,
+                                                      request, project, started, *report),
+                                         "its changes could not be kept")
+                            : Result<>();
+  auto sent =
+      report && kept ? connection.reply(*report) : fail(report ? kept.error() : report.error());
 
   daemon.pool.refill(sandbox->spec(), kClientExit);
   daemon.pool.retire(std::move(sandbox), kClientExit);

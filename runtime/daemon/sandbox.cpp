@@ -20,7 +20,8 @@
 namespace sandboxd {
 namespace {
 
-constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
+// Init makes the network's itself.
+constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
 constexpr std::chrono::seconds kSetupTimeout{60};
 constexpr const char* kIndexLayer = "/index";
 
@@ -65,7 +66,7 @@ Sandbox::Sandbox(Host& host, SandboxSpec spec)
     : host_(host),
       spec_(std::move(spec)),
       number_(host.next_sandbox++),
-
+      shown_edition_(spec_.survey ? spec_.survey->edition() : std::nullopt),
       warnings_(spec_.view.warnings) {}
 
 Sandbox::~Sandbox() {
@@ -249,8 +250,10 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
       TRY(in_context(receive<InitReply>(init_->control(), Clock::now() + kSetupTimeout), "init"));
   const auto ready = expect<SandboxReady>(std::move(reply.message));
   if (!ready) {
-    return ready.error().error_number == EPERM ? namespace_failure(ready.error())
-                                               : fail(ready.error());
+    const Error& error = ready.error();
+    return error.error_number == EPERM || error.message.contains("network namespace")
+               ? namespace_failure(error)
+               : fail(error);
   }
   if (reply.descriptors.size() < std::size_t{3} + ready->sockets)
     return invalid("init sent too few descriptors");
@@ -330,19 +333,25 @@ Result<> Sandbox::refresh(const SandboxSpec& planned) {
   if (had_stand_ins || !spec_.stand_ins.empty()) TRY(copy_stand_ins());
   const bool has_new_index =
       planned.index && planned.index != spec_.index && path_exists(scratch_ + kIndexLayer);
-  // Nothing beneath a clone changes, and after a remount each file has to be looked up again.
-  if (spec_.view.project().source.empty() && !had_stand_ins && spec_.stand_ins.empty() &&
-      !has_new_index)
-    return {};
   if (has_new_index) {
     TRY(planned.index->put_in(scratch_ + kIndexLayer, host_.identity));
     spec_.index = planned.index;
   }
-  // A remount drops an overlay's cached view of its layers.
-  for (const Fd& overlay : kept_overlays_) {
-    TRY(check(fsconfig(overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
+  const bool is_live = !spec_.view.project().source.empty();
+  const auto edition = planned.survey ? planned.survey->edition() : std::nullopt;
+  const bool source_changed = is_live && (!edition || edition != shown_edition_);
+  const bool project_changed = source_changed || had_stand_ins || !spec_.stand_ins.empty();
+  // A remount drops an overlay's cached view of its layers, so that each file has to be looked up
+  // again. Init sent the overlays in the order of their mounts.
+  auto overlay = kept_overlays_.begin();
+  for (const Mount& mount : spec_.view.mounts) {
+    if (!mount.is_refreshable() || overlay == kept_overlays_.end()) continue;
+    const int handle = (overlay++)->get();
+    if (mount.is_project ? !project_changed : !is_live && !has_new_index) continue;
+    TRY(check(fsconfig(handle, FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
               "refresh the workspace"));
   }
+  shown_edition_ = edition;
   return {};
 }
 

@@ -69,6 +69,8 @@ class Sandbox {
   void release_layers();
   // Makes the host's latest edits of the source show. `planned` is what a new sandbox would get.
   Result<> refresh(const SandboxSpec& planned);
+  // The project's upper layer has been changed from outside, which the next refresh must show.
+  void note_changed_layers() { shown_edition_.reset(); }
 
   struct Resume {
     void operator()(Sandbox* sandbox) const;
@@ -101,6 +103,8 @@ class Sandbox {
   std::optional<Cgroup> cgroup_;
   std::optional<InitProcess> init_;
   std::vector<Fd> kept_overlays_;
+  // Of the source, when the project was last mounted. Its workspace's lock covers it.
+  std::optional<std::uint64_t> shown_edition_;
   // It has the mount points.
   TreeUsage system_at_start_;
   std::atomic<std::shared_ptr<const std::string>> stop_reason_ =

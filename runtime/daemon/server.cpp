@@ -83,8 +83,11 @@ class Server {
   void keep_house() {
     Host& host = daemon_.host;
     daemon_.pool.drop_unused_since(Clock::now() - kPoolLifetime);
-    if (host.background.backlog() == 0)
-      host.background.post([&table = daemon_.workspaces] { table.keep_house(); });
+    if (housekeeping_.expired()) {
+      const auto turn = std::make_shared<bool>();
+      housekeeping_ = turn;
+      host.background.post([&table = daemon_.workspaces, turn] { table.keep_house(); });
+    }
     if (host.threads.running() > 0 || daemon_.workspaces.running() > 0) {
       last_active_ = Clock::now();
     } else if (Clock::now() - last_active_ >= host.config.idle_timeout) {
@@ -115,6 +118,8 @@ class Server {
   uv_poll_t signal_watch_{};
   uv_poll_t client_watch_{};
   uv_timer_t timer_{};
+  // Alive while a round of it waits or runs.
+  std::weak_ptr<bool> housekeeping_;
   Clock::time_point last_active_ = Clock::now();
 };
 

@@ -213,6 +213,7 @@ void ServiceCall::finish() {
   if (!seen_.exit) seen_.wall = Clock::now() - start_;
   Report report = explain(seen_);
   std::ranges::move(sandbox_->take_warnings(), std::back_inserter(report.warnings));
+  sandbox_->spec().write_guard.add_findings(report);
   outcome_ = std::move(report);
   release();
 }

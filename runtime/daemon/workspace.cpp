@@ -56,6 +56,11 @@ WorkspaceInfo Workspace::info() const {
   return info;
 }
 
+bool Workspace::has_expired() const {
+  const auto expires = info().expires;
+  return expires && *expires <= unix_milliseconds();
+}
+
 std::uint64_t Workspace::bytes() {
   const auto folder = running() ? Folder::open(folder_.path) : invalid("");
   return measured_bytes_ = folder ? measure_whole_tree(*folder).bytes : record().bytes;
@@ -88,8 +93,10 @@ void Workspace::journal(Event event, const std::string& actor) const {
 void Workspace::update_record(const std::function<void(WorkspaceRecord&)>& change) {
   WorkspaceRecord changed = record_;
   change(changed);
-  if (!std::exchange(unsaved_, false) && changed == record_) return;
-  log_if_failed(host_.store.save(changed));
+  if (!unsaved_ && changed == record_) return;
+  const Result<> saved = host_.store.save(changed);
+  log_if_failed(saved);
+  unsaved_ = !saved;
   last_saved_ = changed.last_used;
   const std::scoped_lock lock(record_mutex_);
   record_ = std::move(changed);
@@ -131,7 +138,20 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
   const Caller& terms = as_it_runs && sandbox_ ? caller_ : caller;
   SandboxSpec spec =
       TRY(in_context(planner_.plan(terms, project_view(), folder_.changes()), "workspace ", id_));
-  if (sandbox_ && !TRY(can_serve(terms, spec))) stop_locked();
+  if (sandbox_ && !TRY(can_serve(terms, spec))) {
+    if (busy() && sandbox_->alive())
+      sandbox_->set_stop_reason(
+          "the project's folder or a hidden file was replaced on the host; run it again");
+    if (sandbox_->spec().write_guard != spec.write_guard)
+      spec.view.warnings.emplace_back(
+          "the workspace was restarted to keep protected files read-only, which emptied /tmp and "
+          "home");
+    stop_locked();
+  }
+  std::vector<std::string> protect = record_.protect_on_apply;
+  add_missing(protect, caller.policy.protect_on_apply);
+  if (protect != record_.protect_on_apply)
+    update_record([&](WorkspaceRecord& record) { record.protect_on_apply = protect; });
   follow_source(spec);
   TRY(sandbox_ ? sandbox_->refresh(spec) : start(terms, std::move(spec)));
   return lease();
@@ -153,8 +173,11 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
   if (built.view.project().source_id != wanted.view.project().source_id ||
       built.view.uncovered_path() || !built.view.hides_as_much_as(wanted.view))
     return false;
+  if (busy()) return true;
+  if (built.write_guard != wanted.write_guard || ours.generated_files != theirs.generated_files)
+    return false;
   // Another caller may have other toolchains.
-  return busy() || caller.environment == caller_.environment ||
+  return caller.environment == caller_.environment ||
          targets_of(built.view) == targets_of(wanted.view);
 }
 
@@ -176,10 +199,6 @@ Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
   disk_limit_ = caller.policy.limits.disk;
   measured_bytes_ = record_.bytes;
   running_ = true;
-  std::vector<std::string> protect = record_.protect_on_apply;
-  add_missing(protect, caller.policy.protect_on_apply);
-  if (protect != record_.protect_on_apply)
-    update_record([&](WorkspaceRecord& record) { record.protect_on_apply = protect; });
   journal({.type = "lifecycle", .summary = "started"});
   return {};
 }
@@ -194,6 +213,11 @@ void Workspace::stop(std::string reason) {
   const Lock lock(mutex_);
   if (sandbox_) sandbox_->set_stop_reason(std::move(reason));
   stop_locked();
+}
+
+void Workspace::stop_if_unused_since(Clock::time_point time) {
+  const Lock lock(mutex_);
+  if (last_used_ <= time) stop_locked();
 }
 
 void Workspace::save() {
@@ -223,9 +247,11 @@ std::optional<Clock::time_point> Workspace::idle_since(bool despite_clients) {
   return std::nullopt;
 }
 
-Result<> Workspace::remove() {
+Result<> Workspace::remove(bool only_if_expired) {
   const Lock lock(mutex_);
   if (removed_) return {};
+  if (only_if_expired && (busy() || !has_expired()))
+    return fail(ErrorKind::conflict, cat("workspace ", id_, " is in use again"));
   TRY(recover_locked());
   if (sandbox_) sandbox_->release_layers();
   services_.dismiss_all()();

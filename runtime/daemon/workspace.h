@@ -5,6 +5,7 @@
 #include "daemon/plan_shelf.h"
 #include "daemon/sandbox.h"
 #include "daemon/service.h"
+#include "daemon/stack.h"
 #include "workspace/baseline.h"
 
 namespace sandboxd {
@@ -19,6 +20,7 @@ class Workspace {
   [[nodiscard]] WorkspaceRecord record() const;
   [[nodiscard]] WorkspaceInfo info() const;
   [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] bool has_expired() const;
   // Its folder's size on disk.
   std::uint64_t bytes();
   // Of its sandbox, if it has one. These never wait for work in progress.
@@ -46,6 +48,8 @@ class Workspace {
   std::vector<std::string> leave();
   // Ends its processes. The files stay.
   void stop(std::string reason = {});
+  // For a time that `idle_since` gave: a command may have come since.
+  void stop_if_unused_since(Clock::time_point time);
   // Writes what the record has gained since it was last written.
   void save();
   // When it was last used, if it runs and nothing is using it. A connected client counts as a use
@@ -59,7 +63,7 @@ class Workspace {
   Result<> recover();
   Result<Snapshots> manage_snapshot(const SnapshotRequest& request, const Observer& observer);
   Result<> copy_to(const WorkspaceFolder& fork, const Observer& observer);
-  Result<> remove();
+  Result<> remove(bool only_if_expired);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -119,11 +123,5 @@ class Workspace {
   std::vector<std::string> shadowed_;
   Clock::time_point next_look_;
 };
-
-// The paths within `source` that a policy, or the daemon's own privacy, keeps from a sandbox.
-[[nodiscard]] std::vector<std::string> hidden_paths(Host& host, const std::string& source,
-                                                    const Policy& policy);
-[[nodiscard]] Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy);
-[[nodiscard]] Walls walls_for_reading(const Stack& stack);
 
 }  // namespace sandboxd

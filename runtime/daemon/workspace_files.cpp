@@ -1,5 +1,3 @@
-#include <set>
-
 #include "base/path.h"
 #include "daemon/log.h"
 #include "daemon/workspace.h"
@@ -48,51 +46,6 @@ std::string next_free_name(const std::vector<SnapshotInfo>& snapshots) {
 
 }  // namespace
 
-std::vector<std::string> hidden_paths(Host& host, const std::string& source, const Policy& policy) {
-  if (source.empty()) return {};
-  std::vector<std::string> paths{host.locations.state_folder, host.locations.config_folder,
-                                 host.locations.socket_folders.front()};
-  for (const std::string& entry : policy.hide) {
-    paths.push_back(absolute_path(entry, source));
-    if (const auto real = real_path(paths.back())) paths.push_back(*real);
-  }
-  const auto mounts = host.mounts.current();
-  std::set<std::string> hidden;
-  for (const std::string& path : paths) {
-    for (const std::string& alias : mounts ? (*mounts)->aliases_of(path) : std::vector{path}) {
-      if (is_within(alias, source)) hidden.insert(relative_to(alias, source));
-      if (is_within(source, alias)) hidden.insert("");
-    }
-  }
-  return {hidden.begin(), hidden.end()};
-}
-
-Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy) {
-  Stack stack{.record = record,
-              .folder = host.store.folder_of(record.id),
-              .lower = host.bases.trees_of(record.bases),
-              .git_lower = host.bases.trees_of(record.git_bases),
-              .hidden = hidden_paths(host, record.source, policy)};
-  std::ranges::copy(policy.protect_on_apply, std::back_inserter(stack.record.protect_on_apply));
-  std::ranges::move(indirectly_protected(record.source, stack.record.protect_on_apply),
-                    std::back_inserter(stack.record.protect_on_apply));
-  if (record.is_live() && !record.source.empty()) stack.lower = {record.source};
-  if (record.repository) {
-    if (record.is_live()) stack.git_lower = {record.repository->git_folder};
-    stack.outer_ignore_files = outer_ignore_files(record.source, *record.repository);
-  }
-  return stack;
-}
-
-Walls walls_for_reading(const Stack& stack) {
-  Walls walls{.readable = stack.lower};
-  std::ranges::copy(stack.git_lower, std::back_inserter(walls.readable));
-  walls.readable.push_back(stack.folder.path);
-  if (!stack.record.source.empty()) walls.readable.push_back(stack.record.source);
-  if (stack.record.repository) walls.readable.push_back(stack.record.repository->git_folder);
-  return walls;
-}
-
 Stack Workspace::stack(const Policy& policy) const { return stack_of(host_, record_, policy); }
 
 Walls Workspace::walls(const Stack& files, bool writes_source) const {
@@ -113,6 +66,8 @@ Result<> Workspace::keep_up(Upkeep task, const std::string& name, const Observer
   const UpkeepOrder order{stack(caller_.policy), task, name};
   Walls allowed = walls(order.stack, task == Upkeep::recover);
   if (task == Upkeep::fork) allowed.writable = {name};
+  if (sandbox_ && (task == Upkeep::prune || task == Upkeep::recover))
+    sandbox_->note_changed_layers();
   TRY(ask_worker<Done>(host_.identity, allowed, order, observer));
   return {};
 }
@@ -145,8 +100,9 @@ void Workspace::follow_source(const SandboxSpec& spec) {
     if (const auto& repository = record_.repository) {
       if (spec.view.keeps(kGitLayer))
         drop_outdated_index(folder_.git_upper(), repository->git_folder, repository->own_folder);
-    } else {
-      drop_outdated_index(folder_.upper() + "/.git", record_.source + "/.git", "");
+    } else if (drop_outdated_index(folder_.upper() + "/.git", record_.source + "/.git", "") &&
+               sandbox_) {
+      sandbox_->note_changed_layers();
     }
   }
   look_at_source(false);

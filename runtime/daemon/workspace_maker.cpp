@@ -54,7 +54,7 @@ Result<std::string> id_for(const Host& host, const std::string& name, const Acce
 
 Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, const Policy& policy,
                 const Observer& observer, std::vector<std::string>& warnings) {
-  std::uint64_t room = TRY(table.room_left(record.owner));
+  std::uint64_t room = TRY(table.room_left(record.owner, false));
   const auto copy =
       [&](const std::string& source,
           const std::vector<std::string>& hidden) -> Result<std::vector<std::string>> {
@@ -70,8 +70,7 @@ Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, cons
 
 bool is_empty(const std::string& path) {
   const auto folder = Folder::open(path);
-  return folder ? folder->names().value_or(std::vector<std::string>{}).empty()
-                : folder.error().error_number == ENOENT;
+  return folder ? folder->readable_names().empty() : folder.error().error_number == ENOENT;
 }
 
 std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& changes) {
@@ -116,12 +115,21 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
   if (original) TRY(table.check_room(record.owner));
 
   std::vector<std::string> warnings;
-  const auto holding = table.clones().keep_all();
-  const auto workspace = TRY(table.add(
-      std::move(record), [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
-        if (original) return original->copy_to(folder, observer);
-        return clones ? freeze(host, table, draft, request.policy, observer, warnings) : Result<>();
-      }));
+  const auto add = [&] {
+    const auto holding = table.clones().keep_all();
+    return table.add(
+        record, [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
+          if (original) return original->copy_to(folder, observer);
+          return clones ? freeze(host, table, draft, request.policy, observer, warnings)
+                        : Result<>();
+        });
+  };
+  auto added = add();
+  // Copies that were kept to speed up a clone must not stand in its way.
+  if (!added && clones && added.error().kind == ErrorKind::resource_limit &&
+      table.remove_unused_bases(Millis(0)) > 0)
+    added = add();
+  const auto workspace = TRY(added);
   const std::string kind = clones ? "created as a clone" : "created";
   workspace->journal(
       {.type = "lifecycle", .summary = original ? "created as a fork of " + original->id() : kind});

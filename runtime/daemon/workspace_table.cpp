@@ -57,9 +57,9 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::add(WorkspaceRecord record, c
   return fail(outcome.error());
 }
 
-Result<Removed> WorkspaceTable::remove(Workspace& workspace) {
+Result<Removed> WorkspaceTable::remove(Workspace& workspace, bool only_if_expired) {
   Removed removed{{workspace.id()}, workspace.bytes()};
-  TRY(workspace.remove());
+  TRY(workspace.remove(only_if_expired));
   {
     const std::scoped_lock lock(mutex_);
     // Its id is free from the moment that its folder is gone.
@@ -86,11 +86,9 @@ std::uint64_t WorkspaceTable::remove_unused_bases(Millis least_age) {
 Removed WorkspaceTable::collect(bool thoroughly) {
   Removed total;
   for (const auto& workspace : all()) {
-    const auto expires = workspace->info().expires;
-    if (!expires || *expires > unix_milliseconds() ||
-        (workspace->running() && !workspace->idle_since(true)))
+    if (!workspace->has_expired() || (workspace->running() && !workspace->idle_since(true)))
       continue;
-    const auto removed = remove(*workspace);
+    const auto removed = remove(*workspace, true);
     if (!removed) log_warning(removed.error().describe());
     if (removed) total.workspace_ids.push_back(workspace->id());
     if (removed) total.bytes += removed->bytes;
@@ -101,11 +99,11 @@ Removed WorkspaceTable::collect(bool thoroughly) {
 }
 
 Result<> WorkspaceTable::check_room(const std::string& owner) {
-  const auto room = room_left(owner);
-  return room ? Result<>() : fail(room.error());
+  TRY(room_left(owner));
+  return {};
 }
 
-Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner) {
+Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner, bool reclaims) {
   const auto used = [&] {
     std::uint64_t bytes = 0;
     // Walking another owner's files would let them slow this one down.
@@ -121,7 +119,7 @@ Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner) {
   };
   const std::uint64_t most = host_.config.max_total_disk;
   std::uint64_t bytes = used();
-  if (bytes >= most) bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
+  if (bytes >= most && reclaims) bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
   if (bytes < most) return std::min(most - bytes, TRY(quotas_.disk_left(owner)));
   return fail(ErrorKind::resource_limit,
               cat("workspaces and images take ", format_size(bytes), ", and max_total_disk is ",
@@ -210,6 +208,7 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
                          .created = unix_milliseconds(),
                          .lifetime = caller.policy.limits.lifetime};
   const std::scoped_lock lock(defaults_mutex_);
+  std::erase_if(holders_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Workspace> chosen = find_free_default(wanted, request.preferred, access);
   if (!chosen) {
     if (has_project) wanted.repository = find_outer_repository(wanted.source, caller.home);
@@ -243,15 +242,13 @@ Result<std::shared_ptr<Sandbox>> WorkspaceTable::enter(Workspace& workspace, con
 }
 
 Result<> WorkspaceTable::make_room() {
-  if (running() < host_.config.max_live_workspaces) return {};
-  const std::shared_ptr<Workspace> oldest = longest_idle(all());
-  if (!oldest) {
+  while (running() >= host_.config.max_live_workspaces) {
+    if (stop_longest_idle(all())) continue;
     return fail(
         ErrorKind::resource_limit,
         cat(count_of(host_.config.max_live_workspaces, "workspace"), " already run commands"),
         "stop one, or raise the setting max_live_workspaces");
   }
-  oldest->stop();
   return {};
 }
 
@@ -264,7 +261,8 @@ void WorkspaceTable::keep_house() {
   quotas_.stop_those_over_disk();
   for (const auto& workspace : all()) {
     const auto since = workspace->idle_since(false);
-    if (since && Clock::now() - *since >= host_.config.workspace_idle_timeout) workspace->stop();
+    if (since && Clock::now() - *since >= host_.config.workspace_idle_timeout)
+      workspace->stop_if_unused_since(*since);
   }
 }
 

@@ -21,11 +21,14 @@ class WorkspaceTable {
   // `fill` makes the workspace's files. An empty id is replaced by a random one.
   using Fill = std::function<Result<>(WorkspaceRecord&, const WorkspaceFolder&)>;
   Result<std::shared_ptr<Workspace>> add(WorkspaceRecord record, const Fill& fill);
-  Result<Removed> remove(Workspace& workspace);
+  Result<Removed> remove(Workspace& workspace, bool only_if_expired = false);
   // Removes what has expired. `thoroughly` also takes the copies that are kept for a next clone.
   Removed collect(bool thoroughly);
-  // The bytes that max_total_disk and the owner's key leave. It fails if that is none.
-  Result<std::uint64_t> room_left(const std::string& owner);
+  // The bytes that max_total_disk and the owner's key leave. It fails if that is none. Whoever
+  // holds `keep_all` cannot reclaim.
+  Result<std::uint64_t> room_left(const std::string& owner, bool reclaims = true);
+  // Gives the bytes that were freed.
+  std::uint64_t remove_unused_bases(Millis least_age);
   Result<> check_room(const std::string& owner);
 
   // One that the connection may not use looks like one that does not exist.
@@ -50,7 +53,6 @@ class WorkspaceTable {
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> all() const;
   [[nodiscard]] Quotas::Workspaces owned_by(const std::string& owner) const;
   std::shared_ptr<Workspace> list(WorkspaceRecord record);
-  std::uint64_t remove_unused_bases(Millis least_age);
   std::shared_ptr<Workspace> find_free_default(const WorkspaceRecord& wanted,
                                                const std::string& preferred, const Access& access);
   Result<> make_room();

@@ -33,16 +33,23 @@ bool WriteGuard::covers_all() const {
   return std::ranges::all_of(by_folder_, [](const auto& entry) { return entry.second.complete; });
 }
 
-std::vector<std::string> WriteGuard::new_paths() const {
-  std::vector<std::string> paths;
+void WriteGuard::add_findings(Report& report) const {
+  constexpr std::size_t kMostNamed = 20;
+  std::vector<std::string>& paths = report.protected_paths;
   for (const auto& [folder, before] : by_folder_) {
-    for (const auto& [path, id] : find_protected_files(folder, patterns_).found) {
+    const ProtectedFiles now = find_protected_files(folder, patterns_);
+    for (const auto& [path, id] : now.found) {
       const auto known = before.found.find(path);
-      if (known == before.found.end() || known->second != id)
+      if ((known == before.found.end() || known->second != id) && paths.size() < kMostNamed)
         paths.push_back(join_path(folder, path));
     }
+    if (before.complete && !now.complete)
+      report.warnings.push_back(
+          folder + " could not be searched whole for new files that programs on the host may run");
   }
-  return paths;
+  if (!paths.empty())
+    report.warnings.push_back("review these new files, which programs on the host may run: " +
+                              join(paths, ", "));
 }
 
 }  // namespace sandboxd

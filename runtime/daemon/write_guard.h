@@ -17,8 +17,8 @@ class WriteGuard {
   WriteGuard(View& view, const std::vector<std::string>& patterns);
 
   [[nodiscard]] bool covers_all() const;
-  // Host paths.
-  [[nodiscard]] std::vector<std::string> new_paths() const;
+  // Searches again, and tells the report of what is new.
+  void add_findings(Report& report) const;
 
   bool operator==(const WriteGuard&) const = default;
 

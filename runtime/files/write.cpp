@@ -55,6 +55,13 @@ Result<> make_folders(const std::string& path) {
   return check(mkdir(path.c_str(), 0777), "create ", path);
 }
 
+// Absolute. After a link, ".." leads to the parent of its target.
+Result<std::string> without_steps_up(const std::string& path) {
+  const std::size_t rest = cat('/', path).rfind("/../");
+  if (rest == std::string::npos) return absolute_path(path, TRY(current_folder()));
+  return absolute_path("./" + path.substr(rest + 3), TRY(real_path(path.substr(0, rest + 2))));
+}
+
 // As a shell would write, also through a link that leads to no file yet.
 Result<std::string> behind_links(std::string path) {
   for (int links = 0; links < 40; ++links) {
@@ -132,7 +139,7 @@ Result<> apply_edit(const Edit& edit, std::vector<EditedFile>& files) {
 
 Result<FileReply> write_whole(const FileRequest& request) {
   if (request.path.ends_with('/')) return invalid(request.path + " names a folder");
-  const std::string path = TRY(behind_links(absolute_path(request.path, TRY(current_folder()))));
+  const std::string path = TRY(behind_links(TRY(without_steps_up(request.path))));
   TRY(make_folders(parent_of(path)));
   const Draft draft(path, 0);
   TRY(draft.write(request.content));

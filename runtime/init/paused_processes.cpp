@@ -17,7 +17,7 @@ std::string states_of(pid_t process) {
   std::string states;
   const auto threads = Folder::open(cat("/proc/", process, "/task"));
   if (!threads) return states;
-  for (const std::string& thread : threads->names().value_or(std::vector<std::string>{})) {
+  for (const std::string& thread : threads->readable_names()) {
     const std::string line = threads->read(thread + "/stat").value_or("");
     if (const std::size_t end = line.rfind(") "); end != std::string::npos)
       states += line.substr(end + 2, 1);
@@ -45,6 +45,18 @@ PausedProcesses::PausedProcesses(const std::vector<pid_t>& shepherds) {
 
 PausedProcesses::~PausedProcesses() {
   for (const pid_t process : std::views::reverse(stopped_)) kill(process, SIGCONT);
+}
+
+Result<> await_rest(const std::vector<pid_t>& shepherds) {
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(30);
+  for (const pid_t shepherd : shepherds) {
+    while (states_of(shepherd).find_first_of("RD") != std::string::npos) {
+      if (Clock::now() > deadline)
+        return fail(ErrorKind::timeout, "a folder is still being renamed", "try again");
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+  return {};
 }
 
 }  // namespace sandboxd

@@ -4,6 +4,8 @@
 
 #include <vector>
 
+#include "base/error.h"
+
 namespace sandboxd {
 
 // For want of a cgroup to freeze: stops the descendants of the shepherds, for as long as it lives.
@@ -18,5 +20,8 @@ class PausedProcesses {
  private:
   std::vector<pid_t> stopped_;
 };
+
+// A shepherd may be in the middle of lifting a folder for a workload that is paused.
+Result<> await_rest(const std::vector<pid_t>& shepherds);
 
 }  // namespace sandboxd

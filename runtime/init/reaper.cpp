@@ -61,8 +61,8 @@ class Reaper {
     } else if (const auto* signal = request->as<SignalTree>()) {
       signal_commands(*signal);
     } else if (const auto* pause = request->as<Pause>()) {
-      set_paused(pause->paused);
-      best_effort(send<InitReply>(control_, *pause));
+      const Result<> outcome = set_paused(pause->paused);
+      best_effort(send<InitReply>(control_, outcome ? InitReply(*pause) : outcome.error()));
     } else if (const auto* wanted = request->as<MakeSocket>()) {
       const Fd socket = make_stream_socket(wanted->family).value_or(Fd());
       const int made = socket.get();
@@ -93,15 +93,16 @@ class Reaper {
     }
   }
 
-  void set_paused(bool paused) {
+  Result<> set_paused(bool paused) {
     if (!paused) {
       pause_.reset();
-      return;
+      return {};
     }
     std::vector<pid_t> shepherds;
     shepherds.reserve(shepherds_.size());
     for (const auto& [pid, shepherd] : shepherds_) shepherds.push_back(pid);
     pause_.emplace(shepherds);
+    return await_rest(shepherds);
   }
 
   void reap() {

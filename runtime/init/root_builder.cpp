@@ -161,7 +161,7 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
   }
   const Fd mounted = TRY(points_.open(mount.target));
   points_.allow_creating_on(TRY(stat_of(mounted.get())).st_dev);
-  if (!mount.kept_as.empty() && !is_image) {
+  if (mount.is_refreshable()) {
     kept_overlays_.push_back(TRY(
         own(fspick(mounted.get(), "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay")));
   }

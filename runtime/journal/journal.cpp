@@ -9,7 +9,9 @@ namespace sandboxd {
 namespace {
 
 constexpr Millis kBatchDelay{50};
-
+constexpr Millis kRetryDelay{5000};
+// Of those that could not be written, the oldest are dropped past this.
+constexpr std::size_t kMostHeldBack = 10'000;
 constexpr std::uint64_t kMostEvents = 1000;
 
 constexpr std::array kSetUp{
@@ -49,23 +51,36 @@ void Journal::record(const std::string& owner, Event event) {
 
 void Journal::write_in_batches(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
-  while (recorded_.wait(lock, stop, [this] { return !pending_.empty(); })) {
-    recorded_.wait_for(lock, stop, kBatchDelay, [] { return false; });
+  for (bool failed = false; recorded_.wait(lock, stop, [this] { return !pending_.empty(); });) {
+    recorded_.wait_for(lock, stop, failed ? kRetryDelay : kBatchDelay, [] { return false; });
     lock.unlock();
-    flush();
+    failed = !flush();
+    if (failed && stop.stop_requested()) return;
     lock.lock();
   }
 }
 
-void Journal::flush() {
+bool Journal::flush() {
   const std::scoped_lock lock(database_mutex_);
-  complain_(write_pending());
+  const Result<> written = write_pending();
+  complain_(written);
+  return written.has_value();
 }
 
 Result<> Journal::write_pending() {
   std::unique_lock lock(mutex_);
-  const auto events = std::exchange(pending_, {});
+  const Events events = std::exchange(pending_, {});
   lock.unlock();
+  Result<> written = write_out(events);
+  if (written) return {};
+  lock.lock();
+  const auto kept = std::span(events).last(std::min(events.size(), kMostHeldBack));
+  pending_.insert(pending_.begin(), kept.begin(), kept.end());
+  recorded_.notify_one();
+  return written;
+}
+
+Result<> Journal::write_out(const Events& events) {
   const auto write = [&]() -> Result<> {
     if (!database_) {
       database_ = TRY(Database::open(path_));

@@ -28,15 +28,20 @@ class Journal {
   ~Journal();
 
   void record(const std::string& owner, Event event);
-  // Returns when all that was recorded would survive a kill of the daemon.
-  void flush();
+  // Returns when all that was recorded would survive a kill of the daemon. False if the disk
+  // refuses; it is then tried again later.
+  bool flush();
   // With no owner, everyone's.
   Result<History> query(const HistoryRequest& request, const std::string& owner,
                         const Filter& is_visible);
 
  private:
+  // With their owners.
+  using Events = std::vector<std::pair<std::string, Event>>;
+
   void write_in_batches(const std::stop_token& stop);
   Result<> write_pending();
+  Result<> write_out(const Events& events);
 
   std::string path_;
   Millis retention_;
@@ -48,7 +53,7 @@ class Journal {
 
   std::mutex mutex_;
   std::condition_variable_any recorded_;
-  std::vector<std::pair<std::string, Event>> pending_;
+  Events pending_;
   std::jthread writer_;
 };
 

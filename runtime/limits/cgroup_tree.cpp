@@ -45,7 +45,7 @@ std::set<std::string> words_of(const std::string& file) {
 // A cgroup with processes in it refuses to go, so nothing that is in use is removed.
 void remove_with_children(const std::string& path) {
   if (const auto folder = Folder::open(path)) {
-    for (const std::string& name : folder->names().value_or(std::vector<std::string>{})) {
+    for (const std::string& name : folder->readable_names()) {
       unlinkat(folder->get(), name.c_str(), AT_REMOVEDIR);
     }
   }
@@ -53,7 +53,7 @@ void remove_with_children(const std::string& path) {
 }
 
 void remove_trees_of_dead_daemons(const Folder& parent, const std::string& path) {
-  for (const std::string& name : parent.names().value_or(std::vector<std::string>{})) {
+  for (const std::string& name : parent.readable_names()) {
     if (!name.starts_with(kPrefix)) continue;
     const auto pid = parse_number<pid_t>(std::string_view(name).substr(kPrefix.size()));
     if (pid > 0 && (pid == getpid() || (kill(*pid, 0) < 0 && errno == ESRCH))) {

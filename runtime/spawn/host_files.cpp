@@ -50,7 +50,7 @@ std::vector<std::string> HostFiles::names_in(const std::string& folder) {
   const auto opened = real ? Folder::open(*real) : fail(real.error());
   if (!opened) return {};
   watch(*real, "");
-  return opened->names().value_or(std::vector<std::string>{});
+  return opened->readable_names();
 }
 
 void HostFiles::watch(const std::string& real_folder, const std::string& name) {

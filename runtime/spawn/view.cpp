@@ -306,7 +306,8 @@ class Planner {
     }
     hidden_.insert(hidden_.end(), private_folders.begin(), private_folders.end());
     hidden_.push_back(locations.config_folder);
-    hidden_.push_back(locations.config_file());
+    // It may be a link, as into a folder of dotfiles.
+    hide_if_present(locations.config_file());
     return {};
   }
 

@@ -14,16 +14,11 @@
 namespace sandboxd {
 namespace {
 
-// A relative entry of PATH could lead into a project, so it is passed over.
 Result<std::string> daemon_program() {
   std::string beside = join_path(parent_of(TRY(real_path("/proc/self/exe"))), "sandboxd");
   if (path_exists(beside)) return beside;
-  const std::string folders = environment_value("PATH");
-  for (const std::string_view folder : split(folders, ':')) {
-    std::string path = join_path(folder, "sandboxd");
-    if (folder.starts_with('/') && access(path.c_str(), X_OK) == 0) return path;
-  }
-  return beside;
+  const std::vector<std::string> on_path = programs_on_path("sandboxd");
+  return on_path.empty() ? beside : on_path.front();
 }
 
 // `sandboxd --detach` exits once its child listens, or has said on stderr why it cannot.

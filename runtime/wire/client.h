@@ -29,12 +29,15 @@ struct Waiting {
 Result<Received<Reply>> exchange(const Fd& connection, const Request& request,
                                  const Waiting& waiting, std::span<const int> descriptors = {});
 
-// Notices are dropped.
+// Without `on_notice`, notices are dropped.
 template <class Answer>
-Result<Answer> await_reply(const Fd& connection) {
+Result<Answer> await_reply(const Fd& connection,
+                           const std::function<void(const std::string&)>& on_notice = {}) {
   while (true) {
     Received<Reply> reply = TRY(receive_reply(connection));
-    if (reply.as<Notice>() == nullptr) return expect<Answer>(std::move(reply.message));
+    const auto* notice = reply.as<Notice>();
+    if (notice == nullptr) return expect<Answer>(std::move(reply.message));
+    if (on_notice) on_notice(notice->text);
   }
 }
 

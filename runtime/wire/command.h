@@ -39,6 +39,9 @@ struct Command {
 // For a command with no caller's shell to take the limit from.
 inline constexpr std::uint64_t kAmpleOpenFiles = 65536;
 
+// The kernel's limit.
+inline constexpr std::size_t kLongestArgument = (128 * kKiB) - 1;
+
 [[nodiscard]] inline Command shell_command(std::string script, std::string folder = {}) {
   return {.arguments = {"/bin/sh", "-c", std::move(script)},
           .folder = std::move(folder),

@@ -41,7 +41,8 @@ struct SignalTree {
   RECORD(SignalTree, id, number)
 };
 
-// Stops every workload process, or continues those that it stopped. It is answered with itself.
+// Stops every workload process, or continues those that it stopped. It is answered with itself,
+// once no shepherd is at work on a workload's files.
 struct Pause {
   bool paused = false;
   RECORD(Pause, paused)

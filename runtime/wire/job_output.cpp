@@ -7,7 +7,7 @@ namespace {
 
 void add_page(std::string& text, const OutputExcerpt& page) {
   text += page.head;
-  if (page.omitted > 0) text += cat("\n[... ", page.omitted, " bytes left out ...]\n");
+  if (page.omitted > 0) text += gap_of(page.omitted);
   text += page.tail;
 }
 

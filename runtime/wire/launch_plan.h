@@ -48,6 +48,9 @@ struct Mount {
   std::optional<std::uint32_t> descriptor;
   RECORD(Mount, kind, target, source, source_id, mode, writable, personal, is_project, kept_as,
          text, layers, descriptor)
+
+  // Init gives the daemon a handle with which to remount it.
+  [[nodiscard]] bool is_refreshable() const { return !kept_as.empty() && target != "/"; }
 };
 
 // What /tmp is called in the in-memory file system.

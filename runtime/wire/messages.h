@@ -19,8 +19,8 @@ namespace sandboxd {
 
 enum class ChangeMode : std::uint8_t { keep, discard, write, last = write };
 
-// Runs one command on the pipes sent with it: Started, any Suspended, then Report. Closing the
-// connection kills it.
+// Runs one command on the pipes sent with it: Started if it has a terminal, any Suspended, then
+// Report. Closing the connection kills it.
 struct RunRequest {
   Caller caller;
   std::string project;

@@ -52,12 +52,14 @@ struct Report {
   Limits limits;
   bool enforced_by_cgroup = false;
   std::vector<std::string> not_enforced;
+  // New files on the host that programs there may run. A warning names them too.
+  std::vector<std::string> protected_paths;
   std::string workspace_id;
   // A line on what was kept, if this run made the workspace.
   std::string kept;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, peak_disk_bytes,
          peak_tasks, used_syscalls, denied_syscalls, denied_hosts, reason, warnings, limits,
-         enforced_by_cgroup, not_enforced, workspace_id, kept)
+         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept)
 
   // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

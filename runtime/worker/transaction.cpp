@@ -67,10 +67,9 @@ bool has_changed_since(std::int64_t time, const Folder& folder, const std::strin
   const auto status = folder.status(name);
   if (!status || nanoseconds_of(status->st_ctim) > time) return true;
   const auto inside = S_ISDIR(status->st_mode) ? folder.open_folder(name) : invalid("");
-  return inside && std::ranges::any_of(inside->names().value_or(std::vector<std::string>{}),
-                                       [&](const std::string& child) {
-                                         return has_changed_since(time, *inside, child);
-                                       });
+  return inside && std::ranges::any_of(inside->readable_names(), [&](const std::string& child) {
+           return has_changed_since(time, *inside, child);
+         });
 }
 
 Result<> swap_in(const Place& place) {

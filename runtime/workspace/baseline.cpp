@@ -61,7 +61,7 @@ struct Walk {
     const auto status = source.status("");
     window.entries_changed = !status || nanoseconds_of(status->st_mtim) > window.since;
     window.moved = window.moved || (status && depth > 0 && was_moved(*status, window.since));
-    for (const std::string& name : upper.names().value_or(std::vector<std::string>{}))
+    for (const std::string& name : upper.readable_names())
       visit(upper, source, join_path(folder, name), window, depth);
   }
 

@@ -17,7 +17,7 @@ std::vector<BaseRecord> BaseStore::list() const {
   std::vector<BaseRecord> records;
   const auto folder = Folder::open(path_);
   if (!folder) return records;
-  for (const std::string& id : folder->names().value_or(std::vector<std::string>{})) {
+  for (const std::string& id : folder->readable_names()) {
     records.push_back(decode_record<BaseRecord>(folder->read(id + kRecordName).value_or(""))
                           .value_or(BaseRecord{}));
     records.back().id = id;

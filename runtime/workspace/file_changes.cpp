@@ -58,7 +58,7 @@ ChangedFiles FileChanges::look() {
 }
 
 void FileChanges::list(const Folder& folder, const std::string& path, Listing& listing, int depth) {
-  const auto names = folder.names().value_or(std::vector<std::string>{});
+  const auto names = folder.readable_names();
   if (depth > 0 && std::ranges::find_first_of(names, unwatched_marks_) != names.end()) return;
   for (const std::string& name : names) {
     if (entries_left_ == 0) return;

@@ -24,14 +24,20 @@ class Search {
     for (std::size_t entries = 0; !pending_.empty() && entries < kMostSearched;
          pending_.pop_front()) {
       const auto folder = top_.open_folder(pending_.front());
-      if (!folder) continue;
+      if (!folder) {
+        // A workload can take the rights to its own folder away, and the user can give them back.
+        if (struct stat status{}; fstatat(top_.get(), pending_.front().c_str(), &status, 0) == 0 &&
+                                  status.st_uid == geteuid())
+          files_.complete = false;
+        continue;
+      }
       for (const std::string& name : folder->sorted_names().value_or(std::vector<std::string>{})) {
         ++entries;
         if (const auto status = folder->status(name))
           examine(join_path(pending_.front(), name), *status);
       }
     }
-    files_.complete = pending_.empty();
+    if (!pending_.empty()) files_.complete = false;
     return std::move(files_);
   }
 
@@ -73,9 +79,7 @@ class Search {
 void add_link_targets(const std::string& path, std::set<std::string>& targets) {
   const auto folder = Folder::open(path);
   std::vector<std::string> names{""};
-  if (folder)
-    std::ranges::move(folder->names().value_or(std::vector<std::string>{}),
-                      std::back_inserter(names));
+  if (folder) std::ranges::move(folder->readable_names(), std::back_inserter(names));
   for (const std::string& name : names) {
     const std::string link = join_path(path, name);
     std::string target(PATH_MAX, '\0');
@@ -104,13 +108,15 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   const std::string git = repository ? repository->git_folder : folder + "/.git";
   std::set<std::string> targets;
   add_link_targets(git + "/hooks", targets);
-  if (const std::string hooks = git_setting(git, "hookspath"); !hooks.empty()) {
+  for (const std::string& hooks : git_settings(git, "hookspath")) {
     add_link_targets(
         *targets.insert(absolute_path(hooks, repository ? repository->top : folder)).first,
         targets);
   }
+  for (const std::string& included : git_settings(git, "path"))
+    add_link_targets(*targets.insert(absolute_path(included, git)).first, targets);
   const ProtectedPaths direct(patterns);
-  for (const std::string& name : top->names().value_or(std::vector<std::string>{})) {
+  for (const std::string& name : top->readable_names()) {
     if (direct.matches(name, true)) add_link_targets(join_path(folder, name), targets);
   }
   std::vector<std::string> found;

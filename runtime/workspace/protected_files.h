@@ -24,7 +24,7 @@ struct ProtectedFiles {
                                                   std::vector<std::string> patterns);
 
 // Patterns for the paths that are run under a protected name: where the links among hooks and the
-// top folder's protected paths lead, and core.hooksPath.
+// top folder's protected paths lead, core.hooksPath, and the files that git's settings include.
 [[nodiscard]] std::vector<std::string> indirectly_protected(
     const std::string& folder, const std::vector<std::string>& patterns);
 

@@ -32,23 +32,26 @@ std::optional<Repository> follow_pointer(const std::string& top) {
       resolve(text_of(own, "gitdir"), own) == join_path(top, ".git")) {
     return Repository{top, parent_of(parent_of(own)), join_path("worktrees", name_of(own))};
   }
-  if (own.contains("/modules/") && resolve(git_setting(own, "worktree"), own) == top)
+  if (const auto trees = git_settings(own, "worktree");
+      own.contains("/modules/") && !trees.empty() && resolve(trees.back(), own) == top)
     return Repository{top, own, ""};
   return std::nullopt;
 }
 
 }  // namespace
 
-std::string git_setting(const std::string& git_folder, std::string_view key) {
+std::vector<std::string> git_settings(const std::string& git_folder, std::string_view key) {
   const std::string config = text_of(git_folder, "config");
-  std::string_view value;
+  std::vector<std::string> values;
   for (const std::string_view line : split(config, '\n')) {
     const std::size_t equals = line.find('=');
-    if (equals != std::string_view::npos && lowercase(trim(line.substr(0, equals))) == key)
-      value = trim(line.substr(equals + 1));
+    if (equals == std::string_view::npos || lowercase(trim(line.substr(0, equals))) != key)
+      continue;
+    const std::string_view value = trim(line.substr(equals + 1));
+    values.emplace_back(
+        value.size() > 1 && value.starts_with('"') ? value.substr(1, value.size() - 2) : value);
   }
-  return std::string(value.size() > 1 && value.starts_with('"') ? value.substr(1, value.size() - 2)
-                                                                : value);
+  return values;
 }
 
 std::optional<Repository> find_outer_repository(const std::string& project,
@@ -86,17 +89,16 @@ std::map<std::string, std::string> outer_ignore_files(const std::string& project
   return files;
 }
 
-void drop_outdated_index(const std::string& upper, const std::string& real,
+bool drop_outdated_index(const std::string& upper, const std::string& real,
                          const std::string& own_folder) {
   const auto top = Folder::open_without_links(upper);
-  if (!top || top->status("objects") || top->status("refs")) return;
+  if (!top || top->status("objects") || top->status("refs")) return false;
   const auto own = top->open_folder(own_folder);
   const auto ours = own && !own->status("HEAD") ? own->status("index") : std::nullopt;
   struct stat theirs{};
-  if (ours && stat(join_path(join_path(real, own_folder), "index").c_str(), &theirs) == 0 &&
-      nanoseconds_of(theirs.st_ctim) >= nanoseconds_of(ours->st_ctim)) {
-    unlinkat(own->get(), "index", 0);
-  }
+  return ours && stat(join_path(join_path(real, own_folder), "index").c_str(), &theirs) == 0 &&
+         nanoseconds_of(theirs.st_ctim) >= nanoseconds_of(ours->st_ctim) &&
+         unlinkat(own->get(), "index", 0) == 0;
 }
 
 }  // namespace sandboxd

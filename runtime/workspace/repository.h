@@ -14,15 +14,17 @@ namespace sandboxd {
                                                               const std::string& home);
 
 // From the repository's own config file, in any section. `key` is in lower case.
-[[nodiscard]] std::string git_setting(const std::string& git_folder, std::string_view key);
+[[nodiscard]] std::vector<std::string> git_settings(const std::string& git_folder,
+                                                    std::string_view key);
 
 // The .gitignore files above the project, by their folder within the work tree.
 [[nodiscard]] std::map<std::string, std::string> outer_ignore_files(const std::string& project,
                                                                     const Repository& repository);
 
 // `git status` rewrites the index. If that is all that a live workspace did to its repository, and
-// the host has staged or committed since, the old index would seem to undo that. This drops it.
-void drop_outdated_index(const std::string& upper, const std::string& real,
+// the host has staged or committed since, the old index would seem to undo that. This drops it,
+// and gives whether it did.
+bool drop_outdated_index(const std::string& upper, const std::string& real,
                          const std::string& own_folder);
 
 }  // namespace sandboxd

@@ -1,10 +1,13 @@
 #include "workspace/source_survey.h"
 
+#include <linux/magic.h>
 #include <sys/inotify.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "base/inotify.h"
 #include "base/path.h"
@@ -16,14 +19,33 @@ constexpr std::size_t kEntriesPerTurn = 2000;
 // Watches come out of a budget that the user's editor needs too.
 constexpr std::size_t kMostWatches = 4096;
 constexpr std::chrono::minutes kUnwatchedLifetime{1};
+// Only these can bring a foreign file.
+constexpr std::uint32_t kArrivals = IN_ATTRIB | IN_CREATE | IN_MOVED_TO;
+constexpr std::uint32_t kAllChanges = kArrivals | IN_DELETE | IN_MOVED_FROM | IN_MODIFY;
+
+std::uint64_t new_edition() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
+}
+
+bool reports_every_change(const Folder& folder) {
+  constexpr std::array<decltype(statfs::f_type), 5> kLocal{
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
+  struct statfs file_system{};
+  return fstatfs(folder.get(), &file_system) == 0 &&
+         std::ranges::count(kLocal, file_system.f_type) > 0;
+}
 
 }  // namespace
 
 SourceSurvey::Findings SourceSurvey::findings() {
   const std::scoped_lock lock(mutex_);
   const auto top = Folder::open(path_);
-  if (!top) return {};
-  if (!started_ || (stale_at_ && pending_.empty() && Clock::now() > *stale_at_)) restart();
+  if (!top) {
+    has_blind_spot_ = true;
+    return {};
+  }
+  if (!started_ || (stale_at_ && pending_.empty() && Clock::now() > *stale_at_)) restart(*top);
   read_events(*top);
   if (!advancing_) work(*top, kEntriesPerTurn);
   if (!foreign_.empty()) work(*top, SIZE_MAX);
@@ -46,20 +68,30 @@ bool SourceSurvey::advance() {
   return advancing_;
 }
 
-void SourceSurvey::restart() {
+std::optional<std::uint64_t> SourceSurvey::edition() {
+  const std::scoped_lock lock(mutex_);
+  if (has_blind_spot_ || stale_at_ || !pending_.empty()) return std::nullopt;
+  return edition_;
+}
+
+void SourceSurvey::restart(const Folder& top) {
   if (!events_) events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   started_ = true;
   stale_at_.reset();
+  edition_ = new_edition();
+  has_blind_spot_ = !reports_every_change(top);
   pending_ = {Listing{}};
 }
 
 void SourceSurvey::read_events(const Folder& top) {
   std::map<std::string, std::set<std::string>> touched;
   read_inotify_events(events_, [&](int watch, std::uint32_t mask, const std::string& name) {
-    if ((mask & IN_Q_OVERFLOW) != 0) restart();
+    edition_ = new_edition();
+    if ((mask & IN_Q_OVERFLOW) != 0) restart(top);
     if ((mask & IN_IGNORED) != 0) watched_.erase(watch);
     const auto folder = watched_.find(watch);
-    if (folder != watched_.end() && !name.empty()) touched[folder->second].insert(name);
+    if (folder != watched_.end() && !name.empty() && (mask & kArrivals) != 0)
+      touched[folder->second].insert(name);
   });
   for (const auto& [path, names] : touched) {
     if (top.open_folder(path)) pending_.push_front({path, std::vector(names.begin(), names.end())});
@@ -72,16 +104,19 @@ void SourceSurvey::work(const Folder& top, std::size_t budget) {
     pending_.pop_front();
     --budget;
     const auto folder = top.open_folder(listing.folder);
-    if (!folder) continue;
+    if (!folder) {
+      has_blind_spot_ = has_blind_spot_ || folder.error().error_number != ENOENT;
+      continue;
+    }
     if (!listing.names) {
       const int watch =
           watched_.size() >= kMostWatches
               ? -1
               : inotify_add_watch(events_.get(), folder->descriptor().proc_path().c_str(),
-                                  IN_ATTRIB | IN_CREATE | IN_MOVED_TO);
+                                  kAllChanges);
       if (watch >= 0) watched_[watch] = listing.folder;
       if (watch < 0) stale_at_ = Clock::now() + kUnwatchedLifetime;
-      listing.names = folder->names().value_or(std::vector<std::string>{});
+      listing.names = folder->readable_names();
     }
     for (; !listing.names->empty() && budget > 0; --budget) {
       examine(*folder, listing.folder, listing.names->back());
@@ -95,6 +130,7 @@ void SourceSurvey::examine(const Folder& folder, const std::string& folder_path,
                            const std::string& name) {
   const auto status = folder.status(name);
   if (!status) return;
+  if (S_ISREG(status->st_mode) && status->st_nlink > 1) has_blind_spot_ = true;
   const bool is_foreign = Owner{status->st_uid, status->st_gid} != native_;
   if (!is_foreign && !S_ISDIR(status->st_mode)) return;
   std::string path = join_path(folder_path, name);

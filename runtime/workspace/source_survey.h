@@ -12,7 +12,7 @@ namespace sandboxd {
 
 // An overlay cannot copy up a file whose owner or group does not exist in the sandbox. This finds
 // such "foreign" files in a source folder, and then follows the folder with inotify, so that asking
-// again costs only what has changed.
+// again costs only what has changed. That also tells when nothing has.
 class SourceSurvey {
  public:
   struct Findings {
@@ -31,6 +31,9 @@ class SourceSurvey {
   Findings findings();
   // Carries on with a large folder. False when nothing is left.
   bool advance();
+  // As of the last `findings`. It stays the same until something in the folder changes, and no
+  // other survey gives the same. There is none if a change could have gone unseen.
+  [[nodiscard]] std::optional<std::uint64_t> edition();
 
  private:
   struct Listing {
@@ -39,7 +42,7 @@ class SourceSurvey {
     std::optional<std::vector<std::string>> names;
   };
 
-  void restart();
+  void restart(const Folder& top);
   void read_events(const Folder& top);
   void work(const Folder& top, std::size_t budget);
   void examine(const Folder& folder, const std::string& folder_path, const std::string& name);
@@ -57,6 +60,10 @@ class SourceSurvey {
   std::deque<Listing> pending_;
   std::set<std::string> foreign_;
   bool seen_folder_ = false;
+  std::uint64_t edition_ = 0;
+  // Some changes raise no event: another machine's, those through a hard link elsewhere, and those
+  // in a folder that cannot be read.
+  bool has_blind_spot_ = false;
 };
 
 }  // namespace sandboxd

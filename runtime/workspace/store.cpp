@@ -28,7 +28,7 @@ std::vector<SnapshotInfo> WorkspaceFolder::list_snapshots() const {
   constexpr std::string_view kEnding = ".json";
   std::vector<std::pair<std::int64_t, std::string>> found;
   if (const auto folder = Folder::open(snapshots())) {
-    for (const std::string& name : folder->names().value_or(std::vector<std::string>{})) {
+    for (const std::string& name : folder->readable_names()) {
       const auto status = name.ends_with(kEnding) ? folder->status(name) : std::nullopt;
       if (status)
         found.emplace_back(nanoseconds_of(status->st_mtim),

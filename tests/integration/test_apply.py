@@ -131,9 +131,10 @@ def test_what_runs_under_a_protected_name_is_protected(site, mode):
     """Guard 17."""
     site.make_repository()
     site.host_sh("mkdir tools hk; touch tools/env tools/hook; ln -s tools/env .envrc;"
-                 " ln -s ../../tools/hook .git/hooks/pre-commit; git config core.hooksPath hk")
-    site.sh("for f in .envrc .git/hooks/pre-commit hk/pre-push tools/other; do echo new >>$f; done",
-            mode)
+                 " ln -s ../../tools/hook .git/hooks/pre-commit; git config core.hooksPath hk;"
+                 " touch tools/git; git config include.path ../tools/git")
+    site.sh("for f in .envrc .git/hooks/pre-commit hk/pre-push tools/git tools/other; do"
+            " echo new >>$f; done", mode)
     assert site.host_sh("grep -rl new tools hk") == "tools/other\n"
 
 
@@ -177,6 +178,31 @@ def test_direct_writes_spare_protected_paths(site, option):
     assert sorted(os.listdir(site.project)) == [".git", ".mcp.json", "sub"]
     assert site.host_sh("cat sub/.envrc; git config a.b || git log --format=%s") == "oldtwo\none\n"
     assert not (site.project / ".git/hooks/pre-commit").exists()
+
+
+def test_a_running_workspace_keeps_up_with_protected_paths(site):
+    """Guard 17."""
+    shared = site.write(site.top / "shared/.envrc", "old").parent
+    server = Server(site, "--rw", shared)
+    written = server.cell(f"open('{shared}/.mcp.json', 'w').close()")
+    assert f"may run: {shared}/.mcp.json" in written["warnings"][0]
+    assert ".mcp.json" in str(server.ok("get_execution_history", type="security"))
+    site.host_sh("echo mine >new; mv new .envrc", cwd=shared)
+    later = server.call("shell_execute", command=f"echo theirs >{shared}/.envrc")
+    assert (shared / ".envrc").read_text() == "mine\n" and "restarted" in later["warnings"][0]
+
+
+@pytest.mark.only_user
+def test_a_search_for_protected_paths_that_falls_short_says_so(site):
+    finished = site.sh("mkdir locked; touch locked/.envrc; chmod 0 locked", "--write")
+    assert "could not be searched whole" in finished.stderr
+
+
+def test_a_caller_who_joins_adds_its_protected_paths(site):
+    workspace = Server(site).ok("shell_execute", command="true")["workspace_id"]
+    policy = site.policy(filesystem={"protect_on_apply": ["Makefile"]})
+    site.inside(workspace, "touch Makefile", "--policy", policy)
+    assert site.changes(workspace) == {"Makefile": "added protected"}
 
 
 @KINDS

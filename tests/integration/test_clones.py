@@ -161,6 +161,17 @@ def test_the_total_disk_is_a_setting(site):
     refused(site.ctl("fork", workspace), "max_total_disk", "sandbox-ctl rm")
 
 
+def test_an_unused_copy_gives_way_to_a_new_clone(site):
+    site.configure(max_total_disk="3M")
+    for name in "ab":
+        source = site.write(f"{name}/file", os.urandom(2 << 20)).parent
+        ok(site.ctl("rm", site.create(source)))
+
+
+def test_an_empty_id_is_not_taken_for_the_current_folder(site):
+    refused(site.ctl("fork", ""), "id is empty")
+
+
 def test_cleanup_leaves_nothing(site):
     site.write("file")
     server, seconds = Server(site), unique_seconds()

@@ -109,3 +109,9 @@ def test_search(site):
     assert paths(pattern="Needle", path="build") == ["build/c.c"]
     assert paths(pattern="Needle", offset=1, limit=1) == ["src/a.c"]
     assert server.error("search_files", pattern="(")["type"] == "InvalidArgumentError"
+
+
+def test_a_step_up_from_a_link_leads_where_it_does_for_programs(server):
+    server.sh("mkdir -p a/b; ln -s a/b link")
+    server.ok("write_file", path="link/../file", content="x")
+    assert server.sh("cat link/../file a/file") == "xx"

@@ -245,6 +245,15 @@ def test_metrics_agree_with_the_status(team):
     assert min(figures["memory_bytes",], status["memory_bytes"]) >= 5 << 20
 
 
+def test_a_question_to_the_person_is_not_counted_as_an_error(team):
+    admin = team.member("boss", "admin")
+    admin.sh("touch new")
+    message, headers = admin.modern("tools/call", {"name": "apply_changes", "arguments": {}})
+    message["params"]["_meta"]["io.modelcontextprotocol/clientCapabilities"] = {"elicitation": {}}
+    assert "input_required" in admin.post(message, headers).text
+    assert "Violation" not in fetch(team.base + "/metrics", headers=admin.headers).text
+
+
 def test_sigterm_lets_a_short_call_finish_and_ends_a_long_one(team):
     member = team.member("dev")
     long = unique_seconds()

@@ -121,13 +121,23 @@ def test_the_daemons_files_are_masked_under_any_grant(site):
     refused(site.run("true", cwd=site.state), "the daemon's own files")
 
 
+def test_a_configuration_behind_a_link_cannot_be_changed(site):
+    """Guard 6."""
+    link = site.sandbox_home / "config.json"
+    real = site.write("config.json", link.read_text())
+    link.unlink()
+    link.symlink_to(real)
+    assert ok(site.sh("cat config.json; echo {} >config.json; rm config.json; :", "--write")) == ""
+    assert "pool_size" in real.read_text()
+
+
 def test_the_daemons_files_are_masked_under_a_bind_mount(site):
     """Guard 6."""
     alias = site.mkdir(site.top / "shown/alias")
     finished = site.with_mounts(
         f"mount --bind {site.sandbox_home} {alias}",
         f"sandbox-run --ro {alias.parent} ls -A {alias} && ls {alias}/state/run")
-    assert ok(finished) == "daemon.sock\n"
+    assert ok(finished) == "daemon.lock\ndaemon.sock\n"
 
 
 @pytest.mark.only_user

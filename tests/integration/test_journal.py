@@ -60,3 +60,11 @@ def test_a_damaged_journal_is_set_aside(site):
     site.create()
     assert history(site)["total_actions"] == 1
     assert len(list(site.state.glob("journal.db.damaged-*"))) == 1
+
+
+def test_events_that_could_not_be_written_are_tried_again(site):
+    blocker = site.mkdir(site.state / "journal.db")
+    site.create()
+    refused(site.ctl("history"), "journal")
+    blocker.rmdir()
+    assert history(site)["total_actions"] == 1

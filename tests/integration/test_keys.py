@@ -217,6 +217,18 @@ def test_the_rate_limit_is_each_keys_own(team):
     assert 1 <= int(responses[2].headers["Retry-After"]) <= 30
     cancel = {"method": "notifications/cancelled", "params": {"requestId": 1}}
     assert slow.post(cancel).status == 202
+    assert fetch(team.base + "/metrics", body="{}", headers=slow.headers).status == 429
+
+
+def test_a_key_that_could_not_be_printed_is_not_passed_over_in_silence(site):
+    with open("/dev/full", "w") as full:
+        refused(site.ctl("key", "add", "ada", "--role", "viewer", stdout=full), "output was lost")
+
+
+def test_a_console_does_not_wander_into_a_keys_workspace(site, team):
+    theirs = team.member("ada").ok("shell_execute", command="true")["workspace_id"]
+    note = site.ctl("repl", input="").stderr
+    assert "in workspace ws-" in note and theirs not in note
 
 
 def test_each_message_of_a_batch_counts(team):

@@ -1,7 +1,9 @@
 """A live workspace follows its source."""
 
+import pytest
+
 from support.mcp import Server
-from support.site import ok
+from support.site import ok, wait_until
 
 
 def test_each_call_sees_the_hosts_latest_files(site):
@@ -13,6 +15,23 @@ def test_each_call_sees_the_hosts_latest_files(site):
                  " echo 5 >d/made; rm gone")
     assert server.sh(look).split() == "2 3 4 5 d edited made".split()
     assert server.ok("read_file", path="made")["content"] == "4\n"
+
+
+@pytest.mark.parametrize("change", [
+    "echo more >>d/e/file", "rm d/e/file", "mv d/e/file ..", "mv d/e d/moved", "chmod +x d/e/file",
+    "echo new >d/e/missing", "echo more >>../link"])
+def test_one_change_shows_after_calls_that_found_none(site, change):
+    site.write("d/e/file", "old\n")
+    if "link" in change:
+        site.host_sh("ln d/e/file ../link")
+    # FIONREAD gives the size that the overlay remembers, as copy_file_range uses it.
+    look = """find d -type f -executable; find d | sort; cat d/e/missing 2>&1; python3 -c '
+import fcntl, termios
+print(fcntl.ioctl(open("d/e/file"), termios.FIONREAD, b"1234"))' 2>&1 | tail -n 1"""
+    server = Server(site)
+    before = [server.sh(look) for _ in range(3)]
+    site.host_sh(change)
+    assert server.sh(look) == site.host_sh(look) != before[-1]
 
 
 def test_a_file_changed_on_both_sides_is_shadowed(site):
@@ -81,6 +100,23 @@ def test_a_snapshot_pauses_and_a_restore_stops(site):
     assert restored["stopped"] == [f"{job}: {counting}"]
     first, last = map(int, server.sh("wc -l <a; wc -l <z").split())
     assert first - last in (0, 1)
+
+
+@pytest.mark.only_user
+def test_a_pause_waits_for_a_folder_that_is_being_renamed(site):
+    site.host_sh("mkdir big; cd big; seq 40000 | xargs touch")
+    server = Server(site)
+    server.ok("shell_execute", command="mv big moved", background=True)
+    wait_until(lambda: list(site.state.glob("workspaces/*/changes/project/.sandbox-lift*")))
+    assert ".sandbox-lift" not in str(server.ok("get_changes"))
+
+
+def test_a_job_is_told_why_a_newly_hidden_file_ended_it(site):
+    server = Server(site, "--hide", "late")
+    job = server.ok("shell_execute", command="sleep 100", background=True)["job_id"]
+    site.write("late", "secret")
+    server.sh("true")
+    assert "hidden file" in server.error("manage_job", action="wait", job_id=job)["message"]
 
 
 def test_a_snapshot_stores_only_what_changed(site):

@@ -1,11 +1,12 @@
 import json
+import shutil
 
 import pytest
 
 from support.mcp import Server
 from support.official_clients import CLIENTS, OfficialClient
 from support.projects import PROJECTS
-from support.site import ok, refused, sleepers, unique_seconds, wait_until
+from support.site import TOP, ok, refused, sleepers, unique_seconds, wait_until
 
 YES = {"action": "accept", "content": {"confirm": True}}
 
@@ -70,6 +71,18 @@ def test_a_real_project_from_creation_to_cleanup(site, make, client):
     server.ok("cleanup_workspace", **here)
     assert server.error("execute_task_plan", plan_id=plan)["type"] == "NotFoundError"
     assert (site.project / project.source).read_text() == project.files[project.source]
+
+
+def test_jest_names_its_failing_tests_and_suites(site, server):
+    shutil.copytree(TOP / "tests/jest/node_modules", site.project / "node_modules", symlinks=True)
+    site.write("package.json", '{"devDependencies": {"jest": "29"}}')
+    site.write("gone.test.js", "require('./gone');")
+    site.write("sums.test.js", """describe("sums", () => {
+        test("adds", () => { console.log("noise"); expect(1 + 1).toBe(3); });
+        test("takes", () => expect(1 - 1).toBe(0)); });""")
+    command = server.ok("analyze_codebase")["analysis"]["commands"]["test"]
+    result = execute(server, create(server, {"id": "test", "command": command}))
+    assert sorted(task(result, "test")["failing_tests"]) == ["./gone.test.js", "sums › adds"]
 
 
 def test_a_failed_task_is_rolled_back_and_blocks_only_its_dependants(site, server):
@@ -183,6 +196,13 @@ def test_a_failing_baseline_holds_no_work_up_and_closing_checks_see_the_last_fil
     server.sh("mv fixed tidy")
     assert statuses(execute(server, plan))["test"] == "failed"
 
+    server.sh("touch fixed")
+    assert execute(server, plan)["status"] == "completed"
+    server.sh("rm fixed")
+    server.ok("update_task_plan", plan_id=plan, tasks=[{"id": "more", "description": "More"}],
+              complete=["more"])
+    assert statuses(execute(server, plan))["test"] == "failed"
+
 
 def test_a_new_check_does_not_repeat_edits_and_names_what_is_shadowed(site, server):
     site.write("file", "old")
@@ -206,6 +226,8 @@ def test_a_refused_update_changes_nothing(server):
     error = server.error("update_task_plan", plan_id=plan, skip=["b"],
                          tasks=[{"id": "a", "command": "echo two"}])
     assert error["type"] == "NotFoundError"
+    twice = [{"id": "a", "command": "echo two"}, {"id": "a", "check": "true"}]
+    assert "two tasks" in server.error("update_task_plan", plan_id=plan, tasks=twice)["message"]
     assert task(execute(server, plan), "a")["stdout"] == "one\n"
 
 
@@ -255,6 +277,24 @@ def test_cancelling_rolls_the_task_back(site, server, way):
     wait_until(lambda: server.ok("update_task_plan", plan_id=plan)["status"] == "cancelled")
     assert server.sh("cat log") == "a\n" and not sleepers(seconds)
     assert execute(server, plan)["status"] == "completed"
+
+
+@pytest.mark.parametrize("edit, builds", [("true", 2), ("touch more", 3)])
+def test_a_cancelled_plan_repeats_its_closing_checks_only_on_other_files(site, server, edit,
+                                                                         builds):
+    seconds = unique_seconds()
+    site.write("Makefile", "all:\n\techo >>/.sandbox/builds\ntest:\n"
+                           f"\tif rmdir /.sandbox/stall; then sleep {seconds}; fi\n")
+    plan = server.ok("create_task_plan", task_description="Do nothing")["plan_id"]
+    execute(server, plan)
+    server.sh("mkdir /.sandbox/stall")
+    server.ok("update_task_plan", plan_id=plan, complete=["work"])
+    server.begin_call("execute_task_plan", plan_id=plan)
+    wait_until(lambda: sleepers(seconds))
+    assert server.ok("update_task_plan", plan_id=plan, cancel=True)["status"] == "cancelled"
+    server.sh(edit)
+    assert execute(server, plan)["status"] == "completed"
+    assert server.sh("wc -l </.sandbox/builds") == f"{builds}\n"
 
 
 def test_approval_at_the_shell_holds_for_one_edition(site):

@@ -25,6 +25,8 @@ LIKE_PYTHON = {
     "sys.stdout.mode": "w",
     "\ufeffy = 1\r\ny + 1\r\n": 2,
     "import os\nif os.fork(): ended = os.wait()[1]\nended": 0,
+    "os.wait()[1] >> 8 if os.fork() else sys.exit(3)": 3,
+    "os.wait()[1] >> 8 if os.fork() else 1 / 0": 1,
     "import socket; socket.setdefaulttimeout(0.001); 1": 1,
     "[name for name in ('numpy', 'matplotlib', 'PIL', 'IPython') if name in sys.modules]": [],
 }

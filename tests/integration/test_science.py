@@ -55,6 +55,10 @@ def test_images_are_scaled_to_fit_and_frames_become_tables(server):
         "class Own:\n    def _repr_png_(self): return Image.new('L', (3, 2))._repr_png_()\nOwn()"))
     wide, noise, own = sizes(blocks)
     assert (wide, own) == ((1568, 392), (3, 2)) and noise <= 700_000
+    _, blocks = server.with_blocks("execute", code=(
+        "class Photo:\n    def _repr_jpeg_(self): return Image.new('L', (3136, 8))._repr_jpeg_()\n"
+        "Photo()"))
+    assert sizes(blocks) == [(1568, 4)]
     result, blocks = server.with_blocks("execute", code="for _ in range(11): display(Own())")
     assert len(sizes(blocks)) == 8 and "3 of the pictures" in result["warnings"][0]
     deep, = server.cell("import numpy\nImage.fromarray(numpy.uint16([[300, 30000, 60000]]))")[

@@ -100,6 +100,11 @@ def test_what_is_not_enforced_is_said(site):
     refused(site.run("--require-cgroup", "true"), "--require-cgroup", "cgroup auto")
 
 
+def test_doctor_is_not_alarmed_by_what_the_users_policy_opens(site):
+    site.configure(policy=str(site.policy(network={"allow": ["example.test"]})))
+    assert json.loads(ok(site.ctl("doctor", "--json")))["usable"]
+
+
 def test_doctor_lists_each_protection(site):
     """Guard 28."""
     result = json.loads(ok(site.ctl("doctor", "--json")))

@@ -99,3 +99,8 @@ def test_an_export_has_the_projects_own_app_module(site, server):
     site.write("app.py", "import flask\ndef create_app(): return flask.Flask('own')")
     exported = server.ok("export_web_app", code="from app import create_app")
     assert {"app.py", "start_app.py"} <= set(exported["files"])
+
+
+def test_no_app_is_started_without_its_toolset(site):
+    server = Server(site, "--toolsets", "core")
+    assert "no web apps" in server.error("execute", code="1", web_app_type="flask")["message"]

@@ -12,19 +12,29 @@ std::string_view& program_name() {
   return name;
 }
 
+// The first, if any.
+Result<>& output_failure() {
+  static Result<> outcome;
+  return outcome;
+}
+
 }  // namespace
 
 int run_program(std::string_view name, int count, char** arguments,
                 Result<int> (*body)(Arguments)) {
   program_name() = name;
   occupy_standard_descriptors();
-  const Result<int> status = body({arguments + std::min(count, 1), arguments + count});
+  Result<int> status = body({arguments + std::min(count, 1), arguments + count});
+  if (status && !output_failure())
+    status = fail(output_failure().error().while_doing("its output was lost"));
   if (status) return *status;
   best_effort(write_all(STDERR_FILENO, cat(name, ": ", status.error().describe(), '\n')));
   return kOwnFailure;
 }
 
-void print(std::string_view text) { best_effort(write_all(STDOUT_FILENO, text)); }
+void print(std::string_view text) {
+  if (output_failure()) output_failure() = write_all(STDOUT_FILENO, text);
+}
 
 void print_note(std::string_view text, std::string_view line_end) {
   best_effort(write_all(STDERR_FILENO, cat(program_name(), ": ", printable(text), line_end)));

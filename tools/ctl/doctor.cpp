@@ -85,6 +85,10 @@ void check_limits(const Status& status, const Report& report, Checks& checks) {
 
 Result<> examine(const Locations& locations, Checks& checks) {
   Policy policy = TRY(PolicyOptions().resolve(locations, "/"));
+  // The checks are of what a sandbox has when nothing is opened up.
+  policy.network = {};
+  policy.publish = {};
+  policy.image = {};
   // Asked for, to see whether they can be enforced.
   policy.limits.io_bps = kGiB;
   policy.limits.cpus = 0.9;

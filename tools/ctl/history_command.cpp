@@ -53,8 +53,8 @@ void add_history_command(Commands& commands) {
   auto& options = commands.options<HistoryOptions>();
   CommandLine& command = commands.add("history", "Show the audit journal", history, options);
   command.value("ID", "", options.workspace, "Only this workspace's entries");
-  command.value("--type", "TYPE", options.type,
-                "lifecycle, command, code, file, snapshot, apply, plan or security");
+  static const std::string types = "One of " + join(kEventTypes, ", ");
+  command.value("--type", "TYPE", options.type, types);
   command.value("--since", "TIME", options.since, "Such as 2h, or 2026-01-31T12:00:00Z");
   command.value("--limit", "N", options.limit, "Entries on a page, at most 1000 [50]");
   command.value("--cursor", "ID", options.cursor, "Entries before this one");

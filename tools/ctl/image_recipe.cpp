@@ -21,13 +21,6 @@ namespace {
 
 EMBED_FILE(builtin_recipe, "rootfs/debian.json")
 
-bool is_on_path(std::string_view program) {
-  const std::string path = environment_value("PATH");
-  return std::ranges::any_of(split(path, ':'), [&](std::string_view folder) {
-    return access(join_path(folder, program).c_str(), X_OK) == 0;
-  });
-}
-
 // Packages own files under many ids, and an ordinary user has only one.
 Result<> check_subordinate_ids() {
   if (geteuid() == 0) return {};
@@ -42,7 +35,7 @@ Result<> check_subordinate_ids() {
               ", or import an image"));
     }
   }
-  if (is_on_path("newuidmap")) return {};
+  if (!programs_on_path("newuidmap").empty()) return {};
   return fail(ErrorKind::sandbox_setup, "subordinate ids need newuidmap",
               "install the package uidmap");
 }
@@ -77,7 +70,7 @@ std::string ImageRecipe::origin() const {
 }
 
 Result<> ImageRecipe::build(const Fd& tarball) const {
-  if (!is_on_path("mmdebstrap"))
+  if (programs_on_path("mmdebstrap").empty())
     return fail(ErrorKind::not_found, "mmdebstrap is not installed",
                 "install that package, or import an image");
   TRY(check_subordinate_ids());

@@ -1,5 +1,6 @@
 ctl_sources = files(
   'analyze_command.cpp',
+  'commands.cpp',
   'config_commands.cpp',
   'copy_command.cpp',
   'daemon_commands.cpp',

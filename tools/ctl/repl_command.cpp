@@ -25,7 +25,8 @@ Result<std::string> workspace_here(const Fd& daemon, const std::string& folder,
   const std::string source = can_be_project(folder, caller.home) ? folder : "";
   WorkspaceInfo chosen;
   for (WorkspaceInfo& workspace : TRY(call<Status>(daemon, StatusRequest{})).workspaces) {
-    if (workspace.source == source && workspace.last_used > chosen.last_used)
+    if (workspace.owner == kLocalOwner && workspace.source == source &&
+        workspace.last_used > chosen.last_used)
       chosen = std::move(workspace);
   }
   if (chosen.id.empty())
@@ -52,7 +53,9 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
                                                 .action = JobAction::wait,
                                                 .wait = std::chrono::hours(1)}));
   if (!job.call || job.call->answers.empty())
-    return fail(ErrorKind::execution, "the kernel ended: " + job.report->reason);
+    return fail(ErrorKind::execution,
+                cat("the kernel ended: ", job.report->reason.empty() ? trim(job.standard_error.head)
+                                                                     : job.report->reason));
   const Json answer = TRY(parse_json(job.call->answers.front()));
   Command command = TRY(python::console_command(answer, false));
   for (const Json& warning : answer.value("warnings", Json::array())) {

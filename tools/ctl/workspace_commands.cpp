@@ -18,6 +18,7 @@ struct WorkspaceOptions {
   std::optional<std::string> source;
   std::optional<std::string> name;
   std::string workspace;
+  std::string restored;
   std::vector<std::string> more_workspaces;
 };
 
@@ -31,13 +32,17 @@ Result<int> create(const Locations& locations, const WorkspaceOptions& options) 
   if (request.fork_of.empty()) request.source = absolute_path(options.source.value_or("."), here);
   const Fd daemon = TRY(connect_to_daemon(locations));
   TRY(send_request(daemon, request));
-  Received<Reply> reply = TRY(receive_reply(daemon));
-  for (; const auto* progress = reply.as<Notice>(); reply = TRY(receive_reply(daemon)))
-    print_note(progress->text);
-  const WorkspaceInfo workspace = TRY(expect<WorkspaceInfo>(std::move(reply.message)));
+  const WorkspaceInfo workspace =
+      TRY(await_reply<WorkspaceInfo>(daemon, [](const std::string& text) { print_note(text); }));
   for (const std::string& warning : workspace.warnings) print_note(warning);
   print(workspace.id + "\n");
   return 0;
+}
+
+Result<int> fork_workspace(const Locations& locations, const WorkspaceOptions& options) {
+  if (options.workspace.empty())
+    return invalid("the workspace's id is empty", "sandbox-ctl list shows them");
+  return create(locations, options);
 }
 
 Result<int> list_workspaces(const Locations& locations, const WorkspaceOptions& options) {
@@ -97,8 +102,7 @@ Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options
 }
 
 Result<int> restore(const Locations& locations, const WorkspaceOptions& options) {
-  const SnapshotRequest request{options.workspace, SnapshotAction::restore,
-                                options.name.value_or("")};
+  const SnapshotRequest request{options.workspace, SnapshotAction::restore, options.restored};
   for (const std::string& command : TRY(ask<Snapshots>(locations, request)).stopped)
     print_note("stopped " + command);
   return 0;
@@ -117,7 +121,8 @@ void add_workspace_commands(Commands& commands) {
   creating.value("--name", "ID", options.name, "The new workspace's id");
   creating.flag("--live", options.live, "Follow the folder's later edits, and copy nothing");
 
-  CommandLine& forking = add("fork", "Copy a workspace, and print the new one's id", create);
+  CommandLine& forking =
+      add("fork", "Copy a workspace, and print the new one's id", fork_workspace);
   forking.required("ID", options.workspace, "The workspace");
   forking.value("--name", "ID", options.name, "The new workspace's id");
 
@@ -142,7 +147,7 @@ void add_workspace_commands(Commands& commands) {
   CommandLine& restoring =
       add("restore", "Stop a workspace's processes, and go back to a snapshot", restore);
   restoring.required("ID", options.workspace, "The workspace");
-  restoring.value("NAME", "", options.name, "The snapshot");
+  restoring.required("NAME", options.restored, "The snapshot");
 }
 
 }  // namespace sandboxd
