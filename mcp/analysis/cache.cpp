@@ -1,7 +1,5 @@
 #include "mcp/analysis/cache.h"
 
-#include <cstring>
-
 #include "base/path.h"
 #include "base/version.h"
 
@@ -9,9 +7,10 @@ namespace sandboxd::analysis {
 namespace {
 
 // Raise it when the records change, or what the scanner makes of a file.
-constexpr int kCacheFormat = 2;
+constexpr int kCacheFormat = 3;
 
-// The cache is a checksum, then a path and a record for each file. A record is this, then texts.
+// The cache is a row of parts, of which the later ones count. A part is a checksum and a text, with
+// a path and a record for each file. A record is this, then texts.
 struct RecordHead {
   Stamp stamp;
   Counts counts;
@@ -43,7 +42,7 @@ T take_value(std::string_view& bytes) {
 
 std::string_view take_text(std::string_view& bytes) {
   const auto size = take_value<std::uint32_t>(bytes);
-  const std::string_view text = bytes.substr(0, size);
+  const std::string_view text = bytes.substr(0, size <= bytes.size() ? size : 0);
   bytes.remove_prefix(text.size());
   return text;
 }
@@ -73,19 +72,46 @@ void put_record(std::string& bytes, const Stamp& stamp, const Content& content) 
   put_text(bytes, content.symbols.value_or(""));
 }
 
+std::string records_of(const Tree& tree, std::int64_t walk_time, bool only_unsaved) {
+  std::string bytes;
+  std::string record;
+  for (const File& file : tree.files) {
+    if (!file.content || (only_unsaved && file.content->is_saved) ||
+        !has_settled(file.stamp, walk_time))
+      continue;
+    record.clear();
+    put_record(record, file.stamp, *file.content);
+    put_text(bytes, file.path);
+    put_text(bytes, record);
+  }
+  return bytes;
+}
+
+std::string as_part(std::string_view records) {
+  std::string part;
+  put_value(part, checksum_of(records));
+  put_text(part, records);
+  return part;
+}
+
 }  // namespace
 
 Cache::Cache(std::string bytes, const Languages& languages)
     : bytes_(std::move(bytes)), languages_(languages) {
-  std::string_view rest = bytes_;
-  const auto checksum = take_value<std::size_t>(rest);
-  if (checksum != checksum_of(rest)) return;
   constexpr std::size_t kSmallRecord = 128;
-  records_.reserve(rest.size() / kSmallRecord);
-  while (!rest.empty()) {
-    const std::string_view path = take_text(rest);
-    records_.emplace(path, take_text(rest));
+  records_.reserve(bytes_.size() / kSmallRecord);
+  std::size_t largest = 0;
+  for (std::string_view rest = bytes_; !rest.empty();) {
+    const auto checksum = take_value<std::size_t>(rest);
+    std::string_view records = take_text(rest);
+    if (checksum != checksum_of(records)) return;
+    if (largest == 0) largest = records.size() + (records.size() / 4);
+    while (!records.empty()) {
+      const std::string_view path = take_text(records);
+      records_[path] = take_text(records);
+    }
   }
+  room_to_add_ = largest - std::min(largest, bytes_.size());
 }
 
 std::optional<Content> Cache::find(const File& file) const {
@@ -95,7 +121,8 @@ std::optional<Content> Cache::find(const File& file) const {
   const auto head = take_value<RecordHead>(rest);
   if (head.stamp != file.stamp || head.language > languages_.all().size()) return std::nullopt;
   Content content{.language = head.language == 0 ? nullptr : &languages_.all()[head.language - 1],
-                  .facts = {.counts = head.counts, .has_main = head.has_main != 0}};
+                  .facts = {.counts = head.counts, .has_main = head.has_main != 0},
+                  .is_saved = true};
   content.facts.package = take_text(rest);
   content.facts.imports = take_text(rest);
   content.manifest = take_text(rest);
@@ -103,17 +130,12 @@ std::optional<Content> Cache::find(const File& file) const {
   return content;
 }
 
-std::string Cache::updated(const Tree& tree, std::int64_t walk_time) const {
-  std::string bytes(sizeof(std::size_t), '\0');
-  bytes.reserve(bytes_.size() + (bytes_.size() / 8));
-  std::string record;
-  for (const File& file : tree.files) {
-    if (!file.content || !has_settled(file.stamp, walk_time)) continue;
-    record.clear();
-    put_record(record, file.stamp, *file.content);
-    put_text(bytes, file.path);
-    put_text(bytes, record);
+Cache::Update Cache::update_for(const Tree& tree, std::int64_t walk_time) const {
+  if (room_to_add_ > 0) {
+    const std::string unsaved = records_of(tree, walk_time, true);
+    if (unsaved.size() < room_to_add_) return {as_part(unsaved), true};
   }
+  std::string bytes = records_of(tree, walk_time, false);
   if (const std::string& walked = tree.folders[0].path; !walked.empty()) {
     for (const auto& [path, old_record] : records_) {
       if (is_within(path, walked)) continue;
@@ -121,9 +143,7 @@ std::string Cache::updated(const Tree& tree, std::int64_t walk_time) const {
       put_text(bytes, old_record);
     }
   }
-  const std::size_t checksum = checksum_of(std::string_view(bytes).substr(sizeof(std::size_t)));
-  std::memcpy(bytes.data(), &checksum, sizeof checksum);
-  return bytes;
+  return {as_part(bytes)};
 }
 
 }  // namespace sandboxd::analysis

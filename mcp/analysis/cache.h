@@ -1,5 +1,5 @@
 // What earlier runs read. The workload can damage the cache, so it is checked like any input, and a
-// bad one counts as none. Runs that overlap each replace it whole.
+// bad part counts as none. Each record holds by itself, so runs may overlap.
 #pragma once
 
 #include <unordered_map>
@@ -18,15 +18,23 @@ class Cache {
 
   // Nothing if the file has changed since.
   [[nodiscard]] std::optional<Content> find(const File& file) const;
-  // The bytes of the next cache: `tree`, whose walk began at `walk_time`, and what this one has
-  // from outside that tree.
-  [[nodiscard]] std::string updated(const Tree& tree, std::int64_t walk_time) const;
+
+  struct Update {
+    std::string bytes;
+    // To the cache's end. Otherwise they take its place.
+    bool are_added = false;
+  };
+  // What makes it hold `tree`, whose walk began at `walk_time`, and all that it has from outside
+  // that tree.
+  [[nodiscard]] Update update_for(const Tree& tree, std::int64_t walk_time) const;
 
  private:
   std::string bytes_;
   const Languages& languages_;
   // From a path to its record.
   std::unordered_map<std::string_view, std::string_view> records_;
+  // Past this it is written afresh, which drops the records that are out of date.
+  std::size_t room_to_add_ = 0;
 };
 
 }  // namespace sandboxd::analysis

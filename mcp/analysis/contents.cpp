@@ -24,7 +24,7 @@ class ContentReader {
     const Language* language = languages_.of_file(file.name());
     const bool manifest = is_manifest(file.path);
     if (language == nullptr && !manifest) {
-      if (!file.executable || file.name().contains('.')) return {};
+      if (!file.executable) return {};
       language = languages_.of_script(TRY(read_start(file, 256)));
       if (language == nullptr) {
         file.content.emplace();
@@ -81,6 +81,12 @@ class ContentReader {
 
 }  // namespace
 
+bool may_be_read(const Languages& languages, const File& file) {
+  // One with no extension may be a script.
+  return !file.name().contains('.') || languages.of_file(file.name()) != nullptr ||
+         is_manifest(file.path);
+}
+
 Result<std::size_t> fill_contents(const Folder& top, const Languages& languages, const Cache& cache,
                                   Tree& tree, Warnings& warnings) {
   ContentReader reader(top, languages);
@@ -88,6 +94,7 @@ Result<std::size_t> fill_contents(const Folder& top, const Languages& languages,
   TRY(in_parallel(by_batch.size(), [&](std::size_t batch) {
     const auto rest = std::span(tree.files).subspan(batch * kFilesInBatch);
     for (File& file : rest.first(std::min(rest.size(), kFilesInBatch))) {
+      if (file.stamp == Stamp{}) continue;
       file.content = cache.find(file);
       if (file.content) continue;
       if (const auto read = reader.read(file); !read)

@@ -5,6 +5,9 @@
 
 namespace sandboxd::analysis {
 
+// By its path alone.
+[[nodiscard]] bool may_be_read(const Languages& languages, const File& file);
+
 // Gives each source file and manifest its content, from the cache if it can. Returns how many files
 // had to be read.
 Result<std::size_t> fill_contents(const Folder& top, const Languages& languages, const Cache& cache,

@@ -69,6 +69,18 @@ ImportResolver::ImportResolver(const Tree& tree, const std::vector<Manifest>& ma
     if (const auto module = module_of(tree, file)) add_file(file, *module);
   }
   for (const Manifest& manifest : manifests) add_manifest(manifest);
+  if (!python_.empty()) find_python_roots();
+}
+
+// Any folder above a file that is not itself a package may be on the module path.
+void ImportResolver::find_python_roots() {
+  for (const Subtree& subtree : tree_.folders) {
+    std::vector<std::string_view>& roots = python_roots_.emplace_back();
+    for (std::string_view folder = subtree.path; !folder.empty(); folder = folder_of(folder)) {
+      if (!python_packages_.contains(folder)) roots.push_back(folder);
+    }
+    roots.emplace_back();
+  }
 }
 
 void ImportResolver::add_file(const File& file, ModuleId module) {
@@ -185,18 +197,15 @@ ImportResolver::Target ImportResolver::resolve_python(const File& from,
   const std::size_t dots = std::min(name.find_first_not_of('.'), name.size());
   std::string path(name.substr(dots));
   std::ranges::replace(path, '.', '/');
-  std::string_view folder = from.path;
   if (dots > 0) {
+    std::string_view folder = from.path;
     for (std::size_t level = 0; level < dots; ++level) folder = folder_of(folder);
     const Target module = deepest_module(python_, folder, path);
     return module ? module : entry_of(python_, folder);
   }
-  // Any folder above that is not itself a package may be on the module path.
-  do {
-    folder = folder_of(folder);
-    if (python_packages_.contains(folder) && !folder.empty()) continue;
-    if (const Target module = deepest_module(python_, folder, path)) return module;
-  } while (!folder.empty());
+  for (const std::string_view root : python_roots_[from.folder]) {
+    if (const Target module = deepest_module(python_, root, path)) return module;
+  }
   const auto root = entry_of(python_top_packages_, name.substr(0, name.find('.')));
   return deepest_module(python_, root.value_or("src"), path);
 }

@@ -30,6 +30,7 @@ class ImportResolver {
 
   void add_file(const File& file, ModuleId module);
   void add_manifest(const Manifest& manifest);
+  void find_python_roots();
   [[nodiscard]] Target resolve_c(const File& from, std::string_view name) const;
   [[nodiscard]] Target resolve_go(std::string_view name) const;
   [[nodiscard]] Target resolve_javascript(const File& from, std::string_view name) const;
@@ -44,6 +45,8 @@ class ImportResolver {
   Stems python_;
   Stems rust_;
   std::unordered_set<std::string_view> python_packages_;
+  // For each folder of the tree, the nearest first.
+  std::vector<std::vector<std::string_view>> python_roots_;
   std::unordered_set<std::string_view> crate_roots_;
   // From the name that others import to its folder.
   Folders go_modules_;

@@ -81,12 +81,21 @@ std::string read_cache(const std::string& path) {
   return read(file->get(), bytes.data(), bytes.size()) == status->st_size ? std::move(bytes) : "";
 }
 
+Result<> write_cache(const std::string& path, const Cache::Update& update) {
+  TRY(Folder::create(parent_of(path)));
+  if (!update.are_added) return replace_file(path, update.bytes, Durability::survives_crash);
+  const Fd file = TRY(open_file(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOFOLLOW));
+  return write_all(file.get(), update.bytes);
+}
+
 Result<> analyse(const Options& options, Codebase& codebase) {
   codebase.languages = TRY(Languages::load());
   codebase.rules = TRY(load_rules());
   const Folder top = TRY(Folder::open("."));
   const std::int64_t walk_time = unix_nanoseconds();
-  auto tree = walk_tree(top, options.path, codebase.warnings);
+  auto tree = walk_tree(
+      top, options.path, [&](const File& file) { return may_be_read(codebase.languages, file); },
+      codebase.warnings);
   if (!tree) return invalid(tree.error().message, "give a folder of the project, and not a link");
   codebase.tree = *std::move(tree);
 
@@ -102,11 +111,8 @@ Result<> analyse(const Options& options, Codebase& codebase) {
   TRY(write_all(STDOUT_FILENO, report(codebase, options.question) + "\n"));
 
   // Without a cache the next run is slower, and no more.
-  if (cached && codebase.files_read + codebase.files_tagged > 0 &&
-      Folder::create(options.cache_folder)) {
-    best_effort(replace_file(cache_path, cache.updated(codebase.tree, walk_time),
-                             Durability::survives_crash));
-  }
+  if (cached && codebase.files_read + codebase.files_tagged > 0)
+    best_effort(write_cache(cache_path, cache.update_for(codebase.tree, walk_time)));
   return {};
 }
 

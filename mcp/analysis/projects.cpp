@@ -11,16 +11,6 @@ namespace {
 
 constexpr std::size_t kMostMembers = 2000;
 
-std::string as_shell_word(std::string_view text) {
-  const auto plain = [](char letter) {
-    return is_word_byte(letter) || letter == '/' || letter == '.' || letter == '-';
-  };
-  if (std::ranges::all_of(text, plain)) return std::string(text);
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
-
 std::string value_of(std::string_view name, const BuildRule& rule, const Subject& subject) {
   std::vector<std::string> words;
   if (const auto choices = rule.values.find(name); choices != rule.values.end()) {
@@ -30,7 +20,7 @@ std::string value_of(std::string_view name, const BuildRule& rule, const Subject
   } else if (name == "requirements") {
     for (const Manifest* manifest : subject.manifests) {
       for (const Dependency& needed : manifest->dependencies) {
-        if (!needed.requirement.empty()) words.push_back(as_shell_word(needed.requirement));
+        if (!needed.requirement.empty()) words.push_back(shell_word(needed.requirement));
       }
     }
   }
@@ -190,7 +180,7 @@ std::string command_for(std::size_t step, std::span<const Project> projects, std
     const std::string& command = project.own_commands[step];
     if (command.empty()) continue;
     // With "./", cd takes no name for an option, and does not look in CDPATH.
-    std::string folder = project.folder.empty() ? "" : as_shell_word("./" + project.folder);
+    std::string folder = project.folder.empty() ? "" : shell_word("./" + project.folder);
     const bool is_new = !folders.contains(command);
     const std::size_t cost = folder.size() + 1 + (is_new ? command.size() + kBytesAround : 0);
     if (cost > most_bytes - spent) {

@@ -25,12 +25,10 @@ constexpr auto kCtagsPatience = std::chrono::seconds(15);
 // Never a program in the project, whatever PATH says: analysis runs none of its code.
 Result<std::string> find_ctags() {
   const std::string project = TRY(current_folder());
-  const std::string path = environment_value("PATH");
   for (const char* name : {"ctags-universal", "universal-ctags", "ctags"}) {
-    for (const std::string_view folder : split(path, ':')) {
-      if (!folder.starts_with('/') || is_within(folder, project)) continue;
-      const auto real = real_path(join_path(folder, name));
-      if (real && !is_within(*real, project) && access(real->c_str(), X_OK) == 0) return *real;
+    for (const std::string& path : programs_on_path(name)) {
+      const auto real = real_path(path);
+      if (real && !is_within(path, project) && !is_within(*real, project)) return *real;
     }
   }
   return fail(ErrorKind::not_found, "Universal Ctags is not installed");
@@ -98,7 +96,10 @@ Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) 
     arguments.emplace_back(option);
   for (const auto& [path, file] : wanted) arguments.push_back(path);
   const std::string output = TRY(run_ctags(std::move(arguments)));
-  for (const auto& [path, file] : wanted) file->content->symbols.emplace();
+  for (const auto& [path, file] : wanted) {
+    file->content->symbols.emplace();
+    file->content->is_saved = false;
+  }
   for (const std::string_view line : split(output, '\n')) {
     const auto fields = split(line, '\t');
     const auto found = fields.size() == 4 ? wanted.find(fields[0]) : wanted.end();

@@ -26,10 +26,13 @@ struct Content {
   std::string manifest;
   // A line for each, once Ctags has been asked: see symbols.h.
   std::optional<std::string> symbols;
+  // The cache has all of the above.
+  bool is_saved = false;
 };
 
 struct File {
   std::string path;
+  // Empty for a file whose name rules out that it is read.
   Stamp stamp;
   bool executable = false;
   // Into Tree::folders.

@@ -40,18 +40,26 @@ void add_ignore_file(const Folder& folder, const std::string& name, Visit& visit
   }
 }
 
-bool has_name(const std::vector<std::string>& sorted, std::string_view name) {
-  return std::ranges::binary_search(sorted, name, std::less());
+using Entries = std::vector<Folder::Entry>;
+
+Result<Entries> sorted_entries(const Folder& folder) {
+  Entries entries = TRY(folder.entries());
+  std::ranges::sort(entries, {}, &Folder::Entry::name);
+  return entries;
 }
 
-void add_ignore_files(const Folder& folder, const std::vector<std::string>& names, Visit& visit) {
+bool has_name(const Entries& sorted, std::string_view name) {
+  return std::ranges::binary_search(sorted, name, std::less(), &Folder::Entry::name);
+}
+
+void add_ignore_files(const Folder& folder, const Entries& names, Visit& visit) {
   for (const char* name : {".gitignore", ".ignore"}) {
     if (has_name(names, name)) add_ignore_file(folder, name, visit);
   }
 }
 
 // Environments and build folders may have any name, but each has its mark.
-bool is_generated(const std::vector<std::string>& names) {
+bool is_generated(const Entries& names) {
   return std::ranges::any_of(
       std::array{"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "meson-private"},
       [&](const char* mark) { return has_name(names, mark); });
@@ -63,36 +71,44 @@ bool is_passed_over(std::string_view folder_name) {
          folder_name.ends_with(".egg-info");
 }
 
-void add_entry(const Folder& folder, const std::string& name, Visit& visit) {
-  const auto status = folder.status(name);
-  if (!status) return;
-  const bool is_folder = S_ISDIR(status->st_mode);
-  if (is_folder ? is_passed_over(name) : !S_ISREG(status->st_mode)) return;
-  std::string path = join_path(visit.path, name);
+void add_entry(const Folder& folder, const Folder::Entry& entry, const NeedsStamp& needs_stamp,
+               Visit& visit) {
+  std::optional<struct stat> status = entry.type == 0 ? folder.status(entry.name) : std::nullopt;
+  const mode_t type = status ? status->st_mode : entry.type;
+  const bool is_folder = S_ISDIR(type);
+  if (is_folder ? is_passed_over(entry.name) : !S_ISREG(type)) return;
+  std::string path = join_path(visit.path, entry.name);
   if (visit.ignored->matches(path, is_folder)) return;
   if (path.size() > kLongestPath || (is_folder && visit.depth == kDeepestFolder)) {
     visit.warnings.push_back(path + " is left out: it lies too deep");
-  } else if (is_folder) {
-    visit.children.push_back({std::move(path), visit.ignored, visit.depth + 1});
-  } else {
-    visit.files.push_back(
-        {.path = std::move(path),
-         .stamp = {static_cast<std::uint64_t>(status->st_size), nanoseconds_of(status->st_mtim),
-                   nanoseconds_of(status->st_ctim)},
-         .executable = (status->st_mode & S_IXUSR) != 0});
+    return;
   }
+  if (is_folder) {
+    visit.children.push_back({std::move(path), visit.ignored, visit.depth + 1});
+    return;
+  }
+  File file{.path = std::move(path)};
+  if (needs_stamp(file)) {
+    if (!status) status = folder.status(entry.name);
+    if (!status) return;
+    file.stamp = {static_cast<std::uint64_t>(status->st_size), nanoseconds_of(status->st_mtim),
+                  nanoseconds_of(status->st_ctim)};
+    file.executable = (status->st_mode & S_IXUSR) != 0;
+  }
+  visit.files.push_back(std::move(file));
 }
 
-Result<> list_folder(const Folder& top, Visit& visit, std::atomic<std::size_t>& names_seen) {
+Result<> list_folder(const Folder& top, const NeedsStamp& needs_stamp, Visit& visit,
+                     std::atomic<std::size_t>& names_seen) {
   if (names_seen > kMostNames) return {};
   const Folder folder = TRY(top.open_folder(visit.path));
-  std::vector<std::string> names = TRY(folder.sorted_names());
+  Entries names = TRY(sorted_entries(folder));
   if (visit.depth > 0 && is_generated(names)) return {};
   names_seen += names.size();
   add_ignore_files(folder, names, visit);
   names.resize(std::min(names.size(), kMostNames));
   visit.files.reserve(names.size());
-  for (const std::string& name : names) add_entry(folder, name, visit);
+  for (const Folder::Entry& entry : names) add_entry(folder, entry, needs_stamp, visit);
   visit.ignored.reset();
   return {};
 }
@@ -103,7 +119,7 @@ Result<Visit> descend_to(const Folder& top, const std::string& start) {
   if (const auto info = top.open_folder(".git/info")) add_ignore_file(*info, "exclude", visit);
   for (const std::string_view name : split(start, '/')) {
     const Folder folder = TRY(top.open_folder(visit.path));
-    add_ignore_files(folder, TRY(folder.sorted_names()), visit);
+    add_ignore_files(folder, TRY(sorted_entries(folder)), visit);
     visit.path = join_path(visit.path, name);
   }
   TRY(top.open_folder(start));
@@ -126,14 +142,15 @@ void gather(Visit& visit, std::size_t parent, Tree& tree, Warnings& warnings) {
 
 }  // namespace
 
-Result<Tree> walk_tree(const Folder& top, const std::string& start, Warnings& warnings) {
+Result<Tree> walk_tree(const Folder& top, const std::string& start, const NeedsStamp& needs_stamp,
+                       Warnings& warnings) {
   Visit first = TRY(descend_to(top, start));
   std::atomic<std::size_t> names_seen = 0;
   // A level at a time, so that what is lost to the bound on names is the deepest.
   for (std::vector<Visit*> level{&first}; !level.empty();) {
     TRY(in_parallel(level.size(), [&](std::size_t index) {
       Visit& visit = *level[index];
-      if (const auto listed = list_folder(top, visit, names_seen); !listed)
+      if (const auto listed = list_folder(top, needs_stamp, visit, names_seen); !listed)
         visit.warnings.push_back(listed.error().message);
       return Result<>{};
     }));

@@ -17,7 +17,7 @@ class AnalysisCache : public testing::Test {
                                           .facts = {.imports = "os\n"}}}},
             .folders = {{}}};
   File& file = tree.files[0];
-  std::string saved = Cache("", languages).updated(tree, kMuchLater);
+  std::string saved = Cache("", languages).update_for(tree, kMuchLater).bytes;
 };
 
 TEST_F(AnalysisCache, HoldsUntilTheStampChanges) {
@@ -29,7 +29,8 @@ TEST_F(AnalysisCache, HoldsUntilTheStampChanges) {
 }
 
 TEST_F(AnalysisCache, LeavesOutWhatWasOnlyJustWritten) {
-  EXPECT_FALSE(Cache(Cache("", languages).updated(tree, kChanged + 1), languages).find(file));
+  EXPECT_FALSE(
+      Cache(Cache("", languages).update_for(tree, kChanged + 1).bytes, languages).find(file));
 }
 
 TEST_F(AnalysisCache, AnyDamageVoidsIt) {
@@ -41,10 +42,31 @@ TEST_F(AnalysisCache, AnyDamageVoidsIt) {
   }
 }
 
+TEST_F(AnalysisCache, GrowsByWhatChangedUntilItIsWrittenAfresh) {
+  for (int number = 0; number < 20; ++number)
+    tree.files.emplace_back(File(tree.files[0])).path = cat(number, ".py");
+  saved = Cache("", languages).update_for(tree, kMuchLater).bytes;
+  const std::size_t first_size = saved.size();
+  int additions = 0;
+  for (File& edited : tree.files) {
+    const Cache cache(saved, languages);
+    for (File& each : tree.files) each.content = cache.find(each).value();
+    ++edited.stamp.size;
+    edited.content->is_saved = false;
+    const Cache::Update update = cache.update_for(tree, kMuchLater);
+    additions += update.are_added ? 1 : 0;
+    saved = (update.are_added ? saved : "") + update.bytes;
+    EXPECT_LT(saved.size(), first_size * 3 / 2);
+  }
+  EXPECT_GT(additions, 10);
+  EXPECT_FALSE(Cache(saved + "torn", languages).update_for(tree, kMuchLater).are_added);
+}
+
 TEST_F(AnalysisCache, AWalkOfOneFolderKeepsTheOthers) {
   const auto survives_walk_of = [&](const char* folder) {
     const Tree walked{.folders = {{.path = folder}}};
-    return Cache(Cache(saved, languages).updated(walked, kMuchLater), languages).find(file);
+    return Cache(Cache(saved, languages).update_for(walked, kMuchLater).bytes, languages)
+        .find(file);
   };
   EXPECT_TRUE(survives_walk_of("other"));
   EXPECT_FALSE(survives_walk_of("a"));
