@@ -94,15 +94,13 @@ void compare_on(const Scene& scene, const std::string& tree) {
 
 }  // namespace sandboxd::bench
 
-int main(int count, char** arguments) try {
-  using namespace sandboxd::bench;
+int main(int count, char** arguments) {
+  using namespace sandboxd;
   // The scene changes the current folder.
-  Words trees;
-  for (int index = 2; index < count; ++index)
-    trees.push_back(must(sandboxd::real_path(arguments[index])));
-  if (trees.empty()) trees.emplace_back("/usr/include");
-  const Scene scene(count > 1 ? arguments[1] : "build");
-  for (const std::string& tree : trees) compare_on(scene, tree);
-} catch (const std::exception& error) {
-  sandboxd::bench::give_up(error.what());
+  const std::string here = current_folder().value_or("/");
+  return bench::run_benchmark(count, arguments, [&](const bench::Scene& scene) {
+    if (count <= 2) bench::compare_on(scene, "/usr/include");
+    for (int index = 2; index < count; ++index)
+      bench::compare_on(scene, absolute_path(arguments[index], here));
+  });
 }

@@ -14,13 +14,16 @@ namespace {
 
 constexpr std::size_t kDownload = 2 * kGiB;
 
-void serve_download(const Fd& listener) {
-  const Fd client = must(own(accept(listener.get(), nullptr, nullptr), "accept"));
+// If this fails, so does the client.
+Result<> serve_download(const Fd& listener) {
+  if (!wait_readable(listener.get(), Clock::now() + std::chrono::seconds(30))) return {};
+  const Fd client = TRY(own(accept(listener.get(), nullptr, nullptr), "accept"));
   std::string buffer(kMiB, 'x');
   best_effort(read(client.get(), buffer.data(), buffer.size()));
-  must(write_all(client.get(), cat("HTTP/1.1 200 OK\r\nContent-Length: ", kDownload, "\r\n\r\n")));
+  TRY(write_all(client.get(), cat("HTTP/1.1 200 OK\r\nContent-Length: ", kDownload, "\r\n\r\n")));
   for (std::size_t sent = 0; sent < kDownload; sent += buffer.size())
-    must(write_all(client.get(), buffer));
+    TRY(write_all(client.get(), buffer));
+  return {};
 }
 
 void compare_downloads(const Scene& scene) {
@@ -36,7 +39,7 @@ void compare_downloads(const Scene& scene) {
   const auto download = [&](Samples& into, Words command, const std::string& host) {
     command.insert(command.end(),
                    {"curl", "-sSf", "--noproxy", "*", "-o", "/dev/null", host + port});
-    const std::jthread server([&] { serve_download(listener); });
+    const std::jthread server([&] { best_effort(serve_download(listener)); });
     into.time([&] { run(command); });
   };
   Samples ours;
@@ -56,5 +59,5 @@ void compare_downloads(const Scene& scene) {
 }  // namespace sandboxd::bench
 
 int main(int count, char** arguments) {
-  sandboxd::bench::compare_downloads(sandboxd::bench::Scene(count > 1 ? arguments[1] : "build"));
+  return sandboxd::bench::run_benchmark(count, arguments, sandboxd::bench::compare_downloads);
 }

@@ -70,5 +70,5 @@ void compare_all(const Scene& scene) {
 }  // namespace sandboxd::bench
 
 int main(int count, char** arguments) {
-  sandboxd::bench::compare_all(sandboxd::bench::Scene(count > 1 ? arguments[1] : "build"));
+  return sandboxd::bench::run_benchmark(count, arguments, sandboxd::bench::compare_all);
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <stdexcept>
 
 #include "base/environment.h"
 #include "base/files.h"
@@ -30,9 +31,14 @@ void wait_for_success(pid_t child, const Words& command) {
 
 }  // namespace
 
-void give_up(const std::string& why) {
-  best_effort(write_all(STDERR_FILENO, "benchmark failed: " + why + "\n"));
-  std::exit(1);
+void give_up(const std::string& why) { throw std::runtime_error(why); }
+
+int run_benchmark(int count, char** arguments, const std::function<void(const Scene&)>& body) try {
+  body(Scene(count > 1 ? arguments[1] : "build"));
+  return 0;
+} catch (const std::exception& error) {
+  best_effort(write_all(STDERR_FILENO, cat("benchmark failed: ", error.what(), '\n')));
+  return 1;
 }
 
 Scene::Scene(const std::string& programs)
@@ -43,10 +49,16 @@ Scene::Scene(const std::string& programs)
   must(project.make_folder("src", 0755));
   must(project.write_new("src/main.c", "int main(void) { return 0; }\n", 0644));
   must(check(fchdir(project.get()), "enter the project"));
+  // So that every host measures the same limiter.
+  run({program("sandbox-ctl"), "config", "set", "cgroup", "off"});
 }
 
 Scene::~Scene() {
-  run({program("sandbox-ctl"), "stop"});
+  try {
+    run({program("sandbox-ctl"), "stop"});
+  } catch (const std::exception& error) {
+    best_effort(write_all(STDERR_FILENO, cat(error.what(), '\n')));
+  }
   best_effort(remove_tree(folder_));
 }
 
@@ -137,8 +149,7 @@ void print_ratio(std::string_view measure, const Samples& ours, const Samples& p
   const double ratio = ours.median() / peer.median();
   std::printf("%-44s %7.2f %8.2f ms %7.2f %8.2f ms %7.3f", std::string(measure).c_str(),
               ours.median(), ours.percentile(0.99), peer.median(), peer.percentile(0.99), ratio);
-  if (target > 0) std::printf(" %7.2f %s", target, ratio <= target ? "met" : "MISSED");
-  std::printf("\n");
+  std::printf(" %7.2f %s\n", target, ratio <= target ? "met" : "MISSED");
   best_effort(std::fflush(stdout));
 }
 

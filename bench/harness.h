@@ -26,6 +26,9 @@ class Scene {
   std::string folder_;
 };
 
+// The body of main. The first argument is the folder of the programs.
+int run_benchmark(int count, char** arguments, const std::function<void(const Scene&)>& body);
+
 // These end the benchmark if anything fails: a failure is often faster than the work.
 [[noreturn]] void give_up(const std::string& why);
 template <class T>
