@@ -20,8 +20,7 @@
 namespace sandboxd {
 namespace {
 
-// Init makes the network's itself.
-constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS;
+constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
 constexpr std::chrono::seconds kSetupTimeout{60};
 constexpr const char* kIndexLayer = "/index";
 
@@ -250,10 +249,8 @@ Result<> Sandbox::await_ready(WatchedSandbox watched) {
       TRY(in_context(receive<InitReply>(init_->control(), Clock::now() + kSetupTimeout), "init"));
   const auto ready = expect<SandboxReady>(std::move(reply.message));
   if (!ready) {
-    const Error& error = ready.error();
-    return error.error_number == EPERM || error.message.contains("network namespace")
-               ? namespace_failure(error)
-               : fail(error);
+    return ready.error().error_number == EPERM ? namespace_failure(ready.error())
+                                               : fail(ready.error());
   }
   if (reply.descriptors.size() < std::size_t{3} + ready->sockets)
     return invalid("init sent too few descriptors");

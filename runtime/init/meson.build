@@ -4,7 +4,6 @@ init_sources = files(
   'main.cpp',
   'mount_points.cpp',
   'mounts.cpp',
-  'network_namespace.cpp',
   'paused_processes.cpp',
   'reaper.cpp',
   'root_builder.cpp',
@@ -18,6 +17,6 @@ init_program = executable(
   'sandbox-init',
   init_sources,
   implicit_include_directories: false,
-  dependencies: [net, threads, wire, static_libraries],
+  dependencies: [net, wire, static_libraries],
   link_args: [static_link_arguments, '-s'],
 )

@@ -8,7 +8,6 @@
 #include "base/capabilities.h"
 #include "base/files.h"
 #include "base/step_timer.h"
-#include "init/network_namespace.h"
 #include "init/root_builder.h"
 #include "net/sandbox_network.h"
 #include "wire/init_messages.h"
@@ -60,11 +59,9 @@ Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descr
   umask(0);
   TRY(step("open sources", root.open_sources()));
   TRY(step("switch user", become_workload_user(plan)));
-  NetworkNamespace network;
   TRY(step("mount", root.mount_all()));
   TRY(step("enter root", root.enter()));
   TRY(step("host name", name_host()));
-  TRY(network.enter());
   const std::vector<Fd> sockets = TRY(build_sandbox_network(plan.egress_ports, plan.host_ports));
   timer.finished("network");
   TRY(step("drop privileges", drop_privileges(plan)));
