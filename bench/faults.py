@@ -86,8 +86,9 @@ def kills(scene: Scene, count: int) -> str:
     kill_one("daemon")
     eventually(lambda: not descendants(os.getpid()),
                lambda: f"orphans: {named(descendants(os.getpid()))}")
-    # It waits until the last thread of the daemon has gone.
-    scene.ctl("stop")
+    # The kernel may take a moment longer to close its socket.
+    eventually(lambda: scene.attempt("sandbox-ctl", "list").returncode == 0,
+               lambda: "no new daemon answers")
     lines = scene.run("sandbox-run", "--workspace", "work", "grep", "-r", "").split()
     lost = {f"{number}:{number}" for number in writer.acknowledged} - set(lines)
     require(not lost, f"acknowledged writes were lost: {lost}")

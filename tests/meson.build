@@ -9,7 +9,7 @@ unit_tests = executable(
 test('unit', unit_tests)
 
 fuzz_sources = files('fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/runtime_targets.cpp')
-fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, net, shared_libraries]
+fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, net, workspace, shared_libraries]
 if helpers_from != ''
   executable('fuzz-targets', fuzz_sources, dependencies: fuzz_uses, link_args: '-fsanitize=fuzzer')
 else

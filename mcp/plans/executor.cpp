@@ -116,7 +116,7 @@ class Executor {
   [[nodiscard]] bool resumes_on_the_same_files() const {
     if (plan_.stopped_at.empty()) return false;
     const auto changes = changes_since(held_, plan_.stopped_at);
-    return changes && changes->count == 0;
+    return changes && changes->empty() && !changes->follows_source;
   }
 
   void reopen_closing_checks() {

@@ -76,7 +76,6 @@ Execution::Execution(Host& host, std::shared_ptr<Sandbox> sandbox, CommandChanne
       channel_(std::move(channel)),
       watch_(sandbox_->watchdog()),
       seen_(std::move(seen)),
-      setup_warnings_(sandbox_->take_warnings()),
       next_tick_(start_ + kFirstTick) {
   if (seen_.limits.timeout) timeout_at_ = start_ + *seen_.limits.timeout;
 }
@@ -86,6 +85,8 @@ Execution::~Execution() {
 }
 
 Result<> Execution::launch(const Caller& caller, ExecutionPlan& plan) {
+  // Nobody reads a service's report, so it leaves them to its first call.
+  if (!plan.socket_for_input) setup_warnings_ = sandbox_->take_warnings();
   if (plan.terminal) {
     auto opened = TRY(receive<ShepherdEvent>(channel_.socket, Clock::now() + kMessagePatience));
     TRY(expect<TerminalOpened>(std::move(opened.message)));

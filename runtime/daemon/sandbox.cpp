@@ -13,7 +13,6 @@
 #include "base/remove_tree.h"
 #include "base/step_timer.h"
 #include "daemon/log.h"
-#include "limits/process_census.h"
 #include "spawn/host_remedies.h"
 #include "wire/service_messages.h"
 
@@ -226,8 +225,8 @@ Result<Mount> Sandbox::data_mount(WatchedSandbox& watched) {
                .writable = true};
 }
 
-bool Sandbox::holds_project_files() const {
-  return holds_files_beneath(watchdog_->proc(), spec_.view.project_path);
+HeldFiles Sandbox::held_project_files() const {
+  return files_held_beneath(watchdog_->proc(), spec_.view.project_path);
 }
 
 TreeUsage Sandbox::measure_system() const {
@@ -323,7 +322,7 @@ void Sandbox::release_layers() {
   publications_.clear();
 }
 
-Result<> Sandbox::refresh(const SandboxSpec& planned) {
+Result<> Sandbox::refresh(const SandboxSpec& planned, bool is_at_rest) {
   const std::scoped_lock lock(mutex_);
   const bool had_stand_ins = !spec_.stand_ins.empty();
   if (!spec_.stand_ins.everything) spec_.stand_ins.paths = planned.stand_ins.paths;
@@ -348,7 +347,7 @@ Result<> Sandbox::refresh(const SandboxSpec& planned) {
     TRY(check(fsconfig(handle, FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
               "refresh the workspace"));
   }
-  shown_edition_ = edition;
+  if (project_changed) shown_edition_ = is_at_rest ? edition : std::nullopt;
   return {};
 }
 
@@ -366,8 +365,9 @@ void Sandbox::Resume::operator()(Sandbox* sandbox) const {
 }
 
 Result<> Sandbox::set_paused(bool paused) {
-  if (cgroup_) return cgroup_->set_frozen(paused);
-  TRY(send<InitRequest>(init_->control(), Pause{paused}));
+  if (cgroup_) TRY(cgroup_->set_frozen(paused));
+  if (cgroup_ && !paused) return {};
+  TRY(send<InitRequest>(init_->control(), Pause{paused, has_cgroup()}));
   TRY(expect<Pause>(
       TRY(receive<InitReply>(init_->control(), Clock::now() + kSetupTimeout)).message));
   return {};

@@ -2,6 +2,7 @@
 
 #include "daemon/gateway.h"
 #include "daemon/sandbox_spec.h"
+#include "limits/process_census.h"
 #include "limits/watchdog.h"
 #include "spawn/init_process.h"
 #include "wire/init_messages.h"
@@ -37,8 +38,8 @@ class Sandbox {
   [[nodiscard]] Result<Folder> open_temporary_folder() const {
     return watchdog_->memory_files().open_folder(kTemporaryFolder);
   }
-  // True if a process has a file or folder of the project open, other than its top.
-  [[nodiscard]] bool holds_project_files() const;
+  // The files and folders of the project that a process has open, other than its top.
+  [[nodiscard]] HeldFiles held_project_files() const;
   // What the set-up had to say. Each caller gets only what no earlier one has.
   std::vector<std::string> take_warnings();
 
@@ -68,7 +69,10 @@ class Sandbox {
   // again.
   void release_layers();
   // Makes the host's latest edits of the source show. `planned` is what a new sandbox would get.
-  Result<> refresh(const SandboxSpec& planned);
+  // A path that is in use stays as it was, so unless `is_at_rest`, the next refresh tries again.
+  Result<> refresh(const SandboxSpec& planned, bool is_at_rest);
+  // False if the source may have changed since the last refresh that reached every path.
+  [[nodiscard]] bool is_up_to_date() const { return shown_edition_.has_value(); }
   // The project's upper layer has been changed from outside, which the next refresh must show.
   void note_changed_layers() { shown_edition_.reset(); }
 

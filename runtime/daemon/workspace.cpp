@@ -153,7 +153,7 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
   if (protect != record_.protect_on_apply)
     update_record([&](WorkspaceRecord& record) { record.protect_on_apply = protect; });
   follow_source(spec);
-  TRY(sandbox_ ? sandbox_->refresh(spec) : start(terms, std::move(spec)));
+  TRY(sandbox_ ? refresh(spec) : start(terms, std::move(spec)));
   return lease();
 }
 

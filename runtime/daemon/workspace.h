@@ -73,6 +73,7 @@ class Workspace {
   void update_record(const std::function<void(WorkspaceRecord&)>& change);
   std::shared_ptr<Sandbox> lease();
   [[nodiscard]] bool busy() const { return !lease_.expired(); }
+  [[nodiscard]] bool is_at_rest() const { return !busy() && !services_.any_running(); }
   [[nodiscard]] ProjectView project_view() const;
   Result<bool> can_serve(const Caller& caller, const SandboxSpec& wanted) const;
   Result<> start(const Caller& caller, SandboxSpec spec);
@@ -81,6 +82,7 @@ class Workspace {
   // Unless `always`, not while looks are taking over a tenth of the time.
   void look_at_source(bool always);
   void follow_source(const SandboxSpec& spec);
+  Result<> refresh(const SandboxSpec& spec);
   void prune_if_due();
   // Nothing in the sandbox runs for as long as the result is held.
   Result<Sandbox::Paused> hold_still();
@@ -121,6 +123,8 @@ class Workspace {
 
   std::optional<Baseline> baseline_;
   std::vector<std::string> shadowed_;
+  // Files that the host has replaced or deleted, and that still show since a process has them open.
+  std::set<std::string> outdated_;
   Clock::time_point next_look_;
 };
 

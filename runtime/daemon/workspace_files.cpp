@@ -85,7 +85,7 @@ void Workspace::look_at_source(bool always) {
   const auto source = Folder::open(record_.source);
   if (!upper) baseline_->looked = unix_nanoseconds();
   if (!upper || !source) return;
-  const Baseline::Look look = baseline_->look(*upper, *source);
+  const Baseline::Look look = baseline_->look(*upper, *source, outdated_);
   if (look.altered) log_if_failed(baseline_->save(folder_.baseline()));
   std::vector<std::string> shadowed = summed_up(look.shadowed);
   // The workspace may have done no more than touch the new ones.
@@ -105,15 +105,35 @@ void Workspace::follow_source(const SandboxSpec& spec) {
       sandbox_->note_changed_layers();
     }
   }
-  look_at_source(false);
+  look_at_source(!outdated_.empty());
+  outdated_.clear();
   prune_if_due();
+}
+
+Result<> Workspace::refresh(const SandboxSpec& spec) {
+  TRY(sandbox_->refresh(spec, is_at_rest()));
+  if (!record_.is_live() || record_.source.empty() || is_at_rest() || sandbox_->is_up_to_date())
+    return {};
+  const Folder upper = Folder::open(folder_.upper()).value_or(Folder());
+  const Folder source = Folder::open(record_.source).value_or(Folder());
+  const auto status_in = [](const Folder& top, const std::string& path) {
+    return top.open_folder(parent_of(path)).value_or(Folder()).status(name_of(path));
+  };
+  for (const auto& [path, held] : sandbox_->held_project_files()) {
+    if (!S_ISREG(held.st_mode) || status_in(upper, path)) continue;
+    const auto real = status_in(source, path);
+    if (!real || real->st_size != held.st_size ||
+        nanoseconds_of(real->st_mtim) != nanoseconds_of(held.st_mtim))
+      outdated_.insert(path);
+  }
+  return {};
 }
 
 void Workspace::prune_if_due() {
   if (!baseline_ || !baseline_->prune_due || busy()) return;
   const auto paused = hold_still();
   // What a service writes to a file after it is pruned would be lost.
-  if (!paused || (services_.any_running() && sandbox_->holds_project_files())) return;
+  if (!paused || (services_.any_running() && !sandbox_->held_project_files().empty())) return;
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
   baseline_->prune_due = false;
@@ -121,9 +141,8 @@ void Workspace::prune_if_due() {
 }
 
 Result<Sandbox::Paused> Workspace::hold_still() {
-  Sandbox::Paused paused = (busy() || services_.any_running()) && sandbox_->alive()
-                               ? TRY(sandbox_->pause())
-                               : Sandbox::Paused();
+  Sandbox::Paused paused =
+      !is_at_rest() && sandbox_->alive() ? TRY(sandbox_->pause()) : Sandbox::Paused();
   look_at_source(true);
   return paused;
 }
@@ -141,6 +160,7 @@ Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
   const Sandbox::Paused paused = TRY(hold_still());
   Changes changes = TRY(ask_worker<Changes>(host_.identity, walls_for_reading(order.stack), order,
                                             observer, std::span(&patch, patch < 0 ? 0 : 1)));
+  changes.follows_source = record_.is_live() && !record_.source.empty();
   std::ranges::copy(info().warnings, std::back_inserter(changes.warnings));
   return changes;
 }

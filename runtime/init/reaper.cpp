@@ -61,7 +61,7 @@ class Reaper {
     } else if (const auto* signal = request->as<SignalTree>()) {
       signal_commands(*signal);
     } else if (const auto* pause = request->as<Pause>()) {
-      const Result<> outcome = set_paused(pause->paused);
+      const Result<> outcome = set_paused(*pause);
       best_effort(send<InitReply>(control_, outcome ? InitReply(*pause) : outcome.error()));
     } else if (const auto* wanted = request->as<MakeSocket>()) {
       const Fd socket = make_stream_socket(wanted->family).value_or(Fd());
@@ -93,15 +93,15 @@ class Reaper {
     }
   }
 
-  Result<> set_paused(bool paused) {
-    if (!paused) {
+  Result<> set_paused(const Pause& request) {
+    if (!request.paused) {
       pause_.reset();
       return {};
     }
     std::vector<pid_t> shepherds;
     shepherds.reserve(shepherds_.size());
     for (const auto& [pid, shepherd] : shepherds_) shepherds.push_back(pid);
-    pause_.emplace(shepherds);
+    if (!request.is_frozen) pause_.emplace(shepherds);
     return await_rest(shepherds);
   }
 

@@ -131,19 +131,22 @@ UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_de
   return files;
 }
 
-bool holds_files_beneath(const Folder& proc, const std::string& folder) {
-  const auto leads_beneath = [&](const Folder& holder, const std::string& link) {
-    return holder.read_link(link).value_or("").starts_with(folder + '/');
+HeldFiles files_held_beneath(const Folder& proc, const std::string& folder) {
+  HeldFiles held;
+  const auto follow = [&](const Folder& holder, const std::string& link) {
+    const std::string path = holder.read_link(link).value_or("");
+    if (path.starts_with(folder + '/'))
+      fstatat(holder.get(), link.c_str(), &held[path.substr(folder.size() + 1)], 0);
   };
-  return std::ranges::any_of(processes_in(proc), [&](const Process& process) {
+  for (const Process& process : processes_in(proc)) {
     const auto top = proc.open_folder(process.folder);
     const auto descriptors = proc.open_folder(process.folder + "/fd");
-    return top && descriptors &&
-           (leads_beneath(*top, "cwd") ||
-            std::ranges::any_of(numbered_entries(*descriptors, ""), [&](const std::string& number) {
-              return leads_beneath(*descriptors, number);
-            }));
-  });
+    if (!top || !descriptors) continue;
+    follow(*top, "cwd");
+    for (const std::string& number : numbered_entries(*descriptors, ""))
+      follow(*descriptors, number);
+  }
+  return held;
 }
 
 std::uint64_t proportional_resident_bytes(const Folder& proc, const UnnamedFiles& open) {

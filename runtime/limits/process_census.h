@@ -1,6 +1,7 @@
 // What the supervisor reads from a sandbox's own /proc.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "base/folder.h"
@@ -23,8 +24,9 @@ struct Census {
 [[nodiscard]] Census take_census(const Folder& proc);
 // Files on `counted_device` are passed over.
 [[nodiscard]] UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_device);
-// Open, or as its current folder.
-[[nodiscard]] bool holds_files_beneath(const Folder& proc, const std::string& folder);
+// Those that are open, or a process's current folder, by their paths within `folder`.
+using HeldFiles = std::map<std::string, struct stat>;
+[[nodiscard]] HeldFiles files_held_beneath(const Folder& proc, const std::string& folder);
 // Slower than the census. Counts each page once, and leaves out files that are counted whole.
 [[nodiscard]] std::uint64_t proportional_resident_bytes(const Folder& proc,
                                                         const UnnamedFiles& open);

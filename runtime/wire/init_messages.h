@@ -45,7 +45,9 @@ struct SignalTree {
 // once no shepherd is at work on a workload's files.
 struct Pause {
   bool paused = false;
-  RECORD(Pause, paused)
+  // By its cgroup, so that only the shepherds, who are outside it, remain to be waited for.
+  bool is_frozen = false;
+  RECORD(Pause, paused, is_frozen)
 };
 
 // In place of a LaunchPlan: measure the folder sent with this, whatever its modes, and exit.

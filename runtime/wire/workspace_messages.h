@@ -115,8 +115,11 @@ struct Changes {
   // A hash of all that an apply of the same paths would write.
   std::string digest;
   std::string source;
+  // Then the host's edits show in the workspace too, and are not among these.
+  bool follows_source = false;
   std::vector<std::string> warnings;
-  RECORD(Changes, listed, count, ignored_files, git_files, commits, digest, source, warnings)
+  RECORD(Changes, listed, count, ignored_files, git_files, commits, digest, source, follows_source,
+         warnings)
 
   [[nodiscard]] bool empty() const { return count + ignored_files + git_files + commits == 0; }
 };

@@ -53,6 +53,7 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
 
 struct Walk {
   const Baseline& before;
+  const std::set<std::string>& outdated;
   std::map<std::string, Baseline::Note> notes;
   std::vector<std::string> shadowed;
 
@@ -75,6 +76,7 @@ struct Walk {
     const bool is_new = known == before.notes.end();
     Baseline::Note& note = notes[path] =
         is_new ? first_note(upper, source, name, theirs, window) : known->second;
+    if (is_new && outdated.contains(path)) note.disputed = true;
 
     const auto our_folder = upper.open_folder(name);
     const bool hides = !S_ISDIR(ours->st_mode) || (our_folder && is_opaque(*our_folder));
@@ -104,9 +106,10 @@ Result<> Baseline::save(const std::string& path) const {
   return replace_file(path, encode_record(*this), Durability::survives_crash);
 }
 
-Baseline::Look Baseline::look(const Folder& upper, const Folder& source) {
+Baseline::Look Baseline::look(const Folder& upper, const Folder& source,
+                              const std::set<std::string>& outdated) {
   const std::int64_t now = unix_nanoseconds();
-  Walk walk{.before = *this, .notes = {{"", notes[""]}}};
+  Walk walk{.before = *this, .outdated = outdated, .notes = {{"", notes[""]}}};
   walk.enter(upper, source, "", {looked}, 0);
   const bool altered = walk.notes != notes;
   notes = std::move(walk.notes);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,8 +47,9 @@ struct Baseline {
   static Baseline load(const std::string& path, std::int64_t created);
   [[nodiscard]] Result<> save(const std::string& path) const;
 
-  // Brings the notes up to date. It enters only folders that the source has, or had.
-  Look look(const Folder& upper, const Folder& source);
+  // Brings the notes up to date. It enters only folders that the source has, or had. At the
+  // `outdated` paths, the workspace was shown an older file than the source's.
+  Look look(const Folder& upper, const Folder& source, const std::set<std::string>& outdated = {});
 
   // Of the path's own note, or else that of the nearest folder above it.
   [[nodiscard]] std::int64_t since_of(std::string path) const;

@@ -4,6 +4,7 @@ sources = files(
   'codecs.cpp',
   'copy_file.cpp',
   'file_changes.cpp',
+  'git_config.cpp',
   'hash.cpp',
   'images.cpp',
   'protected_files.cpp',

@@ -8,6 +8,7 @@
 
 #include "base/ignore_rules.h"
 #include "base/path.h"
+#include "workspace/git_config.h"
 #include "workspace/repository.h"
 
 namespace sandboxd {
@@ -108,13 +109,13 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   const std::string git = repository ? repository->git_folder : folder + "/.git";
   std::set<std::string> targets;
   add_link_targets(git + "/hooks", targets);
-  for (const std::string& hooks : git_settings(git, "hookspath")) {
-    add_link_targets(
-        *targets.insert(absolute_path(hooks, repository ? repository->top : folder)).first,
-        targets);
+  const GitConfigPaths configured = git_config_paths(git, repository ? repository->top : folder);
+  for (const auto& paths : {configured.hook_folders, configured.included_files}) {
+    for (const std::string& path : paths) {
+      targets.insert({path, real_path(path).value_or(path)});
+      add_link_targets(path, targets);
+    }
   }
-  for (const std::string& included : git_settings(git, "path"))
-    add_link_targets(*targets.insert(absolute_path(included, git)).first, targets);
   const ProtectedPaths direct(patterns);
   for (const std::string& name : top->readable_names()) {
     if (direct.matches(name, true)) add_link_targets(join_path(folder, name), targets);

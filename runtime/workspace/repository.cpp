@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/project_folder.h"
+#include "workspace/git_config.h"
 
 namespace sandboxd {
 namespace {
@@ -32,27 +33,13 @@ std::optional<Repository> follow_pointer(const std::string& top) {
       resolve(text_of(own, "gitdir"), own) == join_path(top, ".git")) {
     return Repository{top, parent_of(parent_of(own)), join_path("worktrees", name_of(own))};
   }
-  if (const auto trees = git_settings(own, "worktree");
+  if (const auto trees = git_config_values(text_of(own, "config"), "worktree");
       own.contains("/modules/") && !trees.empty() && resolve(trees.back(), own) == top)
     return Repository{top, own, ""};
   return std::nullopt;
 }
 
 }  // namespace
-
-std::vector<std::string> git_settings(const std::string& git_folder, std::string_view key) {
-  const std::string config = text_of(git_folder, "config");
-  std::vector<std::string> values;
-  for (const std::string_view line : split(config, '\n')) {
-    const std::size_t equals = line.find('=');
-    if (equals == std::string_view::npos || lowercase(trim(line.substr(0, equals))) != key)
-      continue;
-    const std::string_view value = trim(line.substr(equals + 1));
-    values.emplace_back(
-        value.size() > 1 && value.starts_with('"') ? value.substr(1, value.size() - 2) : value);
-  }
-  return values;
-}
 
 std::optional<Repository> find_outer_repository(const std::string& project,
                                                 const std::string& home) {

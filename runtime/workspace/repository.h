@@ -13,10 +13,6 @@ namespace sandboxd {
 [[nodiscard]] std::optional<Repository> find_outer_repository(const std::string& project,
                                                               const std::string& home);
 
-// From the repository's own config file, in any section. `key` is in lower case.
-[[nodiscard]] std::vector<std::string> git_settings(const std::string& git_folder,
-                                                    std::string_view key);
-
 // The .gitignore files above the project, by their folder within the work tree.
 [[nodiscard]] std::map<std::string, std::string> outer_ignore_files(const std::string& project,
                                                                     const Repository& repository);

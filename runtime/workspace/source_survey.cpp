@@ -45,7 +45,10 @@ SourceSurvey::Findings SourceSurvey::findings() {
     has_blind_spot_ = true;
     return {};
   }
-  if (!started_ || (stale_at_ && pending_.empty() && Clock::now() > *stale_at_)) restart(*top);
+  // A new folder can get the inode number of the one that it replaces, but not its watch.
+  if (!started_ || watch(*top) != top_watch_ ||
+      (stale_at_ && pending_.empty() && Clock::now() > *stale_at_))
+    restart(*top);
   read_events(*top);
   if (!advancing_) work(*top, kEntriesPerTurn);
   if (!foreign_.empty()) work(*top, SIZE_MAX);
@@ -74,9 +77,14 @@ std::optional<std::uint64_t> SourceSurvey::edition() {
   return edition_;
 }
 
+int SourceSurvey::watch(const Folder& folder) const {
+  return inotify_add_watch(events_.get(), folder.descriptor().proc_path().c_str(), kAllChanges);
+}
+
 void SourceSurvey::restart(const Folder& top) {
   if (!events_) events_.reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
   started_ = true;
+  top_watch_ = watch(top);
   stale_at_.reset();
   edition_ = new_edition();
   has_blind_spot_ = !reports_every_change(top);
@@ -85,11 +93,11 @@ void SourceSurvey::restart(const Folder& top) {
 
 void SourceSurvey::read_events(const Folder& top) {
   std::map<std::string, std::set<std::string>> touched;
-  read_inotify_events(events_, [&](int watch, std::uint32_t mask, const std::string& name) {
+  read_inotify_events(events_, [&](int number, std::uint32_t mask, const std::string& name) {
     edition_ = new_edition();
     if ((mask & IN_Q_OVERFLOW) != 0) restart(top);
-    if ((mask & IN_IGNORED) != 0) watched_.erase(watch);
-    const auto folder = watched_.find(watch);
+    if ((mask & IN_IGNORED) != 0) watched_.erase(number);
+    const auto folder = watched_.find(number);
     if (folder != watched_.end() && !name.empty() && (mask & kArrivals) != 0)
       touched[folder->second].insert(name);
   });
@@ -109,13 +117,9 @@ void SourceSurvey::work(const Folder& top, std::size_t budget) {
       continue;
     }
     if (!listing.names) {
-      const int watch =
-          watched_.size() >= kMostWatches
-              ? -1
-              : inotify_add_watch(events_.get(), folder->descriptor().proc_path().c_str(),
-                                  kAllChanges);
-      if (watch >= 0) watched_[watch] = listing.folder;
-      if (watch < 0) stale_at_ = Clock::now() + kUnwatchedLifetime;
+      const int number = watched_.size() >= kMostWatches ? -1 : watch(*folder);
+      if (number >= 0) watched_[number] = listing.folder;
+      if (number < 0) stale_at_ = Clock::now() + kUnwatchedLifetime;
       listing.names = folder->readable_names();
     }
     for (; !listing.names->empty() && budget > 0; --budget) {

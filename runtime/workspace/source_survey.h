@@ -42,6 +42,8 @@ class SourceSurvey {
     std::optional<std::vector<std::string>> names;
   };
 
+  // Gives the same number for as long as it is the same folder.
+  [[nodiscard]] int watch(const Folder& folder) const;
   void restart(const Folder& top);
   void read_events(const Folder& top);
   void work(const Folder& top, std::size_t budget);
@@ -59,6 +61,7 @@ class SourceSurvey {
   std::optional<Clock::time_point> stale_at_;
   std::deque<Listing> pending_;
   std::set<std::string> foreign_;
+  int top_watch_ = -1;
   bool seen_folder_ = false;
   std::uint64_t edition_ = 0;
   // Some changes raise no event: another machine's, those through a hard link elsewhere, and those

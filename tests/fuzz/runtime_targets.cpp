@@ -19,6 +19,7 @@
 #include "wire/messages.h"
 #include "wire/stored.h"
 #include "wire/tree_stream.h"
+#include "workspace/git_config.h"
 
 namespace sandboxd::fuzz {
 namespace {
@@ -79,6 +80,7 @@ void settings(std::string_view bytes) {
   require(from_base64(to_base64(bytes)) == text);
   require(is_utf8(printable(bytes)) && is_utf8(to_valid_utf8(bytes)));
   best_effort(screen_command({"rm -rf /*", "sudo"}, {"sh", "-c", text}));
+  best_effort(git_config_values(bytes, "path"));
   IgnoreRules rules;
   rules.add("", bytes);
   best_effort(rules.matches("src/deep/main.c", false));

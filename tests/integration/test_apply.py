@@ -190,6 +190,19 @@ def test_a_running_workspace_keeps_up_with_protected_paths(site):
     site.host_sh("echo mine >new; mv new .envrc", cwd=shared)
     later = server.call("shell_execute", command=f"echo theirs >{shared}/.envrc")
     assert (shared / ".envrc").read_text() == "mine\n" and "restarted" in later["warnings"][0]
+    site.host_sh("mkdir .vscode", cwd=shared)
+    assert "restarted" in str(server.cell("1")["warnings"])
+
+
+@pytest.mark.parametrize("mode", ["--apply", "--write"])
+def test_what_gits_includes_lead_to_is_protected(site, mode):
+    """Guard 17."""
+    site.make_repository()
+    site.write("tools/team", "[includeIf \"onbranch:other\"] path = deeper\n")
+    site.write("tools/deeper", "[core]\nhooksPath = \"tools/hk\" ; ours\n[include]path=team\n")
+    site.host_sh("mkdir tools/hk; echo '[include] path = ../tools/team # shared' >>.git/config")
+    site.sh("cd tools; for f in team deeper hk/pre-push other; do echo '#new' >>$f; done", mode)
+    assert site.host_sh("grep -rl new tools") == "tools/other\n"
 
 
 @pytest.mark.only_user

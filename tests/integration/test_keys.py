@@ -222,7 +222,8 @@ def test_the_rate_limit_is_each_keys_own(team):
 
 def test_a_key_that_could_not_be_printed_is_not_passed_over_in_silence(site):
     with open("/dev/full", "w") as full:
-        refused(site.ctl("key", "add", "ada", "--role", "viewer", stdout=full), "output was lost")
+        finished = site.ctl("key", "add", "ada", "--role", "viewer", stdout=full)
+    assert finished.returncode == 125 and "output was lost" in finished.stderr
 
 
 def test_a_console_does_not_wander_into_a_keys_workspace(site, team):

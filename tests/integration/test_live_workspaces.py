@@ -25,13 +25,53 @@ def test_one_change_shows_after_calls_that_found_none(site, change):
     if "link" in change:
         site.host_sh("ln d/e/file ../link")
     # FIONREAD gives the size that the overlay remembers, as copy_file_range uses it.
-    look = """find d -type f -executable; find d | sort; cat d/e/missing 2>&1; python3 -c '
+    look = """find d -type f -executable; find d | sort; cat d/e/missing 2>&1 || :
+python3 -c '
 import fcntl, termios
 print(fcntl.ioctl(open("d/e/file"), termios.FIONREAD, b"1234"))' 2>&1 | tail -n 1"""
     server = Server(site)
     before = [server.sh(look) for _ in range(3)]
     site.host_sh(change)
     assert server.sh(look) == site.host_sh(look) != before[-1]
+
+
+def test_a_file_that_was_open_when_it_was_replaced_shows_once_it_is_closed(site):
+    site.write("file", "old\n")
+    server = Server(site)
+    server.cell("held = open('file')")
+    site.host_sh("sed -i s/old/new/ file")
+    server.cell("held.close()")
+    assert server.sh("cat file") == "new\n"
+
+
+@pytest.mark.parametrize("edit, change", [
+    ("sed -i s/old/new/ file", "modified conflict"), ("rm file", "added conflict"),
+    ("echo new >>file", "modified"), ("touch other", "modified")])
+def test_writing_to_an_open_file_that_was_replaced_is_a_conflict(site, edit, change):
+    site.write("file", "old\n")
+    server = Server(site)
+    workspace = server.cell("held = open('file')")["workspace_id"]
+    site.host_sh(edit)
+    server.sh("true")
+    server.sh("echo more >>file")
+    assert site.changes(workspace) == {"file": change}
+
+
+def test_edits_show_in_a_folder_that_has_its_forerunners_inode(site):
+    site.configure(pool_size=0)
+    inodes = set()
+    while len(inodes) < 20:
+        site.write("file", "old\n")
+        server = Server(site)
+        first = server.ok("shell_execute", command="cat file")
+        site.host_sh("sed -i s/old/new/ file")
+        assert (first["stdout"], server.sh("cat file")) == ("old\n", "new\n")
+        server.ok("cleanup_workspace", workspace_id=first["workspace_id"])
+        server.close()
+        if site.project.stat().st_ino in inodes:
+            break
+        inodes.add(site.project.stat().st_ino)
+        site.host_sh("rm -r project; mkdir project", cwd=site.top)
 
 
 def test_a_file_changed_on_both_sides_is_shadowed(site):

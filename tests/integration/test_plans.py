@@ -279,22 +279,25 @@ def test_cancelling_rolls_the_task_back(site, server, way):
     assert execute(server, plan)["status"] == "completed"
 
 
-@pytest.mark.parametrize("edit, builds", [("true", 2), ("touch more", 3)])
-def test_a_cancelled_plan_repeats_its_closing_checks_only_on_other_files(site, server, edit,
-                                                                         builds):
+@pytest.mark.parametrize("live, edit, builds", [
+    (False, "true", 2), (False, "touch more", 3), (True, "true", 3)])
+def test_a_cancelled_plan_repeats_its_closing_checks_only_if_files_may_differ(site, server, live,
+                                                                              edit, builds):
     seconds = unique_seconds()
     site.write("Makefile", "all:\n\techo >>/.sandbox/builds\ntest:\n"
                            f"\tif rmdir /.sandbox/stall; then sleep {seconds}; fi\n")
-    plan = server.ok("create_task_plan", task_description="Do nothing")["plan_id"]
+    ok(site.ctl("create", "--name", "work", *["--live"] * live))
+    plan = server.ok("create_task_plan", task_description="Do nothing",
+                     workspace_id="work")["plan_id"]
     execute(server, plan)
-    server.sh("mkdir /.sandbox/stall")
+    server.sh("mkdir /.sandbox/stall", workspace_id="work")
     server.ok("update_task_plan", plan_id=plan, complete=["work"])
     server.begin_call("execute_task_plan", plan_id=plan)
     wait_until(lambda: sleepers(seconds))
     assert server.ok("update_task_plan", plan_id=plan, cancel=True)["status"] == "cancelled"
-    server.sh(edit)
+    server.sh(edit, workspace_id="work")
     assert execute(server, plan)["status"] == "completed"
-    assert server.sh("wc -l </.sandbox/builds") == f"{builds}\n"
+    assert server.sh("wc -l </.sandbox/builds", workspace_id="work") == f"{builds}\n"
 
 
 def test_approval_at_the_shell_holds_for_one_edition(site):

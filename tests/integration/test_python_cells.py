@@ -24,7 +24,7 @@ LIKE_PYTHON = {
     "5 # not silenced;": 5,
     "sys.stdout.mode": "w",
     "\ufeffy = 1\r\ny + 1\r\n": 2,
-    "import os\nif os.fork(): ended = os.wait()[1]\nended": 0,
+    "import os\nended = os.fork() and os.wait()[1]\nended": 0,
     "os.wait()[1] >> 8 if os.fork() else sys.exit(3)": 3,
     "os.wait()[1] >> 8 if os.fork() else 1 / 0": 1,
     "import socket; socket.setdefaulttimeout(0.001); 1": 1,

@@ -52,7 +52,8 @@ def test_functions_and_classes_survive_with_dill_or_cloudpickle(site, request, e
     server.cell(DEFINITIONS)
     assert session(server, "save")["skipped"] == ["lines", "log"]
     site.kill_daemon()
-    assert "were lost" in session(server, "load")["warnings"][0]
+    # The kernel may or may not get to save its variables before init ends it.
+    assert "a new kernel" in session(server, "load")["warnings"][0]
     assert server.value("rate = 10\npoint.twice(), isinstance(point, Point), shared is alias") == (
         40, True, True)
     assert server.sh("cat log.txt") == "kept"

@@ -17,4 +17,5 @@ unit_sources = files(
   'spawn/init_process_test.cpp',
   'wire/channel_test.cpp',
   'wire/tree_stream_test.cpp',
+  'workspace/git_config_test.cpp',
 )

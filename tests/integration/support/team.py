@@ -36,8 +36,12 @@ class Team:
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self):
-        for line in self.process.stderr:
-            self.log.append(json.loads(line))
+        try:
+            for line in self.process.stderr:
+                self.log.append(json.loads(line))
+        except ValueError:
+            if not self.process.stderr.closed:
+                raise
 
     def logged(self, **members):
         return wait_until(lambda: next(

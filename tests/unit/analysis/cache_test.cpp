@@ -65,7 +65,8 @@ TEST_F(AnalysisCache, GrowsByWhatChangedUntilItIsWrittenAfresh) {
 TEST_F(AnalysisCache, AWalkOfOneFolderKeepsTheOthers) {
   const auto survives_walk_of = [&](const char* folder) {
     const Tree walked{.folders = {{.path = folder}}};
-    return Cache(Cache(saved, languages).update_for(walked, kMuchLater).bytes, languages)
+    // The torn end has it written afresh, rather than added to.
+    return Cache(Cache(saved + "torn", languages).update_for(walked, kMuchLater).bytes, languages)
         .find(file);
   };
   EXPECT_TRUE(survives_walk_of("other"));
