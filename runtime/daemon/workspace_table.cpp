@@ -99,8 +99,8 @@ Removed WorkspaceTable::collect(bool thoroughly) {
 }
 
 Result<> WorkspaceTable::check_room(const std::string& owner) {
-  TRY(room_left(owner));
-  return {};
+  const auto room = room_left(owner);
+  return room ? Result<>() : fail(room.error());
 }
 
 Result<std::uint64_t> WorkspaceTable::room_left(const std::string& owner, bool reclaims) {

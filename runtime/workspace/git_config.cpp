@@ -36,7 +36,7 @@ std::string take_config_value(std::string_view& text) {
   std::string value;
   std::string blanks;
   for (bool quoted = false; !text.empty();) {
-    char letter = take_letter(text);
+    const char letter = take_letter(text);
     if (letter == '\n') break;
     if (!quoted && (letter == '#' || letter == ';')) {
       skip_line(text);
@@ -51,9 +51,9 @@ std::string take_config_value(std::string_view& text) {
       quoted = !quoted;
     } else if (letter != '\\') {
       value += letter;
-    } else if (!text.empty() && (letter = take_letter(text)) != '\n') {
-      const std::size_t escape = std::string_view("ntb").find(letter);
-      value += escape == std::string_view::npos ? letter : "\n\t\b"[escape];
+    } else if (const char next = text.empty() ? '\n' : take_letter(text); next != '\n') {
+      const std::size_t escape = std::string_view("ntb").find(next);
+      value += escape == std::string_view::npos ? next : "\n\t\b"[escape];
     }
   }
   return value;

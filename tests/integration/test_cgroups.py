@@ -157,7 +157,7 @@ def test_under_systemd_it_gets_a_delegated_scope_or_service(guest):
             export XDG_RUNTIME_DIR={runtime}; units=~/.config/systemd/user
             echo {shlex.quote(service)} >$units/sandboxd.service
             echo {shlex.quote((units / "sandboxd.socket").read_text())} >$units/sandboxd.socket
-            systemctl --user daemon-reload; systemctl --user start sandboxd.socket
+            systemctl --user daemon-reload; systemctl --user enable --now sandboxd.socket
             for round in 1 2; do
               sandbox-run --require-cgroup echo ran
               grep -o sandboxd.service /proc/$(pgrep -x sandboxd)/cgroup

@@ -43,8 +43,11 @@ TEST_F(AnalysisCache, AnyDamageVoidsIt) {
 }
 
 TEST_F(AnalysisCache, GrowsByWhatChangedUntilItIsWrittenAfresh) {
-  for (int number = 0; number < 20; ++number)
-    tree.files.emplace_back(File(tree.files[0])).path = cat(number, ".py");
+  for (int number = 0; number < 20; ++number) {
+    File copy = tree.files[0];
+    copy.path = cat(number, ".py");
+    tree.files.push_back(std::move(copy));
+  }
   saved = Cache("", languages).update_for(tree, kMuchLater).bytes;
   const std::size_t first_size = saved.size();
   int additions = 0;
