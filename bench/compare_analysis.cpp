@@ -99,7 +99,12 @@ int main(int count, char** arguments) {
   // The scene changes the current folder.
   const std::string here = current_folder().value_or("/");
   return bench::run_benchmark(count, arguments, [&](const bench::Scene& scene) {
-    if (count <= 2) bench::compare_on(scene, "/usr/include");
+    if (count <= 2) {
+      // A copy, since the files that are edited must be the user's own.
+      bench::run({"cp", "-r", "/usr/include", scene.folder()});
+      sync();
+      bench::compare_on(scene, scene.folder() + "/include");
+    }
     for (int index = 2; index < count; ++index)
       bench::compare_on(scene, absolute_path(arguments[index], here));
   });
