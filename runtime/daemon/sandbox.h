@@ -71,8 +71,6 @@ class Sandbox {
   // Makes the host's latest edits of the source show. `planned` is what a new sandbox would get.
   // A path that is in use stays as it was, so unless `is_at_rest`, the next refresh tries again.
   Result<> refresh(const SandboxSpec& planned, bool is_at_rest);
-  // False if the source may have changed since the last refresh that reached every path.
-  [[nodiscard]] bool is_up_to_date() const { return shown_edition_.has_value(); }
   // The project's upper layer has been changed from outside, which the next refresh must show.
   void note_changed_layers() { shown_edition_.reset(); }
 

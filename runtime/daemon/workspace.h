@@ -125,6 +125,7 @@ class Workspace {
   std::vector<std::string> shadowed_;
   // Files that the host has replaced or deleted, and that still show since a process has them open.
   std::set<std::string> outdated_;
+  std::optional<std::uint64_t> edition_with_none_outdated_;
   Clock::time_point next_look_;
 };
 

@@ -111,8 +111,10 @@ void Workspace::follow_source(const SandboxSpec& spec) {
 }
 
 Result<> Workspace::refresh(const SandboxSpec& spec) {
+  const auto edition = spec.survey ? spec.survey->edition() : std::nullopt;
   TRY(sandbox_->refresh(spec, is_at_rest()));
-  if (!record_.is_live() || record_.source.empty() || is_at_rest() || sandbox_->is_up_to_date())
+  if (!record_.is_live() || record_.source.empty() || is_at_rest() ||
+      (edition && edition == edition_with_none_outdated_))
     return {};
   const Folder upper = Folder::open(folder_.upper()).value_or(Folder());
   const Folder source = Folder::open(record_.source).value_or(Folder());
@@ -126,6 +128,7 @@ Result<> Workspace::refresh(const SandboxSpec& spec) {
         nanoseconds_of(real->st_mtim) != nanoseconds_of(held.st_mtim))
       outdated_.insert(path);
   }
+  if (outdated_.empty()) edition_with_none_outdated_ = edition;
   return {};
 }
 
