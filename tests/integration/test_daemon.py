@@ -64,10 +64,14 @@ def test_no_client_is_lost_as_it_leaves(site):
 def test_stop_waits_for_a_daemon_that_no_longer_listens(site):
     ok(site.run("true"))
     ok(site.ctl("stop"))
-    leaving = site.spawn("python3", "-uc", f"""import fcntl, signal
-signal.signal(signal.SIGTERM, lambda *_: print("asked"))
+    # A Python handler would not run for a signal that came just before the read.
+    leaving = site.spawn("python3", "-uc", f"""import fcntl, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
 fcntl.lockf(lock := open("{site.state}/daemon.lock", "w"), fcntl.LOCK_EX)
-input("held\\n")""", stdin=subprocess.PIPE)
+print("held")
+signal.sigwait([signal.SIGTERM])
+print("asked")
+sys.stdin.read()""", stdin=subprocess.PIPE)
     assert leaving.stdout.readline() == "held\n"
     stop = site.spawn(site.programs / "sandbox-ctl", "stop")
     assert leaving.stdout.readline() == "asked\n" and stop.poll() is None
