@@ -97,6 +97,17 @@ ServiceStart service_start(const Settings& settings, Role role) {
       .unwatched_marks = {"CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"}};
 }
 
+bool missed_the_kernel(const JobState& job) {
+  return job.report && job.report->verdict != Verdict::cancelled && job.call &&
+         job.call->service_ended && !job.call->started;
+}
+
+std::string why_it_ended(const Report& report) {
+  if (!report.reason.empty()) return report.reason;
+  return report.signal ? cat("Python crashed with signal ", *report.signal)
+                       : cat("Python exited with status ", report.exit_status());
+}
+
 Result<Command> console_command(const Json& answer, bool for_a_program) {
   const Json parts = answer.is_object() ? answer.value("console", Json()) : Json();
   if (!parts.is_array() || parts.size() != 4 || !std::ranges::all_of(parts, &Json::is_string))

@@ -28,6 +28,11 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
 enum class Role : std::uint8_t { kernel, helper };
 [[nodiscard]] ServiceStart service_start(const Settings& settings, Role role);
 
+// The kernel ended before it took this call, so a new one may be given it.
+[[nodiscard]] bool missed_the_kernel(const JobState& job);
+// From the report of a call whose kernel has ended.
+[[nodiscard]] std::string why_it_ended(const Report& report);
+
 // From the kernel's answer to `console_service.prepare`. For a program it uses no escape sequences.
 Result<Command> console_command(const Json& answer, bool for_a_program);
 

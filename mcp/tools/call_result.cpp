@@ -1,6 +1,7 @@
 #include "mcp/tools/call_result.h"
 
 #include "mcp/protocol/json_rpc.h"
+#include "mcp/python/kernel.h"
 #include "mcp/tools/job_result.h"
 
 namespace sandboxd::mcp {
@@ -54,11 +55,7 @@ void link_artifact(ToolResult& result, Json& artifact, const std::string& worksp
 
 void explain_lost_kernel(ToolResult& result, const JobState& job) {
   Error error = failure_of(*job.report);
-  if (job.report->reason.empty()) {
-    error.message = job.report->signal
-                        ? cat("Python crashed with signal ", *job.report->signal)
-                        : cat("Python exited with status ", job.report->exit_status());
-  }
+  if (job.report->reason.empty()) error.message = python::why_it_ended(*job.report);
   if (job.call->started) {
     error.message += ", and its variables were lost";
     result.data["state_lost"] = true;

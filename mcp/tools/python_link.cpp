@@ -24,9 +24,7 @@ Result<ToolResult> PythonLink::in_kernel(const Call& call, Operation operation) 
     Received<Reply> reply = TRY(daemon_.exchange(call, message));
     if (reply.as<ServiceAbsent>() == nullptr) {
       const JobState job = TRY(expect<JobState>(std::move(reply.message)));
-      const bool missed_the_kernel = job.call && job.call->service_ended && !job.call->started &&
-                                     job.report->verdict != Verdict::cancelled;
-      if (!missed_the_kernel) return job_result(job);
+      if (!python::missed_the_kernel(job)) return job_result(job);
     }
   }
   request.start = python::service_start(settings_, python::Role::kernel);

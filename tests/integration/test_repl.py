@@ -66,6 +66,26 @@ def test_completion_and_history_on_a_real_terminal(site, request, environment, p
     assert len(site.workspaces()) == 1
 
 
+def test_a_console_gets_a_new_kernel_if_it_just_misses_one(site, bare_python):
+    server = Server(site, "--python", bare_python)
+    cell = server.cell("import os; input(); os._exit(1)", interactive=True)
+    with Terminal(site, site.programs / "sandbox-ctl", "repl", cell["workspace_id"],
+                  "--python", bare_python) as terminal:
+        terminal.expect("waiting for the cell")
+        server.call("manage_job", action="input", job_id=cell["job_id"], input="\n")
+        terminal.expect("were lost")
+        terminal.expect(">>> ")
+        terminal.type("v = 6 * 7; v\r")
+        terminal.expect("42")
+    assert server.value("v") == 42
+
+
+def test_a_console_says_why_no_kernel_starts(site):
+    python = site.write("python", "#!/bin/sh\nexit 3\n", 0o755)
+    finished = site.ctl("repl", "--python", python, input="")
+    assert finished.returncode == 125 and "Python exited with status 3" in finished.stderr
+
+
 def test_a_console_reads_a_pipe(site, bare_python):
     printed = ok(site.ctl("repl", "--python", bare_python, input="def f():\n  return 42\n\nf()\n"))
     assert "42\n" in printed

@@ -45,17 +45,23 @@ Result<> check_is_stopped(const Fd& daemon, const std::string& id) {
   return {};
 }
 
-Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
+Result<JobState> call_kernel(const Fd& daemon, const CallRequest& request) {
   JobState job = TRY(call<JobState>(daemon, request));
   if (!job.report) print_note("waiting for the cell that is running");
   while (!job.report)
     job = TRY(call<JobState>(daemon, JobRequest{.job_id = job.job_id,
                                                 .action = JobAction::wait,
                                                 .wait = std::chrono::hours(1)}));
+  return job;
+}
+
+Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
+  JobState job = TRY(call_kernel(daemon, request));
+  // A console can see its kernel end before the daemon does.
+  if (python::missed_the_kernel(job)) job = TRY(call_kernel(daemon, request));
   if (!job.call || job.call->answers.empty())
-    return fail(ErrorKind::execution,
-                cat("the kernel ended: ", job.report->reason.empty() ? trim(job.standard_error.head)
-                                                                     : job.report->reason));
+    return fail(ErrorKind::execution, "the kernel ended: " + python::why_it_ended(*job.report),
+                "try again, or choose another interpreter with --python");
   const Json answer = TRY(parse_json(job.call->answers.front()));
   Command command = TRY(python::console_command(answer, false));
   for (const Json& warning : answer.value("warnings", Json::array())) {
