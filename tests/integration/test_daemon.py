@@ -43,7 +43,8 @@ def test_fifty_clients_get_one_daemon(site):
     runs = [site.start("echo", str(number)) for number in range(50)]
     assert [run.communicate(timeout=PATIENCE) for run in runs] == [
         (f"{number}\n", "") for number in range(50)]
-    assert len(daemons(site)) == 1
+    # A child that is to refill the pool looks like the daemon until its exec.
+    wait_until(lambda: len(daemons(site)) == 1)
     assert (site.state / "sandboxd.log").read_text().count(" starting") == 1
 
 
