@@ -6,14 +6,13 @@ import atexit
 import code
 import contextlib
 import json
-import math
 import os
 import re
 import select
 import signal
 import socket
 import sys
-import time
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -34,6 +33,7 @@ class Kernel:
     def __init__(self, address: str, pid: int) -> None:
         self._address = f"\0{address}"
         self._pid = pid
+        self._has_turn = False
 
     def run(self, source: str, **details: object) -> None:
         self._call({"operation": "console_service.run", "has_input": True, **details}, source)
@@ -49,7 +49,7 @@ class Kernel:
         body = source.encode(errors="replace")
         channel, theirs = socket.socketpair()
         try:
-            with channel:
+            with channel, self._passing_on_interrupts(channel):
                 with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
                     descriptors = DESCRIPTORS.pack(theirs.fileno(), 0, 1, 2)
                     caller.sendmsg([bytes(PACKET_HEAD), token],
@@ -64,33 +64,37 @@ class Kernel:
             atexit._run_exitfuncs()
             os._exit(KERNEL_ENDED)
 
-    @staticmethod
-    def _await_turn(channel: socket.socket, patience: float | None) -> bool:
-        """Until then, Ctrl-C gives up: passed on, it would hit another caller's cell."""
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        deadline = time.monotonic() + (patience or math.inf)
-        while not select.select([channel], [], [], 0.05)[0]:
-            if signal.sigtimedwait([signal.SIGINT], 0) or time.monotonic() > deadline:
-                return False
-        return True
+    @contextlib.contextmanager
+    def _passing_on_interrupts(self, channel: socket.socket) -> Iterator[None]:
+        """Until the call has its turn, Ctrl-C gives up: it would hit another caller's cell."""
+        def on_interrupt(*_: object) -> None:
+            if not self._has_turn and not _is_readable(channel, 0):
+                raise KeyboardInterrupt
+            os.killpg(self._pid, signal.SIGINT)
 
-    def _await_answer(self, channel: socket.socket, token: bytes, patience: float | None) -> Record:
-        before = signal.signal(signal.SIGINT, lambda *_: os.killpg(self._pid, signal.SIGINT))
+        self._has_turn = False
+        before = signal.signal(signal.SIGINT, on_interrupt)
         try:
-            has_turn = self._await_turn(channel, patience)
-            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-            if not has_turn:
-                return {}
-            with channel.makefile("rb") as lines:
-                for line in lines:
-                    if line.startswith(token + b" answer "):
-                        answer: Record = json.loads(line.split(b" ", 3)[3])
-                        if "error" in answer:
-                            print(answer["error"]["message"], file=sys.stderr)
-                        return answer
+            yield
         finally:
             signal.signal(signal.SIGINT, before)
+
+    def _await_answer(self, channel: socket.socket, token: bytes, patience: float | None) -> Record:
+        self._has_turn = _is_readable(channel, patience)
+        if not self._has_turn:
+            return {}
+        with channel.makefile("rb") as lines:
+            for line in lines:
+                if line.startswith(token + b" answer "):
+                    answer: Record = json.loads(line.split(b" ", 3)[3])
+                    if "error" in answer:
+                        print(answer["error"]["message"], file=sys.stderr)
+                    return answer
         raise EOFError
+
+
+def _is_readable(channel: socket.socket, patience: float | None) -> bool:
+    return bool(select.select([channel], [], [], patience)[0])
 
 
 def _is_farewell(source: str) -> bool:

@@ -1,5 +1,7 @@
 """Consoles, for a person and as a job."""
 
+import time
+
 import pytest
 
 from support.mcp import Server
@@ -64,6 +66,24 @@ def test_completion_and_history_on_a_real_terminal(site, request, environment, p
         terminal.type("\r")
         terminal.expect("1235")
     assert len(site.workspaces()) == 1
+
+
+@pytest.mark.parametrize("environment, prompt", [("bare_python", ">>> "), ("science", "]: ")])
+def test_a_waiting_console_does_not_interrupt_anothers_cell(site, request, environment, prompt):
+    server = Server(site, "--python", request.getfixturevalue(environment))
+    workspace = server.cell("")["workspace_id"]
+    with Terminal(site, site.programs / "sandbox-ctl", "repl", workspace) as terminal:
+        terminal.expect(prompt)
+        job = {"job_id": server.cell("v = input('in')", interactive=True)["job_id"]}
+        wait_until(lambda: server.ok("manage_job", action="output", **job)["stdout"])
+        terminal.type("v = 'given up'\r")
+        # Nothing shows that it has begun to wait. An earlier Ctrl-C only clears the line.
+        time.sleep(1)
+        terminal.type("\x03")
+        terminal.expect(prompt)
+        server.ok("manage_job", action="input", input="whole\n", **job)
+        server.ok("manage_job", action="wait", **job)
+        assert server.value("v") == "whole"
 
 
 def test_a_console_gets_a_new_kernel_if_it_just_misses_one(site, bare_python):
