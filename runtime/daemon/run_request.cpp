@@ -119,6 +119,14 @@ Result<> run_in_workspace(Connection& connection, RunRequest& request, std::vect
   return connection.reply(report);
 }
 
+void journal_run(Connection& connection, const RunRequest& request, const Report& report) {
+  for (Event& event : command_events(join(request.command.arguments, " "), report)) {
+    event.workspace_id = report.workspace_id;
+    event.source = request.project;
+    connection.daemon.host.journal.record(connection.access.owner(), std::move(event));
+  }
+}
+
 Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
   Daemon& daemon = connection.daemon;
   StepTimer timer;
@@ -135,18 +143,15 @@ Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> p
                                                       request, project, started, *report),
                                          "its changes could not be kept")
                             : Result<>();
+  // Before the reply, so that the client's next request finds it in the history.
+  if (report) journal_run(connection, request, *report);
   auto sent =
       report && kept ? connection.reply(*report) : fail(report ? kept.error() : report.error());
 
   daemon.pool.refill(sandbox->spec(), kClientExit);
   daemon.pool.retire(std::move(sandbox), kClientExit);
-  if (!report) return sent;
-  if (debug_logging()) log_debug(cat("run ", name_of(report->verdict), ": ", timer.summary()));
-  for (Event& event : command_events(join(request.command.arguments, " "), *report)) {
-    event.workspace_id = report->workspace_id;
-    event.source = request.project;
-    daemon.host.journal.record(connection.access.owner(), std::move(event));
-  }
+  if (report && debug_logging())
+    log_debug(cat("run ", name_of(report->verdict), ": ", timer.summary()));
   return sent;
 }
 
