@@ -68,7 +68,8 @@ class Kernel:
     def _passing_on_interrupts(self, channel: socket.socket) -> Iterator[None]:
         """Until the call has its turn, Ctrl-C gives up: it would hit another caller's cell."""
         def on_interrupt(*_: object) -> None:
-            if not self._has_turn and not _is_readable(channel, 0):
+            # Giving up can cut short the restoring below, so this may outlive its call.
+            if channel.fileno() < 0 or not (self._has_turn or _is_readable(channel, 0)):
                 raise KeyboardInterrupt
             os.killpg(self._pid, signal.SIGINT)
 

@@ -106,6 +106,19 @@ def test_a_console_says_why_no_kernel_starts(site):
     assert finished.returncode == 125 and "Python exited with status 3" in finished.stderr
 
 
+def test_a_console_shows_the_last_words_of_a_kernel_that_dies_on_it(site, bare_python):
+    server = Server(site, "--python", bare_python)
+    cell = server.cell("import os, sys\n"
+                       "def die(event, _):\n"
+                       "    if event == 'socket.bind':\n"
+                       "        os.write(2, b'last words')\n"
+                       "        os._exit(3)\n"
+                       "sys.addaudithook(die)")
+    finished = site.ctl("repl", cell["workspace_id"], "--python", bare_python, input="")
+    assert finished.returncode == 125
+    assert "Python exited with status 3\nlast words" in finished.stderr
+
+
 def test_a_console_reads_a_pipe(site, bare_python):
     printed = ok(site.ctl("repl", "--python", bare_python, input="def f():\n  return 42\n\nf()\n"))
     assert "42\n" in printed

@@ -59,9 +59,13 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
   JobState job = TRY(call_kernel(daemon, request));
   // A console can see its kernel end before the daemon does.
   if (python::missed_the_kernel(job)) job = TRY(call_kernel(daemon, request));
-  if (!job.call || job.call->answers.empty())
-    return fail(ErrorKind::execution, "the kernel ended: " + python::why_it_ended(*job.report),
+  if (!job.call || job.call->answers.empty()) {
+    const std::string_view last_words = trim(job.standard_error.head);
+    return fail(ErrorKind::execution,
+                cat("the kernel ended: ", python::why_it_ended(*job.report),
+                    last_words.empty() ? "" : "\n", last_words),
                 "try again, or choose another interpreter with --python");
+  }
   const Json answer = TRY(parse_json(job.call->answers.front()));
   Command command = TRY(python::console_command(answer, false));
   for (const Json& warning : answer.value("warnings", Json::array())) {
