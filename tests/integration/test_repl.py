@@ -111,12 +111,13 @@ def test_a_console_shows_the_last_words_of_a_kernel_that_dies_on_it(site, bare_p
     cell = server.cell("import os, sys\n"
                        "def die(event, _):\n"
                        "    if event == 'socket.bind':\n"
-                       "        os.write(2, b'last words')\n"
+                       "        os.write(2, b'last\\nwords\\x1b[2J')\n"
                        "        os._exit(3)\n"
                        "sys.addaudithook(die)")
     finished = site.ctl("repl", cell["workspace_id"], "--python", bare_python, input="")
     assert finished.returncode == 125
-    assert "Python exited with status 3\nlast words" in finished.stderr
+    assert finished.stderr.startswith("sandbox-ctl: last\nsandbox-ctl: words\\x1b[2J\n"
+                                      "sandbox-ctl: the kernel ended: Python exited with status 3;")
 
 
 def test_a_console_reads_a_pipe(site, bare_python):

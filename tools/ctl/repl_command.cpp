@@ -60,10 +60,8 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
   // A console can see its kernel end before the daemon does.
   if (python::missed_the_kernel(job)) job = TRY(call_kernel(daemon, request));
   if (!job.call || job.call->answers.empty()) {
-    const std::string_view last_words = trim(job.standard_error.head);
-    return fail(ErrorKind::execution,
-                cat("the kernel ended: ", python::why_it_ended(*job.report),
-                    last_words.empty() ? "" : "\n", last_words),
+    for (const std::string_view line : split(job.standard_error.head, '\n')) print_note(line);
+    return fail(ErrorKind::execution, "the kernel ended: " + python::why_it_ended(*job.report),
                 "try again, or choose another interpreter with --python");
   }
   const Json answer = TRY(parse_json(job.call->answers.front()));
