@@ -8,7 +8,7 @@ import pytest
 
 from support.mcp import Server
 from support.servers import Lab
-from support.site import BUILD, Site
+from support.site import BUILD, Site, conda_program
 from support.team import Team
 
 PROGRAMS = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp", "sandbox-policy",
@@ -58,13 +58,6 @@ def site(account, programs):
 @pytest.fixture
 def server(site):
     return Server(site)
-
-
-def conda_program(name, program="python"):
-    path = Path(f"/var/tmp/sandboxd-conda-{os.geteuid()}", name, "bin", program)
-    if not path.exists():
-        pytest.skip(f"tools/dev test builds the {name} environment only where there is micromamba")
-    return str(path)
 
 
 @pytest.fixture

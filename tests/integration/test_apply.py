@@ -3,16 +3,14 @@
 import itertools
 import json
 import os
-import re
-import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
+from support.crashes import apply_until
 from support.mcp import Server, modern_meta
 from support.official_clients import CLIENTS, drive
-from support.site import PATIENCE, descendants, ok, processes_with, refused, wait_until
+from support.site import descendants, ok, refused, wait_until
 from support.trees import tree_of
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
@@ -283,33 +281,6 @@ def test_a_full_disk_leaves_the_source_as_it_was(site):
         " sh -c 'echo new >a; head -c 3M /dev/urandom >z'; sandbox-ctl apply w; ls -A; cat a")
     assert finished.stdout == "w\na\nold\n"
     assert "nothing was applied" in finished.stderr and "No space left" in finished.stderr
-
-
-def apply_until(site, workspace, call, number, victims, meanwhile=":"):
-    """Stops the worker before its Nth such call, and kills. False if it makes fewer."""
-    trace = site.write(site.top / "trace")
-    tracer = site.spawn("strace", "-f", "-o", trace, "-e", f"trace={call}", "-e", "signal=STOP",
-                        "-e", f"inject={call}:signal=STOP:when={number}",
-                        site.programs / "sandboxd", stderr=subprocess.DEVNULL)
-    daemon = wait_until(lambda: set(descendants(tracer.pid, levels=1))
-                        & set(processes_with("sandboxd", "comm"))).pop()
-
-    def stopped_workers():
-        # The daemon makes some of these calls too.
-        os.kill(daemon, signal.SIGCONT)
-        stopped = re.findall(r"(\d+) +--- stopped by", trace.read_text())
-        return set(descendants(daemon)) & set(map(int, stopped))
-
-    wait_until(lambda: stopped_workers() or site.socket.exists())
-    client = site.spawn(site.programs / "sandbox-ctl", "apply", workspace)
-    wait_until(lambda: stopped_workers() or client.poll() is not None)
-    workers = stopped_workers()
-    site.host_sh(meanwhile)
-    os.kill(daemon, signal.SIGKILL)
-    for worker in workers:
-        os.kill(worker, signal.SIGKILL if victims == "both" else signal.SIGCONT)
-    tracer.wait(PATIENCE)
-    return bool(workers)
 
 
 @pytest.mark.parametrize("victims", ["daemon", "both"])

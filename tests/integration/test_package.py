@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.releases import differing_examples
 from support.site import BUILD, TOP, ok
 
 pytestmark = [pytest.mark.only_user, pytest.mark.xdist_group("package")]
@@ -41,7 +42,12 @@ def test_it_names_its_libraries_and_its_own_paths(package, programs):
         assert "/usr/bin/sandboxd" in (programs.parent / file).read_text()
 
 
-def test_the_examples_build_and_run(site, programs):
+@pytest.mark.parametrize("frozen", [None, *differing_examples()],
+                         ids=lambda folder: folder.parent.name if folder else "packaged")
+def test_the_examples_build_and_run(site, programs, frozen):
+    """So do each release's, which are built only once they differ from the package's."""
+    for file in (frozen or programs.parent / "share/doc/sandboxd/examples").iterdir():
+        site.write(file.name, file.read_bytes())
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {
         "name": "shell_execute", "arguments": {"command": "cat note"}, "_meta": {
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -50,7 +56,6 @@ def test_the_examples_build_and_run(site, programs):
     site.write("note", "from the project")
     first, second = without_checkout(site, f"""
         export PKG_CONFIG_PATH=$(dirname $(find {programs.parent} -name sandboxd-mcp.pc))
-        cp {programs.parent}/share/doc/sandboxd/examples/* .
         sed -n 's|^//   ||p' *.cpp | sh -e
         ./run_command sh -c 'cat; touch made'
         mkfifo answer

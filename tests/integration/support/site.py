@@ -59,6 +59,13 @@ def sleepers(seconds):
     return processes_with(f"sleep\0{seconds}\0")
 
 
+def conda_program(name, program="python"):
+    path = Path(f"/var/tmp/sandboxd-conda-{os.geteuid()}", name, "bin", program)
+    if not path.exists():
+        pytest.skip(f"tools/dev test builds the {name} environment only where there is micromamba")
+    return str(path)
+
+
 class Site:
     def __init__(self, account, programs):
         self.programs = programs
@@ -155,6 +162,9 @@ class Site:
 
     def ctl(self, *arguments, **options):
         return self.host(self.programs / "sandbox-ctl", *arguments, **options)
+
+    def listed(self, *arguments):
+        return json.loads(ok(self.ctl(*arguments, "--json")))
 
     def create(self, *arguments):
         return ok(self.ctl("create", *arguments)).strip()
