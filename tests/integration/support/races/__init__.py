@@ -1,0 +1,1 @@
+"""The machinery of test_lose_nothing.py."""
