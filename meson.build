@@ -1,7 +1,7 @@
 project(
   'sandboxd',
   'cpp',
-  version: '0.1.0',
+  version: '0.1.1',
   meson_version: '>=1.0',
   default_options: [
     'buildtype=release',

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "base/json.h"
 
 namespace sandboxd::mcp {
@@ -26,7 +27,7 @@ using RpcResult = std::expected<T, RpcError>;
 
 [[nodiscard]] inline std::unexpected<RpcError> rpc_failure(int code, std::string message,
                                                            Json data = {}) {
-  return std::unexpected(RpcError{code, std::move(message), std::move(data)});
+  return std::unexpected(RpcError{code, shortened(std::move(message)), std::move(data)});
 }
 
 [[nodiscard]] inline Json response_to(const Json& id, RpcResult<Json> outcome) {

@@ -24,7 +24,7 @@ RpcResult<Json> read_one(const Resources& resources, const Json& params, Call& c
     const ErrorKind kind = found.error().kind;
     const bool is_unknown = kind == ErrorKind::not_found || kind == ErrorKind::invalid_argument;
     return rpc_failure(is_unknown ? unknown_code : kInternalError, found.error().describe(),
-                       {{"uri", uri}});
+                       {{"uri", shortened(uri)}});
   }
   const Json content{{"uri", uri},
                      {"mimeType", found->mime_type},

@@ -51,7 +51,7 @@ Json describe(const Tool& tool) {
           {"annotations",
            {{"readOnlyHint", tool.read_only},
             {"destructiveHint", tool.destructive},
-            {"openWorldHint", false}}}};
+            {"openWorldHint", tool.open_world}}}};
 }
 
 Json describe(const ResourceLink& link) {
@@ -63,8 +63,8 @@ Json to_call_result(Result<ToolResult> outcome, bool with_links) {
   result.data["success"] = !result.error;
   if (result.error) {
     result.data["error"] = {{"type", type_name(result.error->kind)},
-                            {"message", result.error->message},
-                            {"hint", result.error->remedy}};
+                            {"message", shortened(result.error->message)},
+                            {"hint", shortened(result.error->remedy)}};
     result.data["error"].update(result.error_details);
   }
   // Some clients read only the first text block, and others only structuredContent.

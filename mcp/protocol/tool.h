@@ -83,6 +83,8 @@ struct Tool {
   bool destructive = false;
   bool is_for_admins = false;
   std::function<Result<ToolResult>(Call&)> handler;
+  // It can reach other machines, or the host's services.
+  bool open_world = false;
 };
 
 [[nodiscard]] std::string_view type_name(ErrorKind kind);

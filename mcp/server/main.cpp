@@ -73,14 +73,14 @@ Result<int> run(Arguments arguments) {
       interpreter, TRY(load_config(locations.config_file())), paths, ceiling.caller));
   Metrics metrics;
   tools.metrics = &metrics;
-  tools.has_network = ceiling.caller.policy.network.reaches_anything();
+  tools.follow(ceiling.caller.policy);
   const std::string toolset_list = toolsets.value_or("");
   for (const std::string_view name : split(toolset_list, ',')) tools.toolsets.emplace_back(name);
 
   best_effort(std::signal(SIGPIPE, SIG_IGN));
   // Before the listeners are opened, so that the launcher has none of them.
-  const Offer offer{TRY(Launcher::start(locations, ceiling)), std::move(python_settings),
-                    std::move(tools), instructions_for(ceiling)};
+  const Offer offer{TRY(Launcher::start(locations, ceiling)), std::move(python_settings), tools,
+                    instructions_for(ceiling, tools)};
   const auto links = std::make_shared<Links>([&offer] { return offer.launcher.connect(); },
                                              DaemonLink::Sharing{}, offer.python);
   // Over HTTP, this only checks the options.

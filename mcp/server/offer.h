@@ -18,6 +18,6 @@ struct Offer {
                                                      const ToolOptions& options) const;
 };
 
-[[nodiscard]] std::string instructions_for(const NarrowRequest& ceiling);
+[[nodiscard]] std::string instructions_for(const NarrowRequest& ceiling, const ToolOptions& tools);
 
 }  // namespace sandboxd::mcp

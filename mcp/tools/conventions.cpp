@@ -18,16 +18,6 @@ Result<std::optional<Millis>> timeout_argument(const Json& arguments) {
   return invalid("timeout: it must be longer than 0", "leave it out for the default");
 }
 
-std::string word_to_paste(const std::string& text) {
-  if (printable(text) == text) return shell_word(text);
-  std::string word = "$'";
-  for (const char letter : text) {
-    if (letter == '\'' || letter == '\\') word += '\\';
-    word += letter;
-  }
-  return printable(word) + "'";
-}
-
 std::size_t how_many_fit(const Json& list, std::size_t budget) {
   std::size_t count = 0;
   for (std::size_t size = 0;

@@ -16,8 +16,6 @@ inline constexpr Millis kGlance{200};
 Result<std::optional<Millis>> timeout_argument(const Json& arguments);
 [[nodiscard]] Parameter workspace_parameter();
 
-// For a command that a person will paste. Control characters are spelled out.
-[[nodiscard]] std::string word_to_paste(const std::string& text);
 // How many of a list's first elements fit in so many bytes of JSON.
 [[nodiscard]] std::size_t how_many_fit(const Json& list, std::size_t budget);
 

@@ -70,9 +70,7 @@ std::optional<Error> want_of_consent(const Call& call, const ChangesRequest& req
   if (consent == Consent::refused || consent == Consent::dismissed)
     return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
                  "ask what they want changed"};
-  std::string command = cat("sandbox-ctl apply ", request.workspace_id, " --digest ",
-                            changes.digest, request.paths.empty() ? "" : " --");
-  for (const std::string& path : request.paths) command += " " + word_to_paste(path);
+  const std::string command = apply_command({request.workspace_id, request.paths, changes.digest});
   data["apply_command"] = command;
   return Error{ErrorKind::security,
                "only a person can apply changes, and this client cannot ask one",
@@ -99,14 +97,16 @@ Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_
     result.error = Error{
         ErrorKind::conflict,
         "nothing was applied, because the user has changed some of the same paths",
-        cat("apply the other paths, or ask the user to overwrite theirs with: sandbox-ctl apply ",
-            request.workspace_id, " --force")};
+        "apply the other paths, or ask the user to overwrite theirs with: " +
+            apply_command(
+                {.workspace_id = request.workspace_id, .paths = request.paths, .force = true})};
   }
   if (!applied.skipped.empty()) {
     applied.warnings.push_back(
-        cat("the skipped paths are ones that the host may run; only the user can apply them, with: "
-            "sandbox-ctl apply ",
-            request.workspace_id, " --include-protected"));
+        "the skipped paths are ones that the host may run; only the user can apply them, with: " +
+        apply_command({.workspace_id = request.workspace_id,
+                       .paths = request.paths,
+                       .include_protected = true}));
   }
   for (auto* paths : {&applied.paths, &applied.skipped, &applied.conflicts})
     paths->resize(how_many_fit(paths_as_json(*paths), kListBudget));

@@ -22,11 +22,11 @@ Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings&
   const auto links =
       std::make_shared<Links>([locations, ceiling] { return connect_narrowed(locations, ceiling); },
                               DaemonLink::Sharing{}, std::move(python));
-  return equip(server, links,
-               {.toolsets = settings.toolsets,
-                .allow_apply = settings.allow_apply,
-                .require_approval = settings.require_approval,
-                .has_network = ceiling.caller.policy.network.reaches_anything()});
+  ToolOptions options{.toolsets = settings.toolsets,
+                      .allow_apply = settings.allow_apply,
+                      .require_approval = settings.require_approval};
+  options.follow(ceiling.caller.policy);
+  return equip(server, links, options);
 }
 
 }  // namespace sandboxd::mcp

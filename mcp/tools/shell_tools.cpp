@@ -103,19 +103,21 @@ Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
 
 }  // namespace
 
-void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans) {
+void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans,
+                     const ToolOptions& options) {
   DaemonLink& link = plans->link();
   using enum ParameterType;
   tools.push_back({
       .name = "shell_execute",
       .toolset = "core",
-      .description = "Runs a command with /bin/sh -c in a sandbox. The project is "
-                     "there at its own "
-                     "path, copy-on-write: the real files do not change. Files and background "
-                     "processes last from "
-                     "call to call; the current folder and variables do not. A command that still "
-                     "runs after 45 s "
-                     "returns a job_id and carries on: follow it with manage_job.",
+      .description = cat(
+          "Runs a command with /bin/sh -c in a sandbox. The project is there at its own path",
+          options.writes_to_host
+              ? ". Some of the user's real files are writable, as the server's instructions say. "
+              : ", copy-on-write: the real files do not change. ",
+          "Files and background processes last from call to call; the current folder and variables "
+          "do not. A command that still runs after 45 s returns a job_id and carries on: follow it "
+          "with manage_job."),
       .parameters = {{.name = "command",
                       .description = "The shell command.",
                       .required = true,

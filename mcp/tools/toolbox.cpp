@@ -15,6 +15,14 @@ void hold_to_role(Tool& tool, const KeyInfo& key) {
     tool.handler = [error = allowed.error()](Call& /*call*/) { return fail(error); };
 }
 
+// Whether a call can run the model's code, or write where the model says. A new tool is taken to.
+bool acts_in_sandbox(const Tool& tool) {
+  constexpr std::array<std::string_view, 6> kBookkeeping{
+      "apply_changes",   "cleanup_workspace", "create_sandbox_workspace",
+      "manage_snapshot", "create_task_plan",  "update_task_plan"};
+  return !tool.read_only && std::ranges::count(kBookkeeping, tool.name) == 0;
+}
+
 void measure(Tool& tool, Metrics& metrics) {
   tool.handler = [&metrics, name = tool.name, handler = std::move(tool.handler)](Call& call) {
     const Clock::time_point start = Clock::now();
@@ -40,7 +48,7 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   const std::vector<std::string>& toolsets = options.toolsets;
   Tools tools;
   const auto plans = std::make_shared<PlanRuns>(link);
-  add_shell_tools(tools, plans);
+  add_shell_tools(tools, plans, options);
   add_status_tools(tools, link, options.metrics);
   add_workspace_tools(tools, link);
   add_review_tools(tools, link, options);
@@ -53,6 +61,11 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   add_analysis_tool(tools, link);
   add_plan_tools(tools, plans, options);
   for (Tool& tool : tools) {
+    // Clients decide by these hints what to ask a person about.
+    if (acts_in_sandbox(tool)) {
+      tool.destructive = tool.destructive || options.writes_to_host;
+      tool.open_world = options.has_network;
+    }
     if (options.key) hold_to_role(tool, *options.key);
     if (options.metrics != nullptr) measure(tool, *options.metrics);
   }

@@ -21,10 +21,17 @@ struct ToolOptions {
   bool allow_apply = false;
   bool require_approval = false;
   bool has_network = false;
+  // Some of the user's real files are writable in the sandbox.
+  bool writes_to_host = false;
   // With one, a tool that its role may not use is refused by name.
   std::optional<KeyInfo> key;
   Metrics* metrics = nullptr;
   ShareWebApp share_web_app;
+
+  void follow(const Policy& ceiling) {
+    has_network = ceiling.network.reaches_anything();
+    writes_to_host = std::ranges::any_of(ceiling.grants, &Grant::writable);
+  }
 
   [[nodiscard]] bool offers(const std::string& toolset) const {
     return toolsets.empty() || std::ranges::count(toolsets, toolset) > 0;
@@ -33,7 +40,8 @@ struct ToolOptions {
 
 class PlanRuns;
 
-void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans);
+void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans,
+                     const ToolOptions& options);
 void add_status_tools(Tools& tools, DaemonLink& link, const Metrics* metrics);
 
 void add_workspace_tools(Tools& tools, DaemonLink& link);

@@ -1,5 +1,6 @@
 #include "mcp/protocol/json_rpc.h"
 #include "mcp/tools/toolbox.h"
+#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {

@@ -4,6 +4,14 @@
 
 namespace sandboxd {
 
+std::string shortened(std::string text) {
+  constexpr std::size_t kLongest = 4096;
+  constexpr std::size_t kKeptAtEachEnd = 600;
+  if (text.size() <= kLongest) return text;
+  const std::size_t cut = text.size() - (2 * kKeptAtEachEnd);
+  return text.replace(kKeptAtEachEnd, cut, cat("[... ", cut, " bytes ...]"));
+}
+
 Error Error::while_doing(std::string_view context) const {
   Error result = *this;
   result.message = cat(context, ": ", message);
@@ -23,10 +31,13 @@ Error Error::as(ErrorKind new_kind) const {
 }
 
 std::string Error::describe() const {
-  return printable(remedy.empty() ? message : cat(message, "; ", remedy));
+  return printable(cat(shortened(message), remedy.empty() ? "" : "; ", shortened(remedy)));
 }
 
-Failure fail(Error error) { return Failure(std::move(error)); }
+Failure fail(Error error) {
+  error.message = shortened(std::move(error.message));
+  return Failure(std::move(error));
+}
 
 Failure fail(ErrorKind kind, std::string message, std::string remedy) {
   return fail(Error{.kind = kind, .message = std::move(message), .remedy = std::move(remedy)});

@@ -42,6 +42,9 @@ struct Error {
   [[nodiscard]] std::string describe() const;
 };
 
+// An error may repeat its input, which can be of any size. This cuts the middle out of a long text.
+[[nodiscard]] std::string shortened(std::string text);
+
 template <class T = void>
 using Result = std::expected<T, Error>;
 using Failure = std::unexpected<Error>;

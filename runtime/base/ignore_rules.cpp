@@ -1,6 +1,7 @@
 #include "base/ignore_rules.h"
 
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
@@ -80,13 +81,21 @@ bool IgnoreRules::matches(std::string_view path, bool is_folder) const {
 }
 
 ProtectedPaths::ProtectedPaths(const std::vector<std::string>& patterns) {
-  // No pattern takes a protection away.
-  for (const std::string& pattern : patterns)
-    rules_.add("", cat(pattern.starts_with('!') ? "\\" : "", lowercase(pattern)));
+  for (const std::string& pattern : patterns) {
+    // No pattern takes a protection away.
+    const std::string line = cat(pattern.starts_with('!') ? "\\" : "", lowercase(pattern));
+    rules_.add("", line);
+    for (std::string parent = parent_of(line); !parent.empty() && parent != "/";
+         parent = parent_of(parent)) {
+      if (name_of(parent) != "**") parents_.add("", "/" + parent);
+    }
+  }
 }
 
-bool ProtectedPaths::matches(std::string_view path, bool is_folder) const {
-  return rules_.matches(lowercase(path), is_folder);
+bool ProtectedPaths::matches(std::string_view path, mode_t mode) const {
+  const std::string lower = lowercase(path);
+  return rules_.matches(lower, S_ISDIR(mode) || S_ISLNK(mode)) ||
+         (S_ISLNK(mode) && parents_.matches(lower, true));
 }
 
 bool steers_git(std::string_view path_in_git_folder) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,10 +40,13 @@ class IgnoreRules {
 class ProtectedPaths {
  public:
   explicit ProtectedPaths(const std::vector<std::string>& patterns);
-  [[nodiscard]] bool matches(std::string_view path, bool is_folder) const;
+  // `mode` has the file's type. A link also matches if it stands for a folder above a protected
+  // path, since any folder could then supply that path.
+  [[nodiscard]] bool matches(std::string_view path, mode_t mode) const;
 
  private:
   IgnoreRules rules_;
+  IgnoreRules parents_;
 };
 
 // Whether git runs, or takes orders from, this path in a .git folder.

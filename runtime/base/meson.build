@@ -7,6 +7,7 @@ sources = files(
   'environment.cpp',
   'error.cpp',
   'fd.cpp',
+  'file_time.cpp',
   'files.cpp',
   'folder.cpp',
   'ignore_rules.cpp',

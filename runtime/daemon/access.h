@@ -33,6 +33,8 @@ struct Access {
     });
   }
   [[nodiscard]] bool may_use(const WorkspaceRecord& record) const {
+    // Nothing says whose it is, or where its files are from.
+    if (record.is_damaged()) return !ceiling;
     return (sees_all() || record.owner == owner()) &&
            (record.source.empty() || may_read_source(record.source));
   }

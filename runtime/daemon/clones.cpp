@@ -21,8 +21,7 @@ Result<Clones::Frozen> Clones::freeze(const std::string& source,
   Walls walls{.readable = {source}, .writable = {order.base}};
   if (!earlier.id.empty()) walls.readable.push_back(order.earlier_base);
 
-  auto cloned =
-      ask_worker<Cloned>(host_.identity, as_workload(walls, host_.identity), order, observer);
+  auto cloned = ask_worker<Cloned>(host_, as_workload(walls, host_.identity), order, observer);
   if (cloned && !cloned->is_unchanged) {
     if (auto saved = bases.save(
             {id, source, skipped, !cloned->is_layer, cloned->bytes, unix_milliseconds()});

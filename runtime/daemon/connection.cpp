@@ -96,9 +96,12 @@ Result<> serve_requests(Connection& connection) {
     std::array events{readable(connection.socket.get()),
                       readable(connection.daemon.host.stopping.get())};
     wait_for_any(events);
-    if (events[1].revents != 0) return {};
+    // A client that has given up has told its user that the request failed.
+    if (events[1].revents != 0 || (events[0].revents & POLLHUP) != 0) return {};
     // After a message that cannot be read, the stream's framing is in doubt, so it is closed.
     Received<Request> request = TRY(connection.next_request());
+    if (request.as<CancelRequest>() == nullptr && request.as<ForwardSignal>() == nullptr)
+      connection.sender.begin_request();
     if (const auto served = dispatch(connection, request); !served) {
       connection.daemon.host.counters.add("errors");
       record_refusal(connection, served.error());

@@ -14,8 +14,10 @@ struct Connection {
     PlanShelf::Hold plan;
   } held;
 
+  mutable Heartbeat::Sender sender{daemon.heartbeat, socket};
+
   Result<> reply(const Reply& message, std::span<const int> descriptors = {}) const {
-    return send<Reply>(socket, message, descriptors);
+    return sender.reply(message, descriptors);
   }
   // For when the socket is readable.
   [[nodiscard]] Result<Received<Request>> next_request() const;

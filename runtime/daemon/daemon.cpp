@@ -46,8 +46,11 @@ Status Daemon::status(const Access& access) {
   if (!access.ceiling) result.runs = activity.runs();
   std::map<std::string, std::uint64_t> active_jobs;
   for (const auto& job : jobs.all()) active_jobs[job->workspace_id()] += job->active() ? 1U : 0U;
+  first_runs.list_those_with_changes();
   for (const auto& workspace : workspaces.visible_to(access)) {
-    result.workspaces.emplace_back(workspace->info()).jobs = active_jobs[workspace->id()];
+    WorkspaceInfo& info = result.workspaces.emplace_back(workspace->info());
+    info.jobs = active_jobs[workspace->id()];
+    info.warnings = workspace->warnings();
     result.memory_bytes += workspace->memory_in_use();
     for (const StoredPlan& plan : workspace->plans().list())
       result.open_plans += plan.is_open ? 1 : 0;

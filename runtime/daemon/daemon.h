@@ -1,5 +1,7 @@
 #pragma once
 
+#include "daemon/first_runs.h"
+#include "daemon/heartbeat.h"
 #include "daemon/job_table.h"
 #include "daemon/pool.h"
 #include "daemon/workspace_table.h"
@@ -28,13 +30,20 @@ class Activity {
 // All that a connection can reach.
 struct Daemon {
   explicit Daemon(Host& shared)
-      : host(shared), planner(shared), pool(shared), workspaces(shared, planner), jobs(shared) {}
+      : host(shared),
+        planner(shared),
+        pool(shared),
+        workspaces(shared, planner),
+        first_runs(shared, workspaces),
+        jobs(shared) {}
 
   Host& host;
   SandboxPlanner planner;
   Pool pool;
   WorkspaceTable workspaces;
+  FirstRuns first_runs;
   JobTable jobs;
+  Heartbeat heartbeat;
   Activity activity;
   Clock::time_point start = Clock::now();
 

@@ -2,6 +2,7 @@
 
 #include "base/embed.h"
 #include "daemon/helpers_stamp.h"
+#include "daemon/host.h"
 #include "spawn/init_process.h"
 
 namespace sandboxd {
@@ -21,14 +22,14 @@ Result<InitProcess> start_embedded(const char* name, const Identity& identity) {
 
 }  // namespace
 
-Result<WorkerReply> run_worker(const Identity& identity, const Walls& walls,
-                               const WorkerRequest& order, const Observer& observer,
-                               std::span<const int> descriptors) {
+Result<WorkerReply> run_worker(const Host& host, const Walls& walls, const WorkerRequest& order,
+                               const Observer& observer, std::span<const int> descriptors) {
+  const Identity& identity = host.identity;
   // Apart, so that no other order waits for libarchive to load.
   const InitProcess worker = TRY(std::holds_alternative<UnpackOrder>(order)
                                      ? start_embedded<unpack_program>("sandbox-unpack", identity)
                                      : start_embedded<worker_program>("sandbox-worker", identity));
-  TRY(send<WorkerRequest>(worker.control(), walls));
+  TRY(send<WorkerRequest>(worker.control(), walls, std::array{host.worker_lock.get()}));
   TRY(send<WorkerRequest>(worker.control(), order, descriptors));
   while (true) {
     std::array events{readable(worker.control().get()), readable(observer.cancellation)};

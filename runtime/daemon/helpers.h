@@ -12,6 +12,8 @@ namespace sandboxd {
 
 // The programs that parse a workload's files and traffic for the daemon.
 
+struct Host;
+
 // Whoever waits for a worker.
 struct Observer {
   // The worker is killed when this becomes readable.
@@ -19,14 +21,13 @@ struct Observer {
   std::function<void(const Notice&)> on_notice;
 };
 
-Result<WorkerReply> run_worker(const Identity& identity, const Walls& walls,
-                               const WorkerRequest& order, const Observer& observer,
-                               std::span<const int> descriptors);
+Result<WorkerReply> run_worker(const Host& host, const Walls& walls, const WorkerRequest& order,
+                               const Observer& observer, std::span<const int> descriptors);
 
 template <class Answer>
-Result<Answer> ask_worker(const Identity& identity, const Walls& walls, const WorkerRequest& order,
+Result<Answer> ask_worker(const Host& host, const Walls& walls, const WorkerRequest& order,
                           const Observer& observer = {}, std::span<const int> descriptors = {}) {
-  return expect<Answer>(TRY(run_worker(identity, walls, order, observer, descriptors)));
+  return expect<Answer>(TRY(run_worker(host, walls, order, observer, descriptors)));
 }
 
 // For a worker whose files become the workload's.

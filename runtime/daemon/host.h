@@ -14,6 +14,7 @@
 #include "spawn/id_mapper.h"
 #include "spawn/mount_table.h"
 #include "workspace/bases.h"
+#include "workspace/disk_reserve.h"
 #include "workspace/images.h"
 #include "workspace/store.h"
 
@@ -47,10 +48,13 @@ struct Host {
   std::string inherited_limits;
   // Readable once the daemon has begun to stop.
   Fd stopping;
+  // Each worker holds this too, so it outlasts a daemon that is killed, until they have ended.
+  Fd worker_lock;
 
   IdMapper id_mapper{identity.on_host};
   Scratch scratch{locations.state_folder + "/scratch", config.pool_size};
   WorkspaceStore store{locations.state_folder};
+  DiskReserve reserve{locations.state_folder};
   BaseStore bases{locations.state_folder};
   ImageStore images{locations.state_folder};
   KeyRing keys{locations.state_folder + "/keys.json"};

@@ -20,7 +20,7 @@ Result<Unpacked> unpack(Connection& connection, const std::string& path, const s
   for (const ImageInfo& image : known) order.known_digests.push_back(image.digest);
   Walls walls{.writable = {draft}};
   if (S_ISDIR(TRY(stat_of(source.get())).st_mode)) walls.readable = {TRY(real_path(path))};
-  return in_context(ask_worker<Unpacked>(host.identity, as_workload(walls, host.identity), order,
+  return in_context(ask_worker<Unpacked>(host, as_workload(walls, host.identity), order,
                                          {connection.socket.get()}, std::array{source.get()}),
                     "cannot import ", path);
 }

@@ -134,6 +134,8 @@ Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
                            const std::shared_ptr<Job>& job, bool keep_handle) {
   const JobRequest from_start{.action = JobAction::wait};
   JobState state = job->state(&from_start);
+  // That ends its lease, so that later writes are not taken for this command's.
+  if (job->over()) job->drive_to_the_end();
   state.shadowed = workspace.leave();
   if (job->over() && state.standard_output.omitted + state.standard_error.omitted == 0 &&
       !keep_handle) {

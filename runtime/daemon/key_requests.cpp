@@ -16,9 +16,9 @@ Result<Reply> handle(Connection& connection, const KeyRequest& request) {
   } else if (request.action == KeyAction::revoke) {
     const Result<> revoked = host.keys.revoke(name);
     if (!revoked && revoked.error().kind == ErrorKind::not_found) return fail(revoked.error());
-    for (const auto& workspace : connection.daemon.workspaces.visible_to(connection.access)) {
-      if (workspace->was_visited_by(name)) workspace->stop(cat("the key '", name, "' was revoked"));
-    }
+    auto visited = connection.daemon.workspaces.visible_to(connection.access);
+    std::erase_if(visited, [&](const auto& workspace) { return !workspace->was_visited_by(name); });
+    halt(visited, cat("the key '", name, "' was revoked"));
     host.journal.record(kLocalOwner, {.type = "security", .summary = "revoked the key " + name});
     TRY(revoked);
   }

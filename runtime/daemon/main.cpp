@@ -32,10 +32,13 @@ Result<> close_standard_streams() {
 void shut_down(Daemon& daemon) {
   daemon.workspaces.dismiss_services();
   raise_event(daemon.host.stopping);
-  const bool clean = daemon.host.threads.wait_for_all(Clock::now() + std::chrono::seconds(15));
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
+  daemon.host.threads.wait_for_all(deadline);
   daemon.workspaces.stop_all();
   daemon.pool.drop_unused_since(kNever);
   daemon.host.background.finish();
+  // Housekeeping may have started more.
+  const bool clean = daemon.host.threads.wait_for_all(deadline);
   daemon.host.journal.flush();
   daemon.host.store.sync_and_unmark();
   log_info("stopped");
@@ -62,6 +65,7 @@ Result<> run_daemon(bool detach) {
                 "see sandbox-ctl status; if systemd has its socket, run systemctl --user stop "
                 "sandboxd.socket");
 
+  DiskReserve(locations.state_folder).release_if_disk_is_full();
   TRY(WorkspaceStore::check_format(locations.state_folder));
   const bool debug = environment_value("SANDBOX_MCP_DEBUG") == "1";
   TRY(open_log(locations.log_file(), debug ? "debug" : config.log_level, !detach));
@@ -69,6 +73,8 @@ Result<> run_daemon(bool detach) {
   const std::unique_ptr<Host> host = TRY(make_host(config, locations));
   Daemon daemon(*host);
   TRY(daemon.workspaces.load());
+  TRY(daemon.first_runs.recover());
+  host->reserve.refill();
   const bool owns_socket = !activated;
   Fd listener = owns_socket ? TRY(listen_for_clients(host->locations)) : std::move(activated);
   if (detach) TRY(close_standard_streams());

@@ -9,6 +9,24 @@ constexpr std::uint64_t kCrampedDisk = kMiB;
 
 }  // namespace
 
+void halt(const Quotas::Workspaces& workspaces, const std::string& reason) {
+  constexpr Millis kTimeToSave{300};
+  const Clock::time_point latest = Clock::now() + kTimeToSave;
+  std::vector<std::shared_ptr<Sandbox>> sandboxes;
+  std::vector<std::function<void()>> saves;
+  for (const auto& workspace : workspaces) {
+    const auto sandbox = workspace->running_sandbox();
+    if (!sandbox) continue;
+    sandbox->set_stop_reason(reason);
+    sandboxes.push_back(sandbox);
+    saves.push_back(workspace->services().dismiss_all_by(latest));
+  }
+  for (const auto& await_save : saves) await_save();
+  for (const auto& sandbox : sandboxes) sandbox->begin_kill();
+  for (const auto& sandbox : sandboxes) sandbox->kill();
+  for (const auto& workspace : workspaces) workspace->stop_if_dead();
+}
+
 bool stop_longest_idle(const Quotas::Workspaces& workspaces) {
   std::shared_ptr<Workspace> oldest;
   Clock::time_point oldest_use = kNever;
@@ -104,19 +122,24 @@ Result<std::uint64_t> Quotas::disk_left(const std::string& owner) {
 void Quotas::stop_those_over_disk() {
   const Clock::time_point start = Clock::now();
   if (start < next_look_.load()) return;
+  Clock::duration halting{};
   for (const KeyInfo& key : host_.keys.list().value_or(std::vector<KeyInfo>{})) {
-    const Workspaces owned = owned_by_(key.name);
+    Workspaces owned = owned_by_(key.name);
     const auto left = std::ranges::any_of(owned, &Workspace::running) ? disk_left(key.name) : 0;
-    for (const auto& workspace : left ? Workspaces{} : owned) {
-      if (workspace->disk_limit() <= kCrampedDisk) continue;
+    if (left) continue;
+    std::erase_if(owned,
+                  [](const auto& workspace) { return workspace->disk_limit() <= kCrampedDisk; });
+    for (const auto& workspace : owned) {
       workspace->journal({.type = "security",
                           .summary = "stopped, since " + left.error().message,
                           .success = false});
-      workspace->stop(left.error().describe());
     }
+    const Clock::time_point before = Clock::now();
+    halt(owned, left.error().describe());
+    halting += Clock::now() - before;
   }
-  // It takes at most a tenth of the time.
-  next_look_ = start + ((Clock::now() - start) * 10);
+  // Measuring takes at most a tenth of the time.
+  next_look_ = start + ((Clock::now() - start - halting) * 10);
 }
 
 }  // namespace sandboxd

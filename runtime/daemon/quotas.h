@@ -42,6 +42,10 @@ class Quotas {
   std::map<std::string, Account> accounts_;
 };
 
+// Ends all their processes within a second, whatever is being done with them. Their services get a
+// part of that time to save.
+void halt(const Quotas::Workspaces& workspaces, const std::string& reason);
+
 // Of those that run and that nothing uses, stops the one that was used longest ago, unless it is
 // used at that moment. False if there is none.
 [[nodiscard]] bool stop_longest_idle(const Quotas::Workspaces& workspaces);

@@ -3,7 +3,6 @@
 #include "base/step_timer.h"
 #include "daemon/audit.h"
 #include "daemon/log.h"
-#include "daemon/workspace_maker.h"
 #include "workspace/repository.h"
 
 namespace sandboxd {
@@ -130,23 +129,26 @@ void journal_run(Connection& connection, const RunRequest& request, const Report
 Result<> run_once(Connection& connection, RunRequest& request, std::vector<Fd> pipes) {
   Daemon& daemon = connection.daemon;
   StepTimer timer;
-  const std::int64_t started = unix_milliseconds();
+
   const ProjectView project = TRY(project_of(request));
   SandboxSpec spec = TRY(daemon.planner.plan(request.caller, project));
   timer.finished("plan");
+  const bool keeps = request.changes == ChangeMode::keep;
+  const std::int64_t source_time = keeps ? spec.source_time() : 0;
   std::shared_ptr<Sandbox> sandbox = TRY(daemon.pool.take(spec));
+  auto first_run =
+      keeps ? TRY(daemon.first_runs.begin(sandbox, request, project, source_time)) : nullptr;
   timer.finished("take a sandbox");
   Result<Report> report = run_in(connection, sandbox, request, std::move(pipes));
   timer.finished("run");
-  const Result<> kept = report && request.changes == ChangeMode::keep
-                            ? in_context(keep_changes(daemon.host, daemon.workspaces, *sandbox,
-                                                      request, project, started, *report),
-                                         "its changes could not be kept")
-                            : Result<>();
+  // The command may have run even if there is no report.
+  Report unsent;
+  if (first_run)
+    daemon.first_runs.end(*first_run, request.caller.policy, report ? *report : unsent);
+  first_run.reset();
   // Before the reply, so that the client's next request finds it in the history.
   if (report) journal_run(connection, request, *report);
-  auto sent =
-      report && kept ? connection.reply(*report) : fail(report ? kept.error() : report.error());
+  auto sent = report ? connection.reply(*report) : fail(report.error());
 
   daemon.pool.refill(sandbox->spec(), kClientExit);
   daemon.pool.retire(std::move(sandbox), kClientExit);

@@ -21,7 +21,6 @@ namespace {
 
 constexpr int kNamespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS;
 constexpr std::chrono::seconds kSetupTimeout{60};
-constexpr const char* kIndexLayer = "/index";
 
 // Init, one shepherd, and in a workspace the two processes of the spare.
 std::uint64_t own_tasks(const SandboxSpec& spec) { return spec.single_use() ? 2 : 4; }
@@ -99,6 +98,7 @@ Result<> Sandbox::start() {
   WatchedSandbox watched;
   std::vector<Fd> mapped;
   scratch_ = TRY(host_.scratch.take());
+  layers_ = spec_.single_use() ? scratch_ : spec_.changes;
   for (Mount mount : spec_.view.mounts) {
     if (mount.personal && identity.switched && !mount.source.empty()) TRY(map_owner(mount, mapped));
     if (mount.kind == MountKind::overlay) TRY(add_layers(mount, plan.mounts.size(), watched));
@@ -185,29 +185,39 @@ Result<> Sandbox::map_owner(Mount& mount, std::vector<Fd>& descriptors) {
   return {};
 }
 
+Result<> Sandbox::make_layer(const std::string& path, mode_t mode) const {
+  if (mkdir(path.c_str(), mode) == 0) return host_.identity.give(AT_FDCWD, path);
+  return errno == EEXIST ? Result<>() : fail_errno("create ", path);
+}
+
 Result<> Sandbox::add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched) {
-  const auto make = [&](const std::string& path, mode_t mode) -> Result<> {
-    if (mkdir(path.c_str(), mode) == 0) return host_.identity.give(AT_FDCWD, path);
-    return errno == EEXIST ? Result<>() : fail_errno("create ", path);
-  };
   mount.layers.upper =
       mount.kept_as.empty() ? cat(scratch_, "/upper-", index) : upper_of(mount.kept_as);
   mount.layers.work = cat(scratch_, '/', Scratch::kWorkPrefix, index);
   // The overlay's top folder has the upper layer's mode.
-  TRY(make(mount.layers.upper, (mount.mode & 01777) | S_IRWXU));
-  TRY(make(mount.layers.work, S_IRWXU));
+  TRY(make_layer(mount.layers.upper, (mount.mode & 01777) | S_IRWXU));
+  TRY(make_layer(mount.layers.work, S_IRWXU));
   watched.upper_layers.emplace_back(TRY(open_file(mount.layers.upper, O_PATH | O_DIRECTORY)));
-  if (mount.kept_as == kGitLayer && (spec_.index || !spec_.single_use())) {
-    mount.layers.lower.insert(mount.layers.lower.begin(), scratch_ + kIndexLayer);
-    TRY(make(mount.layers.lower.front(), S_IRWXU));
-    if (spec_.index) TRY(spec_.index->put_in(mount.layers.lower.front(), host_.identity));
-  }
-  if (!mount.is_project || !mount.layers.lower.empty()) return {};
+  if (mount.is_project && mount.layers.lower.empty()) TRY(add_stand_in_layer(mount));
+  return mount.is_refreshable() ? add_checkout_layer(mount) : Result<>();
+}
 
+// A workspace fills its own, and may come to need it while it runs.
+Result<> Sandbox::add_checkout_layer(Mount& mount) const {
+  const bool has_copy = spec_.checkout && spec_.checkout->place.layer == mount.kept_as;
+  if (spec_.single_use() && !has_copy) return {};
+  const std::string layer = upper_of(kCheckoutLayers + mount.kept_as);
+  TRY(make_layer(layer, S_IRWXU));
+  TRY(host_.identity.give(AT_FDCWD, layer));
+  mount.layers.lower.insert(mount.layers.lower.begin(), layer);
+  return spec_.single_use() ? spec_.checkout->put_in(layer, host_.identity) : Result<>();
+}
+
+Result<> Sandbox::add_stand_in_layer(Mount& mount) {
   // A workspace may come to need stand-ins while it runs, and an overlay needs some lower layer.
   if (!spec_.single_use() || mount.source.empty() || !spec_.stand_ins.empty()) {
     mount.layers.lower.push_back(scratch_ + "/stand-ins");
-    TRY(make(mount.layers.lower.back(), S_IRWXU));
+    TRY(make_layer(mount.layers.lower.back(), S_IRWXU));
     if (!spec_.stand_ins.empty()) TRY(copy_stand_ins());
   }
   if (spec_.stand_ins.everything) mount.source.clear();
@@ -311,9 +321,7 @@ void Sandbox::signal_tree(std::optional<std::uint64_t> id, int number) {
   best_effort(send<InitRequest>(init_->control(), SignalTree{id, number}));
 }
 
-std::string Sandbox::upper_of(std::string_view layer) const {
-  return join_path(spec_.single_use() ? scratch_ : spec_.changes, layer);
-}
+std::string Sandbox::upper_of(std::string_view layer) const { return join_path(layers_, layer); }
 
 void Sandbox::release_layers() {
   kill();
@@ -327,12 +335,6 @@ Result<> Sandbox::refresh(const SandboxSpec& planned, bool is_at_rest) {
   const bool had_stand_ins = !spec_.stand_ins.empty();
   if (!spec_.stand_ins.everything) spec_.stand_ins.paths = planned.stand_ins.paths;
   if (had_stand_ins || !spec_.stand_ins.empty()) TRY(copy_stand_ins());
-  const bool has_new_index =
-      planned.index && planned.index != spec_.index && path_exists(scratch_ + kIndexLayer);
-  if (has_new_index) {
-    TRY(planned.index->put_in(scratch_ + kIndexLayer, host_.identity));
-    spec_.index = planned.index;
-  }
   const bool is_live = !spec_.view.project().source.empty();
   const auto edition = planned.survey ? planned.survey->edition() : std::nullopt;
   const bool source_changed = is_live && (!edition || edition != shown_edition_);
@@ -343,7 +345,7 @@ Result<> Sandbox::refresh(const SandboxSpec& planned, bool is_at_rest) {
   for (const Mount& mount : spec_.view.mounts) {
     if (!mount.is_refreshable() || overlay == kept_overlays_.end()) continue;
     const int handle = (overlay++)->get();
-    if (mount.is_project ? !project_changed : !is_live && !has_new_index) continue;
+    if (mount.is_project ? !project_changed : !is_live) continue;
     TRY(check(fsconfig(handle, FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
               "refresh the workspace"));
   }
@@ -354,8 +356,19 @@ Result<> Sandbox::refresh(const SandboxSpec& planned, bool is_at_rest) {
 Result<Sandbox::Paused> Sandbox::pause() {
   mutex_.lock();
   Paused paused(this);
-  TRY(in_context(set_paused(true), "cannot pause the workspace"));
+  // One that has just ended is as still as can be.
+  if (const auto stilled = set_paused(true);
+      !stilled && stilled.error().kind != ErrorKind::disconnected)
+    return fail(stilled.error().while_doing("cannot pause the workspace"));
   return paused;
+}
+
+Result<> Sandbox::remount(const Paused& /*paused*/) {
+  for (const Fd& overlay : kept_overlays_) {
+    TRY(check(fsconfig(overlay.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0),
+              "refresh the workspace"));
+  }
+  return {};
 }
 
 void Sandbox::Resume::operator()(Sandbox* sandbox) const {

@@ -32,6 +32,11 @@ class Sandbox {
   [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
   // Where the changes to one of the overlays that can be kept are.
   [[nodiscard]] std::string upper_of(std::string_view layer) const;
+  // A single-use sandbox has those here, until they are moved into a workspace.
+  [[nodiscard]] const std::string& scratch() const { return scratch_; }
+  void note_moved_layers(std::string folder) { layers_ = std::move(folder); }
+  // The caller is then the one to remove it.
+  std::string give_up_scratch() { return std::exchange(scratch_, {}); }
   // For a single-use sandbox in an image.
   [[nodiscard]] bool changed_its_system() const { return measure_system() != system_at_start_; }
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
@@ -63,6 +68,7 @@ class Sandbox {
     stop_reason_ = std::make_shared<const std::string>(std::move(reason));
   }
   [[nodiscard]] std::string stop_reason() const { return *stop_reason_.load(); }
+  void begin_kill() const { init_->kill(); }
   // Returns when no process of the sandbox is left.
   void kill() const { init_->kill_and_wait(); }
   // The same, and then nothing holds its overlays, so their upper layers may be moved or mounted
@@ -80,12 +86,17 @@ class Sandbox {
   using Paused = std::unique_ptr<Sandbox, Resume>;
   // No workload runs, and no command starts, for as long as the result is held.
   Result<Paused> pause();
+  // Shows what was changed in its layers during the pause, before any workload goes on.
+  Result<> remount(const Paused& paused);
 
  private:
   Result<> start();
   Result<> limit(LaunchPlan& plan);
   Result<> map_owner(Mount& mount, std::vector<Fd>& descriptors);
   Result<> add_layers(Mount& mount, std::size_t index, WatchedSandbox& watched);
+  Result<> make_layer(const std::string& path, mode_t mode) const;
+  Result<> add_stand_in_layer(Mount& mount);
+  Result<> add_checkout_layer(Mount& mount) const;
   Result<Mount> data_mount(WatchedSandbox& watched);
   [[nodiscard]] TreeUsage measure_system() const;
   Result<> copy_stand_ins();
@@ -100,6 +111,8 @@ class Sandbox {
   SandboxSpec spec_;
   std::uint64_t number_;
   std::string scratch_;
+  // The folder with the layers that a workspace keeps.
+  std::string layers_;
 
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;

@@ -5,12 +5,18 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/file_time.h"
 #include "base/files.h"
 #include "policy/limit_settings.h"
 #include "policy/project_folder.h"
 #include "spawn/toolchains.h"
 
 namespace sandboxd {
+
+std::int64_t SandboxSpec::source_time() const {
+  if (view.project().source.empty()) return 0;
+  return survey ? survey->time() : next_file_time();
+}
 
 Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, ProjectView project,
                                          std::string changes) {
@@ -30,12 +36,14 @@ Result<SandboxSpec> SandboxPlanner::plan(const Caller& caller, ProjectView proje
   if (caller.policy.image != ImagePolicy{}) project.system = TRY(plan_system(caller, spec));
   spec.view = TRY(views_.get(caller, project, host_.identity, host_.locations, *mounts));
 
-  spec.write_guard = WriteGuard(spec.view, caller.policy.protect_on_apply);
-  if (auto index = spec.view.keeps(kGitLayer) ? indexes_.get(project) : nullptr) {
-    spec.index = std::move(*index);
+  spec.write_guard = WriteGuard(spec.view, caller);
+  const bool shows_git = spec.view.keeps(checkout_place(project.repository).layer);
+  if (auto checkout = shows_git ? checkouts_.get(project) : nullptr) {
+    spec.checkout = std::move(*checkout);
   } else {
     spec.view.warnings.push_back(
-        cat("git will take the files outside this folder for deleted: ", index.error().message));
+        "do not commit here, since git's HEAD and index could not be copied: " +
+        checkout.error().message);
   }
   const bool overlays_source = !project.source.empty() && !project.writable;
   const bool has_lower_folders = overlays_source && plan_stand_ins(spec, *mounts);

@@ -2,8 +2,8 @@
 
 #include <list>
 
+#include "daemon/checkout_copies.h"
 #include "daemon/host.h"
-#include "daemon/index_copies.h"
 #include "daemon/write_guard.h"
 #include "spawn/view_cache.h"
 #include "workspace/source_survey.h"
@@ -24,7 +24,7 @@ struct SandboxSpec {
   StandIns stand_ins;
   std::shared_ptr<SourceSurvey> survey;
   std::uint64_t mount_generation = 0;
-  std::shared_ptr<const IndexCopy> index;
+  std::shared_ptr<const CheckoutCopy> checkout;
   WriteGuard write_guard;
   // The folder of a workspace's upper layers. Without one, the sandbox runs one command on scratch
   // ones.
@@ -34,11 +34,13 @@ struct SandboxSpec {
   bool operator==(const SandboxSpec&) const = default;
 
   [[nodiscard]] bool single_use() const { return changes.empty(); }
+  // A file time. A sandbox that is built or refreshed from now on shows each older change.
+  [[nodiscard]] std::int64_t source_time() const;
 };
 
 class SandboxPlanner {
  public:
-  explicit SandboxPlanner(Host& host) : host_(host), indexes_(host) {}
+  explicit SandboxPlanner(Host& host) : host_(host), checkouts_(host) {}
 
   Result<SandboxSpec> plan(const Caller& caller, ProjectView project, std::string changes = {});
 
@@ -58,7 +60,7 @@ class SandboxPlanner {
   void finish_in_background(std::weak_ptr<SourceSurvey> survey);
 
   Host& host_;
-  IndexCopies indexes_;
+  CheckoutCopies checkouts_;
   ViewCache views_;
   std::mutex mutex_;
   // The most recently used is first.

@@ -23,7 +23,7 @@ class Scratch {
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch();
 
-  // Gives the paths of what an earlier daemon left, for the caller to remove.
+  // Gives the paths of what an earlier daemon left, for the caller to keep or remove.
   Result<std::vector<std::string>> set_aside_leftovers();
   // A path at which nothing exists.
   [[nodiscard]] std::string new_path();

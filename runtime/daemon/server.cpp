@@ -43,8 +43,13 @@ class Server {
     uv_timer_init(&loop_, &timer_);
     uv_timer_start(
         &timer_, [](uv_timer_t* timer) { of(timer->loop).keep_house(); }, period, period);
-    uv_run(&loop_, UV_RUN_DEFAULT);
+    const auto pulse = static_cast<std::uint64_t>(kHeartbeatInterval.count());
+    uv_timer_init(&loop_, &heartbeat_);
+    uv_timer_start(
+        &heartbeat_, [](uv_timer_t* timer) { of(timer->loop).daemon_.heartbeat.beat(); }, pulse,
+        pulse);
 
+    uv_run(&loop_, UV_RUN_DEFAULT);
     uv_walk(&loop_, [](uv_handle_t* handle, void*) { uv_close(handle, nullptr); }, nullptr);
     uv_run(&loop_, UV_RUN_DEFAULT);
     uv_loop_close(&loop_);
@@ -118,6 +123,7 @@ class Server {
   uv_poll_t signal_watch_{};
   uv_poll_t client_watch_{};
   uv_timer_t timer_{};
+  uv_timer_t heartbeat_{};
   // Alive while a round of it waits or runs.
   std::weak_ptr<bool> housekeeping_;
   Clock::time_point last_active_ = Clock::now();

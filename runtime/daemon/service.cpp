@@ -174,9 +174,18 @@ bool ServiceTable::any_running() const {
 
 std::function<void()> ServiceTable::dismiss_all() {
   const std::scoped_lock lock(mutex_);
+  return dismiss_locked(kNever);
+}
+
+std::function<void()> ServiceTable::dismiss_all_by(Clock::time_point latest) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  return lock ? dismiss_locked(latest) : [] {};
+}
+
+std::function<void()> ServiceTable::dismiss_locked(Clock::time_point latest) {
   std::vector<std::pair<std::shared_ptr<Job>, Clock::time_point>> leaving;
   for (const auto& [name, service] : std::exchange(services_, {}))
-    leaving.emplace_back(service->job(), service->dismiss());
+    leaving.emplace_back(service->job(), std::min(service->dismiss(), latest));
   return [leaving] {
     for (const auto& [job, deadline] : leaving) wait_readable(job->end_event().get(), deadline);
   };

@@ -58,8 +58,11 @@ class ServiceTable {
   [[nodiscard]] bool any_running() const;
   // Each gets the chance to save its state. The result waits for them.
   [[nodiscard]] std::function<void()> dismiss_all();
+  // The same, but it waits for no other caller, and its result only until `latest`.
+  [[nodiscard]] std::function<void()> dismiss_all_by(Clock::time_point latest);
 
  private:
+  std::function<void()> dismiss_locked(Clock::time_point latest);
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Service>> services_;
 };

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "spawn/git_config.h"
 #include "workspace/protected_files.h"
 #include "workspace/repository.h"
 
@@ -29,17 +30,29 @@ std::vector<std::string> hidden_paths(Host& host, const std::string& source, con
 }
 
 Stack stack_of(Host& host, const WorkspaceRecord& record, const Policy& policy) {
+  const GitUser user = record.git_user.home.empty()
+                           ? GitUser{host.locations.home, environment_value("XDG_CONFIG_HOME")}
+                           : record.git_user;
   Stack stack{.record = record,
               .folder = host.store.folder_of(record.id),
               .lower = host.bases.trees_of(record.bases),
               .git_lower = host.bases.trees_of(record.git_bases),
               .hidden = hidden_paths(host, record.source, policy)};
   std::ranges::copy(policy.protect_on_apply, std::back_inserter(stack.record.protect_on_apply));
-  std::ranges::move(indirectly_protected(record.source, stack.record.protect_on_apply),
+  std::ranges::move(indirectly_protected(record.source, stack.record.protect_on_apply, user),
                     std::back_inserter(stack.record.protect_on_apply));
-  if (record.is_live() && !record.source.empty()) stack.lower = {record.source};
+  if (record.follows_source()) stack.lower = {stack.folder.checkout(kProjectLayer), record.source};
+  const std::string git =
+      record.repository ? record.repository->git_folder : record.source + "/.git";
+  // They are rules of git's, so they hold only in a repository.
+  if (!record.source.empty() && (path_exists(git) || path_exists(stack.folder.upper() + "/.git"))) {
+    stack.global_ignore_rules = global_ignore_rules(
+        user, join_path(git, record.repository ? record.repository->own_folder : ""),
+        read_git_file(git + "/config"));
+  }
   if (record.repository) {
     if (record.is_live()) stack.git_lower = {record.repository->git_folder};
+    stack.git_lower.insert(stack.git_lower.begin(), stack.folder.checkout(kGitLayer));
     stack.outer_ignore_files = outer_ignore_files(record.source, *record.repository);
   }
   return stack;

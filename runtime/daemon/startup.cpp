@@ -1,14 +1,16 @@
 #include "daemon/startup.h"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "base/files.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
 #include "daemon/log.h"
 #include "wire/daemon_socket.h"
 
@@ -26,6 +28,21 @@ std::string inherited_limits() {
       found.push_back(cat("ulimit ", option));
   }
   return join(found, " and ");
+}
+
+// A worker of a daemon that was killed may still be restoring or applying.
+Result<Fd> outlast_old_workers(const std::string& state_folder) {
+  Fd lock = TRY(open_file(state_folder + "/workers.lock", O_RDONLY | O_CREAT));
+  for (const auto deadline = Clock::now() + std::chrono::seconds(30);
+       flock(lock.get(), LOCK_EX | LOCK_NB) < 0;) {
+    if (errno != EWOULDBLOCK) return fail_errno("lock ", state_folder);
+    if (Clock::now() > deadline) {
+      return fail(ErrorKind::conflict, "a sandbox-worker of the last daemon is still at work",
+                  "try again when it has ended, or kill it: its work is then finished or undone");
+    }
+    std::this_thread::sleep_for(Millis(5));
+  }
+  return lock;
 }
 
 std::vector<std::uint32_t> usable_cpus() {
@@ -105,13 +122,10 @@ Result<std::unique_ptr<Host>> make_host(Config config, Locations locations) {
   log_info(cgroups ? "limits are enforced in " + cgroups->path
                    : "limits are enforced by the supervisor: " + cgroups.error().message);
   Fd stopping = TRY(make_event());
-  auto host = std::make_unique<Host>(std::move(config), std::move(locations), std::move(identity),
-                                     std::move(cgroups), usable_cpus(), inherited_limits(),
-                                     std::move(stopping));
-  for (const std::string& leftover : TRY(host->scratch.set_aside_leftovers())) {
-    host->background.post([leftover] { log_if_failed(remove_tree(leftover)); });
-  }
-  return host;
+  Fd worker_lock = TRY(outlast_old_workers(locations.state_folder));
+  return std::make_unique<Host>(std::move(config), std::move(locations), std::move(identity),
+                                std::move(cgroups), usable_cpus(), inherited_limits(),
+                                std::move(stopping), std::move(worker_lock));
 }
 
 }  // namespace sandboxd

@@ -25,13 +25,32 @@ void add_missing(std::vector<std::string>& list, const std::vector<std::string>&
 
 }  // namespace
 
-Workspace::Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record)
+Workspace::Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record,
+                     std::shared_ptr<Sandbox> first_run)
     : host_(host),
       planner_(planner),
       id_(record.id),
       folder_(host.store.folder_of(id_)),
       record_(std::move(record)),
-      last_saved_(record_.last_used) {}
+      last_saved_(record_.last_used) {
+  if (!first_run) return;
+  in_first_run_ = true;
+  set_sandbox(std::move(first_run));
+  leases_.push_back({sandbox_, record_.source_time.value_or(0)});
+}
+
+void Workspace::set_sandbox(std::shared_ptr<Sandbox> sandbox) {
+  sandbox_ = std::move(sandbox);
+  leases_.clear();
+  running_ = sandbox_ != nullptr;
+  const std::scoped_lock lock(record_mutex_);
+  running_sandbox_ = sandbox_;
+}
+
+std::shared_ptr<Sandbox> Workspace::running_sandbox() const {
+  const std::scoped_lock lock(record_mutex_);
+  return running_sandbox_.lock();
+}
 
 WorkspaceRecord Workspace::record() const {
   const std::scoped_lock lock(record_mutex_);
@@ -46,6 +65,7 @@ WorkspaceInfo Workspace::info() const {
                      .sandbox_path = now.source.empty() ? kEmptyProject : now.source,
                      .live = now.is_live(),
                      .running = running(),
+                     .damaged = now.is_damaged(),
                      .bytes = running() ? measured_bytes_.load() : now.bytes,
                      .created = now.created,
                      .last_used = now.last_used};
@@ -56,7 +76,39 @@ WorkspaceInfo Workspace::info() const {
   return info;
 }
 
+std::vector<std::string> Workspace::warnings() const {
+  std::vector<std::string> all = info().warnings;
+  if (const auto source = check_source(); !source) all.push_back(source.error().describe());
+  if (!applying_ && path_exists(folder_.apply_journal()))
+    all.push_back(
+        cat("an apply of ", id_, " was cut short; the next one first finishes or undoes it"));
+  const std::scoped_lock lock(record_mutex_);
+  std::ranges::copy(warnings_, std::back_inserter(all));
+  return all;
+}
+
+void Workspace::add_warning(std::string text) {
+  const std::scoped_lock lock(record_mutex_);
+  warnings_.push_back(std::move(text));
+}
+
+Result<> Workspace::check_source() const {
+  const WorkspaceRecord now = record();
+  const bool needs_repository = now.repository && now.is_live();
+  for (const std::string& path : {now.source, needs_repository ? now.repository->git_folder : ""}) {
+    if (const auto folder = path.empty() ? Folder() : Folder::open_without_links(path); !folder) {
+      return fail(
+          folder.error()
+              .while_doing(cat("the source of ", id_, " is gone"))
+              .with_remedy(cat("put the folder back, or copy the files out with sandbox-ctl cp ",
+                               id_, ":. DEST")));
+    }
+  }
+  return {};
+}
+
 bool Workspace::has_expired() const {
+  if (in_first_run_) return false;
   const auto expires = info().expires;
   return expires && *expires <= unix_milliseconds();
 }
@@ -105,7 +157,10 @@ void Workspace::update_record(const std::function<void(WorkspaceRecord&)>& chang
 Result<Workspace::Lock> Workspace::begin_use() {
   Lock lock(mutex_);
   if (removed_) return fail(ErrorKind::not_found, cat("workspace ", id_, " has been removed"));
-  TRY(host_.store.mark_unsynced());
+  if (!host_.store.mark_unsynced()) {
+    host_.reserve.release();
+    TRY(host_.store.mark_unsynced());
+  }
   last_used_ = Clock::now();
   {
     const std::scoped_lock writing(record_mutex_);
@@ -118,26 +173,35 @@ Result<Workspace::Lock> Workspace::begin_use() {
   return lock;
 }
 
-ProjectView Workspace::project_view() const {
-  if (record_.source.empty()) return {};
-  return {.path = record_.source,
-          .source = record_.is_live() ? record_.source : "",
-          .repository = record_.repository,
-          .frozen_layers = host_.bases.trees_of(record_.bases),
-          .frozen_git_layers = host_.bases.trees_of(record_.git_bases)};
+Result<ProjectView> Workspace::project_view(bool in_part) const {
+  if (record_.source.empty()) return ProjectView{};
+  if (const auto source = record_.is_live() ? check_source() : Result<>(); !source) {
+    if (!in_part) return fail(source.error());
+    return ProjectView{.path = record_.source};
+  }
+  return ProjectView{.path = record_.source,
+                     .source = record_.is_live() ? record_.source : "",
+                     .repository = record_.repository,
+                     .frozen_layers = host_.bases.trees_of(record_.bases),
+                     .frozen_git_layers = host_.bases.trees_of(record_.git_bases)};
 }
 
 Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
                                                   const std::shared_ptr<Presence>& client,
                                                   bool as_it_runs) {
   const Lock lock = TRY(begin_use());
+  if (in_first_run_) {
+    return fail(ErrorKind::conflict, cat("the command that is making ", id_, " still runs"),
+                "wait for it, or end it with sandbox-ctl stop " + id_);
+  }
   std::erase_if(clients_,
                 [&](const auto& known) { return known.expired() || known.lock() == client; });
   clients_.push_back(client);
 
   const Caller& terms = as_it_runs && sandbox_ ? caller_ : caller;
-  SandboxSpec spec =
-      TRY(in_context(planner_.plan(terms, project_view(), folder_.changes()), "workspace ", id_));
+  SandboxSpec spec = TRY(in_context(
+      planner_.plan(terms, TRY(project_view(as_it_runs)), folder_.changes()), "workspace ", id_));
+  const std::int64_t source_time = spec.source_time();
   if (sandbox_ && !TRY(can_serve(terms, spec))) {
     if (busy() && sandbox_->alive())
       sandbox_->set_stop_reason(
@@ -150,11 +214,16 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
   }
   std::vector<std::string> protect = record_.protect_on_apply;
   add_missing(protect, caller.policy.protect_on_apply);
-  if (protect != record_.protect_on_apply)
-    update_record([&](WorkspaceRecord& record) { record.protect_on_apply = protect; });
-  follow_source(spec);
+  if (protect != record_.protect_on_apply || terms.git_user != record_.git_user) {
+    update_record([&](WorkspaceRecord& record) {
+      record.protect_on_apply = protect;
+      record.git_user = terms.git_user;
+    });
+  }
+  if (!sandbox_) TRY(Folder::create(folder_.changes()));
+  follow_source(spec, source_time);
   TRY(sandbox_ ? refresh(spec) : start(terms, std::move(spec)));
-  return lease();
+  return lease(source_time);
 }
 
 Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wanted) const {
@@ -182,8 +251,8 @@ Result<bool> Workspace::can_serve(const Caller& caller, const SandboxSpec& wante
 }
 
 Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
-  std::ranges::copy(info().warnings, std::back_inserter(spec.view.warnings));
-  const std::vector<std::string> layers = TRY(TRY(Folder::create(folder_.changes())).names());
+  std::ranges::move(warnings(), std::back_inserter(spec.view.warnings));
+  const std::vector<std::string> layers = TRY(TRY(Folder::open(folder_.changes())).names());
   if (std::ranges::count(layers, spec.view.system_layer) == 0 &&
       std::ranges::any_of(
           layers, [](const std::string& name) { return name.starts_with(kSystemLayers); })) {
@@ -192,20 +261,19 @@ Result<> Workspace::start(const Caller& caller, SandboxSpec spec) {
                                  "changes to that system are kept, and show only there");
   }
   spec.data = folder_.data();
-  sandbox_ = TRY(Sandbox::build(host_, std::move(spec)));
+  set_sandbox(TRY(Sandbox::build(host_, std::move(spec))));
   for (const PublishedPort& port : caller.policy.publish) sandbox_->publish_for_good(port);
   caller_ = caller;
   memory_limit_ = caller.policy.limits.memory;
   disk_limit_ = caller.policy.limits.disk;
   measured_bytes_ = record_.bytes;
-  running_ = true;
   journal({.type = "lifecycle", .summary = "started"});
   return {};
 }
 
 std::vector<std::string> Workspace::leave() {
   const auto lock = begin_use();
-  if (lock) look_at_source(false);
+  if (lock && look_at_source(false)) follow_checkouts(nullptr);
   return lock ? shadowed_ : std::vector<std::string>{};
 }
 
@@ -220,6 +288,23 @@ void Workspace::stop_if_unused_since(Clock::time_point time) {
   if (last_used_ <= time) stop_locked();
 }
 
+void Workspace::stop_if_dead() {
+  const Lock lock(mutex_, std::try_to_lock);
+  if (lock && sandbox_ && !sandbox_->alive() && !in_first_run_) stop_locked();
+}
+
+void Workspace::keep_first_run() {
+  const Lock lock(mutex_);
+  in_first_run_ = false;
+  if (removed_) return;
+  unsaved_ = true;
+  const auto folder = Folder::open(folder_.path);
+  update_record([&](WorkspaceRecord& record) {
+    record.last_used = unix_milliseconds();
+    if (folder) record.bytes = measure_whole_tree(*folder).bytes;
+  });
+}
+
 void Workspace::save() {
   const Lock lock(mutex_, std::try_to_lock);
   if (lock && !removed_) update_record([](WorkspaceRecord&) {});
@@ -229,17 +314,16 @@ void Workspace::stop_locked() {
   if (!sandbox_) return;
   services_.dismiss_all()();
   sandbox_->release_layers();
-  sandbox_.reset();
-  lease_.reset();
+  const std::uint64_t size = bytes();
+  set_sandbox(nullptr);
   look_at_source(true);
-  update_record([&](WorkspaceRecord& record) { record.bytes = bytes(); });
-  running_ = false;
+  update_record([&](WorkspaceRecord& record) { record.bytes = size; });
   journal({.type = "lifecycle", .summary = "stopped"});
 }
 
 std::optional<Clock::time_point> Workspace::idle_since(bool despite_clients) {
   const Lock lock(mutex_, std::try_to_lock);
-  if (!lock || !sandbox_) return std::nullopt;
+  if (!lock || !sandbox_ || in_first_run_) return std::nullopt;
   if (despite_clients) return busy() ? std::nullopt : std::optional(last_used_);
   if (std::ranges::all_of(clients_, [](const auto& client) { return client.expired(); }))
     return last_used_;
@@ -252,16 +336,17 @@ Result<> Workspace::remove(bool only_if_expired) {
   if (removed_) return {};
   if (only_if_expired && (busy() || !has_expired()))
     return fail(ErrorKind::conflict, cat("workspace ", id_, " is in use again"));
+  host_.reserve.release_if_disk_is_full();
   TRY(recover_locked());
+  // A first run that changed nothing was never announced.
+  const bool is_news = !in_first_run_ || sandbox_;
   if (sandbox_) sandbox_->release_layers();
   services_.dismiss_all()();
-  sandbox_.reset();
-  lease_.reset();
-  running_ = false;
+  set_sandbox(nullptr);
   removed_ = true;
   plans_.close();
   TRY(in_context(host_.store.remove(id_), "some files of ", id_, " remain"));
-  journal({.type = "lifecycle", .summary = "removed"});
+  if (is_news) journal({.type = "lifecycle", .summary = "removed"});
   return {};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/access.h"
+#include "daemon/checkout_follower.h"
 #include "daemon/helpers.h"
 #include "daemon/plan_shelf.h"
 #include "daemon/sandbox.h"
@@ -14,19 +15,32 @@ namespace sandboxd {
 // workspace_services.cpp its services, and workspace_files.cpp the work on its files.
 class Workspace {
  public:
-  Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record);
+  // `first_run` is the single-use sandbox that made it, if that still runs.
+  Workspace(Host& host, SandboxPlanner& planner, WorkspaceRecord record,
+            std::shared_ptr<Sandbox> first_run);
 
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] WorkspaceRecord record() const;
   [[nodiscard]] WorkspaceInfo info() const;
   [[nodiscard]] bool running() const { return running_; }
+  [[nodiscard]] bool was_removed() const { return removed_; }
   [[nodiscard]] bool has_expired() const;
+  // What is wrong with it, and what the user can do.
+  [[nodiscard]] std::vector<std::string> warnings() const;
+  void add_warning(std::string text);
   // Its folder's size on disk.
   std::uint64_t bytes();
   // Of its sandbox, if it has one. These never wait for work in progress.
   [[nodiscard]] std::uint64_t memory_in_use() const;
   [[nodiscard]] std::uint64_t memory_limit() const { return running_ ? memory_limit_.load() : 0; }
   [[nodiscard]] std::uint64_t disk_limit() const { return running_ ? disk_limit_.load() : 0; }
+  [[nodiscard]] std::shared_ptr<Sandbox> running_sandbox() const;
+
+  // No other command can enter it until the second of these.
+  [[nodiscard]] bool is_in_first_run() const { return in_first_run_; }
+  Result<Changes> end_first_run(const Policy& policy);
+  void keep_first_run();
+
   // An actor who is not the owner is named in the entry.
   void journal(Event event, const std::string& actor = {}) const;
   // Its owner's key, or an admin's, may have left processes in it.
@@ -50,6 +64,8 @@ class Workspace {
   void stop(std::string reason = {});
   // For a time that `idle_since` gave: a command may have come since.
   void stop_if_unused_since(Clock::time_point time);
+  // Tidies up after a sandbox that was killed, unless other work is in progress.
+  void stop_if_dead();
   // Writes what the record has gained since it was last written.
   void save();
   // When it was last used, if it runs and nothing is using it. A connected client counts as a use
@@ -71,17 +87,23 @@ class Workspace {
   // Each use starts with this. It fails if the workspace has been removed.
   Result<Lock> begin_use();
   void update_record(const std::function<void(WorkspaceRecord&)>& change);
-  std::shared_ptr<Sandbox> lease();
-  [[nodiscard]] bool busy() const { return !lease_.expired(); }
+  std::shared_ptr<Sandbox> lease(std::int64_t source_time);
+  [[nodiscard]] bool busy() const;
   [[nodiscard]] bool is_at_rest() const { return !busy() && !services_.any_running(); }
-  [[nodiscard]] ProjectView project_view() const;
+  // With `in_part`, one whose source is gone shows its own changes alone.
+  [[nodiscard]] Result<ProjectView> project_view(bool in_part) const;
+  [[nodiscard]] Result<> check_source() const;
+  void set_sandbox(std::shared_ptr<Sandbox> sandbox);
   Result<bool> can_serve(const Caller& caller, const SandboxSpec& wanted) const;
   Result<> start(const Caller& caller, SandboxSpec spec);
   void stop_locked();
 
   // Unless `always`, not while looks are taking over a tenth of the time.
-  void look_at_source(bool always);
-  void follow_source(const SandboxSpec& spec);
+  // False if it did not look.
+  bool look_at_source(bool always);
+  void save_baseline();
+  void follow_source(const SandboxSpec& spec, std::int64_t source_time);
+  void follow_checkouts(const SandboxSpec* next);
   Result<> refresh(const SandboxSpec& spec);
   void prune_if_due();
   // Nothing in the sandbox runs for as long as the result is held.
@@ -97,6 +119,9 @@ class Workspace {
   const std::string id_;
   const WorkspaceFolder folder_;
   std::atomic<bool> running_ = false;
+  std::atomic<bool> removed_ = false;
+  std::atomic<bool> in_first_run_ = false;
+  std::atomic<bool> applying_ = false;
   std::atomic<std::uint64_t> memory_limit_ = 0;
   std::atomic<std::uint64_t> disk_limit_ = 0;
   // While it runs, this is newer than the record's.
@@ -109,19 +134,27 @@ class Workspace {
   WorkspaceRecord record_;
   // Under the record's lock alone.
   std::set<std::string> visitors_;
+  std::vector<std::string> warnings_;
+  std::weak_ptr<Sandbox> running_sandbox_;
 
   mutable std::mutex mutex_;
-  bool removed_ = false;
   std::int64_t last_saved_ = 0;
   bool unsaved_ = false;
   std::shared_ptr<Sandbox> sandbox_;
-  std::weak_ptr<Sandbox> lease_;
+  // One for each command or call, the newest last. An idle service holds none.
+  struct Lease {
+    std::weak_ptr<Sandbox> holder;
+    std::int64_t source_time = 0;
+  };
+  std::vector<Lease> leases_;
   ServiceTable services_;
   Caller caller_;
   std::vector<std::weak_ptr<Presence>> clients_;
   Clock::time_point last_used_ = Clock::now();
 
   std::optional<Baseline> baseline_;
+  bool baseline_is_unsaved_ = false;
+  CheckoutFollower checkouts_{host_, folder_};
   std::vector<std::string> shadowed_;
   // Files that the host has replaced or deleted, and that still show since a process has them open.
   std::set<std::string> outdated_;

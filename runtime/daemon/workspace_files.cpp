@@ -68,46 +68,97 @@ Result<> Workspace::keep_up(Upkeep task, const std::string& name, const Observer
   if (task == Upkeep::fork) allowed.writable = {name};
   if (sandbox_ && (task == Upkeep::prune || task == Upkeep::recover))
     sandbox_->note_changed_layers();
-  TRY(ask_worker<Done>(host_.identity, allowed, order, observer));
+  TRY(ask_worker<Done>(host_, allowed, order, observer));
   return {};
 }
 
 void Workspace::reload_baseline() {
-  baseline_ = Baseline::load(folder_.baseline(), record_.created * 1'000'000);
+  baseline_ = Baseline::load(folder_, record_);
   next_look_ = {};
 }
 
-void Workspace::look_at_source(bool always) {
+void Workspace::save_baseline() {
+  if (!baseline_is_unsaved_) return;
+  const Result<> saved = baseline_->save(folder_.baseline());
+  log_if_failed(saved);
+  baseline_is_unsaved_ = !saved;
+}
+
+bool Workspace::look_at_source(bool always) {
   const Clock::time_point start = Clock::now();
-  if (!record_.is_live() || record_.source.empty() || (!always && start < next_look_)) return;
+  if (!record_.follows_source() || (!always && start < next_look_)) return false;
   if (!baseline_) reload_baseline();
   const auto upper = Folder::open(folder_.upper());
-  const auto source = Folder::open(record_.source);
-  if (!upper) baseline_->looked = unix_nanoseconds();
-  if (!upper || !source) return;
+  const auto source = Folder::open_without_links(record_.source);
+  if (!source) return false;
+  if (!upper) return upper.error().error_number == ENOENT;
   const Baseline::Look look = baseline_->look(*upper, *source, outdated_);
-  if (look.altered) log_if_failed(baseline_->save(folder_.baseline()));
+  baseline_is_unsaved_ = baseline_is_unsaved_ || look.altered;
+  // What is written next comes from a command that still runs, and may rest on what it read then.
+  std::erase_if(leases_, [](const Lease& lease) { return lease.holder.expired(); });
+  if (!leases_.empty() &&
+      std::exchange(baseline_->looked, leases_.back().source_time) != baseline_->looked)
+    baseline_is_unsaved_ = true;
+  save_baseline();
   std::vector<std::string> shadowed = summed_up(look.shadowed);
   // The workspace may have done no more than touch the new ones.
   if (shadowed != shadowed_ && !shadowed.empty()) baseline_->prune_due = true;
   shadowed_ = std::move(shadowed);
   const Clock::duration took = Clock::now() - start;
   next_look_ = took < Millis(20) ? Clock::time_point() : start + (took * 10);
+  return true;
 }
 
-void Workspace::follow_source(const SandboxSpec& spec) {
-  if (record_.is_live() && !record_.source.empty() && !busy()) {
-    if (const auto& repository = record_.repository) {
-      if (spec.view.keeps(kGitLayer))
-        drop_outdated_index(folder_.git_upper(), repository->git_folder, repository->own_folder);
-    } else if (drop_outdated_index(folder_.upper() + "/.git", record_.source + "/.git", "") &&
-               sandbox_) {
-      sandbox_->note_changed_layers();
-    }
-  }
-  look_at_source(!outdated_.empty());
+void Workspace::follow_source(const SandboxSpec& spec, std::int64_t source_time) {
+  // The user's edits since the last command are no conflict with the next, once all is noted.
+  const bool source_has_changed =
+      baseline_ && baseline_->looked != source_time && spec.survey && spec.survey->edition();
+  const bool has_looked = look_at_source(!outdated_.empty() || source_has_changed);
   outdated_.clear();
+  follow_checkouts(&spec);
   prune_if_due();
+  if (!has_looked || baseline_->looked == source_time) return;
+  baseline_->looked = source_time;
+  baseline_is_unsaved_ = true;
+  save_baseline();
+}
+
+// `next` is for the command that is about to start, if one is.
+void Workspace::follow_checkouts(const SandboxSpec* next) {
+  if (!record_.is_live()) {
+    if (next != nullptr && next->checkout && !sandbox_)
+      log_if_failed(next->checkout->put_in(folder_.checkout(kGitLayer), host_.identity));
+    return;
+  }
+  if (!baseline_ || (next != nullptr && next->view.project().source.empty())) return;
+  const auto step = checkouts_.next_step(
+      record_, *baseline_, next != nullptr ? std::optional(next->checkout) : std::nullopt);
+  if (step.empty()) return;
+  const auto take_step = [&]() -> Result<> {
+    const bool runs = sandbox_ && sandbox_->alive();
+    const Sandbox::Paused paused = runs && !is_at_rest() ? TRY(sandbox_->pause()) : nullptr;
+    if (sandbox_) sandbox_->note_changed_layers();
+    TRY(checkouts_.take(step, [&](CheckoutOrder order) {
+      order.stack = stack(caller_.policy);
+      order.since = baseline_->looked;
+      Walls allowed = walls(order.stack, false);
+      if (!order.current.empty()) allowed.readable.push_back(order.current);
+      return ask_worker<CheckoutKept>(host_, allowed, order);
+    }));
+    return paused ? sandbox_->remount(paused) : Result<>();
+  };
+  log_if_failed(in_context(take_step(), "follow git in ", id_));
+  look_at_source(true);
+}
+
+Result<Changes> Workspace::end_first_run(const Policy& policy) {
+  const Lock lock(mutex_);
+  if (removed_) return Changes{};
+  set_sandbox(nullptr);
+  look_at_source(true);
+  follow_checkouts(nullptr);
+  const ReviewOrder order{.stack = stack(policy), .with_digest = false};
+  return ask_worker<Changes>(host_, walls_for_reading(order.stack), order);
 }
 
 Result<> Workspace::refresh(const SandboxSpec& spec) {
@@ -140,7 +191,8 @@ void Workspace::prune_if_due() {
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
   baseline_->prune_due = false;
-  log_if_failed(baseline_->save(folder_.baseline()));
+  baseline_is_unsaved_ = true;
+  save_baseline();
 }
 
 Result<Sandbox::Paused> Workspace::hold_still() {
@@ -152,40 +204,45 @@ Result<Sandbox::Paused> Workspace::hold_still() {
 
 Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
                                   const Observer& observer) {
+  host_.reserve.release_if_disk_is_full();
   const Lock lock = TRY(begin_use());
   const ReviewOrder order{.stack = stack(request.policy),
                           .paths = TRY(within_project(request.paths, info().sandbox_path)),
                           .with_digest = request.since.empty(),
-                          .since = request.since};
+                          .since = request.since,
+                          .patch_prefix = patch < 0 || record_.source.empty()
+                                              ? ""
+                                              : place_in_work_tree(record_.source)};
   if (!request.since.empty() &&
       std::ranges::count(folder_.list_snapshots(), request.since, &SnapshotInfo::name) == 0)
     return no_snapshot(id_, request.since);
   const Sandbox::Paused paused = TRY(hold_still());
-  Changes changes = TRY(ask_worker<Changes>(host_.identity, walls_for_reading(order.stack), order,
-                                            observer, std::span(&patch, patch < 0 ? 0 : 1)));
-  changes.follows_source = record_.is_live() && !record_.source.empty();
-  std::ranges::copy(info().warnings, std::back_inserter(changes.warnings));
+  Changes changes = TRY(ask_worker<Changes>(host_, walls_for_reading(order.stack), order, observer,
+                                            std::span(&patch, patch < 0 ? 0 : 1)));
+  changes.follows_source = record_.follows_source();
+  std::ranges::move(warnings(), std::back_inserter(changes.warnings));
   return changes;
 }
 
 Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& observer) {
+  host_.reserve.release_if_disk_is_full();
   const Lock lock = TRY(begin_use());
   if (record_.source.empty())
     return invalid(id_ + " has no source to apply to",
                    cat("copy files out with sandbox-ctl cp ", id_, ":PATH DEST"));
-  if (const auto source = Folder::open_without_links(record_.source); !source) {
-    return fail(
-        source.error().with_remedy("put the folder back, or copy files out with sandbox-ctl cp"));
-  }
+  TRY(check_source());
   ApplyOrder order{stack(request.policy), request};
   order.request.paths = TRY(within_project(request.paths, record_.source));
   Sandbox::Paused paused = TRY(hold_still());
-  auto applied = ask_worker<Applied>(host_.identity, walls(order.stack, true), order, observer);
+  applying_ = true;
+  auto applied = ask_worker<Applied>(host_, walls(order.stack, true), order, observer);
   log_if_failed(recover_locked());
-  if (baseline_) {
-    const std::int64_t looked = baseline_->looked;
-    reload_baseline();
-    baseline_->looked = std::max(baseline_->looked, looked);
+  applying_ = false;
+  if (baseline_) reload_baseline();
+  if (applied) {
+    std::ranges::move(warnings(), std::back_inserter(applied->warnings));
+    const std::scoped_lock told(record_mutex_);
+    if (applied->conflicts.empty() || request.force) warnings_.clear();
   }
   paused.reset();
   prune_if_due();
@@ -199,8 +256,16 @@ Result<> Workspace::recover() {
 
 Result<> Workspace::recover_locked() {
   if (!path_exists(folder_.apply_journal()) || !path_exists(record_.source)) return {};
-  const auto recovered =
-      in_context(keep_up(Upkeep::recover, "", {}), "an apply of ", id_, " was cut short");
+  const Observer observer{.on_notice = [this](const Notice& notice) {
+    journal({.type = "apply", .summary = notice.text});
+    add_warning(notice.text);
+  }};
+  auto recovered =
+      in_context(keep_up(Upkeep::recover, "", observer), "an apply of ", id_, " was cut short");
+  if (!recovered && recovered.error().remedy.empty()) {
+    recovered.error().remedy = cat("mend that and try again, or delete ", folder_.apply_journal(),
+                                   " to leave it half done");
+  }
   journal({.type = "apply",
            .summary = recovered ? "finished or rolled back an apply that was cut short"
                                 : recovered.error().message,
@@ -233,6 +298,8 @@ Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
     stop_locked();
     const auto restored = keep_up(Upkeep::restore, name, observer);
     baseline_.reset();
+    baseline_is_unsaved_ = false;
+    checkouts_.forget();
     TRY(restored);
   } else {
     TRY(keep_up(Upkeep::drop_snapshot, name, observer));

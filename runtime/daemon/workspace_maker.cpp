@@ -2,13 +2,12 @@
 
 #include <cstdio>
 
+#include "base/file_time.h"
 #include "base/path.h"
 #include "workspace/repository.h"
 
 namespace sandboxd {
 namespace {
-
-constexpr std::chrono::hours kLifetimeOfRun{24};
 
 Result<std::string> resolve_source(Host& host, const CreateWorkspaceRequest& request,
                                    const Access& access) {
@@ -68,27 +67,6 @@ Result<> freeze(Host& host, WorkspaceTable& table, WorkspaceRecord& record, cons
   return {};
 }
 
-bool is_empty(const std::string& path) {
-  const auto folder = Folder::open(path);
-  return folder ? folder->readable_names().empty() : folder.error().error_number == ENOENT;
-}
-
-std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& changes) {
-  std::vector<std::string> parts;
-  if (changes && changes->count > 0) parts.push_back(count_of(changes->count, "change"));
-  if (changes && changes->commits > 0) parts.push_back(count_of(changes->commits, "commit"));
-  if (changes && changes->ignored_files > 0)
-    parts.push_back(count_of(changes->ignored_files, "ignored file"));
-  std::string kept = cat("kept ", parts.empty() ? "the changes" : join(parts, ", "), " for ",
-                         format_duration(record.lifetime.value_or(kLifetimeOfRun)),
-                         "; go on with sandbox-run --continue");
-  // Only the image's system has changed, and that cannot be applied.
-  if (changes && changes->empty()) return kept;
-  const std::string next =
-      record.source.empty() ? cat("cp ", record.id, ":PATH DEST") : "apply " + record.id;
-  return cat(kept, ", or use sandbox-ctl diff ", record.id, " and sandbox-ctl ", next);
-}
-
 }  // namespace
 
 Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
@@ -106,6 +84,7 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
   if (!original && !record.source.empty())
     record.repository = find_outer_repository(record.source, host.locations.home);
   if (!original) record.protect_on_apply = request.policy.protect_on_apply;
+  if (!original) record.source_time = next_file_time();
   record.id = TRY(id_for(host, request.workspace_id, access));
   record.owner = access.owner();
   record.default_for.reset();
@@ -136,56 +115,6 @@ Result<WorkspaceInfo> create_workspace(Host& host, WorkspaceTable& table,
   WorkspaceInfo info = workspace->info();
   std::ranges::move(warnings, std::back_inserter(info.warnings));
   return info;
-}
-
-Result<> keep_changes(Host& host, WorkspaceTable& table, Sandbox& sandbox,
-                      const RunRequest& request, const ProjectView& project, std::int64_t started,
-                      Report& report) {
-  std::vector<std::string> layers{kProjectLayer, kGitLayer};
-  const bool is_untouched = std::ranges::all_of(
-      layers, [&](const std::string& layer) { return is_empty(sandbox.upper_of(layer)); });
-  const bool system_changed = sandbox.changed_its_system();
-  if (is_untouched && !system_changed) return {};
-  if (system_changed) layers.push_back(sandbox.spec().view.system_layer);
-  sandbox.release_layers();
-
-  const Policy& policy = request.caller.policy;
-  const WorkspaceRecord record{.source = project.source,
-                               .started_in = request.project,
-                               .repository = project.repository,
-                               .protect_on_apply = policy.protect_on_apply,
-                               .image = policy.image,
-                               .created = started,
-                               .lifetime = policy.limits.lifetime.value_or(kLifetimeOfRun)};
-  Result<Changes> changes = invalid("");
-  const auto kept =
-      table.add(record, [&](WorkspaceRecord& draft, const WorkspaceFolder& folder) -> Result<> {
-        TRY(Folder::create(folder.changes()));
-        for (const std::string& layer : layers) {
-          const std::string upper = sandbox.upper_of(layer);
-          if (path_exists(upper))
-            TRY(check(rename(upper.c_str(), join_path(folder.changes(), layer).c_str()), "move ",
-                      upper));
-        }
-        if (const auto source = Folder::open(draft.source)) {
-          Baseline baseline = Baseline::load(folder.baseline(), started * 1'000'000);
-          if (const auto upper = Folder::open(folder.upper())) baseline.look(*upper, *source);
-          best_effort(baseline.save(folder.baseline()));
-        }
-        const Stack stack = stack_of(host, draft, policy);
-        changes = ask_worker<Changes>(host.identity, walls_for_reading(stack),
-                                      ReviewOrder{.stack = stack, .with_digest = false});
-        return changes && changes->empty() && !system_changed ? invalid("files were only touched")
-                                                              : Result<>();
-      });
-  if (changes && changes->empty() && !system_changed) return {};
-  const auto workspace = TRY(kept);
-  workspace->journal({.type = "lifecycle", .summary = "created from a run"});
-  report.workspace_id = workspace->id();
-  report.kept = describe_kept(workspace->record(), changes);
-  if (const auto room = table.check_room(kLocalOwner); !room)
-    report.warnings.push_back(room.error().describe());
-  return {};
 }
 
 }  // namespace sandboxd

@@ -1,9 +1,9 @@
 #include "daemon/workspace_requests.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "base/files.h"
-#include "base/remove_tree.h"
 #include "daemon/audit.h"
 #include "daemon/workspace_maker.h"
 
@@ -73,15 +73,18 @@ Result<> serve_changes(Connection& connection, ChangesRequest& request) {
   put_under_ceiling(connection, request.policy);
   const auto workspace = TRY(find(connection, request.workspace_id));
   // A file, not a pipe, so that the workspace is not kept paused by a slow reader.
-  Fd patch;
-  if (request.patch) {
-    const std::string path = connection.daemon.host.scratch.new_path();
-    patch = TRY(open_file(path, O_RDWR | O_CREAT | O_EXCL));
-    TRY(remove_tree(path));
-  }
-  const int file = patch.get();
-  return connection.reply(TRY(workspace->review(request, file, observer_of(connection))),
-                          std::span(&file, patch ? 1 : 0));
+  const auto review_into = [&](const Fd& patch) -> Result<> {
+    const int file = patch.get();
+    return connection.reply(TRY(workspace->review(request, file, observer_of(connection))),
+                            std::span(&file, patch ? 1 : 0));
+  };
+  if (!request.patch) return review_into({});
+  const auto on_disk = open_file(connection.daemon.host.locations.state_folder, O_RDWR | O_TMPFILE);
+  auto served = on_disk ? review_into(*on_disk) : fail(on_disk.error());
+  const int problem = served ? 0 : served.error().error_number;
+  if (problem != ENOSPC && problem != EDQUOT) return served;
+  // The changes may be what has filled the disk.
+  return review_into(TRY(own(memfd_create("patch", MFD_CLOEXEC), "make room for the patch")));
 }
 
 Result<Reply> handle(Connection& connection, ApplyRequest& request) {

@@ -27,11 +27,16 @@ Result<std::shared_ptr<Service>> Workspace::service_for(const CallRequest& reque
   return start ? start() : nullptr;
 }
 
-// One lease stands for all the commands and calls that run. An idle service holds none.
-std::shared_ptr<Sandbox> Workspace::lease() {
-  std::shared_ptr<Sandbox> held = lease_.lock();
-  if (!held) lease_ = held = {std::make_shared<std::shared_ptr<Sandbox>>(sandbox_), sandbox_.get()};
+std::shared_ptr<Sandbox> Workspace::lease(std::int64_t source_time) {
+  std::shared_ptr<Sandbox> held{std::make_shared<std::shared_ptr<Sandbox>>(sandbox_),
+                                sandbox_.get()};
+  std::erase_if(leases_, [](const Lease& other) { return other.holder.expired(); });
+  leases_.push_back({held, source_time});
   return held;
+}
+
+bool Workspace::busy() const {
+  return std::ranges::any_of(leases_, [](const Lease& lease) { return !lease.holder.expired(); });
 }
 
 }  // namespace sandboxd

@@ -1,5 +1,6 @@
 #include "daemon/workspace_table.h"
 
+#include "base/file_time.h"
 #include "base/remove_tree.h"
 #include "daemon/log.h"
 #include "workspace/repository.h"
@@ -14,8 +15,7 @@ constexpr std::chrono::hours kUnusedBaseLifetime{1};
 
 Result<> WorkspaceTable::load() {
   WorkspaceStore::Loaded loaded = TRY(host_.store.load_all());
-  for (const Error& problem : loaded.problems) log_warning(problem.describe());
-  has_unreadable_ = !loaded.problems.empty();
+
   for (const std::string& path : loaded.remains) log_if_failed(remove_tree(path));
 
   const std::optional<std::int64_t> interrupted = host_.store.interrupted_at();
@@ -26,7 +26,13 @@ Result<> WorkspaceTable::load() {
   for (WorkspaceRecord& record : loaded.records) {
     if (is_suspect(record.last_used) && !std::exchange(record.maybe_incomplete, true))
       TRY(host_.store.save(record));
-    log_if_failed(list(std::move(record))->recover());
+    const auto workspace = list(std::move(record));
+    if (const auto problem = loaded.problems.find(workspace->id());
+        problem != loaded.problems.end()) {
+      log_warning(printable(problem->second));
+      workspace->add_warning(problem->second);
+    }
+    log_if_failed(workspace->recover());
   }
   for (BaseRecord& base : interrupted ? host_.bases.list() : std::vector<BaseRecord>{}) {
     if (is_suspect(base.created) && std::exchange(base.reusable, false))
@@ -37,10 +43,14 @@ Result<> WorkspaceTable::load() {
   return {};
 }
 
-std::shared_ptr<Workspace> WorkspaceTable::list(WorkspaceRecord record) {
-  auto workspace = std::make_shared<Workspace>(host_, planner_, std::move(record));
+std::shared_ptr<Workspace> WorkspaceTable::list(WorkspaceRecord record,
+                                                std::shared_ptr<Sandbox> first_run) {
+  auto workspace =
+      std::make_shared<Workspace>(host_, planner_, std::move(record), std::move(first_run));
   const std::scoped_lock lock(mutex_);
-  return workspaces_[workspace->id()] = workspace;
+  std::shared_ptr<Workspace>& listed = workspaces_[workspace->id()];
+  if (!listed || listed->was_removed()) listed = std::move(workspace);
+  return listed;
 }
 
 Result<std::shared_ptr<Workspace>> WorkspaceTable::add(WorkspaceRecord record, const Fill& fill) {
@@ -77,10 +87,16 @@ std::uint64_t WorkspaceTable::remove_unused_bases(Millis least_age) {
       const WorkspaceRecord record = workspace->record();
       ids.insert(record.bases.begin(), record.bases.end());
       ids.insert(record.git_bases.begin(), record.git_bases.end());
+      // If it may be a clone, and its record is mended, it may need any that is older than it.
+      if (!record.is_damaged() || path_exists(host_.store.folder_of(record.id).baseline()))
+        continue;
+      for (const BaseRecord& base : host_.bases.list()) {
+        if (base.created <= record.created) ids.insert(base.id);
+      }
     }
     return ids;
   };
-  return has_unreadable_ ? 0 : clones_.remove_unused(in_use, least_age);
+  return clones_.remove_unused(in_use, least_age);
 }
 
 Removed WorkspaceTable::collect(bool thoroughly) {
@@ -162,7 +178,7 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::latest_in(const std::string& 
   std::shared_ptr<Workspace> latest;
   for (const auto& workspace : visible_to(access)) {
     const WorkspaceRecord record = workspace->record();
-    if (record.owner != access.owner() ||
+    if (record.owner != access.owner() || workspace->is_in_first_run() ||
         (record.source.empty() ? record.started_in : record.source) != folder)
       continue;
     if (!latest || record.last_used > latest->record().last_used) latest = workspace;
@@ -206,11 +222,13 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::default_for(
                          .default_for = request.client.substr(0, 200),
                          .protect_on_apply = caller.policy.protect_on_apply,
                          .created = unix_milliseconds(),
-                         .lifetime = caller.policy.limits.lifetime};
+                         .lifetime = caller.policy.limits.lifetime,
+                         .git_user = caller.git_user};
   const std::scoped_lock lock(defaults_mutex_);
   std::erase_if(holders_, [](const auto& entry) { return entry.second.expired(); });
   std::shared_ptr<Workspace> chosen = find_free_default(wanted, request.preferred, access);
   if (!chosen) {
+    wanted.source_time = next_file_time();
     if (has_project) wanted.repository = find_outer_repository(wanted.source, caller.home);
     chosen = TRY(add(std::move(wanted),
                      [](const WorkspaceRecord&, const WorkspaceFolder&) { return Result<>(); }));
@@ -237,6 +255,7 @@ Result<std::shared_ptr<Sandbox>> WorkspaceTable::enter(Workspace& workspace, con
   }
   // The revocation may have looked for this workspace before it ran.
   if (!access.key || !access.key->revoked) return sandbox;
+  if (sandbox) (*sandbox)->kill();
   workspace.stop();
   return fail(ErrorKind::security, cat("the key '", access.owner(), "' was revoked"));
 }
@@ -257,12 +276,15 @@ void WorkspaceTable::keep_house() {
     next_collection_ = Clock::now() + std::chrono::seconds(30);
     collect(false);
     for (const auto& workspace : all()) workspace->save();
+    host_.reserve.refill();
   }
   quotas_.stop_those_over_disk();
   for (const auto& workspace : all()) {
     const auto since = workspace->idle_since(false);
+    workspace->stop_if_dead();
+    // On a thread of its own, since its services may be slow to save, and quotas must not wait.
     if (since && Clock::now() - *since >= host_.config.workspace_idle_timeout)
-      workspace->stop_if_unused_since(*since);
+      log_if_failed(host_.threads.start([=] { workspace->stop_if_unused_since(*since); }));
   }
 }
 

@@ -21,6 +21,8 @@ class WorkspaceTable {
   // `fill` makes the workspace's files. An empty id is replaced by a random one.
   using Fill = std::function<Result<>(WorkspaceRecord&, const WorkspaceFolder&)>;
   Result<std::shared_ptr<Workspace>> add(WorkspaceRecord record, const Fill& fill);
+  // For one whose folder exists, unless it is listed already. `first_run` is still running in it.
+  std::shared_ptr<Workspace> list(WorkspaceRecord record, std::shared_ptr<Sandbox> first_run = {});
   Result<Removed> remove(Workspace& workspace, bool only_if_expired = false);
   // Removes what has expired. `thoroughly` also takes the copies that are kept for a next clone.
   Removed collect(bool thoroughly);
@@ -52,7 +54,7 @@ class WorkspaceTable {
  private:
   [[nodiscard]] std::vector<std::shared_ptr<Workspace>> all() const;
   [[nodiscard]] Quotas::Workspaces owned_by(const std::string& owner) const;
-  std::shared_ptr<Workspace> list(WorkspaceRecord record);
+
   std::shared_ptr<Workspace> find_free_default(const WorkspaceRecord& wanted,
                                                const std::string& preferred, const Access& access);
   Result<> make_room();
@@ -61,8 +63,7 @@ class WorkspaceTable {
   SandboxPlanner& planner_;
   Clones clones_;
   Quotas quotas_;
-  // Some workspace could not be read, so which bases it needs is unknown.
-  bool has_unreadable_ = false;
+
   std::atomic<Clock::time_point> next_collection_;
   // Held while a default workspace is chosen.
   std::mutex defaults_mutex_;

@@ -14,7 +14,7 @@ class WriteGuard {
  public:
   WriteGuard() = default;
   // Adds its mounts to the view.
-  WriteGuard(View& view, const std::vector<std::string>& patterns);
+  WriteGuard(View& view, const Caller& caller);
 
   [[nodiscard]] bool covers_all() const;
   // Searches again, and tells the report of what is new.
@@ -24,6 +24,7 @@ class WriteGuard {
 
  private:
   std::vector<std::string> patterns_;
+  GitUser git_user_;
   std::map<std::string, ProtectedFiles> by_folder_;
 };
 

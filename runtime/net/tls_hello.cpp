@@ -1,6 +1,6 @@
 #include "net/tls_hello.h"
 
-#include "net/byte_reader.h"
+#include "base/byte_reader.h"
 
 namespace sandboxd {
 namespace {

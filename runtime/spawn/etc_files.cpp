@@ -46,17 +46,4 @@ std::vector<GeneratedFile> generate_etc_files(const Identity& identity, const st
   return files;
 }
 
-std::string generate_git_config(const Identity& identity, std::string_view users_config) {
-  // Of two values for one key, git takes the later.
-  std::string config = cat("[user]\nname = ", identity.user_name, "\nemail = ", identity.user_name,
-                           '@', kHostname, "\n[include]\npath = /etc/gitconfig\n[user]\n");
-  bool in_section = false;
-  for (const std::string_view line : split(users_config, '\n')) {
-    const std::string key = lowercase(trim(line.substr(0, line.find('='))));
-    if (key.starts_with('[')) in_section = key.starts_with("[user]");
-    if (in_section && (key == "name" || key == "email")) config += cat(trim(line), '\n');
-  }
-  return config;
-}
-
 }  // namespace sandboxd

@@ -14,8 +14,4 @@ struct GeneratedFile {
                                                             const std::string& home,
                                                             bool has_egress);
 
-// Lets git commit. Of the user's own configuration it takes the name and the email, and no more.
-[[nodiscard]] std::string generate_git_config(const Identity& identity,
-                                              std::string_view users_config);
-
 }  // namespace sandboxd

@@ -130,9 +130,13 @@ Result<InitProcess> InitProcess::start_program(const Fd& program, int namespaces
   return init;
 }
 
+void InitProcess::kill() const {
+  syscall(SYS_pidfd_send_signal, handle_.get(), SIGKILL, nullptr, 0);
+}
+
 void InitProcess::kill_and_wait() const {
   if (!handle_) return;
-  syscall(SYS_pidfd_send_signal, handle_.get(), SIGKILL, nullptr, 0);
+  kill();
   siginfo_t ended{};
   while (waitid(P_PIDFD, static_cast<id_t>(handle_.get()), &ended, WEXITED) < 0 && errno == EINTR) {
   }

@@ -28,6 +28,7 @@ class InitProcess {
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool alive() const { return !is_readable(handle_.get()); }
   // Safe from any thread, any number of times.
+  void kill() const;
   void kill_and_wait() const;
 
  private:

@@ -1,6 +1,8 @@
 sources = files(
   'etc_files.cpp',
   'filter_cache.cpp',
+  'git_config.cpp',
+  'git_settings.cpp',
   'host_files.cpp',
   'host_remedies.cpp',
   'id_mapper.cpp',
@@ -8,6 +10,7 @@ sources = files(
   'init_process.cpp',
   'mount_list.cpp',
   'mount_table.cpp',
+  'system_credentials.cpp',
   'toolchains.cpp',
   'view.cpp',
   'view_cache.cpp',

@@ -8,8 +8,12 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "policy/hidden_paths.h"
 #include "spawn/etc_files.h"
+#include "spawn/git_config.h"
+#include "spawn/git_settings.h"
 #include "spawn/mount_list.h"
+#include "spawn/system_credentials.h"
 #include "spawn/toolchains.h"
 
 namespace sandboxd {
@@ -30,9 +34,7 @@ constexpr std::array kSystemFolders{"/usr",
                                     "/var/cache/fontconfig",
                                     "/sys/devices/system/cpu",
                                     "/sys/devices/system/node"};
-constexpr std::array kSystemCredentials{"/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
-                                        "/etc/npmrc",         "/etc/pip.conf",
-                                        "/etc/conda",         "/etc/environment"};
+
 constexpr std::array kDevices{"/dev/null",   "/dev/zero",    "/dev/full",
                               "/dev/random", "/dev/urandom", "/dev/tty"};
 constexpr std::array<std::pair<const char*, const char*>, 5> kDeviceLinks{
@@ -59,8 +61,13 @@ class Planner {
     TRY(add_project());
     for (const Grant& grant : caller_.policy.grants) TRY(add_grant(grant));
     TRY(add_repository());
-    add_git_identity();
+    TRY(add_git_settings());
     if (!project_.system) TRY(add_toolchains());
+    for (const std::string& path : system_credentials_) {
+      // A project's own files are for the policy to hide.
+      if (!is_within(path, project_.path)) hide_if_present(path);
+    }
+    explain_linked_git_folder();
     for (const auto& [path, text] : caller_.policy.generated_files)
       TRY(add_generated_file(path, text));
     TRY(hide_daemon_files());
@@ -88,7 +95,7 @@ class Planner {
       list_.add(
           TRY(list_.host_mount(MountKind::bind, plain ? path : TRY(files_.real_path(path)), path)));
     }
-    for (const char* path : kSystemCredentials) hide_if_present(path);
+    system_credentials_ = find_system_credentials(files_, caller_.environment);
     list_.add({.kind = MountKind::proc, .target = "/proc"});
     return {};
   }
@@ -210,17 +217,49 @@ class Planner {
     return {};
   }
 
-  void add_git_identity() {
-    const std::string path = "/.gitconfig";
-    const auto read = [&](const char* name) {
-      return files_.read(join_path(caller_.home, name)).value_or("");
+  Result<> add_git_settings() {
+    const auto read = [&](const std::string& path) -> std::optional<std::string> {
+      const auto real = files_.real_path(path);
+      const bool is_hidden =
+          real && std::ranges::any_of(caller_.policy.hide, [&](const auto& entry) {
+            return is_within(*real,
+                             files_.real_path(absolute_path(entry, project_.path)).value_or("-"));
+          });
+      const auto text = is_hidden ? invalid("it is hidden") : files_.read(path);
+      return text ? std::optional(*text) : std::nullopt;
     };
-    list_.add({.kind = MountKind::generated_file,
-               .target = path,
-               .mode = S_IFREG | 0644,
-               .text = generate_git_config(
-                   context_.identity, cat(read(".config/git/config"), '\n', read(".gitconfig")))});
-    view_.variables["GIT_CONFIG_SYSTEM"] = path;
+    const bool system_is_hidden = std::ranges::count(system_credentials_, kSystemGitConfig) > 0;
+    for (const GeneratedFile& file :
+         generate_git_settings(context_.identity, caller_.git_user, system_is_hidden, read))
+      TRY(add_generated_file(file.path, file.content));
+    view_.variables["GIT_CONFIG_SYSTEM"] = kGitSettingsFile;
+    const std::string config = files_
+                                   .read((project_.repository ? project_.repository->git_folder
+                                                              : project_.path + "/.git") +
+                                         "/config")
+                                   .value_or("");
+    if (demands_signing(config) && !shows_signing_key(config))
+      view_.variables.merge(variables_against_signing());
+    return {};
+  }
+
+  [[nodiscard]] bool shows_signing_key(std::string_view config) const {
+    std::vector<std::string> keys = git_config_values(config, "signingkey");
+    keys.emplace_back("~/.gnupg");
+    return std::ranges::any_of(keys, [&](const std::string& key) {
+      const Mount* holder = list_.host_mount_at(expand_home(key, caller_.home));
+      return holder != nullptr && holder->personal;
+    });
+  }
+
+  // The project could point anywhere, so this gives a note and no grant.
+  void explain_linked_git_folder() {
+    const std::string marker = project_.path + "/.git";
+    const auto status = files_.status(marker);
+    const auto target = status && S_ISLNK(status->st_mode) ? files_.real_path(marker) : marker;
+    if (!target || list_.host_mount_at(*target) != nullptr) return;
+    view_.warnings.push_back(cat("git will not work, since .git is a link to ", *target,
+                                 "; show that with --ro, or with --rw to commit there"));
   }
 
   Result<> add_project() {
@@ -321,6 +360,8 @@ class Planner {
       if (real) {
         list_.remove_with_source_in(*real);
         hidden_.push_back(*real);
+      } else if (looks_like_pattern(entry)) {
+        return pattern_hides_nothing(entry);
       } else if (entry.starts_with('/')) {
         view_.warnings.push_back(cat("there is nothing to hide at ", entry));
       }
@@ -343,6 +384,7 @@ class Planner {
   MountList list_;
   View view_;
   std::vector<std::string> untrusted_;
+  std::vector<std::string> system_credentials_;
   std::vector<std::string> hidden_;
 };
 

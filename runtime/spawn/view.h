@@ -14,6 +14,8 @@ namespace sandboxd {
 // The names of the upper layers that a workspace keeps.
 inline constexpr const char* kProjectLayer = "project";
 inline constexpr const char* kGitLayer = "git";
+// This, and then the name of one of those two, is a lower layer that has git's HEAD and index.
+inline constexpr const char* kCheckoutLayers = "checkout-";
 // One for each image follows this.
 inline constexpr const char* kSystemLayers = "system-";
 

@@ -5,13 +5,23 @@
 
 namespace sandboxd {
 
+// Where a user's own git settings are.
+struct GitUser {
+  std::string home;
+  // XDG_CONFIG_HOME and GIT_CONFIG_GLOBAL, or empty.
+  std::string config_home;
+  std::string global_config;
+  RECORD(GitUser, home, config_home, global_config)
+};
+
 // On whose terms a sandbox is built.
 struct Caller {
   Policy policy;
   std::string home;
   // Only the variables that the policy keeps.
   Environment environment;
-  RECORD(Caller, policy, home, environment)
+  GitUser git_user;
+  RECORD(Caller, policy, home, environment, git_user)
 };
 
 }  // namespace sandboxd

@@ -47,16 +47,22 @@ Result<CapturedRun> run_captured(const Fd& daemon, const RunRequest& request,
   errors.writer.reset();
 
   JobOutput output;
-  while (out.reader || errors.reader) {
-    std::array events{readable(out.reader.get()), readable(errors.reader.get()),
-                      writable(in.writer.get())};
-    wait_for_any(events);
-    if (events[0].revents != 0) TRY(collect(out.reader, output.standard_output));
-    if (events[1].revents != 0) TRY(collect(errors.reader, output.standard_error));
-    if (events[2].revents != 0) offer(in.writer, input);
+  std::optional<Report> report;
+  for (Silence silence; out.reader || errors.reader || !report;) {
+    std::array events{readable(report ? -1 : daemon.get()), readable(out.reader.get()),
+                      readable(errors.reader.get()), writable(in.writer.get())};
+    if (report) silence.end();
+    TRY(silence.wait(events));
+    if (events[1].revents != 0) TRY(collect(out.reader, output.standard_output));
+    if (events[2].revents != 0) TRY(collect(errors.reader, output.standard_error));
+    if (events[3].revents != 0) offer(in.writer, input);
+    if (events[0].revents == 0) continue;
+    Received<Reply> reply = TRY(read_message(daemon));
+    if (reply.as<Alive>() == nullptr && reply.as<Notice>() == nullptr)
+      report = TRY(expect<Report>(std::move(reply.message)));
   }
-  in.writer.reset();
-  return CapturedRun{TRY(await_reply<Report>(daemon)), std::move(output)};
+  if (report->keep_failure) return fail(*report->keep_failure);
+  return CapturedRun{std::move(*report), std::move(output)};
 }
 
 Result<Caller> caller_with_policy(const std::string& policy, const Locations& locations) {

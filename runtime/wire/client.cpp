@@ -44,6 +44,9 @@ Result<> start_daemon(const Locations& locations) {
             .with_remedy("install sandboxd in the same folder as this program, or on the PATH"));
   }
   complaints.writer.reset();
+  // A daemon may wait half a minute each for its forerunner, and for that one's workers.
+  if (!wait_readable(complaints.reader.get(), Clock::now() + std::chrono::seconds(90)))
+    return daemon_is_silent();
   const std::string complaint = read_all(complaints.reader.get()).value_or("");
   waitpid(starter, nullptr, 0);
   if (complaint.empty()) return {};
@@ -79,8 +82,36 @@ Result<Fd> connect_narrowed(const Locations& locations, const NarrowRequest& cei
   return connection;
 }
 
+Clock::duration Silence::length() {
+  const Clock::time_point now = Clock::now();
+  length_ += std::min<Clock::duration>(now - std::exchange(checked_, now), 2 * kHeartbeatInterval);
+  return length_;
+}
+
+Result<> Silence::wait(std::span<pollfd> events) {
+  wait_for_any(events, next_check());
+  if (events[0].revents != 0) end();
+  return length() < kTooLong ? Result<>() : daemon_is_silent();
+}
+
+Failure daemon_is_silent() {
+  return fail(ErrorKind::timeout, "the daemon does not answer, so it is stopped or stuck",
+              "end it with sandbox-ctl stop, which keeps all changes");
+}
+
 Result<Received<Reply>> receive_reply(const Fd& connection) {
-  auto reply = receive<Reply>(connection);
+  for (Silence silence;;) {
+    std::array events{readable(connection.get())};
+    TRY(silence.wait(events));
+    if (events[0].revents == 0) continue;
+    Received<Reply> reply = TRY(read_message(connection));
+    if (reply.as<Alive>() == nullptr) return reply;
+  }
+}
+
+Result<Received<Reply>> read_message(const Fd& connection) {
+  auto reply = receive<Reply>(connection, Clock::now() + Silence::kTooLong);
+  if (!reply && reply.error().kind == ErrorKind::timeout) return daemon_is_silent();
   if (reply || reply.error().kind != ErrorKind::disconnected) return reply;
   return fail(ErrorKind::disconnected, "the daemon stopped, and its sandboxes with it",
               "try again, which starts a new one");
@@ -89,6 +120,7 @@ Result<Received<Reply>> receive_reply(const Fd& connection) {
 Result<> send_request(const Fd& connection, const Request& request,
                       std::span<const int> descriptors) {
   auto sent = send<Request>(connection, request, descriptors);
+  if (!sent && sent.error().error_number == EAGAIN) return daemon_is_silent();
   if (sent || sent.error().kind != ErrorKind::disconnected) return sent;
   TRY(expect<Done>(TRY(receive_reply(connection)).message));
   return sent;
@@ -99,25 +131,39 @@ Result<Received<Reply>> exchange(const Fd& connection, const Request& request,
   constexpr std::chrono::seconds kProgressInterval{2};
   TRY(send_request(connection, request, descriptors));
   const Clock::time_point start = Clock::now();
+  Clock::time_point last_word = start;
+  Silence silence;
   for (int cancellation = waiting.cancellation;;) {
     std::array events{readable(connection.get()), readable(cancellation)};
-    if (!wait_for_any(events, Clock::now() + kProgressInterval)) {
-      waiting.on_progress(
-          cat("running for ", (Clock::now() - start) / std::chrono::seconds(1), " s"));
-    } else if (events[0].revents == 0) {
+    TRY(silence.wait(events));
+    if (events[0].revents != 0) {
+      Received<Reply> reply = TRY(read_message(connection));
+      if (const auto* notice = reply.as<Notice>()) {
+        waiting.on_progress(to_valid_utf8(notice->text));
+        last_word = Clock::now();
+      } else if (reply.as<Alive>() == nullptr) {
+        return reply;
+      }
+    } else if (events[1].revents != 0) {
       TRY(send_request(connection, CancelRequest{}));
       cancellation = -1;
-    } else {
-      Received<Reply> reply = TRY(receive_reply(connection));
-      const auto* notice = reply.as<Notice>();
-      if (notice == nullptr) return reply;
-      waiting.on_progress(to_valid_utf8(notice->text));
+    }
+    if (const Clock::time_point now = Clock::now(); now - last_word >= kProgressInterval) {
+      waiting.on_progress(cat("running for ", (now - start) / std::chrono::seconds(1), " s"));
+      last_word = now;
     }
   }
 }
 
 Caller make_caller(Policy policy, const Locations& locations) {
-  Caller caller{.home = locations.home, .environment = select_environment(policy.keep_variables)};
+  const auto path_in = [](const char* variable) {
+    const std::string value = environment_value(variable);
+    return value.starts_with('/') ? value : "";
+  };
+  Caller caller{
+      .home = locations.home,
+      .environment = select_environment(policy.keep_variables),
+      .git_user = {locations.home, path_in("XDG_CONFIG_HOME"), path_in("GIT_CONFIG_GLOBAL")}};
   caller.policy = std::move(policy);
   caller.policy.keep_variables.clear();
   return caller;

@@ -12,7 +12,31 @@ namespace sandboxd {
 Result<Fd> connect_to_daemon(const Locations& locations);
 Result<Fd> connect_narrowed(const Locations& locations, const NarrowRequest& ceiling);
 
-// The next message from the daemon. A lost connection becomes an error that says so.
+// How long the daemon has said nothing, though it owes a reply. Time in which this process did not
+// run is left out, since the daemon may not have run then either.
+class Silence {
+ public:
+  // Its sign of life is overdue by far.
+  static constexpr std::chrono::seconds kSuspect{3};
+  static constexpr std::chrono::seconds kTooLong{6};
+
+  void end() { *this = {}; }
+  // Call it by `next_check` at the latest.
+  Clock::duration length();
+  [[nodiscard]] Clock::time_point next_check() const { return checked_ + kHeartbeatInterval; }
+  // Waits for `events`, whose first is the connection. It fails after kTooLong.
+  Result<> wait(std::span<pollfd> events);
+
+ private:
+  Clock::time_point checked_ = Clock::now();
+  Clock::duration length_{};
+};
+[[nodiscard]] Failure daemon_is_silent();
+
+// The next message from the daemon, once the connection is readable. It may be Alive. A lost
+// connection becomes an error that says so.
+Result<Received<Reply>> read_message(const Fd& connection);
+// Waits for the next that is not Alive.
 Result<Received<Reply>> receive_reply(const Fd& connection);
 // If the daemon has refused the connection, the error is its reason.
 Result<> send_request(const Fd& connection, const Request& request,

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "wire/client.h"
 
 namespace sandboxd {
 namespace {
@@ -21,6 +22,9 @@ Result<Fd> socket_in(const std::string& folder, SocketCall call, std::string_vie
   }
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   Fd endpoint = TRY(own(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "create a socket"));
+  // A daemon that is stopped takes neither a long request nor, once its queue is full, a client.
+  const timeval patience{.tv_sec = 4};
+  setsockopt(endpoint.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
   TRY(check(call(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
             action, ' ', folder, '/', kSocketName));
   return endpoint;
@@ -56,6 +60,7 @@ Result<Fd> connect_to_running_daemon(const Locations& locations) {
     if (!connection) {
       const int reason = connection.error().error_number;
       if (reason == ENOENT || reason == ECONNREFUSED) continue;
+      if (reason == EAGAIN) return daemon_is_silent();
       return fail(connection.error().with_remedy("set SANDBOX_HOME to a folder of your own"));
     }
     if (const uid_t owner = TRY(peer_of(*connection)).uid; owner != geteuid()) {

@@ -49,6 +49,12 @@ struct Notice {
   RECORD(Notice, text)
 };
 
+// Comes at this interval while a request is in progress.
+inline constexpr Millis kHeartbeatInterval{500};
+struct Alive {
+  RECORD(Alive)
+};
+
 // Ends the request in progress. It has no reply of its own.
 struct CancelRequest {
   RECORD(CancelRequest)
@@ -207,6 +213,6 @@ using Request =
                  KeyRequest, SignInRequest, ProbeRequest, ConnectRequest>;
 using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
                            JobState, JobList, Removed, Changes, Applied, Snapshots, FileReply,
-                           History, ServiceAbsent, Images, StoredPlans, Keys, KeyInfo>;
+                           History, ServiceAbsent, Images, StoredPlans, Keys, KeyInfo, Alive>;
 
 }  // namespace sandboxd

@@ -58,6 +58,7 @@ Json public_json(const Report& report) {
     json["denied_hosts"].push_back(
         {{"host", denied.host}, {"port", or_null(denied.port)}, {"count", denied.count}});
   }
+  if (report.keep_failure) json["warnings"].push_back(report.keep_failure->describe());
   if (!report.workspace_id.empty()) json["workspace_id"] = report.workspace_id;
   return json;
 }

@@ -1,6 +1,7 @@
 // How a command ended, and why.
 #pragma once
 
+#include "base/error.h"
 #include "base/json.h"
 #include "policy/policy.h"
 
@@ -57,9 +58,11 @@ struct Report {
   std::string workspace_id;
   // A line on what was kept, if this run made the workspace.
   std::string kept;
+  // Why no workspace could be made of its changes.
+  std::optional<Error> keep_failure;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, peak_disk_bytes,
          peak_tasks, used_syscalls, denied_syscalls, denied_hosts, reason, warnings, limits,
-         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept)
+         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept, keep_failure)
 
   // As a shell would give it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

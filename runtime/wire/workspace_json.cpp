@@ -60,6 +60,26 @@ std::string_view name_of(ChangeStatus status) {
   return kNames.at(std::to_underlying(status));
 }
 
+std::string word_to_paste(const std::string& text) {
+  if (printable(text) == text) return shell_word(text);
+  std::string word = "$'";
+  for (const char letter : text) {
+    if (letter == '\'' || letter == '\\') word += '\\';
+    word += letter;
+  }
+  return printable(word) + "'";
+}
+
+std::string apply_command(const ApplyRequest& request) {
+  // Paths come first, so that a command that is cut short is never a wider one.
+  std::string command = "sandbox-ctl apply " + request.workspace_id;
+  for (const std::string& path : request.paths)
+    command += " " + word_to_paste(path.starts_with('-') ? "./" + path : path);
+  return cat(command, request.digest.empty() ? "" : " --digest " + request.digest,
+             request.force ? " --force" : "",
+             request.include_protected ? " --include-protected" : "");
+}
+
 std::string summary_of_unlisted(const Changes& changes) {
   std::vector<std::string> parts;
   if (changes.count > changes.listed.size())
@@ -77,6 +97,7 @@ Json public_json(const WorkspaceInfo& workspace) {
           {"sandbox_path", path_as_text(workspace.sandbox_path)},
           {"live", workspace.live},
           {"running", workspace.running},
+          {"damaged", workspace.damaged},
           {"jobs", workspace.jobs},
           {"size_bytes", workspace.bytes},
           {"created", format_time(workspace.created)},
@@ -104,6 +125,7 @@ Json public_json(const Applied& applied) {
           {"conflicts", paths_as_json(applied.conflicts)},
           {"ignored_files", applied.ignored_files},
           {"branches", applied.branches},
+          {"merge_command", applied.merge_command.empty() ? Json() : Json(applied.merge_command)},
           {"warnings", applied.warnings}};
 }
 

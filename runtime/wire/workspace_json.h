@@ -15,6 +15,11 @@ namespace sandboxd {
 
 [[nodiscard]] std::string_view name_of(ChangeStatus status);
 // What a listing leaves out, in a line. Empty if nothing.
+// For a command that a person will paste. Control characters are spelled out.
+[[nodiscard]] std::string word_to_paste(const std::string& text);
+// The command for a person that makes this request: for its paths, and no others.
+[[nodiscard]] std::string apply_command(const ApplyRequest& request);
+
 [[nodiscard]] std::string summary_of_unlisted(const Changes& changes);
 
 // JSON holds only text, so in a path a byte that is not UTF-8 is written as \xNN.

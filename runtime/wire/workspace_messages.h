@@ -20,6 +20,8 @@ struct WorkspaceInfo {
   std::string sandbox_path;
   bool live = true;
   bool running = false;
+  // Its record cannot be read, so its source is unknown.
+  bool damaged = false;
   std::uint64_t jobs = 0;
   // As last measured, and without the frozen copy of the source.
   std::uint64_t bytes = 0;
@@ -28,8 +30,8 @@ struct WorkspaceInfo {
   std::int64_t last_used = 0;
   std::optional<std::int64_t> expires;
   std::vector<std::string> warnings;
-  RECORD(WorkspaceInfo, id, owner, source, sandbox_path, live, running, jobs, bytes, created,
-         last_used, expires, warnings)
+  RECORD(WorkspaceInfo, id, owner, source, sandbox_path, live, running, damaged, jobs, bytes,
+         created, last_used, expires, warnings)
 };
 
 // Notices of progress, then WorkspaceInfo.
@@ -149,7 +151,10 @@ struct Applied {
   std::vector<std::string> warnings;
   // Not all of that can arrive as a branch: what was only staged, for one.
   bool git_changed = false;
-  RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings, git_changed)
+  // A shell command that brings the workspace's HEAD into the user's current branch.
+  std::string merge_command;
+  RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings, git_changed,
+         merge_command)
 };
 
 enum class SnapshotAction : std::uint8_t { create, restore, list, remove, last = remove };

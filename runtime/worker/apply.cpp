@@ -7,6 +7,7 @@
 
 #include "base/path.h"
 #include "base/remove_tree.h"
+#include "worker/merge_command.h"
 #include "worker/review.h"
 #include "worker/transaction.h"
 #include "workspace/baseline.h"
@@ -48,6 +49,7 @@ Result<bool> is_emptied(const Tree& folder, const Node& node) {
 struct Plan {
   std::vector<Transaction::Step> steps;
   std::set<std::string> conflicts;
+  bool operator==(const Plan&) const = default;
 
   Result<> add_children(const Tree& source, const Tree& after, const std::string& folder,
                         const Node& parent) {
@@ -154,17 +156,31 @@ Result<> record_in_layer(const Folder& layer, const Tree& before, const Tree& af
   return {};
 }
 
-Result<> record_applied(const Stack& stack, const Comparison& comparison, Node& root) {
+// `node` is within a step, so all of it that was chosen is in the source now.
+Result<> note_applied(Baseline& baseline, const Folder& upper, const Folder& source,
+                      const std::string& path, const Node& node) {
+  const auto parent = upper.open_folder(parent_of(path));
+  if (!parent) return {};
+  TRY(baseline.note_applied(path, *parent, source.open_folder(parent_of(path)).value_or(Folder())));
+  for (const auto& [name, child] : node.children)
+    TRY(note_applied(baseline, upper, source, join_path(path, name), child));
+  return {};
+}
+
+Result<> record_applied(const Stack& stack, const Comparison& comparison, Node& root,
+                        const std::vector<Transaction::Step>& steps) {
   if (!stack.record.is_live()) {
     return record_in_layer(TRY(Folder::create(stack.folder.applied())), comparison.before,
                            comparison.after, comparison.source, root);
   }
-  Baseline baseline = Baseline::load(stack.folder.baseline(), stack.record.created * 1'000'000);
-  std::erase_if(baseline.notes, [&](const auto& note) {
-    return !note.first.empty() && root.at(note.first, false) != nullptr;
-  });
-  baseline.looked = unix_nanoseconds();
-  baseline.look(TRY(Folder::open(stack.folder.upper())), TRY(Folder::open(stack.record.source)));
+  Baseline baseline = Baseline::load(stack.folder, stack.record);
+  const Folder upper = Folder::open(stack.folder.upper()).value_or(Folder());
+  const Folder source = TRY(Folder::open(stack.record.source));
+  const Node alone;
+  for (const Transaction::Step& step : steps) {
+    TRY(note_applied(baseline, upper, source, step.path,
+                     step.adds ? *root.at(step.path, false) : alone));
+  }
   baseline.prune_due = true;
   return baseline.save(stack.folder.baseline());
 }
@@ -180,6 +196,11 @@ void import_commits(const Review& review, const WorkspaceRecord& record, Applied
                                                               : record.source + "/.git");
     if (branch) {
       applied.branches.push_back(is_main ? *branch : cat(*branch, " in ", tip.git_folder));
+      if (is_main && tip.branch.empty()) {
+        applied.merge_command =
+            merge_command(tip, record.repository ? record.repository->own_folder : "", *branch)
+                .value_or("");
+      }
     } else {
       applied.warnings.push_back(
           cat("the commits for ", tip.git_folder, " were not applied: ", branch.error().message));
@@ -187,56 +208,91 @@ void import_commits(const Review& review, const WorkspaceRecord& record, Applied
   }
 }
 
+// What an apply would do to the source as it is now. It points into itself, and so is never copied.
+struct Intent {
+  Review review;
+  Node root;
+  Plan plan;
+  std::vector<const Difference*> written;
+  std::vector<std::string> skipped;
+
+  static Result<Intent> of(const ApplyOrder& order) {
+    const auto& [stack, request] = order;
+    Intent intent{.review = TRY(Review::of(stack, request.paths))};
+    if (!request.digest.empty() && TRY(intent.review.digest()) != request.digest)
+      return changed_meanwhile();
+    for (const Difference* difference : intent.review.chosen)
+      intent.choose(*difference, request.include_protected);
+    const Comparison& comparison = intent.review.comparison;
+    for (const Difference& difference : comparison.differences) {
+      if (Node* node = intent.root.at(difference.path, false)) node->difference = &difference;
+    }
+    TRY(intent.plan.add_children(comparison.source, comparison.after, "", intent.root));
+    return intent;
+  }
+
+  void choose(const Difference& difference, bool include_protected) {
+    if (difference.is_protected && !include_protected) {
+      if (!difference.is_implied) list(skipped, difference.path);
+      return;
+    }
+    // A new folder is made only for the sake of what is applied in it.
+    if (difference.is_implied && difference.is_folder() && difference.old_mode == 0 &&
+        !difference.is_protected)
+      return;
+    root.at(difference.path, true)->chosen = true;
+    if (difference.conflict) plan.conflicts.insert(difference.path);
+    if (!difference.is_implied) written.push_back(&difference);
+  }
+
+  [[nodiscard]] bool is_refused(const ApplyRequest& request) const {
+    return !plan.conflicts.empty() && !request.force;
+  }
+};
+
 }  // namespace
 
 Result<Applied> apply_changes(const ApplyOrder& order) {
   const auto& [stack, request] = order;
-  TRY(Transaction::recover(stack.folder.apply_journal()));
-  const std::int64_t started = unix_nanoseconds();
-  Review review = TRY(Review::of(stack, request.paths));
-  const Comparison& comparison = review.comparison;
-  if (!request.digest.empty() && TRY(review.digest()) != request.digest) return changed_meanwhile();
-
-  Applied applied{.ignored_files = comparison.ignored_files_beside(review.chosen),
-                  .warnings = review.warnings};
-  applied.git_changed = review.git_files > 0;
-  Node root;
-  Plan plan;
-  std::vector<const Difference*> written;
-  for (const Difference* difference : review.chosen) {
-    if (difference->is_protected && !request.include_protected) {
-      if (!difference->is_implied) list(applied.skipped, difference->path);
-      continue;
-    }
-    // A new folder is made only for the sake of what is applied in it.
-    if (difference->is_implied && difference->is_folder() && difference->old_mode == 0 &&
-        !difference->is_protected)
-      continue;
-    root.at(difference->path, true)->chosen = true;
-    if (difference->conflict) plan.conflicts.insert(difference->path);
-    if (!difference->is_implied) written.push_back(difference);
-  }
-  for (const Difference& difference : comparison.differences) {
-    if (Node* node = root.at(difference.path, false)) node->difference = &difference;
-  }
-  TRY(plan.add_children(comparison.source, comparison.after, "", root));
-  for (const std::string& path : plan.conflicts) list(applied.conflicts, path);
-  if (!plan.conflicts.empty() && !request.force) return applied;
-
+  const std::string journal = stack.folder.apply_journal();
+  const Folder locked = TRY(Transaction::lock(stack.record.source));
+  Applied applied{.warnings = TRY(Transaction::recover(journal, stack.record.source))};
+  Intent intent = TRY(Intent::of(order));
   Transaction transaction{.source = stack.record.source,
                           .token = random_id("sandbox-apply"),
-                          .steps = std::move(plan.steps)};
-  TRY(transaction.run(
-      stack.folder.apply_journal(), started,
+                          .steps = intent.plan.steps};
+  if (!intent.is_refused(request) &&
+      std::ranges::count(transaction.steps, true, &Transaction::Step::removes) > 0) {
+    // The search for conflicts must come after the fingerprints, or an edit between the two would
+    // be seen by neither.
+    TRY(transaction.fingerprint_source());
+    const Plan first = std::move(intent.plan);
+    intent = TRY(Intent::of(order));
+    if (!intent.is_refused(request) && intent.plan != first)
+      return in_context<Applied>(changed_during_apply("the source"), "nothing was applied");
+  }
+  const Review& review = intent.review;
+  const Comparison& comparison = review.comparison;
+  applied.skipped = intent.skipped;
+  applied.ignored_files = comparison.ignored_files_beside(review.chosen);
+  applied.git_changed = review.git_files > 0;
+  std::ranges::copy(review.warnings, std::back_inserter(applied.warnings));
+  for (const std::string& path : intent.plan.conflicts) list(applied.conflicts, path);
+  if (intent.is_refused(request)) return applied;
+
+  const Transaction::Notes notes = TRY(transaction.run(
+      journal, request.force,
       [&](const Transaction::Step& step, const Folder& folder, const std::string& as) -> Result<> {
         TRY(stage(TRY(comparison.after.enter(parent_of(step.path))), name_of(step.path),
-                  *root.at(step.path, false), folder, as));
+                  *intent.root.at(step.path, false), folder, as));
         keep_owner(folder, name_of(step.path), as);
         return {};
       }));
-  applied.count = written.size();
-  for (const Difference* difference : written) list(applied.paths, difference->path);
-  if (const auto recorded = record_applied(stack, comparison, root); !recorded) {
+  std::ranges::copy(notes, std::back_inserter(applied.warnings));
+  applied.count = intent.written.size();
+  for (const Difference* difference : intent.written) list(applied.paths, difference->path);
+  if (const auto recorded = record_applied(stack, comparison, intent.root, transaction.steps);
+      !recorded) {
     applied.warnings.push_back("applied paths may still be listed as changes: " +
                                recorded.error().message);
   }

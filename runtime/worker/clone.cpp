@@ -9,6 +9,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/file_time.h"
 #include "base/files.h"
 #include "base/parallel.h"
 #include "base/path.h"
@@ -196,7 +197,7 @@ class Cloner {
   Result<> write_stamps() const {
     std::vector<Stamp> stamps;
     const auto add = [&](const std::string& path, const struct stat& status) {
-      if (nanoseconds_of(status.st_ctim) < started_ - kSettlingNanoseconds &&
+      if (!may_have_changed_since(status, started_ - kSettlingNanoseconds) &&
           !unreadable_.contains(path))
         stamps.push_back(stamp_of(path, status));
     };

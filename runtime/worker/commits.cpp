@@ -6,43 +6,14 @@
 
 #include "base/path.h"
 #include "base/tree_usage.h"
+#include "worker/git_files.h"
+#include "worker/lfs.h"
 #include "worker/libgit.h"
 
 namespace sandboxd {
 namespace {
 
-constexpr std::string_view kRefs = "refs/";
 constexpr std::size_t kMostTips = 32;
-
-using Refs = std::map<std::string, std::string>;
-
-void add_loose_refs(const Tree& folder, const std::string& prefix, Refs& refs) {
-  for (const std::string& name : folder.names().value_or(std::set<std::string>{})) {
-    const Found entry = folder.find(name);
-    if (const auto inner =
-            is_folder(entry) && prefix.size() < 200 ? folder.enter(name) : invalid("")) {
-      add_loose_refs(*inner, join_path(prefix, name), refs);
-    } else if (entry) {
-      refs[join_path(prefix, name)] = trim(folder.text_of(name));
-    }
-  }
-}
-
-// By their names within refs/. HEAD has the empty name.
-Refs refs_of(const Tree& git, const std::string& own_folder) {
-  Refs refs;
-  const std::string packed = git.text_of("packed-refs");
-  for (const std::string_view line : split(packed, '\n')) {
-    const auto words = split(line, ' ');
-    if (words.size() == 2 && words[1].starts_with(kRefs))
-      refs[std::string(words[1].substr(kRefs.size()))] = words[0];
-  }
-  if (const auto loose = git.enter(kRefs)) add_loose_refs(*loose, "", refs);
-  const std::string head(trim(git.text_of(join_path(own_folder, "HEAD"))));
-  const std::string symbolic = cat("ref: ", kRefs);
-  refs[""] = head.starts_with(symbolic) ? refs[head.substr(symbolic.size())] : head;
-  return refs;
-}
 
 // Carries objects from the workspace's layers to the real repository.
 class Transfer {
@@ -56,7 +27,7 @@ class Transfer {
     }
     auto reader = TRY(git_make(git_repository_free, git_repository_wrap_odb, ours.get()));
     const std::string objects = tip.git_folder + "/objects";
-    return Transfer(std::move(ours), std::move(reader),
+    return Transfer(tip, std::move(ours), std::move(reader),
                     TRY(git_make(git_odb_free, git_odb_open, objects.c_str())));
   }
 
@@ -102,8 +73,11 @@ class Transfer {
   }
 
  private:
-  Transfer(GitOwned<git_odb> ours, GitOwned<git_repository> reader, GitOwned<git_odb> real)
-      : ours_(std::move(ours)), reader_(std::move(reader)), real_(std::move(real)) {}
+  Transfer(Tip tip, GitOwned<git_odb> ours, GitOwned<git_repository> reader, GitOwned<git_odb> real)
+      : tip_(std::move(tip)),
+        ours_(std::move(ours)),
+        reader_(std::move(reader)),
+        real_(std::move(real)) {}
 
   [[nodiscard]] bool real_has(const git_oid& id) const {
     return git_odb_exists(real_.get(), &id) == 1;
@@ -125,12 +99,15 @@ class Transfer {
 
   Result<> copy_object(const git_oid& id) const {
     const auto object = TRY(git_make(git_odb_object_free, git_odb_read, ours_.get(), &id));
+    const std::string_view content(static_cast<const char*>(git_odb_object_data(object.get())),
+                                   git_odb_object_size(object.get()));
+    const git_object_t type = git_odb_object_type(object.get());
+    if (type == GIT_OBJECT_BLOB) TRY(copy_lfs_object(tip_, content));
     git_oid written{};
-    return check_git(git_odb_write(&written, real_.get(), git_odb_object_data(object.get()),
-                                   git_odb_object_size(object.get()),
-                                   git_odb_object_type(object.get())));
+    return check_git(git_odb_write(&written, real_.get(), content.data(), content.size(), type));
   }
 
+  Tip tip_;
   GitOwned<git_odb> ours_;
   GitOwned<git_repository> reader_;
   GitOwned<git_odb> real_;

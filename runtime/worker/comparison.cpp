@@ -3,7 +3,7 @@
 #include "base/ignore_rules.h"
 #include "base/path.h"
 #include "base/tree_usage.h"
-#include "worker/git_index.h"
+#include "worker/git_files.h"
 #include "workspace/baseline.h"
 
 namespace sandboxd {
@@ -40,10 +40,10 @@ class Walk {
   Walk(const Stack& stack, Comparison& into)
       : stack_(stack), into_(into), protected_(stack.record.protect_on_apply) {
     const WorkspaceRecord& record = stack.record;
-    if (record.is_live())
-      baseline_ = Baseline::load(stack.folder.baseline(), record.created * 1'000'000);
+    if (record.is_live()) baseline_ = Baseline::load(stack.folder, record);
     if (record.repository) prefix_ = relative_to(record.source, record.repository->top);
     const auto git = record.repository ? Tree::open(stack.git_lower) : into.before.enter(".git");
+    ignored_.add("", stack.global_ignore_rules);
     if (git) ignored_.add("", git->text_of("info/exclude"));
     for (const auto& [folder, text] : stack.outer_ignore_files) ignored_.add(folder, text);
   }
@@ -90,7 +90,7 @@ class Walk {
       Difference difference = TRY(describe(path, old, now, standing));
       if (!difference.is_git_state)
         difference.conflict =
-            (above.moved_in && !now) || is_conflict(path, old, now, source.find(name));
+            (standing.moved_in && !now) || is_conflict(path, old, now, source.find(name));
       into_.differences.push_back(std::move(difference));
     }
     if (!has_children) return {};
@@ -113,7 +113,8 @@ class Walk {
     const bool folder = is_folder(now ? now : old);
     if (standing.ignored_from == 0 && ignored_.matches(join_path(prefix_, path), folder))
       standing.ignored_from = path.size();
-    standing.is_protected = standing.is_protected || protected_.matches(path, folder);
+    standing.is_protected =
+        standing.is_protected || protected_.matches(path, mode_of(now ? now : old));
     if (lowercase(name_of(path)) == ".git") {
       standing.git_from = path.size();
       standing.git_is_new = !is_folder(old);
@@ -155,13 +156,25 @@ class Walk {
   // git does not ignore a file that it tracks. The index is large, so it is read only if need be.
   bool is_tracked(const std::string& path, bool existed) {
     const auto& repository = stack_.record.repository;
-    const auto lists = [&](std::optional<std::set<std::string>>& paths,
+    const auto lists = [&](std::optional<Result<GitIndex>>& index,
                            const std::vector<std::string>& layers) {
-      if (!paths) paths = tracked_paths(layers, repository ? repository->own_folder : ".git");
-      return paths->contains(join_path(prefix_, path));
+      if (!index) {
+        const auto top = Tree::open(layers);
+        index = top ? read_index(*top, repository ? repository->own_folder : ".git")
+                    : fail(top.error());
+      }
+      if (*index) return (*index)->tracks(join_path(prefix_, path));
+      if (into_.warnings.empty()) {
+        into_.warnings.push_back(index->error().message +
+                                 ", so ignored files that the source has are listed too");
+      }
+      return existed;
     };
-    return (existed && lists(tracked_before_, repository ? stack_.git_lower : stack_.lower)) ||
-           lists(tracked_here_, {repository ? stack_.folder.git_upper() : stack_.folder.upper()});
+    const std::vector<std::string>& lower = repository ? stack_.git_lower : stack_.lower;
+    return (existed && lists(tracked_before_, lower)) ||
+           lists(tracked_here_,
+                 with_top_layer(repository ? stack_.folder.git_upper() : stack_.folder.upper(),
+                                lower));
   }
 
   const Stack& stack_;
@@ -171,8 +184,8 @@ class Walk {
   // The project's place in its work tree.
   std::string prefix_;
   std::optional<Baseline> baseline_;
-  std::optional<std::set<std::string>> tracked_before_;
-  std::optional<std::set<std::string>> tracked_here_;
+  std::optional<Result<GitIndex>> tracked_before_;
+  std::optional<Result<GitIndex>> tracked_here_;
 };
 
 // A file that was moved to an ignored name would otherwise only be deleted. A move keeps its time.

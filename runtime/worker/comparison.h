@@ -34,6 +34,8 @@ struct Comparison {
   // The .git folders that both sides have, and that have changed.
   std::vector<std::string> git_folders;
 
+  std::vector<std::string> warnings;
+
   static Result<Comparison> of(const Stack& stack);
 
   // Those within the given paths, or all. An ignored one is chosen only by its own name, or that

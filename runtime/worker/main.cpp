@@ -5,8 +5,8 @@
 
 #include "wire/channel.h"
 #include "worker/apply.h"
+#include "worker/checkouts.h"
 #include "worker/clone.h"
-#include "worker/git_index.h"
 #include "worker/prune.h"
 #include "worker/review.h"
 #include "worker/snapshots.h"
@@ -16,17 +16,25 @@
 namespace sandboxd {
 namespace {
 
-// The worker of a daemon that was killed may still be finishing.
+// A worker of version 0.1.0 may still be finishing, and the daemon does not wait for those.
 Result<Folder> lock(const Stack& stack) {
   Folder folder = TRY(Folder::open(stack.folder.path));
   TRY(check(flock(folder.get(), LOCK_EX), "lock the workspace"));
   return folder;
 }
 
-Result<> keep_up(const UpkeepOrder& order) {
+Result<> recover(const Stack& stack, const Fd& control) {
+  const Folder locked = TRY(Transaction::lock(stack.record.source));
+  for (std::string& note :
+       TRY(Transaction::recover(stack.folder.apply_journal(), stack.record.source)))
+    TRY(send<WorkerReply>(control, Notice{std::move(note)}));
+  return {};
+}
+
+Result<> keep_up(const UpkeepOrder& order, const Fd& control) {
   const WorkspaceFolder& folder = order.stack.folder;
   switch (order.task) {
-    case Upkeep::recover: return Transaction::recover(folder.apply_journal());
+    case Upkeep::recover: return recover(order.stack, control);
     case Upkeep::prune: return prune(order.stack);
     case Upkeep::snapshot: return take_snapshot(folder, order.name);
     case Upkeep::restore: return restore_snapshot(folder, order.name);
@@ -52,9 +60,10 @@ Result<WorkerReply> carry_out(Received<WorkerRequest>& request, const Fd& contro
     const Folder locked = TRY(lock(order->stack));
     return TRY(apply_changes(*order));
   }
+  if (const auto* order = request.as<CheckoutOrder>()) return TRY(settle_checkouts(*order));
   if (const auto* order = request.as<UpkeepOrder>()) {
     const Folder locked = TRY(lock(order->stack));
-    TRY(keep_up(*order));
+    TRY(keep_up(*order, control));
   } else {
     TRY(skip_unshown_entries(TRY(expect<IndexOrder>(std::move(request.message)))));
   }

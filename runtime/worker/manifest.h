@@ -20,7 +20,9 @@ struct Manifest {
     // While these two stay, so does a file's content.
     std::uint64_t inode = 0;
     std::int64_t changed = 0;
-    RECORD(Item, mode, modified, text, opaque, inode, changed)
+    // Of a file's content. Only a snapshot has it, and none of version 0.1.0.
+    std::string hash;
+    RECORD(Item, mode, modified, text, opaque, inode, changed, hash)
   };
 
   // By relative path, so each folder comes before what it holds.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/files.h"
+#include "base/path.h"
 #include "worker/libgit.h"
 
 namespace sandboxd {
@@ -77,12 +78,13 @@ Result<std::string> patch_between(const std::string& path, const Side& old, cons
   return cat(text, "\n--- ", name("a/", old), "\n+++ ", name("b/", now), theirs.substr(hunks));
 }
 
-Result<std::string> patch_for(const Comparison& comparison, const Difference& difference) {
-  const std::string& path = difference.path;
+Result<std::string> patch_for(const Comparison& comparison, const Difference& difference,
+                              const std::string& prefix) {
+  const std::string path = join_path(prefix, difference.path);
   if (cat('/', lowercase(path), '/').contains("/.git/"))
     return invalid("git applies nothing in .git");
-  const Side old = TRY(side_of(TRY(comparison.before.find_path(path))));
-  const Side now = TRY(side_of(TRY(comparison.after.find_path(path))));
+  const Side old = TRY(side_of(TRY(comparison.before.find_path(difference.path))));
+  const Side now = TRY(side_of(TRY(comparison.after.find_path(difference.path))));
   std::string text;
   if (!old.mode.empty() && !now.mode.empty() && difference.status == ChangeStatus::type_changed) {
     text = TRY(patch_between(path, old, {})) + TRY(patch_between(path, {}, now));
@@ -97,11 +99,12 @@ Result<std::string> patch_for(const Comparison& comparison, const Difference& di
 }  // namespace
 
 Result<std::vector<std::string>> write_patch(int file, const Comparison& comparison,
-                                             const std::vector<Difference*>& chosen) {
+                                             const std::vector<Difference*>& chosen,
+                                             const std::string& prefix) {
   std::vector<std::string> warnings;
   for (const Difference* difference : chosen) {
     if (difference->is_implied) continue;
-    if (const auto text = patch_for(comparison, *difference)) {
+    if (const auto text = patch_for(comparison, *difference, prefix)) {
       TRY(write_all(file, *text));
     } else if (warnings.size() < kMostWarnings) {
       warnings.push_back(

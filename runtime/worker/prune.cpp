@@ -30,14 +30,20 @@ struct Pruner {
 
   Result<> enter(const std::shared_ptr<const Folder>& upper, const Tree& source,
                  const std::string& folder, int depth) const {
+    const bool in_git = cat('/', folder, '/').contains("/.git/");
+    // HEAD and the branch stay for as long as the index does: see workspace/checkout.h.
+    if (const auto index = in_git ? upper->status("index") : std::nullopt;
+        index && !are_same(Entry{upper, "index", *index}, source.find("index")).value_or(false))
+      return {};
     for (const std::string& name : TRY(upper->names())) {
       const std::string path = join_path(folder, name);
       const auto status = upper->status(name);
       if (!status) continue;
       const Found ours = is_whiteout(*status) ? Found() : Entry{upper, name, *status};
       const Found theirs = source.find(name);
-      const bool no_change = are_same(ours, theirs).value_or(false) ||
-                             baseline.is_as_noted(path, upper.get(), ours ? status : std::nullopt);
+      const bool no_change =
+          are_same(ours, theirs).value_or(false) ||
+          (!in_git && baseline.is_as_noted(path, upper.get(), ours ? status : std::nullopt));
       if (is_folder(ours) && is_folder(theirs) && depth < kDeepestTree) {
         const auto inside = std::make_shared<const Folder>(TRY(upper->open_folder(name)));
         const Tree beneath = TRY(source.enter(name));
@@ -58,8 +64,7 @@ struct Pruner {
 }  // namespace
 
 Result<> prune(const Stack& stack) {
-  const Baseline baseline =
-      Baseline::load(stack.folder.baseline(), stack.record.created * 1'000'000);
+  const Baseline baseline = Baseline::load(stack.folder, stack.record);
   const auto upper = std::make_shared<const Folder>(TRY(Folder::open(stack.folder.upper())));
   return Pruner{stack, baseline}.enter(upper, TRY(Tree::open(stack.lower)), "", 0);
 }

@@ -1,24 +1,50 @@
 #include "worker/review.h"
 
 #include "base/path.h"
+#include "worker/git_files.h"
 #include "worker/patch.h"
 #include "worker/snapshots.h"
 #include "workspace/hash.h"
 
 namespace sandboxd {
 
+namespace {
+
+// Merely looking, with `git status`, rewrites the index.
+bool index_differs(const Tree& before, const Tree& after, const std::string& folder) {
+  const auto old = read_index(before, folder);
+  const auto now = read_index(after, folder);
+  return !old || !now || !now->stages_the_same_as(*old);
+}
+
+Result<bool> outer_repository_differs(const Stack& stack) {
+  const Tree upper = TRY(Tree::open({stack.folder.git_upper()}));
+  const std::string& own = stack.record.repository->own_folder;
+  if (upper.find("objects") || upper.find("refs") || TRY(upper.find_path(join_path(own, "HEAD"))))
+    return true;
+  return TRY(upper.find_path(join_path(own, "index"))) &&
+         index_differs(TRY(Tree::open(stack.git_lower)),
+                       TRY(Tree::open(with_top_layer(stack.folder.git_upper(), stack.git_lower))),
+                       own);
+}
+
+}  // namespace
+
 Result<Review> Review::of(const Stack& stack, const std::vector<std::string>& paths) {
   Review review{.comparison = TRY(Comparison::of(stack))};
+  review.warnings = review.comparison.warnings;
   review.chosen = TRY(review.comparison.choose(paths));
   if (paths.empty() || std::ranges::count(paths, "") > 0)
     review.tips = find_new_tips(stack, review.comparison, review.warnings);
   for (const Difference& difference : review.comparison.differences) {
-    // Merely looking, with `git status`, rewrites the index.
-    if (difference.is_git_state && !difference.is_folder() && name_of(difference.path) != "index")
+    if (!difference.is_git_state || difference.is_folder()) continue;
+    const std::string name = name_of(difference.path);
+    if (name == "index" ? index_differs(review.comparison.before, review.comparison.after,
+                                        parent_of(difference.path))
+                        : !name.starts_with("sharedindex."))
       ++review.git_files;
   }
-  if (const auto outer = Folder::open(stack.folder.git_upper()); outer && outer->status("objects"))
-    ++review.git_files;
+  if (stack.record.repository && outer_repository_differs(stack).value_or(true)) ++review.git_files;
   return review;
 }
 
@@ -57,7 +83,8 @@ Result<Changes> list_changes(const ReviewOrder& order, int patch) {
   }
   for (const Tip& tip : review.tips) changes.commits += tip.new_commits;
   if (patch < 0) return changes;
-  for (std::string& warning : TRY(write_patch(patch, review.comparison, review.chosen)))
+  for (std::string& warning :
+       TRY(write_patch(patch, review.comparison, review.chosen, order.patch_prefix)))
     changes.warnings.push_back(std::move(warning));
   return changes;
 }

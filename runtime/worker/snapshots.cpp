@@ -14,6 +14,7 @@
 #include "wire/codec.h"
 #include "worker/manifest.h"
 #include "workspace/copy_file.h"
+#include "workspace/hash.h"
 
 namespace sandboxd {
 namespace {
@@ -28,6 +29,26 @@ struct Restored {
   RECORD(Restored, blob_of)
 };
 
+// What is known of each blob, so that a snapshot need not read one again in order to share it.
+struct Checksums {
+  struct Blob {
+    std::string hash;
+    // While the blob has this change time, it is as it was written.
+    std::int64_t changed = 0;
+    std::int64_t size = 0;
+    RECORD(Blob, hash, changed, size)
+  };
+  std::map<std::string, Blob> blobs;
+  RECORD(Checksums, blobs)
+
+  [[nodiscard]] bool vouches_for(const Folder& folder, const std::string& name) const {
+    const auto known = blobs.find(name);
+    const auto status = known == blobs.end() ? std::nullopt : folder.status(name);
+    return status && nanoseconds_of(status->st_ctim) == known->second.changed &&
+           status->st_size == known->second.size;
+  }
+};
+
 std::string restored_path(const WorkspaceFolder& workspace) {
   return workspace.snapshots() + "/restored";
 }
@@ -35,9 +56,14 @@ Result<Folder> open_blobs(const WorkspaceFolder& workspace) {
   return Folder::create(workspace.snapshots() + "/blobs");
 }
 
+Failure damaged_snapshot(const std::string& name, const std::string& cause) {
+  return fail(ErrorKind::file_system, cat("the snapshot '", name, "' is damaged: ", cause),
+              "the workspace is as it was; restore another snapshot, and delete this one");
+}
+
 Result<Manifest> read_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
-  return in_context(decode_record<Manifest>(TRY(read_file(workspace.snapshot(name), kGiB))),
-                    "snapshot ", name);
+  auto manifest = decode_record<Manifest>(TRY(read_file(workspace.snapshot(name), kGiB)));
+  return manifest ? std::move(manifest) : damaged_snapshot(name, manifest.error().message);
 }
 
 Result<Manifest> current_manifest(const WorkspaceFolder& workspace, const Folder& changes) {
@@ -73,12 +99,14 @@ Result<std::pair<Fd, Fd>> copy_file(const Folder& from, const std::string& path,
   return std::pair{std::move(original), std::move(copy)};
 }
 
-// Blobs get their names only once they are on disk, since the name is taken as proof of that.
-Result<> store_blobs(const Manifest& manifest, const Folder& changes, const Folder& blobs) {
+// Blobs get their names only once they are on disk. One that is in doubt is written again.
+Result<> store_blobs(const Manifest& manifest, const Folder& changes, const Folder& blobs,
+                     Checksums& checksums) {
   std::set<std::string> stored;
   std::vector<Fd> unsynced;
   for (const auto& [path, item] : manifest.items) {
-    if (!S_ISREG(item.mode) || blobs.status(item.text) || !stored.insert(item.text).second)
+    if (!S_ISREG(item.mode) || checksums.vouches_for(blobs, item.text) ||
+        !stored.insert(item.text).second)
       continue;
     TRY(remove_tree(blobs, item.text + ".new"));
     auto [original, copy] =
@@ -91,17 +119,23 @@ Result<> store_blobs(const Manifest& manifest, const Folder& changes, const Fold
   }
   if (stored.size() > kMostSingleSyncs) TRY(check(syncfs(blobs.get()), "sync the snapshot"));
   for (const Fd& copy : unsynced) TRY(check(fsync(copy.get()), "sync the snapshot"));
-  for (const std::string& name : stored)
+  for (const std::string& name : stored) {
     TRY(check(renameat(blobs.get(), (name + ".new").c_str(), blobs.get(), name.c_str()),
               "store a file"));
+    const struct stat status = TRY(stat_of(TRY(blobs.open_file(name, O_PATH)).get()));
+    checksums.blobs[name] = {TRY(hash_of(blobs, name, S_IFREG)), nanoseconds_of(status.st_ctim),
+                             status.st_size};
+  }
   return check(fsync(blobs.get()), "sync the snapshot");
 }
 
 Result<> drop_unused_blobs(const WorkspaceFolder& workspace) {
   std::set<std::string> used;
   for (const SnapshotInfo& snapshot : workspace.list_snapshots()) {
-    for (const auto& [path, item] : TRY(read_snapshot(workspace, snapshot.name)).items)
-      used.insert(item.text);
+    const auto manifest = read_snapshot(workspace, snapshot.name);
+    // It may need any of them, until it is deleted too.
+    if (!manifest) return {};
+    for (const auto& [path, item] : manifest->items) used.insert(item.text);
   }
   const Folder blobs = TRY(open_blobs(workspace));
   for (const std::string& name : TRY(blobs.names())) {
@@ -126,11 +160,22 @@ Result<> copy_tree(const std::string& from, const std::string& to) {
 
 Result<> take_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
   const Folder changes = TRY(Folder::create(workspace.changes()));
-  const Manifest manifest = TRY(current_manifest(workspace, changes));
-  auto outcome = store_blobs(manifest, changes, TRY(open_blobs(workspace)));
-  if (outcome)
+  Manifest manifest = TRY(current_manifest(workspace, changes));
+  const Folder blobs = TRY(open_blobs(workspace));
+  const std::string checksums_path = workspace.snapshots() + "/checksums";
+  Checksums checksums =
+      decode_record<Checksums>(read_file(checksums_path, kGiB).value_or("")).value_or(Checksums{});
+  std::erase_if(checksums.blobs, [&](const auto& blob) { return !blobs.status(blob.first); });
+  auto outcome = store_blobs(manifest, changes, blobs, checksums);
+  if (outcome) {
+    for (auto& [path, item] : manifest.items) {
+      if (S_ISREG(item.mode)) item.hash = checksums.blobs.at(item.text).hash;
+    }
+    // Without it, the next snapshot only copies more.
+    best_effort(replace_file(checksums_path, encode_record(checksums), Durability::survives_crash));
     outcome = replace_file(workspace.snapshot(name), encode_record(manifest),
                            Durability::survives_power_cut);
+  }
   if (!outcome) best_effort(drop_unused_blobs(workspace));
   outlast_clock_tick(manifest);
   return outcome;
@@ -152,7 +197,10 @@ Result<> restore_snapshot(const WorkspaceFolder& workspace, const std::string& n
             kept->second.text == item.text) {
           return check(linkat(changes.get(), path.c_str(), folder.get(), as.c_str(), 0), "keep it");
         }
+        if (!blobs.status(item.text)) return damaged_snapshot(name, "this file's copy is missing");
         TRY(copy_file(blobs, item.text, folder, as));
+        if (!item.hash.empty() && TRY(hash_of(folder, as, S_IFREG)) != item.hash)
+          return damaged_snapshot(name, "this file's copy is not what was saved");
         return {};
       });
   if (outcome)
@@ -185,7 +233,7 @@ Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::
   WrittenPaths written;
   const auto add = [&](std::set<std::string>& paths, const std::string& path) {
     // At the top are the layers themselves, and the daemon's own notes.
-    if (!path.contains('/')) return;
+    if (!path.contains('/') || path.starts_with(kCheckoutLayers)) return;
     if (is_within(path, kProjectLayer)) {
       paths.insert(relative_to(path, kProjectLayer));
     } else {

@@ -1,34 +1,84 @@
 #include "worker/transaction.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cstdio>
+#include <thread>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "wire/codec.h"
+#include "worker/fingerprint.h"
+#include "workspace/store.h"
 
 namespace sandboxd {
 namespace {
 
 using Phase = Transaction::Phase;
+using Notes = Transaction::Notes;
+
+constexpr std::chrono::seconds kLockPatience{30};
+// For a program that is in the middle of a save.
+constexpr std::chrono::seconds kWriterPatience{1};
+constexpr std::size_t kMostNotes = 30;
 
 // Where one step acts.
 struct Place {
-  const Transaction::Step& step;
+  Transaction::Step& step;
   const Folder& folder;
   std::string name;
   std::string staged;
   std::string aside;
 
+  [[nodiscard]] bool has(const std::string& entry) const {
+    return folder.status(entry).has_value();
+  }
+
+  [[nodiscard]] bool holds(const std::string& entry, const std::string& fingerprint) const {
+    return fingerprint_of(folder, entry) == fingerprint;
+  }
+
+  [[nodiscard]] bool outlast_writers(const std::string& entry) const {
+    const Clock::time_point deadline = Clock::now() + kWriterPatience;
+    while (is_open_for_writing(folder, entry)) {
+      if (Clock::now() > deadline) return false;
+      std::this_thread::sleep_for(Millis(1));
+    }
+    return true;
+  }
+
   Result<> move(const std::string& from, const std::string& to) const {
     int status = renameat2(folder.get(), from.c_str(), folder.get(), to.c_str(), RENAME_NOREPLACE);
     // NFS knows no such flag.
-    if (status < 0 && errno == EINVAL && !folder.status(to))
+    if (status < 0 && errno == EINVAL && !has(to))
       status = renameat(folder.get(), from.c_str(), folder.get(), to.c_str());
     return check(status, "move ", step.path);
+  }
+
+  // Puts `incoming` in the place of what is at `name`, which becomes `outgoing`. The name is never
+  // empty meanwhile, where the file system can exchange: a program that appends would start afresh.
+  Result<> replace(const std::string& incoming, const std::string& outgoing) const {
+    if (renameat2(folder.get(), incoming.c_str(), folder.get(), name.c_str(), RENAME_EXCHANGE) == 0)
+      return move(incoming, outgoing);
+    if (errno != EINVAL) return fail_errno("move ", step.path);
+    TRY(move(name, outgoing));
+    return move(incoming, name);
+  }
+
+  // Gives a temporary entry a name that the user can see.
+  Result<> keep(const std::string& entry, std::string_view ending, Notes& notes) const {
+    const std::string stem = cat(name.substr(0, NAME_MAX - 24), ending);
+    std::string kept = stem;
+    for (int number = 2; has(kept); ++number) kept = cat(stem, '-', number);
+    TRY(move(entry, kept));
+    if (notes.size() < kMostNotes) {
+      notes.push_back(cat(step.path, " was edited during an apply, so another version is kept as ",
+                          join_path(parent_of(step.path), kept)));
+    }
+    return {};
   }
 
   Result<> set_mode(mode_t mode) const {
@@ -36,17 +86,21 @@ struct Place {
   }
 };
 
-Result<> at_each_place(const Transaction& transaction, bool backwards, const auto& act) {
+Result<> at_each_place(Transaction& transaction, bool backwards, const auto& act) {
   const Folder top = TRY(Folder::open_without_links(transaction.source));
   const std::size_t count = transaction.steps.size();
   for (std::size_t done = 0; done < count; ++done) {
     const std::size_t number = backwards ? count - 1 - done : done;
-    const Transaction::Step& step = transaction.steps[number];
+    Transaction::Step& step = transaction.steps[number];
     const auto folder = top.open_folder(parent_of(step.path));
+    const int problem = folder ? 0 : folder.error().error_number;
     // The user has removed the folder, and our files with it.
-    if (backwards && !folder && folder.error().error_number == ENOENT) continue;
-    const std::string stem = cat('.', transaction.token, '-', number);
+    if (problem == ENOENT || problem == ENOTDIR || problem == ELOOP) {
+      if (backwards) continue;
+      return changed_during_apply(parent_of(step.path));
+    }
     if (!folder) return fail(folder.error());
+    const std::string stem = cat('.', transaction.token, '-', number);
     TRY(act(Place{step, *folder, name_of(step.path), stem + ".new", stem + ".old"}));
   }
   return {};
@@ -63,82 +117,164 @@ Result<> enter_phase(Transaction& transaction, Phase phase, const std::string& j
   return {};
 }
 
-bool has_changed_since(std::int64_t time, const Folder& folder, const std::string& name) {
-  const auto status = folder.status(name);
-  if (!status || nanoseconds_of(status->st_ctim) > time) return true;
-  const auto inside = S_ISDIR(status->st_mode) ? folder.open_folder(name) : invalid("");
-  return inside && std::ranges::any_of(inside->readable_names(), [&](const std::string& child) {
-           return has_changed_since(time, *inside, child);
-         });
+// `entry` is where the old version is now.
+Result<> check_untouched(const Place& place, const std::string& entry, bool force) {
+  if (!place.step.removes) return {};
+  if (!force && !place.outlast_writers(entry)) {
+    return fail(ErrorKind::conflict, "another program is writing to " + place.step.path,
+                "end that program and apply again, or add --force and lose what it writes later");
+  }
+  if (!place.holds(entry, place.step.old_content)) return changed_during_apply(place.step.path);
+  return {};
 }
 
 Result<> swap_in(const Place& place) {
-  if (place.step.removes) TRY(place.move(place.name, place.aside));
-  if (place.step.adds) TRY(place.move(place.staged, place.name));
-  return place.step.removes || place.step.adds ? Result<>() : place.set_mode(place.step.new_mode);
+  const Transaction::Step& step = place.step;
+  if (!step.removes && !step.adds) return place.set_mode(step.new_mode);
+  auto moved = !step.adds     ? place.move(place.name, place.aside)
+               : step.removes ? place.replace(place.staged, place.aside)
+                              : place.move(place.staged, place.name);
+  if (!moved && (moved.error().error_number == EEXIST || moved.error().error_number == ENOENT))
+    return changed_during_apply(step.path);
+  return moved;
 }
 
-Result<> swap_out(const Place& place, std::int64_t staged_at) {
-  const auto current = place.folder.status(place.name);
-  if (!place.step.removes && !place.step.adds)
-    return current ? place.set_mode(place.step.old_mode) : Result<>();
-  const bool is_aside = place.folder.status(place.aside).has_value();
-  const bool is_ours = current && place.step.adds && !place.folder.status(place.staged);
-  if (is_ours && nanoseconds_of(current->st_mtim) <= staged_at) {
-    TRY(place.move(place.name, place.staged));
-  } else if (current && is_aside) {
-    // The user has written here since the crash. Neither version is lost.
-    return place.move(place.aside, place.name + ".before-apply");
+// A crash within Place::replace leaves one version under the other's temporary name.
+Result<> finish_exchange(const Place& place) {
+  const Transaction::Step& step = place.step;
+  if (!step.removes || step.new_content.empty() ||
+      place.has(place.staged) == place.has(place.aside))
+    return {};
+  const std::string& entry = place.has(place.staged) ? place.staged : place.aside;
+  const std::string& proper = place.holds(entry, step.new_content) ? place.staged : place.aside;
+  return entry == proper ? Result<>() : place.move(entry, proper);
+}
+
+Result<> swap_out(const Place& place, std::int64_t staged_at, Notes& notes) {
+  const Transaction::Step& step = place.step;
+  if (!step.removes && !step.adds)
+    return place.folder.open_folder(place.name) ? place.set_mode(step.old_mode) : Result<>();
+  TRY(finish_exchange(place));
+  const auto is_as_staged = [&](const std::string& entry) {
+    if (!step.new_content.empty())
+      return place.outlast_writers(entry) && place.holds(entry, step.new_content);
+    const auto status = place.folder.status(entry);
+    return status && nanoseconds_of(status->st_mtim) <= staged_at;
+  };
+  const bool is_aside = place.has(place.aside);
+  if (!place.has(place.name)) return is_aside ? place.move(place.aside, place.name) : Result<>();
+  const bool was_swapped_in = step.adds && !place.has(place.staged);
+  if (was_swapped_in && is_as_staged(place.name)) {
+    TRY(is_aside ? place.replace(place.aside, place.staged) : place.move(place.name, place.staged));
+    return is_as_staged(place.staged) ? Result<>()
+                                      : place.keep(place.staged, ".during-apply", notes);
   }
-  return is_aside ? place.move(place.aside, place.name) : Result<>();
+  // The user has written here since the swap. Neither version is lost.
+  if (is_aside) return place.keep(place.aside, ".before-apply", notes);
+  if (was_swapped_in && notes.size() < kMostNotes)
+    notes.push_back(step.path + " was edited during an apply, so it stays as it is");
+  return {};
 }
 
-Result<> conclude(Transaction& transaction, const std::string& journal) {
+Result<> conclude(Transaction& transaction, const std::string& journal, Notes& notes) {
   if (transaction.phase == Phase::swapping) {
-    TRY(at_each_place(transaction, true,
-                      [&](const Place& place) { return swap_out(place, transaction.staged_at); }));
+    TRY(at_each_place(transaction, true, [&](const Place& place) {
+      return swap_out(place, transaction.staged_at, notes);
+    }));
     TRY(enter_phase(transaction, Phase::staging, journal));
   }
-  TRY(at_each_place(transaction, true, [&](const Place& place) {
-    return remove_tree(place.folder, transaction.phase == Phase::done ? place.aside : place.staged);
+  TRY(at_each_place(transaction, true, [&](const Place& place) -> Result<> {
+    if (transaction.phase == Phase::done && place.has(place.aside)) {
+      const std::string& expected = place.step.old_content;
+      if (!expected.empty() && !place.holds(place.aside, expected))
+        return place.keep(place.aside, ".before-apply", notes);
+      // Under its own name, what a crash leaves of a folder would look like an edit of the user's.
+      TRY(place.move(place.aside, place.staged));
+    }
+    return remove_tree(place.folder, place.staged);
   }));
   return remove_tree(journal);
 }
 
 }  // namespace
 
-Result<> Transaction::run(const std::string& journal, std::int64_t planned_at, const Stage& stage) {
+Failure changed_during_apply(const std::string& path) {
+  return fail(ErrorKind::conflict, path + " was changed during the apply", "review it again");
+}
+
+Result<Folder> Transaction::lock(const std::string& source) {
+  Folder folder = TRY(Folder::open_without_links(source));
+  for (const Clock::time_point deadline = Clock::now() + kLockPatience;
+       flock(folder.get(), LOCK_EX | LOCK_NB) < 0;) {
+    if (errno != EWOULDBLOCK) return fail_errno("lock ", source);
+    if (Clock::now() > deadline) {
+      return fail(ErrorKind::conflict,
+                  cat("another apply, or another program, has held a lock on ", source, " for ",
+                      format_duration(kLockPatience)),
+                  "apply again when it has ended");
+    }
+    std::this_thread::sleep_for(Millis(2));
+  }
+  return folder;
+}
+
+Result<> Transaction::fingerprint_source() {
+  return at_each_place(*this, false, [](const Place& place) -> Result<> {
+    if (!place.step.removes) return {};
+    place.step.old_content =
+        TRY(in_context(fingerprint_of(place.folder, place.name), place.step.path));
+    if (place.step.old_content.empty()) return changed_during_apply(place.step.path);
+    return {};
+  });
+}
+
+Result<Notes> Transaction::run(const std::string& journal, bool force, const Stage& stage) {
   TRY(replace_file(journal, encode_record(*this), Durability::survives_power_cut));
   const auto advance = [&]() -> Result<> {
-    TRY(at_each_place(*this, false, [&](const Place& place) {
-      return place.step.adds
-                 ? in_context(stage(place.step, place.folder, place.staged), place.step.path)
-                 : Result<>();
-    }));
-    staged_at = unix_nanoseconds();
-    TRY(enter_phase(*this, Phase::swapping, journal));
     TRY(at_each_place(*this, false, [&](const Place& place) -> Result<> {
-      if (!place.step.removes || !has_changed_since(planned_at, place.folder, place.name))
-        return {};
-      return fail(ErrorKind::conflict, place.step.path + " was changed during the apply",
-                  "review it again");
+      if (!place.step.adds) return {};
+      TRY(in_context(stage(place.step, place.folder, place.staged), place.step.path));
+      place.step.new_content = TRY(fingerprint_of(place.folder, place.staged));
+      return {};
+    }));
+    TRY(enter_phase(*this, Phase::swapping, journal));
+    // The first check spares most rollbacks. The second decides, since nothing can open a file that
+    // has been moved aside.
+    TRY(at_each_place(*this, false, [&](const Place& place) {
+      return check_untouched(place, place.name, force);
     }));
     TRY(at_each_place(*this, false, swap_in));
+    TRY(at_each_place(*this, false, [&](const Place& place) {
+      return check_untouched(place, place.aside, force);
+    }));
     return enter_phase(*this, Phase::done, journal);
   };
   const auto outcome = advance();
+  Notes notes;
   // If this fails, the journal stays for a later recovery.
-  const auto concluded = conclude(*this, journal);
-  if (outcome) return {};
-  return fail(outcome.error().while_doing(concluded ? "nothing was applied"
-                                                    : "the apply is still to be rolled back"));
+  const auto concluded = conclude(*this, journal, notes);
+  if (outcome) return notes;
+  Error error = outcome.error().while_doing(concluded ? "nothing was applied"
+                                                      : "the apply is still to be rolled back");
+  for (const std::string& note : notes) error.message += "; " + note;
+  return fail(std::move(error));
 }
 
-Result<> Transaction::recover(const std::string& journal) {
-  if (!path_exists(journal)) return {};
-  auto transaction =
-      TRY(in_context(decode_record<Transaction>(TRY(read_file(journal, kGiB))), journal));
-  return conclude(transaction, journal);
+Result<Notes> Transaction::recover(const std::string& journal, const std::string& source) {
+  Notes notes;
+  if (!path_exists(journal)) return notes;
+  auto transaction = decode_record<Transaction>(TRY(read_file(journal, kGiB)));
+  if (transaction && transaction->source == source) {
+    TRY(conclude(*transaction, journal, notes));
+    return notes;
+  }
+  TRY(check(rename(journal.c_str(), (journal + kDamagedEnding).c_str()), "move ", journal));
+  notes.push_back(
+      cat("the journal of an earlier apply, ", journal,
+          ", was damaged and has been set aside; that apply may be half done, so review and apply "
+          "again; files that it replaced are in ",
+          source, " under names like .sandbox-apply-*.old"));
+  return notes;
 }
 
 }  // namespace sandboxd

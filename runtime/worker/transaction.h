@@ -1,8 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
-#include <vector>
 
 #include "base/folder.h"
 
@@ -10,9 +8,9 @@ namespace sandboxd {
 
 // Changes a source wholly or not at all. New entries are first made beside their places, and old
 // ones are only moved aside, so every step can be undone until the journal says that all are done.
+// Nothing is deleted that the user has written to meanwhile.
 struct Transaction {
   enum class Phase : std::uint8_t { staging, swapping, done, last = done };
-
   struct Step {
     // Relative to the source.
     std::string path;
@@ -21,26 +19,41 @@ struct Transaction {
     // With neither, it changes a folder's mode.
     std::uint32_t old_mode = 0;
     std::uint32_t new_mode = 0;
-    RECORD(Step, path, removes, adds, old_mode, new_mode)
+    // Fingerprints of what it removes and adds. The journals of version 0.1.0 have none.
+    std::string old_content;
+    std::string new_content;
+    RECORD(Step, path, removes, adds, old_mode, new_mode, old_content, new_content)
   };
 
   std::string source;
   // Part of each temporary name.
   std::string token;
   Phase phase = Phase::staging;
-  // Nanoseconds since 1970. All that was staged is older.
+  // Only in the journals of version 0.1.0, which stages nothing with a later modification time.
   std::int64_t staged_at = 0;
   std::vector<Step> steps;
   RECORD(Transaction, source, token, phase, staged_at, steps)
 
+  // For the user: where a second version of a file was kept, and why.
+  using Notes = std::vector<std::string>;
+
+  // One apply at a time holds this, whatever its workspace or daemon.
+  static Result<Folder> lock(const std::string& source);
+
+  // Notes what the steps would replace, as it is now. `run` fails if that changes.
+  Result<> fingerprint_source();
+
   // Makes a step's new entry, under a name in the folder where it belongs.
   using Stage = std::function<Result<>(const Step&, const Folder& folder, const std::string& name)>;
+  // After an error, the source is as it was. Unless `force`, it is an error that another program
+  // has a file open for writing, since what it writes later would be lost.
+  Result<Notes> run(const std::string& journal, bool force, const Stage& stage);
 
-  // After an error, the source is as it was.
-  // It is an error too if anything that it would replace has changed since `planned_at`.
-  Result<> run(const std::string& journal, std::int64_t planned_at, const Stage& stage);
-  // Finishes or undoes the one that a journal describes, if there is one.
-  static Result<> recover(const std::string& journal);
+  // Finishes or undoes the one that a journal describes, if there is one. A journal that cannot be
+  // read is set aside.
+  static Result<Notes> recover(const std::string& journal, const std::string& source);
 };
+
+[[nodiscard]] Failure changed_during_apply(const std::string& path);
 
 }  // namespace sandboxd

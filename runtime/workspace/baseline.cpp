@@ -1,5 +1,6 @@
 #include "workspace/baseline.h"
 
+#include "base/file_time.h"
 #include "base/files.h"
 #include "base/path.h"
 #include "base/tree_usage.h"
@@ -22,8 +23,8 @@ struct Window {
 
 // A change of a folder's entries sets both times. A move or a chmod sets only the one.
 bool was_moved(const struct stat& folder, std::int64_t since) {
-  const std::int64_t changed = nanoseconds_of(folder.st_ctim);
-  return changed > since && changed != nanoseconds_of(folder.st_mtim);
+  return may_have_changed_since(folder, since) &&
+         nanoseconds_of(folder.st_ctim) != nanoseconds_of(folder.st_mtim);
 }
 
 bool was_copied_up(const Folder& upper, const std::string& name) {
@@ -32,7 +33,8 @@ bool was_copied_up(const Folder& upper, const std::string& name) {
 }
 
 Baseline::Note first_note(const Folder& upper, const Folder& source, const std::string& name,
-                          const std::optional<struct stat>& status, const Window& window) {
+                          const std::optional<struct stat>& status, const Window& window,
+                          bool hides) {
   Baseline::Note note{.since = window.since};
   if (!status) {
     // It came from the source, which may have lost it since.
@@ -42,12 +44,16 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
   note.mode = status->st_mode & kComparedBits;
   note.inode = status->st_ino;
   if (S_ISDIR(note.mode)) {
-    note.disputed = was_moved(*status, window.since);
+    note.disputed =
+        hides ? may_have_changed_since(*status, window.since) : was_moved(*status, window.since);
     return note;
   }
   note.changed = nanoseconds_of(status->st_ctim);
-  note.disputed = window.moved || note.changed > window.since;
   if (status->st_size <= kLargestHashed) note.hash = hash_of(source, name, note.mode).value_or("");
+  // After the reading, or an edit that is saved meanwhile would pass for the old content.
+  const auto after = source.status(name);
+  note.disputed = window.moved || !after || after->st_ino != note.inode ||
+                  may_have_changed_since(*after, window.since);
   return note;
 }
 
@@ -60,7 +66,7 @@ struct Walk {
   void enter(const Folder& upper, const Folder& source, const std::string& folder, Window window,
              int depth) {
     const auto status = source.status("");
-    window.entries_changed = !status || nanoseconds_of(status->st_mtim) > window.since;
+    window.entries_changed = !status || may_have_changed_since(*status, window.since);
     window.moved = window.moved || (status && depth > 0 && was_moved(*status, window.since));
     for (const std::string& name : upper.readable_names())
       visit(upper, source, join_path(folder, name), window, depth);
@@ -74,20 +80,28 @@ struct Walk {
     const auto theirs = source.status(name);
     const auto known = before.notes.find(path);
     const bool is_new = known == before.notes.end();
-    Baseline::Note& note = notes[path] =
-        is_new ? first_note(upper, source, name, theirs, window) : known->second;
-    if (is_new && outdated.contains(path)) note.disputed = true;
-
     const auto our_folder = upper.open_folder(name);
     const bool hides = !S_ISDIR(ours->st_mode) || (our_folder && is_opaque(*our_folder));
-    if (hides && !std::exchange(note.hides, true)) note.since = window.since;
+    Baseline::Note& note = notes[path] =
+        is_new ? first_note(upper, source, name, theirs, window, hides) : known->second;
+    if (is_new && outdated.contains(path)) note.disputed = true;
+    // The workspace has not seen what the source has gained in a folder that it had replaced.
+    if (note.hides) window.since = std::min(window.since, note.since);
+    if (hides && !note.hides) note.since = window.since;
+    note.hides = hides;
     if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
-      if (is_new ? note.disputed : before.source_has_changed(path, &source, theirs))
+      if (is_new ? note.disputed : before.source_has_changed(path, &source, theirs)) {
         shadowed.push_back(path);
+      } else if (theirs && !S_ISDIR(theirs->st_mode) &&
+                 !may_have_changed_since(*theirs, before.looked)) {
+        // The next look then need not read it.
+        note.inode = theirs->st_ino;
+        note.changed = nanoseconds_of(theirs->st_ctim);
+      }
     } else if (!S_ISDIR(note.mode)) {
       // The source has only now got this folder, so what we have in it may be as old as ours.
       note.mode = theirs->st_mode & kComparedBits;
-      window.since = note.since;
+      window.since = std::min(window.since, note.since);
     }
     if (our_folder && S_ISDIR(note.mode) && depth < kDeepestTree)
       enter(*our_folder, source.open_folder(name).value_or(Folder()), path, window, depth + 1);
@@ -96,9 +110,10 @@ struct Walk {
 
 }  // namespace
 
-Baseline Baseline::load(const std::string& path, std::int64_t created) {
-  const auto stored = decode_record<Baseline>(read_file(path, kGiB).value_or(""));
+Baseline Baseline::load(const WorkspaceFolder& folder, const WorkspaceRecord& record) {
+  const auto stored = decode_record<Baseline>(read_file(folder.baseline(), kGiB).value_or(""));
   if (stored && stored->notes.contains("")) return *stored;
+  const std::int64_t created = record.source_time.value_or(record.created * 1'000'000);
   return {.looked = created, .notes = {{"", {.since = created}}}};
 }
 
@@ -108,14 +123,30 @@ Result<> Baseline::save(const std::string& path) const {
 
 Baseline::Look Baseline::look(const Folder& upper, const Folder& source,
                               const std::set<std::string>& outdated) {
-  const std::int64_t now = unix_nanoseconds();
   Walk walk{.before = *this, .outdated = outdated, .notes = {{"", notes[""]}}};
   walk.enter(upper, source, "", {looked}, 0);
   const bool altered = walk.notes != notes;
   notes = std::move(walk.notes);
-  looked = now;
   std::ranges::sort(walk.shadowed);
   return {altered, std::move(walk.shadowed)};
+}
+
+Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
+                                const Folder& source) {
+  const std::string name = name_of(path);
+  const auto ours = upper.status(name);
+  if (!ours) return {};
+  const auto known = notes.find(path);
+  Note note{.since = since_of(path), .hides = known != notes.end() && known->second.hides};
+  if (!is_whiteout(*ours)) note.mode = ours->st_mode & kComparedBits;
+  if (S_ISREG(note.mode) || S_ISLNK(note.mode)) {
+    note.hash = TRY(hash_of(upper, name, note.mode));
+    note.size = ours->st_size;
+  }
+  if (const auto theirs = source.status(name); theirs && S_ISDIR(note.mode))
+    note.inode = theirs->st_ino;
+  notes[path] = std::move(note);
+  return {};
 }
 
 std::int64_t Baseline::since_of(std::string path) const {
@@ -125,7 +156,7 @@ std::int64_t Baseline::since_of(std::string path) const {
 
 bool Baseline::may_have_moved_in(const std::string& path, const struct stat& folder) const {
   const auto found = notes.find(path);
-  if (found == notes.end()) return nanoseconds_of(folder.st_ctim) > since_of(path);
+  if (found == notes.end()) return may_have_changed_since(folder, since_of(path));
   return found->second.hides && (found->second.disputed || found->second.inode != folder.st_ino);
 }
 
@@ -133,10 +164,10 @@ bool Baseline::source_has_changed(const std::string& path, const Folder* folder,
                                   const std::optional<struct stat>& status) const {
   const auto found = notes.find(path);
   if (found == notes.end())
-    return status && !S_ISDIR(status->st_mode) && nanoseconds_of(status->st_ctim) > since_of(path);
+    return status && !S_ISDIR(status->st_mode) && may_have_changed_since(*status, since_of(path));
   const Note& note = found->second;
   if (note.disputed) return true;
-  if (status && S_ISDIR(status->st_mode)) return !S_ISDIR(note.mode);
+  if (status && S_ISDIR(status->st_mode)) return note.mode != (status->st_mode & kComparedBits);
   if (status && status->st_ino == note.inode && nanoseconds_of(status->st_ctim) == note.changed)
     return false;
   return !is_as_noted(path, folder, status);
@@ -149,7 +180,7 @@ bool Baseline::is_as_noted(const std::string& path, const Folder* folder,
   const Note& note = found->second;
   if (note.mode != (status ? status->st_mode & kComparedBits : 0)) return false;
   if (!status || S_ISDIR(note.mode)) return true;
-  return status->st_size <= kLargestHashed &&
+  return status->st_size <= std::max(kLargestHashed, note.size) &&
          hash_of(*folder, name_of(path), note.mode) == note.hash;
 }
 

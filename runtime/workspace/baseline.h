@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/folder.h"
+#include "workspace/store.h"
 
 namespace sandboxd {
 
@@ -14,22 +15,24 @@ namespace sandboxd {
 // source had there when the path first showed in the upper layer.
 struct Baseline {
   struct Note {
-    // The path was not in the upper layer before this time, in nanoseconds since 1970.
+    // The workspace's version takes in the source's changes before this file time, and no others.
     std::int64_t since = 0;
     // 0 if the source had nothing there.
     std::uint32_t mode = 0;
+    // While the source's file has these two, it has the noted content.
     std::uint64_t inode = 0;
     std::int64_t changed = 0;
-    // Empty for a folder or a large file.
+    // Empty for a folder, and for a large file that has not been applied.
     std::string hash;
+    std::int64_t size = 0;
     // The upper layer deletes all that the source has beneath it.
     bool hides = false;
     // The source changed in the same interval as the workspace, so what it was is unknown.
     bool disputed = false;
-    RECORD(Note, since, mode, inode, changed, hash, hides, disputed)
+    RECORD(Note, since, mode, inode, changed, hash, size, hides, disputed)
   };
 
-  // When the upper layer was last looked at.
+  // The `since` of the paths that the next look finds: when the command that writes them started.
   std::int64_t looked = 0;
   // The top folder has the empty path.
   std::map<std::string, Note> notes;
@@ -43,13 +46,17 @@ struct Baseline {
     std::vector<std::string> shadowed;
   };
 
-  // A missing or damaged file gives one that suspects every change of the source after `created`.
-  static Baseline load(const std::string& path, std::int64_t created);
+  // A missing or damaged file gives one that suspects each change since the workspace was made.
+  static Baseline load(const WorkspaceFolder& folder, const WorkspaceRecord& record);
   [[nodiscard]] Result<> save(const std::string& path) const;
 
   // Brings the notes up to date. It enters only folders that the source has, or had. At the
   // `outdated` paths, the workspace was shown an older file than the source's.
   Look look(const Folder& upper, const Folder& source, const std::set<std::string>& outdated = {});
+
+  // The source was given the upper layer's version of `path`, whose last name the two folders hold.
+  // The content is not noted from the source, which the user may have edited again already.
+  Result<> note_applied(const std::string& path, const Folder& upper, const Folder& source);
 
   // Of the path's own note, or else that of the nearest folder above it.
   [[nodiscard]] std::int64_t since_of(std::string path) const;

@@ -1,11 +1,14 @@
 #include "workspace/copy_file.h"
 
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/files.h"
@@ -75,6 +78,14 @@ Result<> copy_mode_and_times(const struct stat& status, int to) {
   const std::array times{status.st_atim, status.st_mtim};
   TRY(check(fchmod(to, status.st_mode & (S_ISDIR(status.st_mode) ? 03777 : 0777)), "set the mode"));
   return check(futimens(to, times.data()), "set the times");
+}
+
+bool is_local_file_system(const Folder& folder) {
+  constexpr std::array<decltype(statfs::f_type), 5> kLocal{
+      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
+  struct statfs file_system{};
+  return fstatfs(folder.get(), &file_system) == 0 &&
+         std::ranges::count(kLocal, file_system.f_type) > 0;
 }
 
 bool is_kernel_file_system(const Folder& folder) {

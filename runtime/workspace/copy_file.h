@@ -17,4 +17,7 @@ Result<> copy_mode_and_times(const struct stat& status, int to);
 // Such as /proc, mounted in a chroot inside the project. No copy enters one.
 [[nodiscard]] bool is_kernel_file_system(const Folder& folder);
 
+// One that only this kernel writes to, so that inotify and leases tell the whole truth.
+[[nodiscard]] bool is_local_file_system(const Folder& folder);
+
 }  // namespace sandboxd

@@ -1,10 +1,12 @@
 sources = files(
   'baseline.cpp',
   'bases.cpp',
+  'checkout.cpp',
   'codecs.cpp',
   'copy_file.cpp',
+  'disk_reserve.cpp',
   'file_changes.cpp',
-  'git_config.cpp',
+  'git_index.cpp',
   'hash.cpp',
   'images.cpp',
   'protected_files.cpp',

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "wire/messages.h"
+#include "workspace/checkout.h"
 #include "workspace/store.h"
 
 namespace sandboxd {
@@ -28,9 +29,10 @@ struct Stack {
   std::vector<std::string> lower;
   std::vector<std::string> git_lower;
   std::map<std::string, std::string> outer_ignore_files;
+  std::string global_ignore_rules;
   // Relative paths that the caller may not see.
   std::vector<std::string> hidden;
-  RECORD(Stack, record, folder, lower, git_lower, outer_ignore_files, hidden)
+  RECORD(Stack, record, folder, lower, git_lower, outer_ignore_files, global_ignore_rules, hidden)
 };
 
 // Freezes `source` in the folder `base`: Cloned.
@@ -59,7 +61,9 @@ struct ReviewOrder {
   std::vector<std::string> paths;
   bool with_digest = true;
   std::string since;
-  RECORD(ReviewOrder, stack, paths, with_digest, since)
+  // The project's place in its work tree.
+  std::string patch_prefix;
+  RECORD(ReviewOrder, stack, paths, with_digest, since, patch_prefix)
 };
 
 // Applied.
@@ -88,11 +92,33 @@ struct UpkeepOrder {
   RECORD(UpkeepOrder, stack, task, name)
 };
 
-// Makes git pass over the entries of the index file `path` that are not within `shown`: Done.
+// Gives `layer` an index in which git passes over all that is not within `shown`: Done.
 struct IndexOrder {
-  std::string path;
+  std::string layer;
+  // What lies beneath it, topmost first.
+  std::vector<std::string> lower;
+  std::string own_folder;
   std::string shown;
-  RECORD(IndexOrder, path, shown)
+  RECORD(IndexOrder, layer, lower, own_folder, shown)
+};
+
+// Decides whose a live workspace's checkouts are: CheckoutKept.
+struct CheckoutOrder {
+  Stack stack;
+  // The project's own, and a folder with a copy of the host's as it is now.
+  std::optional<CheckoutPlace> main;
+  std::string current;
+  // Those of submodules and other repositories within the project, of which no copy is made.
+  std::vector<CheckoutPlace> nested;
+  // The file time at which the last command started.
+  std::int64_t since = 0;
+  RECORD(CheckoutOrder, stack, main, current, nested, since)
+};
+
+struct CheckoutKept {
+  // The main one holds work, and so must not follow the host.
+  bool is_own = false;
+  RECORD(CheckoutKept, is_own)
 };
 
 inline constexpr const char* kUnpackedTree = "tree";
@@ -113,8 +139,9 @@ struct Unpacked {
   RECORD(Unpacked, digest, bytes, environment)
 };
 
-using WorkerRequest =
-    std::variant<Walls, CloneOrder, ReviewOrder, ApplyOrder, UpkeepOrder, IndexOrder, UnpackOrder>;
-using WorkerReply = std::variant<Error, Notice, Done, Cloned, Changes, Applied, Unpacked>;
+using WorkerRequest = std::variant<Walls, CloneOrder, ReviewOrder, ApplyOrder, UpkeepOrder,
+                                   IndexOrder, CheckoutOrder, UnpackOrder>;
+using WorkerReply =
+    std::variant<Error, Notice, Done, Cloned, Changes, Applied, CheckoutKept, Unpacked>;
 
 }  // namespace sandboxd

@@ -8,7 +8,7 @@
 
 #include "base/ignore_rules.h"
 #include "base/path.h"
-#include "workspace/git_config.h"
+#include "spawn/git_config.h"
 #include "workspace/repository.h"
 
 namespace sandboxd {
@@ -48,7 +48,7 @@ class Search {
     const std::string name = lowercase(name_of(path));
     if (name == ".git" && is_folder) {
       examine_git_folder(path, 0);
-    } else if (name == ".git" || patterns_.matches(path, is_folder)) {
+    } else if (name == ".git" || patterns_.matches(path, status.st_mode)) {
       files_.found[path] = id_of(status);
     } else if (is_folder && name != "node_modules") {
       pending_.push_back(path);
@@ -102,15 +102,17 @@ std::string as_pattern(std::string_view path) {
 }  // namespace
 
 std::vector<std::string> indirectly_protected(const std::string& folder,
-                                              const std::vector<std::string>& patterns) {
+                                              const std::vector<std::string>& patterns,
+                                              const GitUser& user) {
   const auto top = Folder::open(folder);
   if (!top) return {};
   const auto repository = find_outer_repository(folder, "/nonexistent");
   const std::string git = repository ? repository->git_folder : folder + "/.git";
   std::set<std::string> targets;
   add_link_targets(git + "/hooks", targets);
-  const GitConfigPaths configured = git_config_paths(git, repository ? repository->top : folder);
-  for (const auto& paths : {configured.hook_folders, configured.included_files}) {
+  const GitConfigPaths configured =
+      git_config_paths(user, git, repository ? repository->top : folder);
+  for (const auto& paths : {configured.hook_folders, configured.other_files}) {
     for (const std::string& path : paths) {
       targets.insert({path, real_path(path).value_or(path)});
       add_link_targets(path, targets);
@@ -118,7 +120,8 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   }
   const ProtectedPaths direct(patterns);
   for (const std::string& name : top->readable_names()) {
-    if (direct.matches(name, true)) add_link_targets(join_path(folder, name), targets);
+    if (const auto status = top->status(name); status && direct.matches(name, status->st_mode))
+      add_link_targets(join_path(folder, name), targets);
   }
   std::vector<std::string> found;
   for (const std::string& target : targets) {
@@ -128,8 +131,9 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   return found;
 }
 
-ProtectedFiles find_protected_files(const std::string& folder, std::vector<std::string> patterns) {
-  std::ranges::move(indirectly_protected(folder, patterns), std::back_inserter(patterns));
+ProtectedFiles find_protected_files(const std::string& folder, std::vector<std::string> patterns,
+                                    const GitUser& user) {
+  std::ranges::move(indirectly_protected(folder, patterns, user), std::back_inserter(patterns));
   const auto top = Folder::open(folder);
   return top ? Search(*top, patterns).run() : ProtectedFiles{};
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/folder.h"
+#include "wire/caller.h"
 
 namespace sandboxd {
 
@@ -21,11 +22,12 @@ struct ProtectedFiles {
 };
 
 [[nodiscard]] ProtectedFiles find_protected_files(const std::string& folder,
-                                                  std::vector<std::string> patterns);
+                                                  std::vector<std::string> patterns,
+                                                  const GitUser& user);
 
 // Patterns for the paths that are run under a protected name: where the links among hooks and the
 // top folder's protected paths lead, core.hooksPath, and the files that git's settings include.
 [[nodiscard]] std::vector<std::string> indirectly_protected(
-    const std::string& folder, const std::vector<std::string>& patterns);
+    const std::string& folder, const std::vector<std::string>& patterns, const GitUser& user);
 
 }  // namespace sandboxd

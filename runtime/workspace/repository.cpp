@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "policy/project_folder.h"
-#include "workspace/git_config.h"
+#include "spawn/git_config.h"
 
 namespace sandboxd {
 namespace {
@@ -21,6 +21,14 @@ std::string resolve(std::string_view path, const std::string& from) {
   return path.empty() ? ""
                       : real_path(path.starts_with('/') ? std::string(path) : join_path(from, path))
                             .value_or("");
+}
+
+std::optional<std::string> top_of_work_tree(std::string folder) {
+  for (struct stat marker{}; lstat(join_path(folder, ".git").c_str(), &marker) < 0;
+       folder = parent_of(folder)) {
+    if (folder.size() <= 1) return std::nullopt;
+  }
+  return folder;
 }
 
 std::optional<Repository> follow_pointer(const std::string& top) {
@@ -44,11 +52,8 @@ std::optional<Repository> follow_pointer(const std::string& top) {
 std::optional<Repository> find_outer_repository(const std::string& project,
                                                 const std::string& home) {
   struct stat marker{};
-  std::string top = project;
-  while (lstat(join_path(top, ".git").c_str(), &marker) < 0) {
-    if (top == "/") return std::nullopt;
-    top = parent_of(top);
-  }
+  const std::string top = top_of_work_tree(project).value_or("");
+  if (top.empty() || lstat(join_path(top, ".git").c_str(), &marker) < 0) return std::nullopt;
   std::optional<Repository> found;
   if (S_ISREG(marker.st_mode)) found = follow_pointer(top);
   if (S_ISDIR(marker.st_mode) && top != project)
@@ -76,16 +81,9 @@ std::map<std::string, std::string> outer_ignore_files(const std::string& project
   return files;
 }
 
-bool drop_outdated_index(const std::string& upper, const std::string& real,
-                         const std::string& own_folder) {
-  const auto top = Folder::open_without_links(upper);
-  if (!top || top->status("objects") || top->status("refs")) return false;
-  const auto own = top->open_folder(own_folder);
-  const auto ours = own && !own->status("HEAD") ? own->status("index") : std::nullopt;
-  struct stat theirs{};
-  return ours && stat(join_path(join_path(real, own_folder), "index").c_str(), &theirs) == 0 &&
-         nanoseconds_of(theirs.st_ctim) >= nanoseconds_of(ours->st_ctim) &&
-         unlinkat(own->get(), "index", 0) == 0;
+std::string place_in_work_tree(const std::string& project) {
+  const auto top = top_of_work_tree(project);
+  return top ? relative_to(project, *top) : "";
 }
 
 }  // namespace sandboxd

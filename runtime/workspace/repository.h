@@ -17,10 +17,7 @@ namespace sandboxd {
 [[nodiscard]] std::map<std::string, std::string> outer_ignore_files(const std::string& project,
                                                                     const Repository& repository);
 
-// `git status` rewrites the index. If that is all that a live workspace did to its repository, and
-// the host has staged or committed since, the old index would seem to undo that. This drops it,
-// and gives whether it did.
-bool drop_outdated_index(const std::string& upper, const std::string& real,
-                         const std::string& own_folder);
+// The project's place in the nearest work tree, whether or not a sandbox gets that repository.
+[[nodiscard]] std::string place_in_work_tree(const std::string& project);
 
 }  // namespace sandboxd

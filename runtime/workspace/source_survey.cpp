@@ -1,16 +1,16 @@
 #include "workspace/source_survey.h"
 
-#include <linux/magic.h>
 #include <sys/inotify.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 
+#include "base/file_time.h"
 #include "base/inotify.h"
 #include "base/path.h"
+#include "workspace/copy_file.h"
 
 namespace sandboxd {
 namespace {
@@ -28,14 +28,6 @@ std::uint64_t new_edition() {
   return ++last;
 }
 
-bool reports_every_change(const Folder& folder) {
-  constexpr std::array<decltype(statfs::f_type), 5> kLocal{
-      EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, TMPFS_MAGIC};
-  struct statfs file_system{};
-  return fstatfs(folder.get(), &file_system) == 0 &&
-         std::ranges::count(kLocal, file_system.f_type) > 0;
-}
-
 }  // namespace
 
 SourceSurvey::Findings SourceSurvey::findings() {
@@ -44,6 +36,12 @@ SourceSurvey::Findings SourceSurvey::findings() {
   if (!top) {
     has_blind_spot_ = true;
     return {};
+  }
+  // The time comes before the last reading of events, so that they cover every older change.
+  if (started_) read_events(*top);
+  if (const auto now = trusted_edition(); !now || now != timed_edition_) {
+    timed_edition_ = now;
+    time_ = next_file_time();
   }
   // A new folder can get the inode number of the one that it replaces, but not its watch.
   if (!started_ || watch(*top) != top_watch_ ||
@@ -73,7 +71,11 @@ bool SourceSurvey::advance() {
 
 std::optional<std::uint64_t> SourceSurvey::edition() {
   const std::scoped_lock lock(mutex_);
-  if (has_blind_spot_ || stale_at_ || !pending_.empty()) return std::nullopt;
+  return trusted_edition();
+}
+
+std::optional<std::uint64_t> SourceSurvey::trusted_edition() const {
+  if (!started_ || has_blind_spot_ || stale_at_ || !pending_.empty()) return std::nullopt;
   return edition_;
 }
 
@@ -87,7 +89,7 @@ void SourceSurvey::restart(const Folder& top) {
   top_watch_ = watch(top);
   stale_at_.reset();
   edition_ = new_edition();
-  has_blind_spot_ = !reports_every_change(top);
+  has_blind_spot_ = !is_local_file_system(top);
   pending_ = {Listing{}};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -35,6 +36,10 @@ class SourceSurvey {
   // other survey gives the same. There is none if a change could have gone unseen.
   [[nodiscard]] std::optional<std::uint64_t> edition();
 
+  // A file time, as of the last `findings`, that is newer than each earlier change in the folder.
+  // It is taken anew only after a change, since that can mean a wait.
+  [[nodiscard]] std::int64_t time() const { return time_; }
+
  private:
   struct Listing {
     std::string folder;
@@ -44,6 +49,7 @@ class SourceSurvey {
 
   // Gives the same number for as long as it is the same folder.
   [[nodiscard]] int watch(const Folder& folder) const;
+  [[nodiscard]] std::optional<std::uint64_t> trusted_edition() const;
   void restart(const Folder& top);
   void read_events(const Folder& top);
   void work(const Folder& top, std::size_t budget);
@@ -64,6 +70,8 @@ class SourceSurvey {
   int top_watch_ = -1;
   bool seen_folder_ = false;
   std::uint64_t edition_ = 0;
+  std::atomic<std::int64_t> time_ = 0;
+  std::optional<std::uint64_t> timed_edition_;
   // Some changes raise no event: another machine's, those through a hard link elsewhere, and those
   // in a folder that cannot be read.
   bool has_blind_spot_ = false;

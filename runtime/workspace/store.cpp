@@ -1,5 +1,6 @@
 #include "workspace/store.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,14 @@ namespace sandboxd {
 namespace {
 
 constexpr const char* kWorkspaceFile = "workspace.json";
+// Without its record, nothing says what a workspace's changes are changes to.
+constexpr const char* kBackupFile = "workspace.backup.json";
+
+Result<WorkspaceRecord> read_record(const std::string& path) {
+  WorkspaceRecord record = TRY(decode_record<WorkspaceRecord>(TRY(read_file(path))));
+  if (record.created == 0 || record.is_damaged()) return invalid("it lacks fields");
+  return record;
+}
 
 // Entry N turns format N + 1 into the next. It may be cut short and run again.
 using Migration = Result<> (*)(const std::string& state_folder);
@@ -50,7 +59,12 @@ Result<> WorkspaceStore::check_format(const std::string& state_folder) {
   const auto text = read_file(path);
   if (!text && text.error().error_number == ENOENT) return record(kStateFormat);
   std::uint64_t format = parse_number<std::uint64_t>(trim(TRY(text))).value_or(0);
-  if (format == 0 || format > kStateFormat) {
+  if (format == 0) {
+    return fail(ErrorKind::file_system, path + " is damaged: it should hold the state's format",
+                cat("unless a newer sandboxd has used this state, mend it with: echo ",
+                    kStateFormat, " >", shell_word(path)));
+  }
+  if (format > kStateFormat) {
     return fail(ErrorKind::conflict,
                 cat("the state in ", state_folder, " has format '", trim(*text).substr(0, 20),
                     "', and this version reads format ", kStateFormat),
@@ -67,19 +81,45 @@ Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
   const Folder folder = TRY(Folder::create(folder_of("").path));
   folder.spread_children();
   Loaded loaded;
-  for (const std::string& id : TRY(folder.names())) {
-    const auto text = folder.read(join_path(id, kWorkspaceFile));
-    if (!text && text.error().error_number == ENOENT) {
-      loaded.remains.push_back(folder_of(id).path);
-    } else if (auto record = text ? decode_record<WorkspaceRecord>(*text) : fail(text.error())) {
-      record->id = id;
-      loaded.records.push_back(std::move(*record));
-    } else {
-      loaded.problems.push_back(record.error().while_doing(
-          "cannot read " + join_path(folder_of(id).path, kWorkspaceFile)));
-    }
-  }
+  for (const std::string& id : TRY(folder.names())) load(id, loaded);
   return loaded;
+}
+
+void WorkspaceStore::load(const std::string& id, Loaded& loaded) const {
+  const std::string path = join_path(folder_of(id).path, kWorkspaceFile);
+  const std::string backup = join_path(folder_of(id).path, kBackupFile);
+  auto record = read_record(path);
+  if (record) {
+    record->id = id;
+    if (!path_exists(backup))
+      best_effort(replace_file(backup, encode_record(*record), Durability::survives_crash));
+    loaded.records.push_back(std::move(*record));
+    return;
+  }
+  if (record.error().error_number == ENOENT && !path_exists(backup)) {
+    loaded.remains.push_back(folder_of(id).path);
+    return;
+  }
+  const std::string cause = cat(path, " is damaged (", record.error().message, ')');
+  if (auto copy = read_record(backup)) {
+    copy->id = id;
+    // The copy's time may be old, and the workspace must not expire because of that.
+    copy->last_used = unix_milliseconds();
+    if (link(path.c_str(), (path + kDamagedEnding).c_str()) == 0 || errno == ENOENT ||
+        errno == EEXIST)
+      best_effort(save(*copy));
+    loaded.problems[id] = cat(cause, ", so its backup is used; nothing of ", id, " is lost");
+    loaded.records.push_back(std::move(*copy));
+    return;
+  }
+  struct stat status{};
+  const std::int64_t time = stat(path.c_str(), &status) == 0
+                                ? (nanoseconds_of(status.st_ctim) / 1'000'000) + 1000
+                                : unix_milliseconds();
+  loaded.records.push_back({.id = id, .owner = "", .created = time, .last_used = time});
+  loaded.problems[id] = cat(cause, ", so the source of ", id,
+                            " is unknown; copy its changed files out with sandbox-ctl cp ", id,
+                            ":. DEST, and then use sandbox-ctl rm ", id);
 }
 
 Result<WorkspaceFolder> WorkspaceStore::reserve(const std::string& id) const {
@@ -92,17 +132,49 @@ Result<WorkspaceFolder> WorkspaceStore::reserve(const std::string& id) const {
 }
 
 Result<> WorkspaceStore::save(const WorkspaceRecord& record) const {
-  return replace_file(join_path(folder_of(record.id).path, kWorkspaceFile), encode_record(record),
-                      Durability::survives_power_cut);
+  // The user may yet mend it.
+  if (record.is_damaged()) return {};
+  const std::string folder = folder_of(record.id).path;
+  const std::string text = encode_record(record);
+  TRY(replace_file(join_path(folder, kWorkspaceFile), text, Durability::survives_power_cut));
+  best_effort(replace_file(join_path(folder, kBackupFile), text, Durability::survives_crash));
+  return {};
 }
 
 Result<> WorkspaceStore::remove(const std::string& id) const {
-  TRY(remove_tree(join_path(folder_of(id).path, kWorkspaceFile)));
+  for (const char* name : {kBackupFile, kWorkspaceFile})
+    TRY(remove_tree(join_path(folder_of(id).path, name)));
   return remove_tree(folder_of(id).path);
 }
 
 WorkspaceFolder WorkspaceStore::folder_of(const std::string& id) const {
   return {join_path(state_folder_ + "/workspaces", id)};
+}
+
+Result<> WorkspaceStore::note_run(const std::string& scratch, const WorkspaceRecord& record) {
+  const Fd file = TRY(open_file(join_path(scratch, kWorkspaceFile), O_WRONLY | O_CREAT | O_EXCL));
+  return write_all(file.get(), encode_record(record));
+}
+
+Result<WorkspaceRecord> WorkspaceStore::noted_run(const std::string& scratch) {
+  WorkspaceRecord record = TRY(read_record(join_path(scratch, kWorkspaceFile)));
+  TRY(check_name(record.id));
+  return record;
+}
+
+Result<> WorkspaceStore::adopt_run(const std::string& scratch, const std::string& id) const {
+  const Folder from = TRY(Folder::open(scratch));
+  const Folder changes = TRY(Folder::create(folder_of(id).changes()));
+  // The record comes first and goes last, so that no layer is ever without one.
+  const std::string record = join_path(folder_of(id).path, kWorkspaceFile);
+  if (linkat(from.get(), kWorkspaceFile, AT_FDCWD, record.c_str(), 0) < 0 && errno != EEXIST)
+    return fail_errno("create ", record);
+  for (const std::string& name : TRY(from.names())) {
+    if (name == kProjectLayer || name == kGitLayer || name.starts_with(kCheckoutLayers) ||
+        name.starts_with(kSystemLayers))
+      TRY(check(renameat(from.get(), name.c_str(), changes.get(), name.c_str()), "move ", name));
+  }
+  return remove_tree(from, kWorkspaceFile);
 }
 
 Result<> WorkspaceStore::mark_unsynced() {

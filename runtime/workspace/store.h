@@ -7,6 +7,7 @@
 
 #include "base/names.h"
 #include "spawn/view.h"
+#include "wire/caller.h"
 #include "wire/key_messages.h"
 #include "wire/workspace_messages.h"
 
@@ -16,9 +17,12 @@ namespace sandboxd {
 // of a creation or a removal.
 
 inline constexpr std::uint64_t kStateFormat = 1;
+// A file that cannot be read is set aside under its name and this.
+inline constexpr const char* kDamagedEnding = ".damaged";
 
 struct WorkspaceRecord {
   std::string id;
+  // Empty if the stored record is damaged. Then only its id and times are known.
   std::string owner = kLocalOwner;
   // A real path, or empty for a workspace that started with no files.
   std::string source;
@@ -42,8 +46,16 @@ struct WorkspaceRecord {
   std::uint64_t bytes = 0;
   // The machine stopped before its files were known to be on disk.
   bool maybe_incomplete = false;
+  // The file time at which it began. Version 0.1.0 stored none.
+  std::optional<std::int64_t> source_time;
+  // Of its last caller, whose global ignore file a review obeys.
+  GitUser git_user;
   RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
-         protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete)
+         protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete,
+         source_time, git_user)
+
+  [[nodiscard]] bool is_damaged() const { return owner.empty(); }
+  [[nodiscard]] bool follows_source() const { return is_live() && !source.empty(); }
 
   [[nodiscard]] bool is_live() const { return bases.empty(); }
 };
@@ -57,6 +69,10 @@ struct WorkspaceFolder {
   [[nodiscard]] std::string changes() const { return path + "/changes"; }
   [[nodiscard]] std::string upper() const { return cat(changes(), '/', kProjectLayer); }
   [[nodiscard]] std::string git_upper() const { return cat(changes(), '/', kGitLayer); }
+  // The copy of git's checkout that lies beneath one of those two.
+  [[nodiscard]] std::string checkout(std::string_view layer) const {
+    return cat(changes(), '/', kCheckoutLayers, layer);
+  }
   [[nodiscard]] std::string baseline() const { return changes() + "/baseline.json"; }
   // For a clone, a layer of what has been applied. It is compared with, and never mounted.
   [[nodiscard]] std::string applied() const { return path + "/applied"; }
@@ -82,8 +98,8 @@ class WorkspaceStore {
 
   struct Loaded {
     std::vector<WorkspaceRecord> records;
-    // Of records that cannot be read. Their files are kept.
-    std::vector<Error> problems;
+    // By id, for each record that was damaged: what was done, and what the user can do.
+    std::map<std::string, std::string> problems;
     std::vector<std::string> remains;
   };
   [[nodiscard]] Result<Loaded> load_all() const;
@@ -94,6 +110,14 @@ class WorkspaceStore {
   [[nodiscard]] Result<> remove(const std::string& id) const;
   [[nodiscard]] WorkspaceFolder folder_of(const std::string& id) const;
 
+  // A first run has no workspace until it is seen to have changed something. Its layers are in a
+  // scratch folder, and this puts its record beside them, for the next daemon if this one dies.
+  static Result<> note_run(const std::string& scratch, const WorkspaceRecord& record);
+  static Result<WorkspaceRecord> noted_run(const std::string& scratch);
+  // Makes a workspace of them, even while they are mounted. It writes no file, so it needs little
+  // room. It may be cut short and run again.
+  [[nodiscard]] Result<> adopt_run(const std::string& scratch, const std::string& id) const;
+
   // Overlays are volatile, and clones are not synced. So a mark with the boot's id is left from the
   // first write to a clean stop.
   Result<> mark_unsynced();
@@ -102,6 +126,7 @@ class WorkspaceStore {
   [[nodiscard]] std::optional<std::int64_t> interrupted_at() const;
 
  private:
+  void load(const std::string& id, Loaded& loaded) const;
   [[nodiscard]] std::string mark_path() const { return state_folder_ + "/unsynced"; }
 
   std::string state_folder_;

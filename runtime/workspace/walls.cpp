@@ -38,7 +38,9 @@ Result<> confine(const Walls& walls) {
 
 Result<WorkerReply> serve(const Fd& control, CarryOut carry_out) {
   umask(022);
-  const Walls walls = TRY(expect<Walls>(TRY(receive<WorkerRequest>(control)).message));
+  // It comes with the lock for which the next daemon waits, should this one be killed.
+  const Received<WorkerRequest> first = TRY(receive<WorkerRequest>(control));
+  const Walls walls = TRY(expect<Walls>(first.message));
   Received<WorkerRequest> request = TRY(receive<WorkerRequest>(control));
   TRY(in_context(confine(walls), "the worker cannot confine itself"));
   return carry_out(request, control);

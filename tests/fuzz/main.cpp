@@ -24,7 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                                                                     {"tree_stream", tree_stream},
                                                                     {"policy", policy},
                                                                     {"settings", settings},
-                                                                    {"dns", dns},
+                                                                    {"git_index", git_index}, {"dns", dns},
                                                                     {"tls_hello", tls_hello},
                                                                     {"egress_http", egress_http},
                                                                     {"json_rpc", json_rpc},

@@ -13,13 +13,15 @@
 #include "policy/policy_file.h"
 #include "policy/seccomp_profile.h"
 #include "policy/url.h"
+#include "spawn/git_config.h"
+#include "spawn/system_credentials.h"
+#include "workspace/git_index.h"
 #include "tests/fuzz/targets.h"
 #include "wire/gateway_messages.h"
 #include "wire/init_messages.h"
 #include "wire/messages.h"
 #include "wire/stored.h"
 #include "wire/tree_stream.h"
-#include "workspace/git_config.h"
 
 namespace sandboxd::fuzz {
 namespace {
@@ -80,10 +82,29 @@ void settings(std::string_view bytes) {
   require(from_base64(to_base64(bytes)) == text);
   require(is_utf8(printable(bytes)) && is_utf8(to_valid_utf8(bytes)));
   best_effort(screen_command({"rm -rf /*", "sudo"}, {"sh", "-c", text}));
-  best_effort(git_config_values(bytes, "path"));
+  // A setting must not turn into another on its way into a sandbox.
+  for (const GitSetting& setting : parse_git_config(bytes)) {
+    if (setting.section == "core" && setting.key == "key" && !text.contains('\r'))
+      require(parse_git_config(setting.text()) == std::vector{setting});
+  }
+  best_effort(holds_password(bytes));
   IgnoreRules rules;
   rules.add("", bytes);
   best_effort(rules.matches("src/deep/main.c", false));
+}
+
+// A split index gets the bytes after the marker as its shared one.
+void git_index(std::string_view bytes) {
+  const std::size_t marker = std::min(bytes.find("DIRC", 1), bytes.size());
+  const auto read_shared = [&](const std::string& /*name*/) -> Result<std::string> {
+    return std::string(bytes.substr(marker));
+  };
+  auto index = GitIndex::parse(bytes.substr(0, marker), read_shared);
+  if (!index) return;
+  best_effort(index->tracks("app/main.c"));
+  const auto again = GitIndex::parse(index->body() + std::string(index->id_size, '\0'), read_shared);
+  if (again && again->id_size == index->id_size)
+    require(again->stages_the_same_as(*index) && again->has_the_flags_of(*index));
 }
 
 void dns(std::string_view bytes) {

@@ -10,6 +10,7 @@ void messages(std::string_view bytes);
 void tree_stream(std::string_view bytes);
 void policy(std::string_view bytes);
 void settings(std::string_view bytes);
+void git_index(std::string_view bytes);
 void dns(std::string_view bytes);
 void tls_hello(std::string_view bytes);
 void egress_http(std::string_view bytes);

@@ -49,7 +49,7 @@ def test_a_conflict_writes_nothing_unless_forced(site, kind, ours, theirs):
     site.write("d/f", "base\n")
     workspace = site.create(*kind)
     site.inside(workspace, ours + "; touch other")
-    site.host_sh("sleep 0.02; " + theirs)
+    site.host_sh(theirs)
     before = tree_of(site.project)
     refused(site.ctl("apply", workspace), "changed in the source too", "--force")
     assert tree_of(site.project) == before
@@ -75,7 +75,7 @@ def test_a_folder_that_the_user_moved_in_is_not_deleted(site, kind):
     site.write(site.top / "notes/thesis", "years of work")
     workspace = site.create(*kind)
     site.inside(workspace, "rm -r d")
-    site.host_sh("sleep 0.02; mv ../notes d")
+    site.host_sh("mv ../notes d")
     assert site.ctl("apply", workspace).returncode == (125 if kind else 0)
     assert (site.project / "d/notes/thesis").exists()
 
@@ -87,7 +87,7 @@ def test_what_the_user_does_during_a_run_is_a_conflict(site, theirs):
     site.write(site.top / "older/f", "user")
     run = site.start("--apply", "sh", "-c", "echo ours >>d/f; echo ready; read line", stdin=-1)
     run.stdout.readline()
-    site.host_sh("sleep 0.02; " + theirs)
+    site.host_sh(theirs)
     before = tree_of(site.project)
     assert "changed in the source too" in run.communicate("\n")[1]
     assert (run.returncode, tree_of(site.project)) == (125, before)
@@ -99,7 +99,7 @@ def test_an_edit_saved_during_an_apply_fails_it(site):
     site.inside(workspace, "echo new >file")
     ok(site.ctl("stop"))
     assert apply_until(site, workspace, "syncfs", 1, "daemon",
-                       meanwhile="sleep 0.02; echo user >file")
+                       meanwhile="echo user >file")
     assert site.host_sh("ls -A; cat file") == "file\nuser\n"
 
 
@@ -313,7 +313,7 @@ def test_a_rollback_spares_what_the_user_wrote_after_the_crash(site):
     site.inside(workspace, "echo new | tee a b")
     ok(site.ctl("stop"))
     assert apply_until(site, workspace, "renameat2", 3, "both")
-    site.host_sh("sleep 0.02; echo user >a")
+    site.host_sh("echo user >a")
     site.workspaces()
     assert site.host_sh("ls -A; cat *").split() == "a a.before-apply b user old old".split()
 

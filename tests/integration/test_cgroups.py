@@ -103,6 +103,31 @@ def test_workspaces_on_this_kernel(guest):
     assert ok(finished).split() == "live a 1 first b new second new 1 c".split()
 
 
+def test_edits_are_told_apart_within_this_kernels_ticks(guest):
+    finished = guest.as_user("""mkdir ../ticks; cd ../ticks; mkfifo ../said ../go
+        for i in $(seq 8); do
+          echo user >before$i; sandbox-run -q --apply sh -c "echo ours >>before$i"; echo $?
+          echo old >after$i
+          sandbox-run --apply sh -c "echo ours >>after$i; echo; read line" >../said <../go &
+          { read line <&3; echo user >>after$i; echo >&4; wait $!; } 3<../said 4>../go
+          echo $? $(cat before$i after$i)
+        done""")
+    assert finished.stdout == "0\n125 user ours old user\n" * 8
+
+
+def test_a_first_runs_git_work_on_this_kernel(guest):
+    finished = guest.as_user("""set -e; mkdir ../repository; cd ../repository; mkfifo ../up ../on
+        git init -q; git config user.name T; git config user.email t@example.invalid
+        touch a; git add a; git commit -qm one
+        sandbox-run sh -c 'touch s; git add s; echo; read line; git commit -qm s
+          git show --format= --name-status >shown' >../up <../on &
+        exec 3<../up 4>../on; read line <&3
+        id=$(sandbox-ctl list | awk '/repository/ { print $1 }'); sandbox-ctl diff $id --stat
+        echo user >a; git commit -qam two; echo >&4; wait $!
+        sandbox-run --workspace $id cat shown""")
+    assert ok(finished).split() == "added 0 s A s".split()
+
+
 def test_cgroups_are_removed_even_after_a_kill(guest):
     listing = "find /sys/fs/cgroup/user -type d -name 'sandbox*' -printf '%f\\n'"
     ok(guest.as_user("sandbox-run true; pkill -KILL -x sandboxd; sleep 3; sandbox-run true"))

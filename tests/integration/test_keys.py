@@ -320,3 +320,44 @@ def test_apps_can_each_have_an_origin(site):
     hosts = [re.match(r"https://(app-\w+\.apps\.invalid)/", url)[1] for url in (one, two)]
     here = f"http://127.0.0.1:{team.log[0]['web_port']}/?{one.split('?')[1]}"
     assert [fetch(here, headers={"Host": host}).status for host in hosts] == [200, 401]
+
+
+SLOW_TO_SAVE = """
+import time
+class Slow:
+    def __reduce__(self):
+        time.sleep(60)
+slow = Slow()
+"""
+
+
+@pytest.mark.only_user
+def test_a_revocation_does_not_wait_for_slow_autosaves(site, team):
+    member, seconds = team.member("dev"), unique_seconds()
+    for name in "ab":
+        member.ok("create_sandbox_workspace", workspace_id=name, live=True)
+        member.cell(SLOW_TO_SAVE, workspace_id=name)
+        member.ok("shell_execute", command=f"sleep {seconds}", background=True, workspace_id=name)
+    wait_until(lambda: len(sleepers(seconds)) == 2)
+    # One autosave alone is given 20 s when nothing is urgent.
+    ok(site.ctl("key", "revoke", "dev", timeout=10))
+    assert not sleepers(seconds)
+    assert not any(workspace["running"] for workspace in site.workspaces().values())
+
+
+@pytest.mark.only_user
+def test_a_slow_stop_does_not_hold_up_anothers_quota(site):
+    site.configure(workspace_idle_timeout="400ms")
+    member, idle = Team(site).member("dev", "developer", "--disk", "20M"), Server(site)
+    saving = idle.cell(SLOW_TO_SAVE.replace("time.sleep", "open('saving', 'w'); time.sleep"))
+    idle.close()
+    wait_until((site.state / "workspaces" / saving["workspace_id"] / "changes/project/saving").exists)
+    seconds = unique_seconds()
+    for name in "ab":
+        member.ok("create_sandbox_workspace", workspace_id=name, live=True)
+        member.ok("shell_execute", command=f"read go; head -c 12M /dev/urandom >f; sleep {seconds}",
+                  background=True, workspace_id=name)
+    for job in member.ok("manage_job", action="list")["jobs"]:
+        member.ok("manage_job", action="input", job_id=job["job_id"], input="\n", timeout=0)
+    wait_until(lambda: "stopped, since" in ok(site.ctl("history", "--type", "security")), 10)
+    site.kill_daemon()

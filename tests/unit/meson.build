@@ -13,9 +13,10 @@ unit_sources = files(
   'policy/filter_test.cpp',
   'policy/network_test.cpp',
   'policy/policy_file_test.cpp',
+  'spawn/git_config_test.cpp',
   'spawn/host_test.cpp',
   'spawn/init_process_test.cpp',
   'wire/channel_test.cpp',
   'wire/tree_stream_test.cpp',
-  'workspace/git_config_test.cpp',
+  'spawn/git_config_test.cpp',
 )

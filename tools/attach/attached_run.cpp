@@ -51,6 +51,9 @@ class AttachedRun {
     const sigset_t muted = signal_set({SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ});
     sigprocmask(SIG_BLOCK, &forwarded, nullptr);
     sigprocmask(SIG_BLOCK, &muted, nullptr);
+    if (const auto timeout = request.caller.policy.limits.timeout)
+      timeout_at_ = Clock::now() + *timeout;
+    limits_ = request.caller.policy.limits;
     TRY(start(std::move(request)));
     signals_ = TRY(own(signalfd(-1, &forwarded, SFD_CLOEXEC), "watch for signals"));
     while (!outcome_) step();
@@ -102,14 +105,40 @@ class AttachedRun {
                        input_ ? input_->waits_for() : readable(-1)};
     const std::size_t first_output = events.size();
     for (const OutputRelay& output : outputs_) events.push_back(output.waits_for());
-    wait_for_any(events, look_again);
+    wait_for_any(events, std::min(look_again, silence_.next_check()));
     for (std::size_t index = first_output; index < events.size(); ++index) {
       if (events[index].revents != 0) outputs_[index - first_output].pump();
     }
     if (events[3].revents != 0 && input_) input_->pump();
     if (events[2].revents != 0) terminal_.pump();
     if (events[1].revents != 0) forward_signal();
-    if (events[0].revents != 0) read_reply();
+    events[0].revents != 0 ? read_reply() : bear_silence();
+  }
+
+  // The daemon is what passes on signals and keeps the time, so without it we can only leave.
+  void bear_silence() {
+    const Clock::duration length = silence_.length();
+    if (length < Silence::kSuspect) return;
+    const Error silent = daemon_is_silent().error();
+    Report report{.reason = silent.describe() + ", and ends the command", .limits = limits_};
+    if (unheeded_signal_ != 0) {
+      report.verdict = Verdict::signaled;
+      report.signal = unheeded_signal_;
+      outcome_ = std::move(report);
+    } else if (Clock::now() >= timeout_at_) {
+      report.verdict = Verdict::timeout;
+      report.signal = SIGTERM;
+      outcome_ = std::move(report);
+    } else if (!has_heard_ && length >= Silence::kTooLong) {
+      outcome_ = fail(silent);
+    } else if (has_heard_ && !std::exchange(has_warned_, true)) {
+      // The command runs, and leaving would end it.
+      note(silent.describe());
+    }
+  }
+
+  void note(std::string_view text) const {
+    print_note(text, terminal_.is_raw() && isatty(STDERR_FILENO) == 1 ? "\r\n" : "\n");
   }
 
   void forward_signal() {
@@ -122,6 +151,8 @@ class AttachedRun {
     }
     if (number == SIGTSTP) asked_to_suspend_ = true;
     if (number == SIGINT) interrupted_ = true;
+    if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT)
+      unheeded_signal_ = number;
     // These are the ones that terminals and shells send to a whole job.
     const bool to_group = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
                           number == SIGTSTP || number == SIGCONT;
@@ -129,12 +160,16 @@ class AttachedRun {
   }
 
   void read_reply() {
-    auto reply = receive_reply(daemon_);
+    auto reply = read_message(daemon_);
+    silence_.end();
+    has_heard_ = true;
+    has_warned_ = false;
+    unheeded_signal_ = 0;
+    if (reply && reply->as<Alive>() != nullptr) return;
     if (!reply) {
       outcome_ = fail(reply.error());
     } else if (auto* notice = reply->as<Notice>()) {
-      if (!quiet_)
-        print_note(notice->text, terminal_.is_raw() && isatty(STDERR_FILENO) == 1 ? "\r\n" : "\n");
+      if (!quiet_) note(notice->text);
       printed_.push_back(std::move(notice->text));
     } else if (reply->as<Started>() != nullptr && reply->descriptors.size() == 1) {
       outputs_.emplace_back(Fd(fcntl(reply->descriptors[0].get(), F_DUPFD_CLOEXEC, 0)),
@@ -173,6 +208,13 @@ class AttachedRun {
   std::vector<OutputRelay> outputs_;
   Fd signals_;
   bool asked_to_suspend_ = false;
+  Limits limits_;
+  Clock::time_point timeout_at_ = kNever;
+  Silence silence_;
+  bool has_heard_ = false;
+  bool has_warned_ = false;
+  // One that ends a program, and that came after the daemon's last word.
+  int unheeded_signal_ = 0;
   std::optional<Result<Report>> outcome_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/config.h"
+#include "policy/hidden_paths.h"
 #include "policy/limit_settings.h"
 #include "policy/package_indexes.h"
 #include "policy/policy_file.h"
@@ -103,7 +104,11 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::str
   for (const std::string& text : read_write_) {
     policy.grants.push_back(TRY(in_context(parse_grant(text, true, paths), "--rw")));
   }
-  for (const std::string& path : hide_) policy.hide.push_back(paths.resolve(path));
+  for (const std::string& path : hide_) {
+    policy.hide.push_back(paths.resolve(path));
+    if (looks_like_pattern(path) && !path_exists(policy.hide.back()))
+      return pattern_hides_nothing(path);
+  }
   for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
 
   if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));

@@ -50,6 +50,8 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
   Pipe output = TRY(make_pipe());
   Pipe errors = TRY(make_pipe());
   const Fd daemon = TRY(connect_to_daemon(locations));
+  // The copying waits on pipes, and would wait for ever on a daemon that is stopped.
+  TRY(call<Status>(daemon, StatusRequest{}));
   TRY(send_request(daemon, request,
                    std::array{input.reader.get(), output.writer.get(), errors.writer.get()}));
   for (Fd* theirs : {&input.reader, &output.writer, &errors.writer}) theirs->reset();

@@ -78,7 +78,9 @@ Result<int> stop_daemon(const Locations& locations) {
   if (daemon_lock_holder(locations) != pid) return 0;
   if (!process) return fail(process.error());
   for (const int signal : {SIGTERM, SIGKILL}) {
-    syscall(SYS_pidfd_send_signal, process->get(), signal, nullptr, 0);
+    // One that is stopped must go on, to act on the signal.
+    for (const int number : {signal, SIGCONT})
+      syscall(SYS_pidfd_send_signal, process->get(), number, nullptr, 0);
     if (wait_readable(process->get(), Clock::now() + kPatience)) return 0;
   }
   return fail(ErrorKind::timeout, cat("the daemon, process ", *pid, ", does not stop"));

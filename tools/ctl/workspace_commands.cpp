@@ -45,6 +45,11 @@ Result<int> fork_workspace(const Locations& locations, const WorkspaceOptions& o
   return create(locations, options);
 }
 
+const char* kind_of(const WorkspaceInfo& workspace) {
+  if (workspace.damaged) return "damaged";
+  return workspace.live ? "live" : "clone";
+}
+
 Result<int> list_workspaces(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<WorkspaceInfo> workspaces = TRY(ask<Status>(locations, StatusRequest{})).workspaces;
   std::ranges::sort(workspaces, {}, &WorkspaceInfo::last_used);
@@ -53,7 +58,7 @@ Result<int> list_workspaces(const Locations& locations, const WorkspaceOptions& 
       {"ID", "OWNER", "KIND", "STATE", "SIZE", "LAST USED", "EXPIRES", "SOURCE"}};
   for (const WorkspaceInfo& workspace : workspaces) {
     json["workspaces"].push_back(public_json(workspace));
-    rows.push_back({workspace.id, workspace.owner, workspace.live ? "live" : "clone",
+    rows.push_back({workspace.id, workspace.owner, kind_of(workspace),
                     workspace.running ? "running" : "stopped", format_size(workspace.bytes),
                     format_time(workspace.last_used),
                     workspace.expires ? format_time(*workspace.expires) : "never",

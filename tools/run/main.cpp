@@ -122,6 +122,7 @@ Result<int> run(Arguments arguments) {
     TRY(in_context(write_all(report_file.get(), dump_json(public_json(report), 2) + "\n"),
                    "--report"));
   }
+  if (report.keep_failure) return fail(*report.keep_failure);
   TRY(applied);
   finished.pass_interrupt_on();
   return report.exit_status();

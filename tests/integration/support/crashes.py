@@ -1,5 +1,6 @@
-"""An apply that is cut short at a chosen syscall."""
+"""A worker that is stopped, or cut short, at a chosen syscall."""
 
+import contextlib
 import os
 import re
 import signal
@@ -8,28 +9,50 @@ import subprocess
 from .site import PATIENCE, descendants, processes_with, wait_until
 
 
-def apply_until(site, workspace, call, number, victims, meanwhile=":"):
-    """Stops the worker before its Nth such call, and kills. False if it makes fewer."""
-    trace = site.write(site.top / "trace")
-    tracer = site.spawn("strace", "-f", "-o", trace, "-e", f"trace={call}", "-e", "signal=STOP",
-                        "-e", f"inject={call}:signal=STOP:when={number}",
-                        site.programs / "sandboxd", stderr=subprocess.DEVNULL)
-    daemon = wait_until(lambda: set(descendants(tracer.pid, levels=1))
-                        & set(processes_with("sandboxd", "comm"))).pop()
+class HeldWorker:
+    """Starts a daemon and a sandbox-ctl command, whose worker stops at its Nth such call."""
 
-    def stopped_workers():
+    def __init__(self, site, call, number, *command):
+        self.trace = site.write(site.top / "trace")
+        self.tracer = site.spawn(
+            "strace", "-f", "-o", self.trace, "-e", f"trace={call}", "-e", "signal=STOP",
+            "-e", f"inject={call}:signal=STOP:when={number}", site.programs / "sandboxd",
+            stderr=subprocess.DEVNULL)
+        self.daemon = wait_until(lambda: set(descendants(self.tracer.pid, levels=1))
+                                 & set(processes_with("sandboxd", "comm"))).pop()
+        wait_until(lambda: self._stopped() or site.socket.exists())
+        self.client = site.spawn(site.programs / "sandbox-ctl", *command)
+        wait_until(lambda: self._stopped() or self.client.poll() is not None)
+        # Empty if the worker makes fewer such calls.
+        self.workers = self._stopped()
+
+    def _stopped(self):
         # The daemon makes some of these calls too.
-        os.kill(daemon, signal.SIGCONT)
-        stopped = re.findall(r"(\d+) +--- stopped by", trace.read_text())
-        return set(descendants(daemon)) & set(map(int, stopped))
+        os.kill(self.daemon, signal.SIGCONT)
+        stopped = re.findall(r"(\d+) +--- stopped by", self.trace.read_text())
+        return set(descendants(self.daemon)) & set(map(int, stopped))
 
-    wait_until(lambda: stopped_workers() or site.socket.exists())
-    client = site.spawn(site.programs / "sandbox-ctl", "apply", workspace)
-    wait_until(lambda: stopped_workers() or client.poll() is not None)
-    workers = stopped_workers()
+    def signal_workers(self, number):
+        for worker in self.workers:
+            os.kill(worker, number)
+
+    def finish(self):
+        """Lets the command end, and then ends the daemon. Gives the status and the messages."""
+        self.signal_workers(signal.SIGCONT)
+        while self.client.poll() is None:
+            os.kill(self.daemon, signal.SIGCONT)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.client.wait(0.01)
+        os.kill(self.daemon, signal.SIGKILL)
+        self.tracer.wait(PATIENCE)
+        return self.client.returncode, self.client.stderr.read()
+
+
+def apply_until(site, workspace, call, number, victims, meanwhile=":"):
+    """Stops the worker at its Nth such call, and kills. False if it makes fewer."""
+    held = HeldWorker(site, call, number, "apply", workspace)
     site.host_sh(meanwhile)
-    os.kill(daemon, signal.SIGKILL)
-    for worker in workers:
-        os.kill(worker, signal.SIGKILL if victims == "both" else signal.SIGCONT)
-    tracer.wait(PATIENCE)
-    return bool(workers)
+    os.kill(held.daemon, signal.SIGKILL)
+    held.signal_workers(signal.SIGKILL if victims == "both" else signal.SIGCONT)
+    held.tracer.wait(PATIENCE)
+    return bool(held.workers)

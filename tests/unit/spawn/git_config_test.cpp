@@ -1,4 +1,4 @@
-#include "workspace/git_config.h"
+#include "spawn/git_config.h"
 
 #include <gmock/gmock.h>
 

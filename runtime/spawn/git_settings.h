@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+
+#include "spawn/etc_files.h"
+#include "wire/caller.h"
+
+// The user's own git settings, as a sandbox gets them.
+
+namespace sandboxd {
+
+inline constexpr const char* kGitSettingsFile = "/.gitconfig";
+inline constexpr const char* kSystemGitConfig = "/etc/gitconfig";
+
+// Gives the content of a host file, or nothing if the sandbox is not to have it.
+using ReadSettingsFile = std::function<std::optional<std::string>(const std::string& path)>;
+
+// kGitSettingsFile and the files that it names, without credentials and signing. Conditional
+// includes stay conditional, so that git decides them for each repository. `system_is_hidden` says
+// that the sandbox cannot read kSystemGitConfig itself.
+[[nodiscard]] std::vector<GeneratedFile> generate_git_settings(const Identity& identity,
+                                                               const GitUser& user,
+                                                               bool system_is_hidden,
+                                                               const ReadSettingsFile& read);
+
+// Whether a repository's configuration makes git sign commits or tags.
+[[nodiscard]] bool demands_signing(std::string_view config);
+// Variables that override that.
+[[nodiscard]] Environment variables_against_signing();
+
+}  // namespace sandboxd

@@ -1,0 +1,158 @@
+#include "workspace/checkout.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "base/files.h"
+#include "base/path.h"
+#include "base/remove_tree.h"
+#include "workspace/copy_file.h"
+#include "workspace/overlay_marks.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kLargestPackedRefs = 256 * kMiB;
+constexpr std::chrono::seconds kCommitPatience{2};
+
+std::optional<struct stat> status_beneath(const Folder& top, const std::string& path) {
+  const auto folder = top.open_folder(parent_of(path));
+  return folder ? folder->status(name_of(path)) : std::nullopt;
+}
+
+// `git commit -a` moves the branch first, and then puts the locked index in place.
+bool is_in_mid_commit(const Folder& top, const CheckoutPlace& place, const std::string& moved) {
+  const auto ref = status_beneath(top, moved);
+  const auto lock = status_beneath(top, place.own_file("index.lock"));
+  return ref && lock && nanoseconds_of(ref->st_ctim) >= nanoseconds_of(lock->st_ctim) &&
+         std::chrono::nanoseconds(unix_nanoseconds() - nanoseconds_of(ref->st_ctim)) <
+             kCommitPatience;
+}
+
+Result<> copy_branch(const Folder& top, const CheckoutPlace& place, const std::string& branch,
+                     const Folder& into) {
+  const std::string path = join_path(place.git_folder, branch);
+  std::string id = top.read(path).value_or("");
+  if (id.empty()) {
+    const auto packed =
+        top.open_file(join_path(place.git_folder, "packed-refs"), O_RDONLY | O_NONBLOCK);
+    if (packed) id = packed_id(TRY(read_all(packed->get(), kLargestPackedRefs)), branch);
+  }
+  const Folder folder = TRY(mirror_folder(top, into, parent_of(path)));
+  return id.empty() ? make_whiteout(folder, name_of(path))
+                    : folder.write_new(name_of(path), cat(trim(id), '\n'), 0644);
+}
+
+// False if the host is halfway through a commit.
+Result<bool> copy_parts(const Folder& top, const CheckoutPlace& place, const Folder& into) {
+  const Folder own = TRY(top.open_folder(place.own_file("")));
+  const Folder copy = TRY(mirror_folder(top, into, place.own_file("")));
+  const auto copy_one = [&](const std::string& name) {
+    const auto status = own.status(name);
+    return status ? copy_entry(own, name, *status, copy, name) : make_whiteout(copy, name);
+  };
+  TRY(copy_one("HEAD"));
+  const std::string branch = branch_of(copy.read("HEAD").value_or(""));
+  // A reftable repository has no such folder.
+  if (!branch.empty() && top.open_folder(join_path(place.git_folder, "refs/heads")))
+    TRY(copy_branch(top, place, branch, into));
+  if (is_in_mid_commit(
+          top, place,
+          branch.empty() ? place.own_file("HEAD") : join_path(place.git_folder, branch)))
+    return false;
+  TRY(copy_one("index"));
+  for (const char* name : kMergeHeads) TRY(copy_one(name));
+  // The host's lock is on the host's index.
+  TRY(make_whiteout(copy, "index.lock"));
+  return true;
+}
+
+}  // namespace
+
+std::string CheckoutPlace::own_file(std::string_view name) const {
+  return join_path(join_path(git_folder, own_folder), name);
+}
+
+std::string branch_of(std::string_view head) {
+  constexpr std::string_view kSymbolic = "ref: ";
+  constexpr std::size_t kLongest = 1024;
+  const std::string ref(trim(head.substr(std::min(head.size(), kSymbolic.size()))));
+  const bool is_branch = head.starts_with(kSymbolic) && ref.starts_with("refs/heads/") &&
+                         ref.size() < kLongest && !ref.contains('\0') &&
+                         absolute_path(ref, "/") == "/" + ref;
+  return is_branch ? ref : "";
+}
+
+std::string packed_id(std::string_view packed_refs, std::string_view ref) {
+  const std::size_t end = packed_refs.find(cat(' ', ref, '\n'));
+  if (end == std::string_view::npos) return "";
+  const std::size_t start = packed_refs.rfind('\n', end) + 1;
+  return std::string(packed_refs.substr(start, end - start));
+}
+
+std::string version_of_file(const Folder& folder, const std::string& name) {
+  const auto status = folder.status(name);
+  if (!status) return "";
+  return cat(name, ' ', status->st_ino, ' ', status->st_size, ' ', nanoseconds_of(status->st_ctim),
+             '\n');
+}
+
+std::string version_of_checkout(const Folder& top, const CheckoutPlace& place) {
+  const auto own = top.open_folder(place.own_file(""));
+  std::string version = own ? own->read("HEAD").value_or("") : "";
+  if (version.empty()) return "";
+  if (const std::string branch = branch_of(version); !branch.empty()) {
+    const auto loose = top.read(join_path(place.git_folder, branch));
+    version += loose ? *loose
+                     : version_of_file(top.open_folder(place.git_folder).value_or(Folder()),
+                                       "packed-refs");
+  }
+  for (const char* name : kMergeHeads) version += version_of_file(*own, name);
+  return version + version_of_file(*own, "index");
+}
+
+Result<std::string> copy_checkout(const Folder& top, const CheckoutPlace& place,
+                                  const Folder& into) {
+  for (const Clock::time_point deadline = Clock::now() + (2 * kCommitPatience);;) {
+    std::string version = version_of_checkout(top, place);
+    const auto copied = copy_parts(top, place, into);
+    if (version == version_of_checkout(top, place) && TRY(copied)) return version;
+    if (Clock::now() > deadline)
+      return fail(ErrorKind::conflict, "git on the host keeps changing them", "try again");
+    for (const std::string& name : TRY(into.names())) TRY(remove_tree(into, name));
+    std::this_thread::sleep_for(Millis(1));
+  }
+}
+
+Result<> link_checkout(const Folder& copy, const Folder& layer, const Identity& identity) {
+  for (const std::string& name : TRY(layer.names())) {
+    const auto wanted = copy ? copy.status(name) : std::nullopt;
+    // A folder stays the same one, since the overlay may be holding it.
+    if (!wanted || !S_ISDIR(wanted->st_mode) || !layer.open_folder(name))
+      TRY(remove_tree(layer, name));
+  }
+  for (const std::string& name : copy.readable_names()) {
+    if (const auto inside = copy.open_folder(name)) {
+      const Folder made = TRY(mirror_folder(copy, layer, name));
+      TRY(identity.give(made.get()));
+      TRY(link_checkout(*inside, made, identity));
+    } else {
+      TRY(check(linkat(copy.get(), name.c_str(), layer.get(), name.c_str(), 0), "link ", name));
+      TRY(identity.give(layer.get(), name));
+    }
+  }
+  return {};
+}
+
+Result<Folder> mirror_folder(const Folder& original, const Folder& layer, const std::string& path) {
+  if (auto folder = layer.open_folder(path); folder || path.empty()) return folder;
+  const auto status = status_beneath(original, path);
+  const mode_t mode = status && S_ISDIR(status->st_mode) ? status->st_mode & 0777 : 0755;
+  TRY(TRY(mirror_folder(original, layer, parent_of(path)))
+          .make_folder(name_of(path), mode | S_IRWXU));
+  return layer.open_folder(path);
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+namespace sandboxd {
+
+// A little room on the state's disk, held in files. When a workload has filled the disk, it is
+// given up, so that the changes can still be kept, reviewed and applied. Safe from any thread.
+class DiskReserve {
+ public:
+  explicit DiskReserve(std::string state_folder) : state_folder_(std::move(state_folder)) {}
+
+  // Only if the disk has room to spare.
+  void refill();
+  void release();
+  void release_if_disk_is_full();
+
+ private:
+  [[nodiscard]] std::string path() const { return state_folder_ + "/reserve"; }
+
+  std::string state_folder_;
+  std::mutex mutex_;
+};
+
+}  // namespace sandboxd

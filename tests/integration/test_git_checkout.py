@@ -1,0 +1,171 @@
+"""HEAD, the index and the branch all follow the host, or are all the workspace's."""
+
+import json
+import re
+
+import pytest
+from support.mcp import Server
+from support.site import ok
+
+# The folder that the workspace is made of, the one that git runs in, and what makes them.
+LAYOUTS = {
+    "top": (".", ".", ""),
+    "subfolder": ("app", "app", ""),
+    "worktree": ("../linked", "../linked", "git worktree add -q ../linked"),
+    "nested": (".", "nested", "git clone -q . nested; echo nested >.git/info/exclude"),
+    "submodule": (".", "module", "git clone -q . ../origin; git -c protocol.file.allow=always"
+                                 " submodule -q add ../origin module; git commit -qm module"),
+}
+HOST_MOVES = ["echo user >a; touch made; git add -A; git commit -qm user",
+              "git checkout -qb other; echo user >a; git commit -qam user; git pack-refs --all"]
+LAST_COMMIT = "git show --format= --name-status --relative"
+
+
+def lay_out(site, layout):
+    source, work, script = LAYOUTS[layout]
+    for path in "a", "b", "app/a", "app/b":
+        site.write(path, path + "\n")
+    site.make_repository()
+    site.host_sh(script)
+    return (site.project / source).resolve(), (site.project / work).resolve()
+
+
+@pytest.mark.parametrize("host", HOST_MOVES, ids=["commit", "branch"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_commit_inside_does_not_revert_the_users(site, layout, host):
+    source, work = lay_out(site, layout)
+    state = "git rev-parse HEAD; git branch --show-current"
+    before, workspace = site.host_sh(state, cwd=work), site.create(source, "--live")
+    site.inside(workspace, f"cd {work}; touch s; git add s")
+    site.host_sh(host, cwd=work)
+    assert site.inside(workspace, f"cd {work}; {state}") == before
+    assert site.inside(workspace, f"cd {work}; git commit -qm s; {LAST_COMMIT}") == "A\ts\n"
+    ok(site.ctl("apply", workspace))
+    branch = site.host_sh("git branch --list 'sandbox-*'", cwd=work).strip()
+    assert site.host_sh(f"cat a; {LAST_COMMIT} {branch}", cwd=work) == "user\nA\ts\n"
+
+
+@pytest.mark.parametrize("host", HOST_MOVES, ids=["commit", "branch"])
+@pytest.mark.parametrize("layout", ["top", "subfolder"])
+@pytest.mark.parametrize("killed", [False, True], ids=["in one command", "across a kill"])
+def test_nor_does_one_in_a_first_run(site, layout, host, killed):
+    _, work = lay_out(site, layout)
+    commit = f"git commit -qm s; {LAST_COMMIT}"
+    run = site.start("sh", "-c", f"touch s; git add s; echo; read line; {commit}", stdin=-1,
+                     cwd=work)
+    run.stdout.readline()
+    site.host_sh(host, cwd=work)
+    if killed:
+        site.kill_daemon()
+    shown = ok(site.sh(commit, "--continue", cwd=work)) if killed else run.communicate("\n")[0]
+    assert shown == "A\ts\n"
+
+
+@pytest.mark.only_user
+def test_a_branch_that_the_workspace_changed_to_does_not_follow_the_host(site):
+    lay_out(site, "top")
+    site.host_sh("git branch dev")
+    workspace = site.create("--live")
+    site.inside(workspace, "git checkout -q dev")
+    site.host_sh(f"git checkout -q dev; {HOST_MOVES[0]}; git branch -f main")
+    assert site.inside(workspace, f"touch s; git add s; git commit -qm s; {LAST_COMMIT};"
+                                  " git log -1 --format=%s main") == "A\ts\nuser\n"
+
+
+@pytest.mark.only_user
+def test_the_hosts_merge_does_not_join_a_commit_inside(site):
+    lay_out(site, "top")
+    workspace = site.create("--live")
+    site.inside(workspace, "touch s; git add s")
+    site.host_sh(f"{HOST_MOVES[1]}; git checkout -q main; git merge -q --no-ff --no-commit other")
+    assert site.inside(workspace, "git commit -qm s; git log --format=%s") == "s\none\n"
+
+
+@pytest.mark.parametrize("staging", ["rm -q --cached a", "mv a c", "rm -q a",
+                                     "update-index --chmod=+x a", "add -N new"])
+@pytest.mark.parametrize("layout", ["top", "subfolder", "submodule"])
+@pytest.mark.only_user
+def test_staged_work_outlasts_the_hosts_git_status(site, layout, staging):
+    source, work = lay_out(site, layout)
+    site.write(work / "new")
+    finished = site.reported("sh", "-c", f"cd {work}; git {staging}; git ls-files -s", cwd=source)
+    assert ok(finished) != site.host_sh("touch b; git status >&2; git ls-files -s", cwd=work)
+    workspace = finished.report["workspace_id"]
+    assert site.inside(workspace, f"cd {work}; git ls-files -s") == finished.stdout
+
+
+@pytest.mark.only_user
+def test_an_apply_keeps_a_workspace_that_has_staged_work(site):
+    lay_out(site, "top")
+    ok(site.sh("git status", "--apply"))
+    assert site.workspaces() == {}
+    ok(site.sh("git rm -q --cached a", "--apply"))
+    assert ok(site.sh("git status -s", "--continue")) == "D  a\n?? a\n"
+
+
+@pytest.mark.parametrize("work", ["git status", "git rm -q --cached a; git reset -q"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_git_follows_the_host_beside_a_job_unless_it_holds_work(site, layout, work):
+    source, folder = lay_out(site, layout)
+    server = Server(site, cwd=source)
+    server.ok("shell_execute", command="sleep 100", background=True)
+    for round, host in enumerate([*HOST_MOVES[:1], "git checkout -qb next HEAD~"]):
+        server.sh(work, working_directory=str(folder))
+        site.host_sh(host, cwd=folder)
+        state = "git status -sb .; git log --format=%s"
+        assert server.sh(state, working_directory=str(folder)) == site.host_sh(state, cwd=folder)
+
+
+@pytest.mark.parametrize("host, left", [
+    ("", ""), ("echo staged >b; git add b; echo edited >b", "MM b\n"),
+    ("echo user >b; git commit -qam user", "")], ids=["behind", "staged", "diverged"])
+@pytest.mark.parametrize("layout", ["top", "subfolder", "worktree"])
+@pytest.mark.only_user
+def test_an_apply_names_the_command_that_takes_the_commits(site, layout, host, left):
+    _, work = lay_out(site, layout)
+    workspace = site.create(work, "--live")
+    site.inside(workspace, "echo ours | tee a new; git add -A; git commit -qm ours")
+    site.host_sh(host, cwd=work)
+    site.host_sh(re.search("run: (.*)", site.ctl("apply", workspace).stderr)[1], cwd=work)
+    assert site.host_sh(f"git merge-base --is-ancestor sandbox-{workspace} HEAD; git status -s;"
+                        " cat a", cwd=work) == left + "ours\n"
+    if not host:
+        site.inside(workspace, "true")
+        site.host_sh(HOST_MOVES[0], cwd=work)
+        assert site.inside(workspace, "git status -s; git log --format=%s") == "user\nours\none\n"
+
+
+@pytest.mark.parametrize("where", ["app", "."])
+@pytest.mark.only_user
+def test_git_applies_a_subfolders_patch_from_anywhere(site, where):
+    _, work = lay_out(site, "subfolder")
+    workspace = site.reported("sh", "-c", "echo new >a; rm b", cwd=work).report["workspace_id"]
+    site.host_sh(f"sandbox-ctl diff {workspace} | git apply", cwd=site.project / where)
+    assert site.host_sh("git status -s") == " M app/a\n D app/b\n"
+
+
+INDEXES = {
+    "split": "git update-index --split-index; git rm -q --cached app/b; echo 2 >app/a; git add -u",
+    "sparse": "git sparse-checkout set --sparse-index app",
+    "version 4": "git update-index --index-version 4",
+    "no checksum": "truncate -s -20 .git/index; truncate -s +20 .git/index",
+    "SHA-256": "rm -rf .git; git init -q --object-format=sha256; git add -Af; git commit -qm one",
+}
+
+
+@pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
+@pytest.mark.parametrize("source", [".", "app"])
+@pytest.mark.parametrize("index", INDEXES)
+@pytest.mark.only_user
+def test_each_kind_of_index_says_what_is_tracked(site, index, source, kind):
+    site.host_sh("mkdir app far; touch app/tracked.log far/f; seq 200 | sed s,^,app/, | xargs touch")
+    lay_out(site, "top")
+    site.host_sh(f"echo '*.log' >.gitignore; git add .gitignore; {INDEXES[index]}")
+    workspace, app = site.create(source, *kind), site.project / "app"
+    state = f"cd {app}; git status -s .; git ls-files -s"
+    assert site.inside(workspace, state + "; git diff --name-only") == site.host_sh(state)
+    site.inside(workspace, f"cd {app}; echo x | tee tracked.log ignored.log")
+    listed = json.loads(ok(site.ctl("diff", workspace, "--json")))
+    assert [change["path"].removeprefix("app/") for change in listed["changes"]] == ["tracked.log"]
+    # Reading a sparse index can write a tree.
+    assert listed["warnings"] == [] and (index == "sparse" or ".git" not in listed["summary"])
