@@ -60,30 +60,32 @@ CheckoutFollower::Step CheckoutFollower::next_step(
   if (!current) return step;
   const CheckoutPlace main = checkout_place(record.repository);
   if (settled_ && settled_->current == *current &&
-      (!*current || settled_->version == own_version(main, settled_->is_own)))
+      (!*current || settled_->version == own_version(main, settled_->kept.is_own)))
     return step;
   step.main = main;
   step.current = *current;
   return step;
 }
 
-Result<> CheckoutFollower::take(const Step& step, const AskWorker& ask_worker) {
+Result<bool> CheckoutFollower::take(const Step& step, const AskWorker& ask_worker) {
   CheckoutOrder order{.current = step.current ? step.current->folder : "", .nested = step.nested};
   const auto has_own_files = [&](const CheckoutPlace& place) {
     return !own_version(place, true).empty() ||
            upper_of(place).open_folder(join_path(place.git_folder, "refs/heads"));
   };
   if (step.main && has_own_files(*step.main)) order.main = step.main;
-  const bool is_own = (order.main || !order.nested.empty()) && TRY(ask_worker(order)).is_own;
-  if (!step.main) return {};
+  const CheckoutKept kept =
+      order.main || !order.nested.empty() ? TRY(ask_worker(order)) : CheckoutKept{};
+  if (!step.main) return false;
   const Folder layer = TRY(Folder::create(folder_.checkout(step.main->layer)));
   // One that was its own before it had a copy gets one too, to be compared with from now on.
-  if (!is_own || layer.readable_names().empty()) {
+  if (!kept.is_own || layer.readable_names().empty()) {
     TRY(link_checkout(step.current ? TRY(Folder::open(step.current->folder)) : Folder(), layer,
                       host_.identity));
   }
-  settled_ = {step.current, is_own, own_version(*step.main, is_own)};
-  return {};
+  const bool was_behind = settled_ && settled_->kept.host_has_moved;
+  settled_ = {step.current, kept, own_version(*step.main, kept.is_own)};
+  return kept.host_has_moved && !was_behind;
 }
 
 }  // namespace sandboxd

@@ -27,7 +27,8 @@ class CheckoutFollower {
   [[nodiscard]] Step next_step(const WorkspaceRecord& record, const Baseline& baseline,
                                const std::optional<std::shared_ptr<const CheckoutCopy>>& current);
   using AskWorker = std::function<Result<CheckoutKept>(CheckoutOrder)>;
-  Result<> take(const Step& step, const AskWorker& ask_worker);
+  // Gives whether the workspace has just fallen behind the host's commits.
+  Result<bool> take(const Step& step, const AskWorker& ask_worker);
 
   // Its files were replaced.
   void forget() { settled_.reset(); }
@@ -36,7 +37,7 @@ class CheckoutFollower {
   // The host's checkout and the workspace's own files of it, when they were last compared.
   struct Settled {
     std::shared_ptr<const CheckoutCopy> current;
-    bool is_own = false;
+    CheckoutKept kept;
     std::string version;
   };
 

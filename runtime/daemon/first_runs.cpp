@@ -109,6 +109,7 @@ Result<std::shared_ptr<FirstRuns::Run>> FirstRuns::begin(std::shared_ptr<Sandbox
                     .while_doing("the command's changes could not be kept")
                     .with_remedy("make room with sandbox-ctl rm, or run with --discard"));
   }
+  host_.reserve.refill();
   auto run = std::make_shared<Run>(std::move(sandbox), std::move(record));
   const std::scoped_lock lock(mutex_);
   std::erase_if(runs_, [](const auto& other) { return other.expired(); });

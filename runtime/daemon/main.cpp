@@ -74,7 +74,7 @@ Result<> run_daemon(bool detach) {
   Daemon daemon(*host);
   TRY(daemon.workspaces.load());
   TRY(daemon.first_runs.recover());
-  host->reserve.refill();
+
   const bool owns_socket = !activated;
   Fd listener = owns_socket ? TRY(listen_for_clients(host->locations)) : std::move(activated);
   if (detach) TRY(close_standard_streams());

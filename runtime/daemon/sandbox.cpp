@@ -289,6 +289,11 @@ std::vector<std::string> Sandbox::take_warnings() {
   return std::exchange(warnings_, {});
 }
 
+void Sandbox::add_warning(std::string text) {
+  const std::scoped_lock lock(mutex_);
+  warnings_.push_back(std::move(text));
+}
+
 Result<CommandChannel> Sandbox::prepare(const std::optional<Terminal>& terminal) {
   auto [ours, theirs] = TRY(make_socket_pair());
   // A workload can stop the process at the other end.

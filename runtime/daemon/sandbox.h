@@ -47,6 +47,7 @@ class Sandbox {
   [[nodiscard]] HeldFiles held_project_files() const;
   // What the set-up had to say. Each caller gets only what no earlier one has.
   std::vector<std::string> take_warnings();
+  void add_warning(std::string text);
 
   Result<Gateway::Publication> publish(PublishedPort port);
   // For as long as the sandbox lasts. A failure becomes a warning.

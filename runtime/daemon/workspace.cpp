@@ -220,9 +220,14 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
       record.git_user = terms.git_user;
     });
   }
-  if (!sandbox_) TRY(Folder::create(folder_.changes()));
+  if (!sandbox_) {
+    host_.reserve.release_if_disk_is_full();
+    TRY(Folder::create(folder_.changes()));
+  }
   follow_source(spec, source_time);
   TRY(sandbox_ ? refresh(spec) : start(terms, std::move(spec)));
+  for (std::string& text : std::exchange(git_warnings_, {})) sandbox_->add_warning(std::move(text));
+  host_.reserve.refill();
   return lease(source_time);
 }
 
@@ -314,10 +319,10 @@ void Workspace::stop_locked() {
   if (!sandbox_) return;
   services_.dismiss_all()();
   sandbox_->release_layers();
-  const std::uint64_t size = bytes();
-  set_sandbox(nullptr);
+  leases_.clear();
   look_at_source(true);
-  update_record([&](WorkspaceRecord& record) { record.bytes = size; });
+  update_record([&](WorkspaceRecord& record) { record.bytes = bytes(); });
+  set_sandbox(nullptr);
   journal({.type = "lifecycle", .summary = "stopped"});
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/sandbox.h"
 #include "daemon/service.h"
 #include "daemon/stack.h"
+#include "daemon/still_workspace.h"
 #include "workspace/baseline.h"
 
 namespace sandboxd {
@@ -106,8 +107,7 @@ class Workspace {
   void follow_checkouts(const SandboxSpec* next);
   Result<> refresh(const SandboxSpec& spec);
   void prune_if_due();
-  // Nothing in the sandbox runs for as long as the result is held.
-  Result<Sandbox::Paused> hold_still();
+  Result<std::unique_ptr<StillWorkspace>> hold_still();
   [[nodiscard]] Stack stack(const Policy& policy) const;
   [[nodiscard]] Walls walls(const Stack& files, bool writes_source) const;
   Result<> keep_up(Upkeep task, const std::string& name, const Observer& observer);
@@ -154,8 +154,11 @@ class Workspace {
 
   std::optional<Baseline> baseline_;
   bool baseline_is_unsaved_ = false;
+  // For the next command's report.
+  std::vector<std::string> git_warnings_;
   CheckoutFollower checkouts_{host_, folder_};
   std::vector<std::string> shadowed_;
+  std::vector<std::string> deleted_without_whiteout_;
   // Files that the host has replaced or deleted, and that still show since a process has them open.
   std::set<std::string> outdated_;
   std::optional<std::uint64_t> edition_with_none_outdated_;

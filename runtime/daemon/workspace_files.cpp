@@ -94,6 +94,7 @@ bool Workspace::look_at_source(bool always) {
   if (!upper) return upper.error().error_number == ENOENT;
   const Baseline::Look look = baseline_->look(*upper, *source, outdated_);
   baseline_is_unsaved_ = baseline_is_unsaved_ || look.altered;
+  deleted_without_whiteout_ = look.deleted;
   // What is written next comes from a command that still runs, and may rest on what it read then.
   std::erase_if(leases_, [](const Lease& lease) { return lease.holder.expired(); });
   if (!leases_.empty() &&
@@ -138,16 +139,22 @@ void Workspace::follow_checkouts(const SandboxSpec* next) {
     const bool runs = sandbox_ && sandbox_->alive();
     const Sandbox::Paused paused = runs && !is_at_rest() ? TRY(sandbox_->pause()) : nullptr;
     if (sandbox_) sandbox_->note_changed_layers();
-    TRY(checkouts_.take(step, [&](CheckoutOrder order) {
+    const bool fell_behind = TRY(checkouts_.take(step, [&](CheckoutOrder order) {
       order.stack = stack(caller_.policy);
       order.since = baseline_->looked;
       Walls allowed = walls(order.stack, false);
       if (!order.current.empty()) allowed.readable.push_back(order.current);
       return ask_worker<CheckoutKept>(host_, allowed, order);
     }));
+    if (fell_behind) {
+      git_warnings_.emplace_back(
+          "git here has work of its own, so the user's later commits show as unstaged changes; "
+          "git stash, restore and clean would undo them, and commit -a would take them in");
+    }
     return paused ? sandbox_->remount(paused) : Result<>();
   };
-  log_if_failed(in_context(take_step(), "follow git in ", id_));
+  if (const auto taken = take_step(); !taken)
+    git_warnings_.push_back("git here may not be as it is on the host: " + taken.error().message);
   look_at_source(true);
 }
 
@@ -188,6 +195,13 @@ void Workspace::prune_if_due() {
   const auto paused = hold_still();
   // What a service writes to a file after it is pruned would be lost.
   if (!paused || (services_.any_running() && !sandbox_->held_project_files().empty())) return;
+  (*paused)->keep_whiteouts();
+  // First, since what is pruned must not pass for deleted.
+  for (auto& [path, note] : baseline_->notes) note.applied = false;
+  look_at_source(true);
+  baseline_is_unsaved_ = true;
+  save_baseline();
+  if (baseline_is_unsaved_) return;
   log_if_failed(keep_up(Upkeep::prune, "", {}));
   look_at_source(true);
   baseline_->prune_due = false;
@@ -195,11 +209,13 @@ void Workspace::prune_if_due() {
   save_baseline();
 }
 
-Result<Sandbox::Paused> Workspace::hold_still() {
+Result<std::unique_ptr<StillWorkspace>> Workspace::hold_still() {
   Sandbox::Paused paused =
       !is_at_rest() && sandbox_->alive() ? TRY(sandbox_->pause()) : Sandbox::Paused();
-  look_at_source(true);
-  return paused;
+  if (!look_at_source(true)) deleted_without_whiteout_.clear();
+  return std::make_unique<StillWorkspace>(std::move(paused),
+                                          Folder::open(folder_.upper()).value_or(Folder()),
+                                          deleted_without_whiteout_);
 }
 
 Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
@@ -216,7 +232,7 @@ Result<Changes> Workspace::review(const ChangesRequest& request, int patch,
   if (!request.since.empty() &&
       std::ranges::count(folder_.list_snapshots(), request.since, &SnapshotInfo::name) == 0)
     return no_snapshot(id_, request.since);
-  const Sandbox::Paused paused = TRY(hold_still());
+  const auto paused = TRY(hold_still());
   Changes changes = TRY(ask_worker<Changes>(host_, walls_for_reading(order.stack), order, observer,
                                             std::span(&patch, patch < 0 ? 0 : 1)));
   changes.follows_source = record_.follows_source();
@@ -233,7 +249,7 @@ Result<Applied> Workspace::apply(const ApplyRequest& request, const Observer& ob
   TRY(check_source());
   ApplyOrder order{stack(request.policy), request};
   order.request.paths = TRY(within_project(request.paths, record_.source));
-  Sandbox::Paused paused = TRY(hold_still());
+  auto paused = TRY(hold_still());
   applying_ = true;
   auto applied = ask_worker<Applied>(host_, walls(order.stack, true), order, observer);
   log_if_failed(recover_locked());
@@ -292,7 +308,7 @@ Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
   }
 
   if (creates) {
-    const Sandbox::Paused paused = TRY(hold_still());
+    const auto paused = TRY(hold_still());
     TRY(keep_up(Upkeep::snapshot, name, observer));
   } else if (request.action == SnapshotAction::restore) {
     stop_locked();
@@ -313,7 +329,7 @@ Result<Snapshots> Workspace::manage_snapshot(const SnapshotRequest& request,
 
 Result<> Workspace::copy_to(const WorkspaceFolder& fork, const Observer& observer) {
   const Lock lock = TRY(begin_use());
-  const Sandbox::Paused paused = TRY(hold_still());
+  const auto paused = TRY(hold_still());
   return keep_up(Upkeep::fork, fork.path, observer);
 }
 

@@ -276,7 +276,6 @@ void WorkspaceTable::keep_house() {
     next_collection_ = Clock::now() + std::chrono::seconds(30);
     collect(false);
     for (const auto& workspace : all()) workspace->save();
-    host_.reserve.refill();
   }
   quotas_.stop_those_over_disk();
   for (const auto& workspace : all()) {

@@ -7,10 +7,13 @@
 
 namespace sandboxd {
 
-// Brackets and braces are common in the names of folders, so only the last name's count.
-[[nodiscard]] inline bool looks_like_pattern(std::string_view path) {
-  return path.find_first_of("*?") != std::string_view::npos ||
-         name_of(path).find_first_of("[{") != std::string::npos;
+// For an absolute path that does not exist. Brackets are common in the names of folders, so of
+// those only the first missing name and the last count.
+[[nodiscard]] inline bool looks_like_pattern(const std::string& path) {
+  std::string missing = path;
+  while (!path_exists(parent_of(missing))) missing = parent_of(missing);
+  return relative_to(path, parent_of(missing)).find_first_of("*?{") != std::string::npos ||
+         name_of(missing).contains('[') || name_of(path).contains('[');
 }
 
 [[nodiscard]] inline Failure pattern_hides_nothing(std::string_view path) {

@@ -217,6 +217,8 @@ GitConfigPaths git_config_paths(const GitUser& user, const std::string& git_fold
 
 std::string global_ignore_rules(const GitUser& user, const std::string& git_folder,
                                 std::string_view config) {
+  // That takes the place of the user's. A project is not trusted to name a file for us to read.
+  if (!git_config_values(config, "excludesfile").empty()) return "";
   IgnoreFileSearch search{user, git_folder, git_config_values(config, "url"),
                           user_git_file(user, "ignore")};
   search.read("/etc/gitconfig");

@@ -17,14 +17,18 @@ constexpr std::size_t kMostSettingsFiles = 64;
 // their tokens in sections of their own, under any name.
 constexpr std::string_view kPassedSections =
     " add advice alias am apply attr author blame branch checkout clean clone color column commit "
-    "commitgraph committer core diff difftool feature fetch filter format fsck gc grep i18n index "
+    "commitgraph committer core diff difftool feature fetch format fsck gc grep i18n index "
     "init interactive lfs log mailmap merge mergetool notes pack pager pretty protocol pull push "
     "rebase receive remote repack rerere reset revert safe sequence showbranch sparse splitindex "
-    "stash status submodule tag trailer transfer url user versionsort worktree ";
+    "stash status submodule tag trailer transfer url versionsort worktree ";
 // Signing, and programs or folders that exist only on the host.
 constexpr std::string_view kDroppedKeys =
-    " askpass forcesignannotated fsmonitor gitproxy gpgsign showsignature signingkey sshcommand "
-    "storage templatedir verifysignatures ";
+    " askpass forcesignannotated fsmonitor gitproxy gpgsign proxy showsignature sshcommand "
+    "standalonetransferagent storage templatedir verifysignatures ";
+// Their values name programs or folders that git can do without, as can all of [pager].
+constexpr std::string_view kOptionalKeys =
+    " core.editor core.hookspath core.pager diff.command diff.external diff.textconv "
+    "interactive.difffilter sequence.editor ";
 // Their values name files that git reads.
 constexpr std::string_view kFileKeys =
     " core.attributesfile core.excludesfile commit.template diff.orderfile mailmap.file ";
@@ -33,64 +37,102 @@ bool is_listed(std::string_view list, std::string_view word) {
   return !word.contains(' ') && list.contains(cat(' ', word, ' '));
 }
 
+// As in `--token X`, `curl -u USER:PASSWORD` and `openssl enc -k PASSWORD`.
+bool passes_secret_as_option(const std::string& command) {
+  const std::string text = lowercase(command);
+  const auto words = split(text, ' ');
+  for (std::size_t next = 1; next < words.size(); ++next) {
+    const std::string_view option = words[next - 1];
+    const auto ends_it = [&](std::string_view name) { return option.ends_with(name); };
+    if (ends_it("bearer") || (option == "-k" && text.contains("openssl")) ||
+        ((option == "-u" || option == "--user") && words[next].contains(':')) ||
+        (option.starts_with('-') &&
+         std::ranges::any_of(std::array{"token", "pass", "password", "secret", "key"}, ends_it)))
+      return true;
+  }
+  return false;
+}
+
+bool is_passed(const GitSetting& setting) {
+  if (setting.section == "user") return is_listed(" email name useconfigonly ", setting.key);
+  return is_listed(kPassedSections, setting.section) && !is_listed(kDroppedKeys, setting.key) &&
+         !(setting.section == "lfs" &&
+           setting.subsection.value_or("").starts_with("customtransfer"));
+}
+
 bool holds_login(const GitSetting& setting) {
   const std::string subsection = setting.subsection.value_or("");
   const std::string value = setting.value.value_or("");
   // This also takes out rewrites to git@host, for which the sandbox has no key.
   if (setting.section == "url") return subsection.contains('@') || value.contains('@');
   // An alias can have any name, and a command can hold anything.
-  return holds_password(subsection) || holds_password(value) ||
+  return holds_password(subsection) || holds_password(value) || passes_secret_as_option(value) ||
          (setting.section != "alias" && holds_password(cat(setting.key, '=', value)));
 }
 
 class SettingsCopier {
  public:
-  SettingsCopier(const GitUser& user, const ReadSettingsFile& read) : user_(user), read_(read) {}
+  explicit SettingsCopier(const GitSettingsSource& source) : source_(source) {}
 
   std::vector<GeneratedFile> files;
+  std::set<std::string> filters;
 
   // The settings of `file`, and of those that it always includes.
   std::string settings_of(const std::string& file) {
     if (++files_read_ > kMostSettingsFiles) return "";
     std::string text;
-    std::set<std::string> smudging;
-    for (GitSetting& setting : parse_git_config(read_(file).value_or(""))) {
+    for (GitSetting& setting : parse_git_config(source_.read(file).value_or(""))) {
       if (setting.is_include()) {
         text += include(setting, file);
-        continue;
+      } else if (setting.section == "filter" && setting.subsection) {
+        text += filter(std::move(setting));
+      } else if (is_passed(setting) && !holds_login(setting) && !needs_the_host(setting)) {
+        text += with_its_file(std::move(setting));
       }
-      if (!is_listed(kPassedSections, setting.section) || is_listed(kDroppedKeys, setting.key))
-        continue;
-      const bool is_dropped = holds_login(setting);
-      if (setting.section == "filter" && setting.subsection &&
-          !holds_password(*setting.subsection) &&
-          (is_dropped || setting.key == "smudge" || setting.key == "process"))
-        smudging.insert(*setting.subsection);
-      if (!is_dropped) text += with_its_file(std::move(setting));
     }
-    // Where a filter cannot run, git would go on with the stored content, and an apply would put
-    // that in the real file.
-    for (const std::string& name : smudging)
-      text += GitSetting{"filter", name, "required", "true"}.text();
     return text;
   }
 
   // A setting that names a file of the host's gets a copy of that file.
   std::string with_its_file(GitSetting setting) {
-    const std::string path = expand_home(setting.value.value_or(""), user_.home);
+    const std::string path = expand_home(setting.value.value_or(""), source_.user.home);
     if (is_listed(kFileKeys, cat(setting.section, '.', setting.key)) && path.starts_with('/'))
-      setting.value = add_file(read_(path).value_or(""));
+      setting.value = add_file(source_.read(path).value_or(""));
     return setting.text();
   }
 
  private:
+  [[nodiscard]] bool needs_the_host(const GitSetting& setting) const {
+    const std::string name = cat(setting.section, '.', setting.key);
+    if (setting.section != "pager" && !is_listed(kOptionalKeys, name)) return false;
+    const std::string value = expand_home(setting.value.value_or(""), source_.user.home);
+    if (name == "core.hookspath") return value.starts_with('/') && !source_.has(value);
+    for (std::string_view word : split(value, ' ')) {
+      if (word.contains('=')) continue;
+      if (word.size() > 2 && (word.front() == '"' || word.front() == '\''))
+        word = word.substr(1, word.size() - 2);
+      return !is_listed(" true false yes no on off : ", word) && !source_.has(std::string(word));
+    }
+    return false;
+  }
+
+  // Where a filter cannot run, git would go on with the unfiltered content, which a commit would
+  // store, or an apply put in the real file. So each is required.
+  std::string filter(GitSetting setting) {
+    if (!is_listed(" clean smudge process ", setting.key) || holds_password(*setting.subsection))
+      return "";
+    if (holds_login(setting)) setting.value = "false";
+    filters.insert(*setting.subsection);
+    return setting.text();
+  }
+
   std::string add_file(std::string content) {
     files.push_back({cat(kGitSettingsFile, '-', files.size() + 1), std::move(content)});
     return files.back().path;
   }
 
   std::string include(GitSetting setting, const std::string& file) {
-    std::string text = settings_of(path_in_setting(user_, file, *setting.value));
+    std::string text = settings_of(path_in_setting(source_.user, file, *setting.value));
     if (!setting.subsection) return text;
     if (text.empty() || holds_password(*setting.subsection)) return "";
     // Such a pattern is relative to the file that it stands in.
@@ -101,29 +143,33 @@ class SettingsCopier {
     return setting.text();
   }
 
-  const GitUser& user_;
-  const ReadSettingsFile& read_;
+  const GitSettingsSource& source_;
   std::size_t files_read_ = 0;
 };
 
 }  // namespace
 
-std::vector<GeneratedFile> generate_git_settings(const Identity& identity, const GitUser& user,
-                                                 bool system_is_hidden,
-                                                 const ReadSettingsFile& read) {
-  SettingsCopier copier(user, read);
+std::vector<GeneratedFile> generate_git_settings(const Identity& identity,
+                                                 const GitSettingsSource& source) {
+  SettingsCopier copier(source);
   // Of two values for one key, git takes the later.
   std::string text =
       cat(GitSetting{"user", {}, "name", identity.user_name}.text(),
           GitSetting{"user", {}, "email", cat(identity.user_name, '@', kHostname)}.text());
   for (const auto& [key, name] :
        {std::pair{"excludesfile", "ignore"}, {"attributesfile", "attributes"}}) {
-    if (const std::string path = user_git_file(user, name); read(path))
+    if (const std::string path = user_git_file(source.user, name); source.read(path))
       text += copier.with_its_file({"core", {}, key, path});
   }
-  text += system_is_hidden ? copier.settings_of(kSystemGitConfig)
-                           : GitSetting{"include", {}, "path", kSystemGitConfig}.text();
-  for (const std::string& file : global_config_files(user)) text += copier.settings_of(file);
+  text += source.system_is_hidden ? copier.settings_of(kSystemGitConfig)
+                                  : GitSetting{"include", {}, "path", kSystemGitConfig}.text();
+  for (const std::string& file : global_config_files(source.user)) text += copier.settings_of(file);
+  for (const std::string& name : copier.filters) {
+    // A filter that is required must have both directions.
+    for (const char* key : {"clean", "smudge"})
+      text.insert(0, GitSetting{"filter", name, key, "cat"}.text());
+    text += GitSetting{"filter", name, "required", "true"}.text();
+  }
   copier.files.push_back({kGitSettingsFile, std::move(text)});
   return std::move(copier.files);
 }

@@ -12,16 +12,20 @@ namespace sandboxd {
 inline constexpr const char* kGitSettingsFile = "/.gitconfig";
 inline constexpr const char* kSystemGitConfig = "/etc/gitconfig";
 
-// Gives the content of a host file, or nothing if the sandbox is not to have it.
-using ReadSettingsFile = std::function<std::optional<std::string>(const std::string& path)>;
+struct GitSettingsSource {
+  GitUser user;
+  // The sandbox cannot read kSystemGitConfig itself.
+  bool system_is_hidden = false;
+  // Gives the content of a host file, or nothing if the sandbox is not to have it.
+  std::function<std::optional<std::string>(const std::string& path)> read;
+  // Whether the sandbox has this absolute path, or a program of this name.
+  std::function<bool(const std::string& name)> has;
+};
 
 // kGitSettingsFile and the files that it names, without credentials and signing. Conditional
-// includes stay conditional, so that git decides them for each repository. `system_is_hidden` says
-// that the sandbox cannot read kSystemGitConfig itself.
+// includes stay conditional, so that git decides them for each repository.
 [[nodiscard]] std::vector<GeneratedFile> generate_git_settings(const Identity& identity,
-                                                               const GitUser& user,
-                                                               bool system_is_hidden,
-                                                               const ReadSettingsFile& read);
+                                                               const GitSettingsSource& source);
 
 // Whether a repository's configuration makes git sign commits or tags.
 [[nodiscard]] bool demands_signing(std::string_view config);

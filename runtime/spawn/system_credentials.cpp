@@ -14,7 +14,7 @@ constexpr std::array kAlwaysHidden{"/etc/apt/auth.conf", "/etc/apt/auth.conf.d",
 
 // Programs need these, so they are hidden only if they hold a password. Of a folder, each file is
 // judged alone.
-constexpr std::array kPackageSettings{"/etc/xdg/pip/pip.conf",
+constexpr std::array kPackageSettings{"/etc/xdg/pip",
                                       "/etc/uv/uv.toml",
                                       "/etc/xdg/uv/uv.toml",
                                       "/usr/share/nodejs/npm/npmrc",
@@ -41,7 +41,7 @@ constexpr std::array kPackageSettings{"/etc/xdg/pip/pip.conf",
                                       "/etc/docker/daemon.json",
                                       "/etc/default/docker",
                                       "/etc/systemd/system/docker.service.d"};
-// Where a proxy is exported. In a script, only a URL is sure to be a login.
+// Where a proxy or a token is exported.
 constexpr std::array kShellSettings{"/etc/profile", "/etc/profile.d", "/etc/bash.bashrc",
                                     "/etc/bashrc", "/etc/zsh/zshenv"};
 // Beneath the prefix that a program is installed in.
@@ -64,6 +64,11 @@ bool gives_secret_a_value(std::string_view line) {
       "password", "passwd",  "pass",  "token",         "secret", "apikey",
       "api_key",  "api-key", "_auth", "authorization", "tokens"};
   if (line.starts_with('#') || line.starts_with(';') || line.starts_with("// ")) return false;
+  // A proxy needs no scheme.
+  if (const std::size_t proxy = line.find("proxy"), at = line.rfind('@');
+      proxy < at && at != std::string_view::npos && line.substr(proxy, at - proxy).contains(':') &&
+      !line.contains('$'))
+    return true;
   // A .netrc file has no equals sign.
   if (line.contains(" password ") && line.starts_with("machine ")) return true;
   return std::ranges::any_of(kNames, [&](std::string_view name) {
@@ -74,6 +79,14 @@ bool gives_secret_a_value(std::string_view line) {
     }
     return false;
   });
+}
+
+// The rest of a script may well speak of passwords.
+bool exports_password(std::string_view script) {
+  return has_url_with_login(script) ||
+         std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
+           return trim(line).starts_with("export ") && !line.contains('$') && holds_password(line);
+         });
 }
 
 // Maven's settings come with passwords in their examples.
@@ -109,7 +122,7 @@ std::vector<std::string> find_system_credentials(HostFiles& files, const Environ
     }
   };
   for (const char* path : kPackageSettings) examine(path, holds_password);
-  for (const char* path : kShellSettings) examine(path, has_url_with_login);
+  for (const char* path : kShellSettings) examine(path, exports_password);
   std::set<std::string> prefixes{"/usr", "/usr/local"};
   if (const auto path = environment.find("PATH"); path != environment.end()) {
     for (const std::string_view folder : split(path->second, ':')) {

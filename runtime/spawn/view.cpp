@@ -61,8 +61,8 @@ class Planner {
     TRY(add_project());
     for (const Grant& grant : caller_.policy.grants) TRY(add_grant(grant));
     TRY(add_repository());
-    TRY(add_git_settings());
     if (!project_.system) TRY(add_toolchains());
+    TRY(add_git_settings());
     for (const std::string& path : system_credentials_) {
       // A project's own files are for the policy to hide.
       if (!is_within(path, project_.path)) hide_if_present(path);
@@ -228,9 +228,10 @@ class Planner {
       const auto text = is_hidden ? invalid("it is hidden") : files_.read(path);
       return text ? std::optional(*text) : std::nullopt;
     };
-    const bool system_is_hidden = std::ranges::count(system_credentials_, kSystemGitConfig) > 0;
-    for (const GeneratedFile& file :
-         generate_git_settings(context_.identity, caller_.git_user, system_is_hidden, read))
+    const GitSettingsSource source{
+        caller_.git_user, std::ranges::count(system_credentials_, kSystemGitConfig) > 0, read,
+        [&](const std::string& name) { return shows_program(name); }};
+    for (const GeneratedFile& file : generate_git_settings(context_.identity, source))
       TRY(add_generated_file(file.path, file.content));
     view_.variables["GIT_CONFIG_SYSTEM"] = kGitSettingsFile;
     const std::string config = files_
@@ -241,6 +242,21 @@ class Planner {
     if (demands_signing(config) && !shows_signing_key(config))
       view_.variables.merge(variables_against_signing());
     return {};
+  }
+
+  // Of the host's, by its absolute path or by the PATH.
+  bool shows_program(const std::string& name) {
+    const auto shows = [&](const std::string& path) {
+      const auto real = files_.real_path(path);
+      const Mount* holder = real ? list_.host_mount_at(*real) : nullptr;
+      return holder != nullptr && holder->target != "/" && list_.host_mount_at(path) != nullptr;
+    };
+    if (name.starts_with('/')) return shows(name);
+    const auto path = caller_.environment.find("PATH");
+    return path != caller_.environment.end() &&
+           std::ranges::any_of(split(path->second, ':'), [&](std::string_view folder) {
+             return folder.starts_with('/') && shows(absolute_path(name, folder));
+           });
   }
 
   [[nodiscard]] bool shows_signing_key(std::string_view config) const {
@@ -360,7 +376,7 @@ class Planner {
       if (real) {
         list_.remove_with_source_in(*real);
         hidden_.push_back(*real);
-      } else if (looks_like_pattern(entry)) {
+      } else if (looks_like_pattern(path)) {
         return pattern_hides_nothing(entry);
       } else if (entry.starts_with('/')) {
         view_.warnings.push_back(cat("there is nothing to hide at ", entry));

@@ -88,8 +88,8 @@ Clock::duration Silence::length() {
   return length_;
 }
 
-Result<> Silence::wait(std::span<pollfd> events) {
-  wait_for_any(events, next_check());
+Result<> Silence::wait(std::span<pollfd> events, Clock::time_point latest) {
+  wait_for_any(events, std::min(latest, next_check()));
   if (events[0].revents != 0) end();
   return length() < kTooLong ? Result<>() : daemon_is_silent();
 }
@@ -114,7 +114,7 @@ Result<Received<Reply>> read_message(const Fd& connection) {
   if (!reply && reply.error().kind == ErrorKind::timeout) return daemon_is_silent();
   if (reply || reply.error().kind != ErrorKind::disconnected) return reply;
   return fail(ErrorKind::disconnected, "the daemon stopped, and its sandboxes with it",
-              "try again, which starts a new one");
+              "try again, which starts a new one; sandbox-ctl list shows what changes were kept");
 }
 
 Result<> send_request(const Fd& connection, const Request& request,
@@ -135,7 +135,7 @@ Result<Received<Reply>> exchange(const Fd& connection, const Request& request,
   Silence silence;
   for (int cancellation = waiting.cancellation;;) {
     std::array events{readable(connection.get()), readable(cancellation)};
-    TRY(silence.wait(events));
+    TRY(silence.wait(events, last_word + kProgressInterval));
     if (events[0].revents != 0) {
       Received<Reply> reply = TRY(read_message(connection));
       if (const auto* notice = reply.as<Notice>()) {

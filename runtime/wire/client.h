@@ -24,8 +24,8 @@ class Silence {
   // Call it by `next_check` at the latest.
   Clock::duration length();
   [[nodiscard]] Clock::time_point next_check() const { return checked_ + kHeartbeatInterval; }
-  // Waits for `events`, whose first is the connection. It fails after kTooLong.
-  Result<> wait(std::span<pollfd> events);
+  // Waits a while for `events`, whose first is the connection. It fails after kTooLong.
+  Result<> wait(std::span<pollfd> events, Clock::time_point latest = kNever);
 
  private:
   Clock::time_point checked_ = Clock::now();

@@ -197,9 +197,12 @@ void import_commits(const Review& review, const WorkspaceRecord& record, Applied
     if (branch) {
       applied.branches.push_back(is_main ? *branch : cat(*branch, " in ", tip.git_folder));
       if (is_main && tip.branch.empty()) {
-        applied.merge_command =
-            merge_command(tip, record.repository ? record.repository->own_folder : "", *branch)
-                .value_or("");
+        const auto command =
+            merge_command(tip, record.repository ? record.repository->own_folder : "", *branch);
+        applied.merge_command = command.value_or("");
+        if (!command) applied.warnings.push_back(command.error().describe());
+        if (!applied.skipped.empty())
+          applied.warnings.push_back(*branch + " may have the protected paths that were held back");
       }
     } else {
       applied.warnings.push_back(

@@ -4,11 +4,13 @@
 #include <openssl/sha.h>
 #include <unistd.h>
 
-#include "base/file_time.h"
+#include <ranges>
+
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "worker/comparison.h"
 #include "worker/git_files.h"
+#include "worker/history.h"
 #include "workspace/overlay_marks.h"
 
 namespace sandboxd {
@@ -27,11 +29,13 @@ struct ShownCheckout {
 
   [[nodiscard]] std::string head() const { return own.text_of("HEAD"); }
   [[nodiscard]] std::string branch() const { return branch_of(head()); }
+  [[nodiscard]] std::string id() const {
+    return branch().empty() ? std::string(trim(head())) : id_of_ref(git, branch());
+  }
 
   // An index that cannot be read equals no other, so that it is kept.
   [[nodiscard]] bool equals(const ShownCheckout& other, bool compares_flags) const {
-    if (head() != other.head() || id_of_ref(git, branch()) != id_of_ref(other.git, branch()))
-      return false;
+    if (head() != other.head() || id() != other.id()) return false;
     for (const char* name : kMergeHeads) {
       if (own.text_of(name) != other.own.text_of(name)) return false;
     }
@@ -41,6 +45,16 @@ struct ShownCheckout {
     return ours && theirs && ours->stages_the_same_as(*theirs) &&
            (!compares_flags || ours->has_the_flags_of(*theirs));
   }
+};
+
+constexpr std::string_view kBranches = "refs/heads/";
+
+// What the host's HEAD was when the workspace began its index.
+struct Origin {
+  std::string head;
+  std::string id;
+  // The index has just the files of some commit that HEAD has been at since.
+  bool has_nothing_staged = false;
 };
 
 class Settler {
@@ -53,24 +67,30 @@ class Settler {
         source_path_(place.layer == kGitLayer ? order.stack.record.repository->git_folder
                                               : order.stack.record.source) {}
 
-  // Gives whether the checkout is the workspace's own.
-  Result<bool> run() {
+  Result<CheckoutKept> run() {
+    constexpr CheckoutKept kOwn{.is_own = true};
     upper_ = TRY(Folder::open_without_links(upper_path_));
     // The workspace has removed the repository, or made another in its place.
     for (std::string path = place_.own_file(""); !path.empty(); path = parent_of(path)) {
       const auto folder = upper_.open_folder(path);
-      if (folder ? is_opaque(*folder) : folder.error().error_number != ENOENT) return true;
+      if (folder ? is_opaque(*folder) : folder.error().error_number != ENOENT) return kOwn;
     }
     const auto ours = TRY(ShownCheckout::in({upper_path_, copy_path_, source_path_}, place_));
-    const bool has_copy = !TRY(ShownCheckout::in({copy_path_}, place_)).head().empty();
     // git is at work on it.
-    if (has_own(place_.own_file("index.lock"))) return true;
-    if (TRY(has_copy ? holds_no_work(ours) : seems_to_hold_no_work(ours))) {
-      TRY(drop_own_files(ours.branch()));
-      return false;
+    if (has_own(place_.own_file("index.lock"))) return kOwn;
+    if (TRY(ShownCheckout::in({copy_path_}, place_)).head().empty())
+      return settle_without_copy(ours);
+    const auto found = TRY(ShownCheckout::in({copy_path_, source_path_}, place_));
+    const auto current = TRY(ShownCheckout::in(
+        {order_.current.empty() ? source_path_ : order_.current, source_path_}, place_));
+    // It is as the workspace found it, or as the host's has become by taking its commits.
+    if ((ours.equals(found, true) && !has_work_on(current, ours)) || ours.equals(current, true)) {
+      TRY(drop_own_files({ours.branch(), current.branch()}));
+      return CheckoutKept{};
     }
-    TRY(has_copy ? hold_branch(ours) : copy_up(ours));
-    return true;
+    const bool host_has_moved = current.id() != found.id() && current.id() != ours.id();
+    TRY(hold_branch(ours));
+    return CheckoutKept{true, host_has_moved};
   }
 
  private:
@@ -80,42 +100,109 @@ class Settler {
     return status && !is_whiteout(*status);
   }
 
-  // It is as the workspace found it, or as the host's has become, for one by merging its commits.
-  Result<bool> holds_no_work(const ShownCheckout& ours) const {
-    if (ours.equals(TRY(ShownCheckout::in({copy_path_, source_path_}, place_)), true)) return true;
-    return !order_.current.empty() &&
-           ours.equals(TRY(ShownCheckout::in({order_.current, source_path_}, place_)), true);
+  [[nodiscard]] Result<CommitHistory> history() const {
+    return CommitHistory::open(join_path(source_path_, place_.git_folder));
   }
 
-  // With no copy of what the workspace found, the host's checkout must stand in for that.
-  Result<bool> seems_to_hold_no_work(const ShownCheckout& ours) const {
-    const auto theirs = TRY(ShownCheckout::in({source_path_}, place_));
-    if (theirs.head().empty()) return false;
-    if (ours.equals(theirs, false)) return true;
-    if (has_own(place_.own_file("HEAD")) || has_own(join_path(place_.git_folder, "objects")) ||
-        has_own(join_path(place_.git_folder, "refs")))
-      return false;
-    // Then only the index differs, which is to be expected if the host's HEAD has moved.
-    const auto has_moved = [&](const Found& file) {
-      return file && may_have_changed_since(file->status, order_.since);
-    };
-    return has_moved(theirs.own.find("HEAD")) ||
-           has_moved(TRY(theirs.git.find_path(theirs.branch())));
+  // The host may have changed to a branch on which the workspace has committed.
+  [[nodiscard]] bool has_work_on(const ShownCheckout& host, const ShownCheckout& ours) const {
+    const std::string branch = host.branch();
+    const std::string id = id_of_ref(ours.git, branch);
+    if (branch == ours.branch() || id.empty() || id == host.id()) return false;
+    if (has_own(join_path(place_.git_folder, branch))) return true;
+    const auto commits = history();
+    return has_own(join_path(place_.git_folder, "packed-refs")) &&
+           !(commits && commits->contains(host.id(), id));
   }
 
-  Result<> drop_own_files(const std::string& branch) const {
+  // For a nested repository, and a workspace of version 0.1.0.
+  Result<CheckoutKept> settle_without_copy(const ShownCheckout& ours) const {
+    const auto host = TRY(ShownCheckout::in({source_path_}, place_));
+    if (host.head().empty()) return CheckoutKept{true};
+    const bool has_refs = has_own(join_path(place_.git_folder, "packed-refs")) ||
+                          has_own(place_.own_file("logs/HEAD")) || has_own(place_.own_file("HEAD"));
+    const bool is_the_hosts = ours.equals(host, false);
+    const Origin origin = is_the_hosts || has_own(place_.own_file("HEAD"))
+                              ? Origin{ours.head(), last_seen_id(ours)}
+                              : find_origin(host, ours);
+    if (!has_refs && (is_the_hosts || origin.has_nothing_staged)) {
+      TRY(drop_own_files({}));
+      return CheckoutKept{};
+    }
+    // HEAD goes last, since it marks the work as done.
+    if (const std::string branch = branch_of(origin.head); !branch.empty())
+      TRY(write(upper_, join_path(place_.git_folder, branch), origin.id));
+    TRY(write(upper_, place_.own_file("HEAD"), origin.head));
+    return CheckoutKept{true};
+  }
+
+  // The host's log counts in seconds, so of the commits that fit in time, this takes the one that
+  // is most like the index.
+  [[nodiscard]] Origin find_origin(const ShownCheckout& host, const ShownCheckout& ours) const {
+    constexpr std::size_t kMostMoves = 100;
+    Origin state{host.head(), host.id()};
+    const Found file = ours.own.find("index");
+    const auto index = read_index(ours.own);
+    const auto commits = history();
+    if (!file || !index || !commits) return state;
+    const std::int64_t latest = file->status.st_mtim.tv_sec;
+    const std::int64_t earliest = std::min(latest, order_.since / 1'000'000'000);
+    std::vector<HeadMove> moves = parse_reflog(host.own.text_of("logs/HEAD"));
+    const bool has_changed_branch = nanoseconds_of(host.own.find("HEAD")->status.st_mtim) >
+                                    nanoseconds_of(file->status.st_mtim);
+    Origin best = state;
+    std::size_t least = SIZE_MAX;
+    for (std::size_t count = 0; count < kMostMoves; ++count, moves.pop_back()) {
+      const auto committed = commits->index_of(state.id);
+      const std::size_t distance = committed ? index->distance_to(*committed) : SIZE_MAX;
+      if (distance == 0) return {state.head, state.id, true};
+      // The clock of files runs a little behind.
+      if ((distance < least || (distance == least && has_changed_branch)) &&
+          (moves.empty() || moves.back().time <= latest + 1)) {
+        least = distance;
+        best = state;
+      }
+      if (moves.empty() || moves.back().time < earliest) break;
+      const HeadMove& move = moves.back();
+      state.id = move.old_id;
+      if (!move.left.empty() || branch_of(state.head).empty()) {
+        state.head = move.left.empty() || move.left == move.old_id
+                         ? move.old_id
+                         : cat("ref: ", kBranches, move.left);
+      }
+    }
+    return best;
+  }
+
+  // The host may have moved the branch since the workspace changed to it.
+  [[nodiscard]] std::string last_seen_id(const ShownCheckout& ours) const {
+    if (ours.id().empty() || !has_own(place_.own_file("logs/HEAD"))) return ours.id();
+    const std::vector<HeadMove> moves = parse_reflog(ours.own.text_of("logs/HEAD"));
+    for (const HeadMove& move : std::views::reverse(moves)) {
+      if (!move.entered.empty())
+        return cat(kBranches, move.entered) == ours.branch() ? moves.back().new_id : ours.id();
+    }
+    return ours.id();
+  }
+
+  // The reflogs stay, since they may be all that leads to a commit.
+  Result<> drop_own_files(const std::set<std::string>& branches) const {
     std::vector<std::string> paths;
-    for (const char* name : {"index", "index.lock", "HEAD", "logs/HEAD"})
-      paths.push_back(place_.own_file(name));
+    for (const char* name : {"index", "index.lock", "HEAD"}) paths.push_back(place_.own_file(name));
     for (const char* name : kMergeHeads) paths.push_back(place_.own_file(name));
-    // Its loose file may be all that hides an older value in the workspace's packed-refs.
-    if (!branch.empty() && !has_own(join_path(place_.git_folder, "packed-refs"))) {
-      paths.push_back(join_path(place_.git_folder, branch));
-      paths.push_back(join_path(place_.git_folder, "logs/" + branch));
+    for (std::string ref : branches) {
+      // Packing refs deletes their folders too.
+      for (; ref.starts_with(kBranches); ref = parent_of(ref))
+        paths.push_back(join_path(place_.git_folder, ref));
     }
     for (const std::string& path : paths) {
-      if (const auto folder = upper_.open_folder(parent_of(path)))
+      const auto folder = upper_.open_folder(parent_of(path));
+      if (!folder) continue;
+      if (const auto inside = folder->open_folder(name_of(path))) {
+        fremovexattr(inside->get(), kOpaqueAttribute);
+      } else {
         TRY(remove_tree(*folder, name_of(path)));
+      }
     }
     return {};
   }
@@ -135,23 +222,8 @@ class Settler {
         copy.open_file(join_path(place_.git_folder, branch), O_PATH | O_NOFOLLOW))
       return {};
     if (const auto git = copy.open_folder(place_.git_folder)) TRY(remove_tree(*git, "refs"));
-    std::string id = id_of_ref(ours.git, branch);
-    if (id.empty() || has_own(join_path(place_.git_folder, branch))) return {};
-    // The host may have moved it since. The log has where it was when it was checked out.
-    const std::string log =
-        has_own(place_.own_file("logs/HEAD")) ? ours.own.text_of("logs/HEAD") : "";
-    const std::string_view last = trim(log).substr(trim(log).rfind('\n') + 1);
-    if (const auto words = split(last, ' ');
-        last.contains("\tcheckout: ") && cat("refs/heads/", words.back()) == branch)
-      id = words[1];
-    return write(copy, join_path(place_.git_folder, branch), id);
-  }
-
-  // HEAD goes last, since it marks the work as done.
-  Result<> copy_up(const ShownCheckout& ours) const {
-    if (const std::string id = id_of_ref(ours.git, ours.branch()); !id.empty())
-      TRY(write(upper_, join_path(place_.git_folder, ours.branch()), id));
-    return write(upper_, place_.own_file("HEAD"), ours.head());
+    if (branch.empty() || has_own(join_path(place_.git_folder, branch))) return {};
+    return write(copy, join_path(place_.git_folder, branch), last_seen_id(ours));
   }
 
   const CheckoutOrder& order_;
@@ -174,7 +246,7 @@ std::string checksum_of_index(const std::string& body, std::size_t size) {
 
 Result<CheckoutKept> settle_checkouts(const CheckoutOrder& order) {
   for (const CheckoutPlace& place : order.nested) TRY(Settler(order, place).run());
-  return CheckoutKept{order.main && TRY(Settler(order, *order.main).run())};
+  return order.main ? Settler(order, *order.main).run() : CheckoutKept{};
 }
 
 Result<> skip_unshown_entries(const IndexOrder& order) {

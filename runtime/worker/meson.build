@@ -6,6 +6,7 @@ worker_sources = files(
   'comparison.cpp',
   'fingerprint.cpp',
   'git_files.cpp',
+  'history.cpp',
   'lfs.cpp',
   'main.cpp',
   'manifest.cpp',

@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <map>
 #include <thread>
 
 #include "base/files.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
+#include "base/tree_usage.h"
 #include "wire/codec.h"
 #include "worker/fingerprint.h"
 #include "workspace/store.h"
@@ -86,24 +88,69 @@ struct Place {
   }
 };
 
-Result<> at_each_place(Transaction& transaction, bool backwards, const auto& act) {
+Place place_of(Transaction& transaction, std::size_t number, const Folder& folder) {
+  Transaction::Step& step = transaction.steps[number];
+  const std::string stem = cat('.', transaction.token, '-', number);
+  return {step, folder, name_of(step.path), stem + ".new", stem + ".old"};
+}
+
+bool is_gone(const Result<Folder>& folder) {
+  const int problem = folder ? 0 : folder.error().error_number;
+  return problem == ENOENT || problem == ENOTDIR || problem == ELOOP;
+}
+
+Result<> at_each_place(Transaction& transaction, const auto& act) {
   const Folder top = TRY(Folder::open_without_links(transaction.source));
-  const std::size_t count = transaction.steps.size();
-  for (std::size_t done = 0; done < count; ++done) {
-    const std::size_t number = backwards ? count - 1 - done : done;
-    Transaction::Step& step = transaction.steps[number];
-    const auto folder = top.open_folder(parent_of(step.path));
-    const int problem = folder ? 0 : folder.error().error_number;
-    // The user has removed the folder, and our files with it.
-    if (problem == ENOENT || problem == ENOTDIR || problem == ELOOP) {
-      if (backwards) continue;
-      return changed_during_apply(parent_of(step.path));
-    }
-    if (!folder) return fail(folder.error());
-    const std::string stem = cat('.', transaction.token, '-', number);
-    TRY(act(Place{step, *folder, name_of(step.path), stem + ".new", stem + ".old"}));
+  for (std::size_t number = 0; number < transaction.steps.size(); ++number) {
+    const std::string path = parent_of(transaction.steps[number].path);
+    auto folder = top.open_folder(path);
+    if (is_gone(folder)) return changed_during_apply(path);
+    TRY(act(place_of(transaction, number, TRY(std::move(folder)))));
   }
   return {};
+}
+
+using FolderPaths = std::map<std::uint64_t, std::string>;
+
+void add_folders(const Folder& folder, const std::string& path, int depth, FolderPaths& paths) {
+  if (const auto status = folder.status("")) paths.try_emplace(status->st_ino, path);
+  for (const std::string& name : folder.readable_names()) {
+    if (const auto inside = folder.open_folder(name); inside && depth < kDeepestTree)
+      add_folders(*inside, join_path(path, name), depth + 1, paths);
+  }
+}
+
+// The last step comes first. It follows a folder that the user has moved, with our files in it.
+Result<> back_at_each_place(Transaction& transaction, Notes& notes, const auto& act) {
+  const Folder top = TRY(Folder::open_without_links(transaction.source));
+  FolderPaths paths;
+  for (std::size_t number = transaction.steps.size(); number-- > 0;) {
+    const Transaction::Step& step = transaction.steps[number];
+    auto folder = top.open_folder(parent_of(step.path));
+    const auto status = folder ? folder->status("") : std::nullopt;
+    if (step.folder_inode != 0 && (!status || status->st_ino != step.folder_inode)) {
+      if (paths.empty()) add_folders(top, "", 0, paths);
+      if (paths.contains(step.folder_inode)) folder = top.open_folder(paths[step.folder_inode]);
+    }
+    if (!is_gone(folder)) {
+      TRY(act(place_of(transaction, number, TRY(std::move(folder)))));
+    } else if (const std::string note = cat(parent_of(step.path),
+                                            " left the project during an apply, and may be half "
+                                            "applied; its old files are in it, as .",
+                                            transaction.token, "-*.old");
+               notes.size() < kMostNotes && std::ranges::count(notes, note) == 0) {
+      notes.push_back(note);
+    }
+  }
+  return {};
+}
+
+Result<> write_journal(const Transaction& transaction, const std::string& journal) {
+  auto written = replace_file(journal, encode_record(transaction), Durability::survives_power_cut);
+  if (!written && written.error().kind == ErrorKind::resource_limit)
+    written.error().remedy =
+        "make room on that disk, as with sandbox-ctl rm, or use sandbox-ctl cp";
+  return written;
 }
 
 // A phase is recorded only when all that came before it is on disk.
@@ -112,7 +159,7 @@ Result<> enter_phase(Transaction& transaction, Phase phase, const std::string& j
             transaction.source));
   Transaction next = transaction;
   next.phase = phase;
-  TRY(replace_file(journal, encode_record(next), Durability::survives_power_cut));
+  TRY(write_journal(next, journal));
   transaction.phase = phase;
   return {};
 }
@@ -122,7 +169,7 @@ Result<> check_untouched(const Place& place, const std::string& entry, bool forc
   if (!place.step.removes) return {};
   if (!force && !place.outlast_writers(entry)) {
     return fail(ErrorKind::conflict, "another program is writing to " + place.step.path,
-                "end that program and apply again, or add --force and lose what it writes later");
+                "end it and apply again, or add --force to keep its file under another name");
   }
   if (!place.holds(entry, place.step.old_content)) return changed_during_apply(place.step.path);
   return {};
@@ -178,15 +225,16 @@ Result<> swap_out(const Place& place, std::int64_t staged_at, Notes& notes) {
 
 Result<> conclude(Transaction& transaction, const std::string& journal, Notes& notes) {
   if (transaction.phase == Phase::swapping) {
-    TRY(at_each_place(transaction, true, [&](const Place& place) {
+    TRY(back_at_each_place(transaction, notes, [&](const Place& place) {
       return swap_out(place, transaction.staged_at, notes);
     }));
     TRY(enter_phase(transaction, Phase::staging, journal));
   }
-  TRY(at_each_place(transaction, true, [&](const Place& place) -> Result<> {
+  TRY(back_at_each_place(transaction, notes, [&](const Place& place) -> Result<> {
     if (transaction.phase == Phase::done && place.has(place.aside)) {
       const std::string& expected = place.step.old_content;
-      if (!expected.empty() && !place.holds(place.aside, expected))
+      if (is_open_for_writing(place.folder, place.aside) ||
+          (!expected.empty() && !place.holds(place.aside, expected)))
         return place.keep(place.aside, ".before-apply", notes);
       // Under its own name, what a crash leaves of a folder would look like an edit of the user's.
       TRY(place.move(place.aside, place.staged));
@@ -219,7 +267,7 @@ Result<Folder> Transaction::lock(const std::string& source) {
 }
 
 Result<> Transaction::fingerprint_source() {
-  return at_each_place(*this, false, [](const Place& place) -> Result<> {
+  return at_each_place(*this, [](const Place& place) -> Result<> {
     if (!place.step.removes) return {};
     place.step.old_content =
         TRY(in_context(fingerprint_of(place.folder, place.name), place.step.path));
@@ -229,9 +277,13 @@ Result<> Transaction::fingerprint_source() {
 }
 
 Result<Notes> Transaction::run(const std::string& journal, bool force, const Stage& stage) {
-  TRY(replace_file(journal, encode_record(*this), Durability::survives_power_cut));
+  TRY(at_each_place(*this, [](const Place& place) -> Result<> {
+    place.step.folder_inode = TRY(stat_of(place.folder.get())).st_ino;
+    return {};
+  }));
+  TRY(in_context(write_journal(*this, journal), "nothing was applied"));
   const auto advance = [&]() -> Result<> {
-    TRY(at_each_place(*this, false, [&](const Place& place) -> Result<> {
+    TRY(at_each_place(*this, [&](const Place& place) -> Result<> {
       if (!place.step.adds) return {};
       TRY(in_context(stage(place.step, place.folder, place.staged), place.step.path));
       place.step.new_content = TRY(fingerprint_of(place.folder, place.staged));
@@ -240,13 +292,11 @@ Result<Notes> Transaction::run(const std::string& journal, bool force, const Sta
     TRY(enter_phase(*this, Phase::swapping, journal));
     // The first check spares most rollbacks. The second decides, since nothing can open a file that
     // has been moved aside.
-    TRY(at_each_place(*this, false, [&](const Place& place) {
-      return check_untouched(place, place.name, force);
-    }));
-    TRY(at_each_place(*this, false, swap_in));
-    TRY(at_each_place(*this, false, [&](const Place& place) {
-      return check_untouched(place, place.aside, force);
-    }));
+    TRY(at_each_place(
+        *this, [&](const Place& place) { return check_untouched(place, place.name, force); }));
+    TRY(at_each_place(*this, swap_in));
+    TRY(at_each_place(
+        *this, [&](const Place& place) { return check_untouched(place, place.aside, force); }));
     return enter_phase(*this, Phase::done, journal);
   };
   const auto outcome = advance();

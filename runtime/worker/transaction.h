@@ -22,7 +22,9 @@ struct Transaction {
     // Fingerprints of what it removes and adds. The journals of version 0.1.0 have none.
     std::string old_content;
     std::string new_content;
-    RECORD(Step, path, removes, adds, old_mode, new_mode, old_content, new_content)
+    // Of the folder that `path` is in, by which that is found if the user moves it.
+    std::uint64_t folder_inode = 0;
+    RECORD(Step, path, removes, adds, old_mode, new_mode, old_content, new_content, folder_inode)
   };
 
   std::string source;
@@ -45,8 +47,8 @@ struct Transaction {
 
   // Makes a step's new entry, under a name in the folder where it belongs.
   using Stage = std::function<Result<>(const Step&, const Folder& folder, const std::string& name)>;
-  // After an error, the source is as it was. Unless `force`, it is an error that another program
-  // has a file open for writing, since what it writes later would be lost.
+  // After an error, the source is as it was. It is an error that another program has a file open
+  // for writing, unless `force`: that file is then kept under another name.
   Result<Notes> run(const std::string& journal, bool force, const Stage& stage);
 
   // Finishes or undoes the one that a journal describes, if there is one. A journal that cannot be

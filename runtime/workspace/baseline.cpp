@@ -33,8 +33,7 @@ bool was_copied_up(const Folder& upper, const std::string& name) {
 }
 
 Baseline::Note first_note(const Folder& upper, const Folder& source, const std::string& name,
-                          const std::optional<struct stat>& status, const Window& window,
-                          bool hides) {
+                          const std::optional<struct stat>& status, const Window& window) {
   Baseline::Note note{.since = window.since};
   if (!status) {
     // It came from the source, which may have lost it since.
@@ -44,8 +43,7 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
   note.mode = status->st_mode & kComparedBits;
   note.inode = status->st_ino;
   if (S_ISDIR(note.mode)) {
-    note.disputed =
-        hides ? may_have_changed_since(*status, window.since) : was_moved(*status, window.since);
+    note.disputed = was_moved(*status, window.since);
     return note;
   }
   note.changed = nanoseconds_of(status->st_ctim);
@@ -83,7 +81,7 @@ struct Walk {
     const auto our_folder = upper.open_folder(name);
     const bool hides = !S_ISDIR(ours->st_mode) || (our_folder && is_opaque(*our_folder));
     Baseline::Note& note = notes[path] =
-        is_new ? first_note(upper, source, name, theirs, window, hides) : known->second;
+        is_new ? first_note(upper, source, name, theirs, window) : known->second;
     if (is_new && outdated.contains(path)) note.disputed = true;
     // The workspace has not seen what the source has gained in a folder that it had replaced.
     if (note.hides) window.since = std::min(window.since, note.since);
@@ -125,10 +123,20 @@ Baseline::Look Baseline::look(const Folder& upper, const Folder& source,
                               const std::set<std::string>& outdated) {
   Walk walk{.before = *this, .outdated = outdated, .notes = {{"", notes[""]}}};
   walk.enter(upper, source, "", {looked}, 0);
+  std::vector<std::string> deleted;
+  for (const auto& [path, note] : notes) {
+    if (!note.applied || note.mode == 0 || walk.notes.contains(path)) continue;
+    const auto parent = walk.notes.find(parent_of(path));
+    if (parent != walk.notes.end() && !parent->second.hides) deleted.push_back(path);
+  }
+  for (const std::string& path : deleted) {
+    Note& note = walk.notes[path] = notes[path];
+    if (!std::exchange(note.hides, true)) note.since = looked;
+  }
   const bool altered = walk.notes != notes;
   notes = std::move(walk.notes);
   std::ranges::sort(walk.shadowed);
-  return {altered, std::move(walk.shadowed)};
+  return {altered, std::move(walk.shadowed), std::move(deleted)};
 }
 
 Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
@@ -137,7 +145,9 @@ Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
   const auto ours = upper.status(name);
   if (!ours) return {};
   const auto known = notes.find(path);
-  Note note{.since = since_of(path), .hides = known != notes.end() && known->second.hides};
+  Note note{.since = since_of(path),
+            .hides = known != notes.end() && known->second.hides,
+            .applied = !cat('/', path, '/').contains("/.git/")};
   if (!is_whiteout(*ours)) note.mode = ours->st_mode & kComparedBits;
   if (S_ISREG(note.mode) || S_ISLNK(note.mode)) {
     note.hash = TRY(hash_of(upper, name, note.mode));

@@ -29,7 +29,9 @@ struct Baseline {
     bool hides = false;
     // The source changed in the same interval as the workspace, so what it was is unknown.
     bool disputed = false;
-    RECORD(Note, since, mode, inode, changed, hash, size, hides, disputed)
+    // The source got it from an apply, and the overlay may not have noticed that yet.
+    bool applied = false;
+    RECORD(Note, since, mode, inode, changed, hash, size, hides, disputed, applied)
   };
 
   // The `since` of the paths that the next look finds: when the command that writes them started.
@@ -44,6 +46,9 @@ struct Baseline {
     bool altered = false;
     // Changed on both sides.
     std::vector<std::string> shadowed;
+    // Applied, and then deleted without a whiteout: a folder that the workspace made, and that some
+    // process has kept in use, does not know that the source has it too by now.
+    std::vector<std::string> deleted;
   };
 
   // A missing or damaged file gives one that suspects each change since the workspace was made.

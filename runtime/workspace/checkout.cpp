@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kLargestPackedRefs = 256 * kMiB;
 constexpr std::chrono::seconds kCommitPatience{2};
+constexpr std::array kRebaseFolders{"rebase-merge", "rebase-apply"};
 
 std::optional<struct stat> status_beneath(const Folder& top, const std::string& path) {
   const auto folder = top.open_folder(parent_of(path));
@@ -64,6 +65,9 @@ Result<bool> copy_parts(const Folder& top, const CheckoutPlace& place, const Fol
     return false;
   TRY(copy_one("index"));
   for (const char* name : kMergeHeads) TRY(copy_one(name));
+  for (const char* name : kRebaseFolders) {
+    if (!own.status(name)) TRY(make_whiteout(copy, name));
+  }
   // The host's lock is on the host's index.
   TRY(make_whiteout(copy, "index.lock"));
   return true;
@@ -110,6 +114,7 @@ std::string version_of_checkout(const Folder& top, const CheckoutPlace& place) {
                                        "packed-refs");
   }
   for (const char* name : kMergeHeads) version += version_of_file(*own, name);
+  for (const char* name : kRebaseFolders) version += own->status(name) ? name : "";
   return version + version_of_file(*own, "index");
 }
 

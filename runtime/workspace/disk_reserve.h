@@ -11,7 +11,7 @@ class DiskReserve {
  public:
   explicit DiskReserve(std::string state_folder) : state_folder_(std::move(state_folder)) {}
 
-  // Only if the disk has room to spare.
+  // Takes what room there is, so it is for before a command, which could take it all.
   void refill();
   void release();
   void release_if_disk_is_full();
@@ -21,6 +21,7 @@ class DiskReserve {
 
   std::string state_folder_;
   std::mutex mutex_;
+  bool is_whole_ = false;
 };
 
 }  // namespace sandboxd

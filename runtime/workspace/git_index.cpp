@@ -83,6 +83,11 @@ auto place_of(const GitIndex::Entry& entry) {
   return std::pair<std::string_view, std::uint32_t>(entry.path, entry.flags & kStageBits);
 }
 
+bool stage_the_same(const GitIndex::Entry& one, const GitIndex::Entry& other) {
+  return place_of(one) == place_of(other) && one.mode == other.mode && one.id == other.id &&
+         ((one.extended_flags ^ other.extended_flags) & kIntentToAdd) == 0;
+}
+
 // A split index first has the entries that replace shared ones, and then those that it adds.
 Result<> join_with_shared(GitIndex& index, std::string_view link,
                           const GitIndex::ReadShared& read_shared) {
@@ -175,11 +180,21 @@ bool GitIndex::tracks(const std::string& path) const {
   return has(path);
 }
 
+std::size_t GitIndex::distance_to(const GitIndex& other) const {
+  std::size_t shared = 0;
+  auto theirs = other.entries.begin();
+  for (const Entry& ours : entries) {
+    while (theirs != other.entries.end() && place_of(*theirs) < place_of(ours)) ++theirs;
+    if (theirs != other.entries.end() && stage_the_same(ours, *theirs)) {
+      ++shared;
+      ++theirs;
+    }
+  }
+  return entries.size() + other.entries.size() - (2 * shared);
+}
+
 bool GitIndex::stages_the_same_as(const GitIndex& other) const {
-  return std::ranges::equal(entries, other.entries, [](const Entry& ours, const Entry& theirs) {
-    return place_of(ours) == place_of(theirs) && ours.mode == theirs.mode && ours.id == theirs.id &&
-           ((ours.extended_flags ^ theirs.extended_flags) & kIntentToAdd) == 0;
-  });
+  return std::ranges::equal(entries, other.entries, stage_the_same);
 }
 
 bool GitIndex::has_the_flags_of(const GitIndex& other) const {

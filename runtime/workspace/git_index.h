@@ -33,6 +33,8 @@ struct GitIndex {
 
   // Also if it is in a folder that a sparse index has as one entry.
   [[nodiscard]] bool tracks(const std::string& path) const;
+  // How many entries only one of the two has.
+  [[nodiscard]] std::size_t distance_to(const GitIndex& other) const;
   // Whether a commit of either would be the same.
   [[nodiscard]] bool stages_the_same_as(const GitIndex& other) const;
   // Whether they also pass over the same files of the work tree.

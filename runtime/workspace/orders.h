@@ -118,7 +118,9 @@ struct CheckoutOrder {
 struct CheckoutKept {
   // The main one holds work, and so must not follow the host.
   bool is_own = false;
-  RECORD(CheckoutKept, is_own)
+  // And the host's HEAD is at another commit now.
+  bool host_has_moved = false;
+  RECORD(CheckoutKept, is_own, host_has_moved)
 };
 
 inline constexpr const char* kUnpackedTree = "tree";

@@ -19,6 +19,9 @@ constexpr const char* kWorkspaceFile = "workspace.json";
 // Without its record, nothing says what a workspace's changes are changes to.
 constexpr const char* kBackupFile = "workspace.backup.json";
 
+// The folder is being made or removed. Without this, one with no record holds the user's work.
+constexpr const char* kUnfinishedMark = "unfinished";
+
 Result<WorkspaceRecord> read_record(const std::string& path) {
   WorkspaceRecord record = TRY(decode_record<WorkspaceRecord>(TRY(read_file(path))));
   if (record.created == 0 || record.is_damaged()) return invalid("it lacks fields");
@@ -81,7 +84,9 @@ Result<WorkspaceStore::Loaded> WorkspaceStore::load_all() const {
   const Folder folder = TRY(Folder::create(folder_of("").path));
   folder.spread_children();
   Loaded loaded;
-  for (const std::string& id : TRY(folder.names())) load(id, loaded);
+  for (const std::string& id : TRY(folder.names())) {
+    if (check_name(id) && folder.open_file(id, O_PATH | O_DIRECTORY)) load(id, loaded);
+  }
   return loaded;
 }
 
@@ -96,7 +101,9 @@ void WorkspaceStore::load(const std::string& id, Loaded& loaded) const {
     loaded.records.push_back(std::move(*record));
     return;
   }
-  if (record.error().error_number == ENOENT && !path_exists(backup)) {
+  if (record.error().error_number == ENOENT && !path_exists(backup) &&
+      (path_exists(join_path(folder_of(id).path, kUnfinishedMark)) ||
+       !path_exists(folder_of(id).changes()))) {
     loaded.remains.push_back(folder_of(id).path);
     return;
   }
@@ -125,7 +132,10 @@ void WorkspaceStore::load(const std::string& id, Loaded& loaded) const {
 Result<WorkspaceFolder> WorkspaceStore::reserve(const std::string& id) const {
   TRY(check_name(id));
   WorkspaceFolder folder = folder_of(id);
-  if (mkdir(folder.path.c_str(), 0700) == 0) return folder;
+  if (mkdir(folder.path.c_str(), 0700) == 0) {
+    best_effort(open_file(join_path(folder.path, kUnfinishedMark), O_WRONLY | O_CREAT));
+    return folder;
+  }
   if (errno != EEXIST) return fail_errno("create workspace ", id);
   return fail(ErrorKind::conflict, cat("a workspace called '", id, "' exists already"),
               "choose another name, or remove that one");
@@ -138,12 +148,19 @@ Result<> WorkspaceStore::save(const WorkspaceRecord& record) const {
   const std::string text = encode_record(record);
   TRY(replace_file(join_path(folder, kWorkspaceFile), text, Durability::survives_power_cut));
   best_effort(replace_file(join_path(folder, kBackupFile), text, Durability::survives_crash));
+  unlink(join_path(folder, kUnfinishedMark).c_str());
   return {};
 }
 
 Result<> WorkspaceStore::remove(const std::string& id) const {
-  for (const char* name : {kBackupFile, kWorkspaceFile})
-    TRY(remove_tree(join_path(folder_of(id).path, name)));
+  const std::string folder = folder_of(id).path;
+  TRY(remove_tree(join_path(folder, kBackupFile)));
+  // A rename needs no room on the disk.
+  if (rename(join_path(folder, kWorkspaceFile).c_str(),
+             join_path(folder, kUnfinishedMark).c_str()) < 0 &&
+      errno != ENOENT)
+    return fail_errno("remove ", id);
+  TRY(remove_tree(folder_of(id).changes()));
   return remove_tree(folder_of(id).path);
 }
 

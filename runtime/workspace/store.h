@@ -13,8 +13,7 @@
 
 namespace sandboxd {
 
-// Workspaces on disk. docs/workspaces.md has the layout. A folder without its record is the remains
-// of a creation or a removal.
+// Workspaces on disk. docs/workspaces.md has the layout.
 
 inline constexpr std::uint64_t kStateFormat = 1;
 // A file that cannot be read is set aside under its name and this.

@@ -15,13 +15,13 @@
 #include "policy/url.h"
 #include "spawn/git_config.h"
 #include "spawn/system_credentials.h"
-#include "workspace/git_index.h"
 #include "tests/fuzz/targets.h"
 #include "wire/gateway_messages.h"
 #include "wire/init_messages.h"
 #include "wire/messages.h"
 #include "wire/stored.h"
 #include "wire/tree_stream.h"
+#include "workspace/git_index.h"
 
 namespace sandboxd::fuzz {
 namespace {
@@ -102,7 +102,8 @@ void git_index(std::string_view bytes) {
   auto index = GitIndex::parse(bytes.substr(0, marker), read_shared);
   if (!index) return;
   best_effort(index->tracks("app/main.c"));
-  const auto again = GitIndex::parse(index->body() + std::string(index->id_size, '\0'), read_shared);
+  const auto again =
+      GitIndex::parse(index->body() + std::string(index->id_size, '\0'), read_shared);
   if (again && again->id_size == index->id_size)
     require(again->stages_the_same_as(*index) && again->has_the_flags_of(*index));
 }

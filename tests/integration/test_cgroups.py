@@ -125,7 +125,7 @@ def test_a_first_runs_git_work_on_this_kernel(guest):
         id=$(sandbox-ctl list | awk '/repository/ { print $1 }'); sandbox-ctl diff $id --stat
         echo user >a; git commit -qam two; echo >&4; wait $!
         sandbox-run --workspace $id cat shown""")
-    assert ok(finished).split() == "added 0 s A s".split()
+    assert ok(finished).split() == "added 0B s A s".split()
 
 
 def test_cgroups_are_removed_even_after_a_kill(guest):

@@ -9,7 +9,8 @@ from support.site import ok, refused
 pytestmark = pytest.mark.only_user
 
 
-@pytest.mark.parametrize("pattern", [".env*", ".env.?", "**/.env", ".env.[ab]", ".env{,.a}"])
+@pytest.mark.parametrize("pattern", [".env*", ".env.?", "**/.env", ".env.[ab]", ".env{,.a}",
+                                     "{.,sub}/.env", "[s]ub/.env"])
 def test_a_pattern_to_hide_is_refused(site, pattern):
     """Guard 28."""
     site.host_sh("echo secret | tee .env .env.a")
@@ -32,6 +33,8 @@ def test_passwords_in_the_systems_settings_are_hidden(site):
         "etc/apt/apt.conf.d/90proxy": f'Acquire::http::Proxy "{url}";',
         "etc/apt/sources.list.d/private.list": f"deb {url} stable main",
         "etc/profile.d/proxy.sh": f"export https_proxy={url}",
+        "etc/profile.d/npm.sh": "export NPM_TOKEN=hunter2",
+        "etc/wgetrc": "http_proxy = me:hunter2@proxy.invalid:3128",
         "etc/gitconfig": "[http]\nextraHeader = Authorization: Bearer hunter2\n[pull]\nff = only",
         "etc/maven/settings.xml": "<server><password>hunter2</password></server>",
         "usr/etc/npmrc": "//example.invalid/:_authToken=hunter2",

@@ -70,9 +70,50 @@ def test_a_file_that_a_program_has_open_for_writing_is_not_replaced(site):
         refused(site.ctl("apply", workspace), "another program is writing to log", "--force")
         writer.write("later\n")
     assert texts_in(site.project) == {"log": "old\nlater\n"}
-    with open(log, "a"):
-        ok(site.ctl("apply", workspace, "--force"))
-    assert texts_in(site.project) == {"log": "new\n"}
+    with open(log, "a") as writer:
+        assert "kept as log.before-apply" in site.ctl("apply", workspace, "--force").stderr
+        writer.write("last\n")
+    assert texts_in(site.project) == {"log": "new\n", "log.before-apply": "old\nlater\nlast\n"}
+
+
+@pytest.mark.parametrize("call, number", [("syncfs", 1), ("renameat2", 3)])
+@pytest.mark.parametrize("target", ["e", "../outside"])
+def test_a_folder_that_moves_during_an_apply_is_rolled_back_or_named(site, call, number, target):
+    site.host_sh("mkdir d; echo old | tee d/a d/b d/c")
+    workspace = site.create()
+    site.inside(workspace, "echo new | tee d/*")
+    ok(site.ctl("stop"))
+    held = HeldWorker(site, call, number, "apply", workspace)
+    site.host_sh(f"mv d {target}")
+    status, said = held.finish()
+    assert status == 125 and ("d left the project" in said) is (target != "e")
+    if target == "e":
+        assert texts_in(site.project) == dict.fromkeys(["e/a", "e/b", "e/c"], "old\n")
+
+
+@pytest.mark.parametrize("job_ends", [False, True])
+def test_a_deletion_in_an_applied_folder_that_a_job_is_in_is_a_change(site, job_ends):
+    server = Server(site, "--allow-apply")
+    server.sh("mkdir -p app/sub; echo 1 | tee app/old app/kept app/sub/f")
+    job = server.ok("shell_execute", command="cd app; touch /tmp/in; sleep 100", background=True)
+    server.sh("until test -e /tmp/in; do sleep 0.01; done")
+    server.ok("apply_changes")
+    server.sh("mv app/old app/new; rm -r app/sub")
+    if job_ends:
+        server.ok("manage_job", action="stop", job_id=job["job_id"])
+    assert site.changes(job["workspace_id"], "app/old") == {"app/old": "deleted"}
+    assert server.sh("ls app") == "kept\nnew\n"
+    server.ok("apply_changes")
+    assert site.host_sh("ls app") == server.sh("ls app") == "kept\nnew\n"
+
+
+def test_a_passing_file_of_the_editors_is_no_conflict(site):
+    site.write("d/f")
+    run = site.start("--apply", "sh", "-c", "echo; read line; rm -r d", stdin=-1)
+    run.stdout.readline()
+    site.write("d/.f.swp").unlink()
+    run.communicate("\n")
+    assert (run.returncode, os.listdir(site.project)) == (0, [])
 
 
 @pytest.mark.parametrize("second, outcome", [

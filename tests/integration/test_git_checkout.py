@@ -61,15 +61,63 @@ def test_nor_does_one_in_a_first_run(site, layout, host, killed):
     assert shown == "A\ts\n"
 
 
+@pytest.mark.parametrize("host", HOST_MOVES, ids=["commit", "branch"])
+@pytest.mark.parametrize("staging, shown", [("touch s; git add s", "A\ts\n"),
+                                            ("git rm -q --cached b", "D\tb\n")])
 @pytest.mark.only_user
-def test_a_branch_that_the_workspace_changed_to_does_not_follow_the_host(site):
+def test_an_index_with_no_copy_beneath_it_finds_its_head_in_the_hosts_log(site, staging, shown, host):
+    """That is so for a nested repository, and in a workspace of version 0.1.0."""
+    _, work = lay_out(site, "nested")
+    run = site.start("sh", "-c", f"cd {work}; {staging}; echo; read line", stdin=-1)
+    run.stdout.readline()
+    site.host_sh(host, cwd=work)
+    run.communicate("\n")
+    assert ok(site.sh(f"cd {work}; git commit -qm s; {LAST_COMMIT}; git branch --show-current",
+                      "--continue")) == shown + "main\n"
+
+
+@pytest.mark.parametrize("then", [":", "git reset -q --hard"])
+@pytest.mark.only_user
+def test_a_branch_that_the_workspace_changed_to_does_not_follow_the_host(site, then):
     lay_out(site, "top")
     site.host_sh("git branch dev")
     workspace = site.create("--live")
-    site.inside(workspace, "git checkout -q dev")
+    site.inside(workspace, f"git checkout -q dev; {then}")
     site.host_sh(f"git checkout -q dev; {HOST_MOVES[0]}; git branch -f main")
     assert site.inside(workspace, f"touch s; git add s; git commit -qm s; {LAST_COMMIT};"
                                   " git log -1 --format=%s main") == "A\ts\nuser\n"
+
+
+@pytest.mark.parametrize("then", [":", "git gc -q"])
+@pytest.mark.only_user
+def test_the_workspaces_commits_stay_when_the_host_changes_to_their_branch(site, then):
+    lay_out(site, "top")
+    site.host_sh("git branch dev")
+    workspace = site.create("--live")
+    site.inside(workspace, f"git checkout -q dev; touch w; git add w; git commit -qm w; {then};"
+                           " git checkout -q main")
+    site.host_sh("git checkout -q dev")
+    assert site.inside(workspace, f"touch s; git add s; git commit -qm s; {LAST_COMMIT};"
+                                  " git log -1 --format=%s @{-1}") == "A\ts\nw\n"
+
+
+@pytest.mark.only_user
+def test_the_reflog_outlasts_a_return_to_the_hosts_checkout(site):
+    lay_out(site, "top")
+    workspace = site.create("--live")
+    site.inside(workspace, "git commit -qm ours --allow-empty; git reset -q --hard HEAD~")
+    site.host_sh("touch a; git status")
+    assert site.inside(workspace, "git log -1 --format=%s HEAD@{1}") == "ours\n"
+
+
+@pytest.mark.only_user
+def test_a_workspace_is_told_once_that_it_is_behind(site):
+    lay_out(site, "top")
+    workspace = site.create("--live")
+    site.inside(workspace, "touch s; git add s")
+    site.host_sh(HOST_MOVES[0])
+    assert ["show as unstaged" in site.run("--workspace", workspace, "true").stderr
+            for _ in range(2)] == [True, False]
 
 
 @pytest.mark.only_user
@@ -103,17 +151,58 @@ def test_an_apply_keeps_a_workspace_that_has_staged_work(site):
     assert ok(site.sh("git status -s", "--continue")) == "D  a\n?? a\n"
 
 
-@pytest.mark.parametrize("work", ["git status", "git rm -q --cached a; git reset -q"])
+@pytest.mark.parametrize("work", ["git status", "git rm -q --cached a; git read-tree -m HEAD"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_git_follows_the_host_beside_a_job_unless_it_holds_work(site, layout, work):
     source, folder = lay_out(site, layout)
     server = Server(site, cwd=source)
     server.ok("shell_execute", command="sleep 100", background=True)
-    for round, host in enumerate([*HOST_MOVES[:1], "git checkout -qb next HEAD~"]):
+    for host in HOST_MOVES[0], "git checkout -qb next HEAD~":
         server.sh(work, working_directory=str(folder))
         site.host_sh(host, cwd=folder)
         state = "git status -sb .; git log --format=%s"
         assert server.sh(state, working_directory=str(folder)) == site.host_sh(state, cwd=folder)
+
+
+@pytest.mark.parametrize("branch", ["main", "topic/x"])
+@pytest.mark.only_user
+def test_git_follows_the_host_after_a_gc_inside(site, branch):
+    lay_out(site, "top")
+    site.host_sh(f"git checkout -qB {branch}")
+    workspace = site.create("--live")
+    site.inside(workspace, "git gc -q")
+    site.host_sh(HOST_MOVES[0])
+    assert site.inside(workspace, "git status -s; git log --format=%s") == "user\none\n"
+
+
+def merge_command(site, workspace):
+    return json.loads(ok(site.ctl("apply", workspace, "--json")))["merge_command"]
+
+
+@pytest.mark.parametrize("how", ["-m two", "-m two --amend"])
+@pytest.mark.only_user
+def test_the_merge_command_spares_a_commit_that_came_after_it_was_printed(site, how):
+    lay_out(site, "top")
+    workspace = site.create("--live")
+    site.inside(workspace, f"echo ours >b; git commit -qa {how}")
+    command = merge_command(site, workspace)
+    assert site.host_sh(f"echo user >a; git commit -qm user a; ! ({command});"
+                        " git log -1 --format=%s; git diff --cached") == "user\n"
+
+
+@pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
+@pytest.mark.parametrize("host", ["", "echo user >a; git commit -qm user a"])
+@pytest.mark.only_user
+def test_what_an_amend_took_out_does_not_come_back(site, kind, host):
+    lay_out(site, "top")
+    site.host_sh("touch oops good; git add -A; git commit -qm two")
+    workspace = site.create(*kind)
+    site.inside(workspace, "git rm -q oops; git commit -q --amend -m amended")
+    site.host_sh(host)
+    said = site.ctl("apply", workspace).stderr
+    site.host_sh(re.search("(?:run:|use) (.*)", said)[1].replace(", and then", ";"))
+    assert site.host_sh("git log --format=%s; git status -s; git ls-files oops").split() == [
+        *["user"] * bool(host), "amended", "one"]
 
 
 @pytest.mark.parametrize("host, left", [

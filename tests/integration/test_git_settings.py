@@ -35,14 +35,23 @@ LOGINS = """
     extraHeader = Authorization: Bearer hunter2
 [remote "origin"]
     proxy = http://me:hunter2@proxy.invalid
+[remote "other"]
+    proxy = me:hunter2@proxy.invalid:8080
+[lfs "customtransfer.s3"]
+    args = hunter2
+[filter "crypt"]
+    smudge = openssl enc -d -k hunter2
 [alias]
     publish = !TOKEN=hunter2 ./publish
+    upload = !./upload --api-key hunter2
+    ping = !curl -u me:hunter2 localhost
 [sendemail]
     smtpPass = hunter2
 [someprogram]
     pat = hunter2
 [user]
     signingKey = hunter2
+    pat = hunter2
 [commit]
     gpgSign = true
 """
@@ -121,6 +130,29 @@ def test_a_filter_runs_or_fails_the_checkout(site, smudge, works):
     finished = site.sh("rm logo.asset; git checkout -q logo.asset", "--apply")
     assert (finished.returncode == 0) is works
     assert (site.project / "logo.asset").read_text() == "picture\n"
+
+
+@pytest.mark.parametrize("setting, stored", [("smudge = cat", "secret\n"), ("clean = no-such", None),
+                                             ("clean = tr s S", "Secret\n")])
+@pytest.mark.only_user
+def test_a_filter_of_one_direction_runs_or_fails_the_commit(site, setting, stored):
+    site.make_repository()
+    configure(site, f'[filter "one"]\n{setting}\n')
+    site.write(".gitattributes", "f filter=one\n")
+    finished = site.sh("echo secret >f; git add f && rm f && git checkout -q f && git show :f")
+    assert finished.stdout == (stored or "") and (finished.returncode == 0) is bool(stored)
+
+
+@pytest.mark.only_user
+def test_git_does_without_the_programs_that_the_sandbox_lacks(site):
+    site.write("f", "old\n")
+    site.make_repository()
+    tool = site.write(site.home / "bin/tool", "#!/bin/sh\necho from the tool\n", 0o755)
+    site.write(".git/hooks/pre-commit", "#!/bin/sh\necho own hook\n", 0o755)
+    configure(site, "[diff]\nexternal = ~/bin/tool\n[core]\nhooksPath = ~/bin\npager = LESS=R cat\n")
+    script = "echo new >f; git diff | tail -n 1; git commit -qam two 2>&1; git config core.pager"
+    assert ok(site.sh(script)) == "+new\nown hook\nLESS=R cat\n"
+    assert ok(site.sh(script, "--ro", tool.parent)) == "from the tool\nLESS=R cat\n"
 
 
 @pytest.mark.parametrize("folder", [".", "app"])

@@ -86,23 +86,17 @@ def test_a_listed_first_run_that_undoes_its_changes_leaves_nothing(site):
     assert run.communicate("rm f\n")[1] == "" and site.workspaces() == {}
 
 
-def on_small_disk(site, kind):
-    """A command that mounts one over the state folder."""
-    site.mkdir(site.state)
-    if kind == "tmpfs":
-        return f"mount -t tmpfs -o size=8m,uid={site.uid},gid={site.gid} none {site.state}"
-    return f"mount -t tmpfs -o nr_inodes=300,uid={site.uid},gid={site.gid} none {site.state}"
-
-
-@pytest.mark.parametrize("disk, fill", [("tmpfs", "head -c 20M /dev/urandom >junk"),
-                                        ("inodes", "mkdir junk; cd junk; seq 400 | xargs touch")])
+@pytest.mark.parametrize("disk, fill", [("size=8m", "head -c 20M /dev/urandom >junk"),
+                                        ("nr_inodes=300", "seq -f junk%g 400 | xargs touch")])
 def test_a_run_that_fills_the_state_disk_keeps_its_changes(site, disk, fill):
-    finished = site.with_mounts(on_small_disk(site, disk), f"""
+    mount = f"mount -t tmpfs -o {disk},uid={site.uid},gid={site.gid} none {site.mkdir(site.state)}"
+    finished = site.with_mounts(mount, f"""
         sandbox-run --report ../report sh -c 'echo work >f; {fill} 2>/dev/null; exit 3'
         echo $?; id=$(grep -o 'ws-[0-9a-f]*' ../report)
+        sandbox-run --continue sh -c '{fill.replace("junk", "more")} 2>/dev/null'
         sandbox-ctl diff $id | grep -x +work; sandbox-ctl apply $id f; sandbox-ctl rm $id""")
     assert finished.stdout == "3\n+work\n", finished.stderr
-    assert (site.project / "f").read_text() == "work\n"
+    assert "applied 1 change" in finished.stderr and (site.project / "f").read_text() == "work\n"
 
 
 def test_changes_wait_in_safety_while_no_workspace_can_be_made(site):
@@ -187,6 +181,16 @@ def test_a_workspace_with_no_readable_record_is_listed_and_can_be_rescued(site, 
     assert len(list(site.state.glob("bases/*"))) == (0 if kind else 1)
     site.host_sh("sandbox-ctl rm w; sandbox-ctl gc")
     assert site.workspaces() == {} and list(site.state.glob("bases/*")) == []
+
+
+@pytest.mark.only_user
+def test_changes_with_no_record_at_all_are_not_swept_away(site):
+    site.create("--name", "w", "--live")
+    site.inside("w", "echo work >f")
+    ok(site.ctl("stop"))
+    site.host_sh(f"cd {site.state}/workspaces; rm w/workspace*.json; touch .DS_Store")
+    (name, listed), = site.workspaces().items()
+    assert name == "w" and follow_remedy(site, listed["warnings"][0]) == ["f:work"]
 
 
 @pytest.mark.parametrize("restarts", [False, True])

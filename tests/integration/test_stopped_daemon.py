@@ -42,11 +42,8 @@ def test_each_client_says_so_and_its_request_is_dropped(site):
 
 def test_a_running_command_is_left_only_at_a_signal_or_its_timeout(site):
     seconds = unique_seconds()
-    # The warning comes from the daemon, so each client has heard from it.
-    runs = [site.start("--hide", "absent", *flags, "sh", "-c", f"touch made; sleep {seconds}")
+    runs = [site.start(*flags, "sh", "-c", f"touch made; sleep {seconds}")
             for flags in ([], ["--timeout", "4s"], [])]
-    for run in runs:
-        assert "nothing to hide" in run.stderr.readline()
     wait_until(lambda: len(sleepers(seconds)) == 3)
     stop(site)
     signalled, timed, patient = runs

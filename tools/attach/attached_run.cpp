@@ -1,5 +1,7 @@
 #include "tools/attach/attached_run.h"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -119,8 +121,12 @@ class AttachedRun {
   void bear_silence() {
     const Clock::duration length = silence_.length();
     if (length < Silence::kSuspect) return;
+    // A daemon that has read the request has probably started the command.
+    if (int unread = 0; ioctl(daemon_.get(), SIOCOUTQ, &unread) == 0 && unread == 0)
+      has_heard_ = true;
     const Error silent = daemon_is_silent().error();
-    Report report{.reason = silent.describe() + ", and ends the command", .limits = limits_};
+    Report report{.reason = silent.while_doing("the command may still run").describe(),
+                  .limits = limits_};
     if (unheeded_signal_ != 0) {
       report.verdict = Verdict::signaled;
       report.signal = unheeded_signal_;
@@ -129,9 +135,9 @@ class AttachedRun {
       report.verdict = Verdict::timeout;
       report.signal = SIGTERM;
       outcome_ = std::move(report);
-    } else if (!has_heard_ && length >= Silence::kTooLong) {
-      outcome_ = fail(silent);
-    } else if (has_heard_ && !std::exchange(has_warned_, true)) {
+    } else if (!has_heard_) {
+      if (length >= Silence::kTooLong) outcome_ = fail(silent);
+    } else if (!std::exchange(has_warned_, true)) {
       // The command runs, and leaving would end it.
       note(silent.describe());
     }

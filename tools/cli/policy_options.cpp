@@ -106,7 +106,7 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::str
   }
   for (const std::string& path : hide_) {
     policy.hide.push_back(paths.resolve(path));
-    if (looks_like_pattern(path) && !path_exists(policy.hide.back()))
+    if (!path_exists(policy.hide.back()) && looks_like_pattern(policy.hide.back()))
       return pattern_hides_nothing(path);
   }
   for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
