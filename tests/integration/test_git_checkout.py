@@ -65,7 +65,7 @@ def test_nor_does_one_in_a_first_run(site, layout, host, killed):
 @pytest.mark.parametrize("staging, shown", [("touch s; git add s", "A\ts\n"),
                                             ("git rm -q --cached b", "D\tb\n")])
 @pytest.mark.only_user
-def test_an_index_with_no_copy_beneath_it_finds_its_head_in_the_hosts_log(site, staging, shown, host):
+def test_an_index_with_no_copy_finds_its_head_in_the_hosts_log(site, staging, shown, host):
     """That is so for a nested repository, and in a workspace of version 0.1.0."""
     _, work = lay_out(site, "nested")
     run = site.start("sh", "-c", f"cd {work}; {staging}; echo; read line", stdin=-1)
@@ -82,9 +82,9 @@ def test_a_branch_that_the_workspace_changed_to_does_not_follow_the_host(site, t
     lay_out(site, "top")
     site.host_sh("git branch dev")
     workspace = site.create("--live")
-    site.inside(workspace, f"git checkout -q dev; {then}")
+    site.inside(workspace, f"git checkout -q dev; {then}; touch s; git add s")
     site.host_sh(f"git checkout -q dev; {HOST_MOVES[0]}; git branch -f main")
-    assert site.inside(workspace, f"touch s; git add s; git commit -qm s; {LAST_COMMIT};"
+    assert site.inside(workspace, f"git commit -qm s; {LAST_COMMIT};"
                                   " git log -1 --format=%s main") == "A\ts\nuser\n"
 
 
@@ -247,7 +247,7 @@ INDEXES = {
 @pytest.mark.parametrize("index", INDEXES)
 @pytest.mark.only_user
 def test_each_kind_of_index_says_what_is_tracked(site, index, source, kind):
-    site.host_sh("mkdir app far; touch app/tracked.log far/f; seq 200 | sed s,^,app/, | xargs touch")
+    site.host_sh("mkdir app far; touch app/tracked.log far/f; seq -f app/%g 200 | xargs touch")
     lay_out(site, "top")
     site.host_sh(f"echo '*.log' >.gitignore; git add .gitignore; {INDEXES[index]}")
     workspace, app = site.create(source, *kind), site.project / "app"

@@ -132,8 +132,8 @@ def test_a_filter_runs_or_fails_the_checkout(site, smudge, works):
     assert (site.project / "logo.asset").read_text() == "picture\n"
 
 
-@pytest.mark.parametrize("setting, stored", [("smudge = cat", "secret\n"), ("clean = no-such", None),
-                                             ("clean = tr s S", "Secret\n")])
+@pytest.mark.parametrize("setting, stored", [
+    ("smudge = cat", "secret\n"), ("clean = no-such", None), ("clean = tr s S", "Secret\n")])
 @pytest.mark.only_user
 def test_a_filter_of_one_direction_runs_or_fails_the_commit(site, setting, stored):
     site.make_repository()
@@ -149,7 +149,8 @@ def test_git_does_without_the_programs_that_the_sandbox_lacks(site):
     site.make_repository()
     tool = site.write(site.home / "bin/tool", "#!/bin/sh\necho from the tool\n", 0o755)
     site.write(".git/hooks/pre-commit", "#!/bin/sh\necho own hook\n", 0o755)
-    configure(site, "[diff]\nexternal = ~/bin/tool\n[core]\nhooksPath = ~/bin\npager = LESS=R cat\n")
+    configure(site, "[diff]\nexternal = ~/bin/tool\n")
+    configure(site, "[core]\nhooksPath = ~/bin\npager = LESS=R cat\n")
     script = "echo new >f; git diff | tail -n 1; git commit -qam two 2>&1; git config core.pager"
     assert ok(site.sh(script)) == "+new\nown hook\nLESS=R cat\n"
     assert ok(site.sh(script, "--ro", tool.parent)) == "from the tool\nLESS=R cat\n"

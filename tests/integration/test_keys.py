@@ -351,7 +351,8 @@ def test_a_slow_stop_does_not_hold_up_anothers_quota(site):
     member, idle = Team(site).member("dev", "developer", "--disk", "20M"), Server(site)
     saving = idle.cell(SLOW_TO_SAVE.replace("time.sleep", "open('saving', 'w'); time.sleep"))
     idle.close()
-    wait_until((site.state / "workspaces" / saving["workspace_id"] / "changes/project/saving").exists)
+    folder = site.state / "workspaces" / saving["workspace_id"]
+    wait_until((folder / "changes/project/saving").exists)
     seconds = unique_seconds()
     for name in "ab":
         member.ok("create_sandbox_workspace", workspace_id=name, live=True)
