@@ -28,7 +28,7 @@ bool is_untouched(const Sandbox& sandbox) {
 // Milliseconds since 1970.
 std::int64_t boot_time() {
   timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
+  best_effort(clock_gettime(CLOCK_BOOTTIME, &uptime));
   return unix_milliseconds() - (nanoseconds_of(uptime) / 1'000'000);
 }
 
@@ -147,11 +147,9 @@ void FirstRuns::end(Run& run, const Policy& policy, Report& report) {
     log_if_failed(remove_tree(sandbox.upper_of(layer)));
   const Result<Changes> changes = workspace.end_first_run(policy);
   if (workspace.was_removed()) return;
-  if (changes && changes->empty() && !system_changed &&
-      host_.store.folder_of(workspace.id()).list_snapshots().empty()) {
-    if (const auto removed = table_.remove(workspace); !removed)
-      log_warning(removed.error().describe());
-    return;
+  if (changes && changes->empty() && !system_changed) {
+    best_effort(table_.remove(workspace, Workspace::Removal::if_unused_since_first_run));
+    if (workspace.was_removed()) return;
   }
   workspace.keep_first_run();
   workspace.journal({.type = "lifecycle", .summary = "created from a run"});

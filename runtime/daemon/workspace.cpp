@@ -194,6 +194,7 @@ Result<std::shared_ptr<Sandbox>> Workspace::enter(const Caller& caller,
     return fail(ErrorKind::conflict, cat("the command that is making ", id_, " still runs"),
                 "wait for it, or end it with sandbox-ctl stop " + id_);
   }
+  was_entered_ = true;
   std::erase_if(clients_,
                 [&](const auto& known) { return known.expired() || known.lock() == client; });
   clients_.push_back(client);
@@ -336,10 +337,12 @@ std::optional<Clock::time_point> Workspace::idle_since(bool despite_clients) {
   return std::nullopt;
 }
 
-Result<> Workspace::remove(bool only_if_expired) {
+Result<> Workspace::remove(Removal when) {
   const Lock lock(mutex_);
   if (removed_) return {};
-  if (only_if_expired && (busy() || !has_expired()))
+  if ((when == Removal::if_expired && (busy() || !has_expired())) ||
+      (when == Removal::if_unused_since_first_run &&
+       (was_entered_ || !folder_.list_snapshots().empty())))
     return fail(ErrorKind::conflict, cat("workspace ", id_, " is in use again"));
   host_.reserve.release_if_disk_is_full();
   TRY(recover_locked());

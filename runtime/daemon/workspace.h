@@ -80,7 +80,8 @@ class Workspace {
   Result<> recover();
   Result<Snapshots> manage_snapshot(const SnapshotRequest& request, const Observer& observer);
   Result<> copy_to(const WorkspaceFolder& fork, const Observer& observer);
-  Result<> remove(bool only_if_expired);
+  enum class Removal : std::uint8_t { always, if_expired, if_unused_since_first_run };
+  Result<> remove(Removal when);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -140,6 +141,7 @@ class Workspace {
   mutable std::mutex mutex_;
   std::int64_t last_saved_ = 0;
   bool unsaved_ = false;
+  bool was_entered_ = false;
   std::shared_ptr<Sandbox> sandbox_;
   // One for each command or call, the newest last. An idle service holds none.
   struct Lease {

@@ -60,7 +60,9 @@ Result<Reply> handle(Connection& connection, const RemoveWorkspaceRequest& reque
   if (connection.access.owner() != workspace->record().owner)
     workspace->journal({.type = "lifecycle", .summary = "to be removed"},
                        connection.access.owner());
-  return TRY(connection.daemon.workspaces.remove(*workspace));
+  using enum Workspace::Removal;
+  return TRY(connection.daemon.workspaces.remove(
+      *workspace, request.only_if_unused ? if_unused_since_first_run : always));
 }
 
 Result<Reply> handle(Connection& connection, const CollectRequest& /*request*/) {

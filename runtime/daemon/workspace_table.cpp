@@ -67,9 +67,9 @@ Result<std::shared_ptr<Workspace>> WorkspaceTable::add(WorkspaceRecord record, c
   return fail(outcome.error());
 }
 
-Result<Removed> WorkspaceTable::remove(Workspace& workspace, bool only_if_expired) {
+Result<Removed> WorkspaceTable::remove(Workspace& workspace, Workspace::Removal when) {
   Removed removed{{workspace.id()}, workspace.bytes()};
-  TRY(workspace.remove(only_if_expired));
+  TRY(workspace.remove(when));
   {
     const std::scoped_lock lock(mutex_);
     // Its id is free from the moment that its folder is gone.
@@ -104,7 +104,7 @@ Removed WorkspaceTable::collect(bool thoroughly) {
   for (const auto& workspace : all()) {
     if (!workspace->has_expired() || (workspace->running() && !workspace->idle_since(true)))
       continue;
-    const auto removed = remove(*workspace, true);
+    const auto removed = remove(*workspace, Workspace::Removal::if_expired);
     if (!removed) log_warning(removed.error().describe());
     if (removed) total.workspace_ids.push_back(workspace->id());
     if (removed) total.bytes += removed->bytes;

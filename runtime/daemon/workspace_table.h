@@ -23,7 +23,7 @@ class WorkspaceTable {
   Result<std::shared_ptr<Workspace>> add(WorkspaceRecord record, const Fill& fill);
   // For one whose folder exists, unless it is listed already. `first_run` is still running in it.
   std::shared_ptr<Workspace> list(WorkspaceRecord record, std::shared_ptr<Sandbox> first_run = {});
-  Result<Removed> remove(Workspace& workspace, bool only_if_expired = false);
+  Result<Removed> remove(Workspace& workspace, Workspace::Removal when);
   // Removes what has expired. `thoroughly` also takes the copies that are kept for a next clone.
   Removed collect(bool thoroughly);
   // The bytes that max_total_disk and the owner's key leave. It fails if that is none. Whoever

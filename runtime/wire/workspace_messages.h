@@ -55,7 +55,9 @@ struct StopWorkspaceRequest {
 // Removed.
 struct RemoveWorkspaceRequest {
   std::string workspace_id;
-  RECORD(RemoveWorkspaceRequest, workspace_id)
+  // It is a conflict if another command has entered it since its first run, or it has a snapshot.
+  bool only_if_unused = false;
+  RECORD(RemoveWorkspaceRequest, workspace_id, only_if_unused)
 };
 
 // Removes expired workspaces, and the frozen copies that none uses: Removed.

@@ -178,9 +178,12 @@ Result<> check_untouched(const Place& place, const std::string& entry, bool forc
 Result<> swap_in(const Place& place) {
   const Transaction::Step& step = place.step;
   if (!step.removes && !step.adds) return place.set_mode(step.new_mode);
-  auto moved = !step.adds     ? place.move(place.name, place.aside)
-               : step.removes ? place.replace(place.staged, place.aside)
-                              : place.move(place.staged, place.name);
+  Result<> moved;
+  if (step.removes && step.adds) {
+    moved = place.replace(place.staged, place.aside);
+  } else {
+    moved = step.adds ? place.move(place.staged, place.name) : place.move(place.name, place.aside);
+  }
   if (!moved && (moved.error().error_number == EEXIST || moved.error().error_number == ENOENT))
     return changed_during_apply(step.path);
   return moved;

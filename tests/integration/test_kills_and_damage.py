@@ -80,6 +80,23 @@ def test_a_first_run_is_listed_while_it_runs(site, ending):
         assert site.inside(workspace, "cat d/f") == "1\n"
 
 
+@pytest.mark.only_user
+def test_an_apply_does_not_remove_a_workspace_that_another_command_has_entered(site):
+    gate = site.mkdir(site.top / "gate")
+    run = site.start("--apply", "--ro", gate, "sh", "-c",
+                     f"touch first; echo; until test -e {gate}/open; do sleep 0.01; done")
+    run.stdout.readline()
+    run.send_signal(signal.SIGSTOP)
+    site.write(gate / "open")
+    wait_until(lambda: site.run("--continue", "true").returncode == 0)
+    later = site.start("--continue", "sh", "-c", "echo; read line; touch second", stdin=-1)
+    later.stdout.readline()
+    run.send_signal(signal.SIGCONT)
+    assert run.wait() == 0 and os.listdir(site.project) == ["first"]
+    later.communicate("\n")
+    assert [site.changes(id) for id in site.workspaces()] == [{"second": "added"}]
+
+
 def test_a_listed_first_run_that_undoes_its_changes_leaves_nothing(site):
     run = start_first_run(site, "touch f")
     assert len(site.workspaces()) == 1

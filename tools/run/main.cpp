@@ -77,7 +77,8 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   return request;
 }
 
-// A workspace that this run made is removed, unless something in it was left out.
+// A workspace that this run made is removed, unless something in it was left out, or another
+// command has used it.
 Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, Report& report) {
   const ApplyRequest request{.workspace_id = report.workspace_id};
   const Applied applied = TRY(call<Applied>(daemon, request));
@@ -88,7 +89,9 @@ Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, 
   if (std::exchange(report.kept, {}).empty() || in_image || !applied.skipped.empty() ||
       applied.ignored_files > 0 || applied.git_changed || !applied.warnings.empty())
     return {};
-  TRY(call<Removed>(daemon, RemoveWorkspaceRequest{std::exchange(report.workspace_id, {})}));
+  const auto removed = call<Removed>(daemon, RemoveWorkspaceRequest{report.workspace_id, true});
+  if (!removed && removed.error().kind != ErrorKind::conflict) return fail(removed.error());
+  if (removed) report.workspace_id.clear();
   return {};
 }
 
