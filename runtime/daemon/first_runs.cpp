@@ -104,7 +104,7 @@ Result<std::shared_ptr<FirstRuns::Run>> FirstRuns::begin(std::shared_ptr<Sandbox
                          .source_time = source_time,
                          .git_user = request.caller.git_user};
   while (path_exists(host_.store.folder_of(record.id).path)) record.id = random_id("ws");
-  if (const auto noted = WorkspaceStore::note_run(sandbox->scratch(), record); !noted) {
+  if (const auto noted = WorkspaceStore::note_run(sandbox->run_note(), record); !noted) {
     return fail(noted.error()
                     .while_doing("the command's changes could not be kept")
                     .with_remedy("make room with sandbox-ctl rm, or run with --discard"));

@@ -118,6 +118,7 @@ Result<> Sandbox::start() {
   for (const Fd& mount : mapped) descriptors.push_back(mount.get());
   TRY(send<InitRequest>(init_->control(), std::move(plan), descriptors));
   prepare_spare();
+  if (spec_.single_use()) run_note_ = TRY(WorkspaceStore::make_run_note(scratch_));
   TRY(await_ready(std::move(watched)));
   if (spec_.single_use()) system_at_start_ = measure_system();
   timer.finished("init");

@@ -34,6 +34,7 @@ class Sandbox {
   [[nodiscard]] std::string upper_of(std::string_view layer) const;
   // A single-use sandbox has those here, until they are moved into a workspace.
   [[nodiscard]] const std::string& scratch() const { return scratch_; }
+  [[nodiscard]] const Fd& run_note() const { return run_note_; }
   void note_moved_layers(std::string folder) { layers_ = std::move(folder); }
   // The caller is then the one to remove it.
   std::string give_up_scratch() { return std::exchange(scratch_, {}); }
@@ -114,6 +115,7 @@ class Sandbox {
   std::string scratch_;
   // The folder with the layers that a workspace keeps.
   std::string layers_;
+  Fd run_note_;
 
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;

@@ -168,9 +168,12 @@ WorkspaceFolder WorkspaceStore::folder_of(const std::string& id) const {
   return {join_path(state_folder_ + "/workspaces", id)};
 }
 
-Result<> WorkspaceStore::note_run(const std::string& scratch, const WorkspaceRecord& record) {
-  const Fd file = TRY(open_file(join_path(scratch, kWorkspaceFile), O_WRONLY | O_CREAT | O_EXCL));
-  return write_all(file.get(), encode_record(record));
+Result<Fd> WorkspaceStore::make_run_note(const std::string& scratch) {
+  return open_file(join_path(scratch, kWorkspaceFile), O_WRONLY | O_CREAT | O_EXCL);
+}
+
+Result<> WorkspaceStore::note_run(const Fd& note, const WorkspaceRecord& record) {
+  return write_all(note.get(), encode_record(record));
 }
 
 Result<WorkspaceRecord> WorkspaceStore::noted_run(const std::string& scratch) {

@@ -110,8 +110,10 @@ class WorkspaceStore {
   [[nodiscard]] WorkspaceFolder folder_of(const std::string& id) const;
 
   // A first run has no workspace until it is seen to have changed something. Its layers are in a
-  // scratch folder, and this puts its record beside them, for the next daemon if this one dies.
-  static Result<> note_run(const std::string& scratch, const WorkspaceRecord& record);
+  // scratch folder, and its record is noted beside them, for the next daemon if this one dies. The
+  // file is made ahead, since that takes longer than to write it.
+  static Result<Fd> make_run_note(const std::string& scratch);
+  static Result<> note_run(const Fd& note, const WorkspaceRecord& record);
   static Result<WorkspaceRecord> noted_run(const std::string& scratch);
   // Makes a workspace of them, even while they are mounted. It writes no file, so it needs little
   // room. It may be cut short and run again.
