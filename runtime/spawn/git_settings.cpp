@@ -46,7 +46,7 @@ bool passes_secret_as_option(const std::string& command) {
     const auto ends_it = [&](std::string_view name) { return option.ends_with(name); };
     if (ends_it("bearer") || (option == "-k" && text.contains("openssl")) ||
         ((option == "-u" || option == "--user") && words[next].contains(':')) ||
-        (option.starts_with('-') &&
+        (option.starts_with('-') && option != "--key" &&
          std::ranges::any_of(std::array{"token", "pass", "password", "secret", "key"}, ends_it)))
       return true;
   }

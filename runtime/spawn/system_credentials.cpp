@@ -74,6 +74,8 @@ bool gives_secret_a_value(std::string_view line) {
   return std::ranges::any_of(kNames, [&](std::string_view name) {
     for (std::size_t at = 0; (at = line.find(name, at)) != std::string_view::npos;) {
       std::string_view rest = line.substr(at += name.size());
+      // That names a program.
+      if (line.substr(0, at).ends_with("askpass")) continue;
       rest.remove_prefix(std::min(rest.find_first_not_of(" \t\""), rest.size()));
       if (rest.size() > 1 && std::string_view("=:>").contains(rest[0])) return true;
     }

@@ -6,6 +6,7 @@
 
 #include <ranges>
 
+#include "base/file_time.h"
 #include "base/path.h"
 #include "base/remove_tree.h"
 #include "worker/comparison.h"
@@ -145,8 +146,11 @@ class Settler {
     const auto index = read_index(ours.own);
     const auto commits = history();
     if (!file || !index || !commits) return state;
+    const std::int64_t since = std::min(nanoseconds_of(file->status.st_mtim), order_.since);
+    const Found log = host.own.find_path("logs/HEAD").value_or(Found());
+    if (log && !may_have_changed_since(log->status, since)) return state;
     const std::int64_t latest = file->status.st_mtim.tv_sec;
-    const std::int64_t earliest = std::min(latest, order_.since / 1'000'000'000);
+    const std::int64_t earliest = since / 1'000'000'000;
     std::vector<HeadMove> moves = parse_reflog(host.own.text_of("logs/HEAD"));
     const bool has_changed_branch = nanoseconds_of(host.own.find("HEAD")->status.st_mtim) >
                                     nanoseconds_of(file->status.st_mtim);

@@ -161,7 +161,7 @@ struct Search {
       if (count > 0 || made_here)
         tips.push_back({place.git_folder, place.layers,
                         name.starts_with("heads/") ? name.substr(6) : name, commit,
-                        std::max<std::size_t>(count, 1), refs_of(before, own_folder)[""]});
+                        std::max<std::size_t>(count, 1)});
     }
     return {};
   }

@@ -17,8 +17,6 @@ struct Tip {
   std::string commit;
   // How many the real repository lacks.
   std::uint64_t new_commits = 0;
-  // The commit that HEAD was at when the workspace found it.
-  std::string start;
 };
 
 // In the project's repository and in its submodules. One that cannot be read gives a warning.

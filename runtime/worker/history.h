@@ -32,6 +32,7 @@ struct HeadMove {
   // For a checkout, the two branches, or ids.
   std::string left;
   std::string entered;
+  bool operator==(const HeadMove&) const = default;
 };
 // The oldest is first.
 [[nodiscard]] std::vector<HeadMove> parse_reflog(std::string_view text);

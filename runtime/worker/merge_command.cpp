@@ -1,10 +1,36 @@
 #include "worker/merge_command.h"
 
+#include <ranges>
+
 #include "base/path.h"
 #include "worker/git_files.h"
 #include "worker/history.h"
 
 namespace sandboxd {
+
+namespace {
+
+// The newest of the user's commits that the workspace's branch has had and has dropped, as by an
+// amend or a rebase. Empty if there is none.
+Result<std::string> rewritten_commit(const Tip& tip, const std::string& own_folder,
+                                     const std::string& current, const CommitHistory& history) {
+  const Tree real = TRY(Tree::open({tip.git_folder}));
+  const Tree ours = TRY(Tree::open(tip.layers));
+  const std::string head = join_path(own_folder, "HEAD");
+  if (ours.text_of(head) != real.text_of(head)) return "";
+  const std::string log = join_path(own_folder, "logs/HEAD");
+  const std::vector<HeadMove> users_moves = parse_reflog(real.text_of(log));
+  const std::vector<HeadMove> moves = parse_reflog(ours.text_of(log));
+  // The workspace's log starts as a copy of the user's.
+  for (const HeadMove& move : std::views::reverse(moves)) {
+    if (!move.entered.empty() || std::ranges::count(users_moves, move) > 0) break;
+    if (history.contains(current, move.old_id) && !history.contains(tip.commit, move.old_id))
+      return move.old_id;
+  }
+  return "";
+}
+
+}  // namespace
 
 Result<std::string> merge_command(const Tip& tip, const std::string& own_folder,
                                   const std::string& branch) {
@@ -21,20 +47,14 @@ Result<std::string> merge_command(const Tip& tip, const std::string& own_folder,
   if (history.contains(tip.commit, current))
     return cat("git merge-base --is-ancestor HEAD ", branch, " && ", move);
 
-  // After an amend or a rebase, a merge would bring the old commits back.
-  const Tree ours = TRY(Tree::open(tip.layers));
-  const std::string head = join_path(own_folder, "HEAD");
-  if (ours.text_of(head) == real.text_of(head)) {
-    const std::string own_log =
-        TRY(Tree::open({tip.layers.front()})).text_of(join_path(own_folder, "logs/HEAD"));
-    if (std::ranges::count(parse_reflog(own_log), current, &HeadMove::old_id) > 0)
-      return cat("test $(git rev-parse HEAD) = ", current, " && ", move);
-    if (!tip.start.empty() && !history.contains(tip.commit, tip.start)) {
-      return fail(ErrorKind::conflict,
-                  cat(branch, " rewrites commits that your branch has built on since"),
-                  cat("to move yours over, use git stash -u, and then git rebase --onto ", branch,
-                      ' ', tip.start));
-    }
+  // A merge would bring it back.
+  const std::string rewritten = TRY(rewritten_commit(tip, own_folder, current, history));
+  if (rewritten == current) return cat("test $(git rev-parse HEAD) = ", current, " && ", move);
+  if (!rewritten.empty()) {
+    return fail(ErrorKind::conflict,
+                branch + " rewrites commits that your branch has built on since",
+                cat("to move yours over, use git stash -u, and then git rebase --onto ", branch,
+                    ' ', rewritten));
   }
   // The first is there to print any conflict.
   const std::string merge = "git merge-tree --name-only HEAD " + branch;

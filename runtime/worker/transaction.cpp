@@ -307,8 +307,9 @@ Result<Notes> Transaction::run(const std::string& journal, bool force, const Sta
   // If this fails, the journal stays for a later recovery.
   const auto concluded = conclude(*this, journal, notes);
   if (outcome) return notes;
-  Error error = outcome.error().while_doing(concluded ? "nothing was applied"
-                                                      : "the apply is still to be rolled back");
+  const char* undone = notes.empty() ? "nothing was applied" : "the apply was rolled back in part";
+  Error error =
+      outcome.error().while_doing(concluded ? undone : "the apply is still to be rolled back");
   for (const std::string& note : notes) error.message += "; " + note;
   return fail(std::move(error));
 }

@@ -61,6 +61,22 @@ struct Walk {
   std::map<std::string, Baseline::Note> notes;
   std::vector<std::string> shadowed;
 
+  // A path's base still counts once a folder above it has been removed. Gives the paths that were
+  // deleted without a whiteout.
+  std::vector<std::string> keep_notes_of_deleted_paths() {
+    std::vector<std::string> deleted;
+    // Each folder comes before what it holds.
+    for (const auto& [path, note] : before.notes) {
+      if (note.mode == 0 || notes.contains(path)) continue;
+      std::string above = parent_of(path);
+      while (!notes.contains(above)) above = parent_of(above);
+      const bool is_hidden = notes[above].hides;
+      if (!is_hidden && note.applied) deleted.push_back(path);
+      if (note.applied || (is_hidden && note.hides)) (notes[path] = note).hides = true;
+    }
+    return deleted;
+  }
+
   void enter(const Folder& upper, const Folder& source, const std::string& folder, Window window,
              int depth) {
     const auto status = source.status("");
@@ -85,7 +101,8 @@ struct Walk {
     if (is_new && outdated.contains(path)) note.disputed = true;
     // The workspace has not seen what the source has gained in a folder that it had replaced.
     if (note.hides) window.since = std::min(window.since, note.since);
-    if (hides && !note.hides) note.since = window.since;
+    // An applied folder that is in use does not show what the source has gained in it.
+    if (hides && !note.hides && !note.applied) note.since = window.since;
     note.hides = hides;
     if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
       if (is_new ? note.disputed : before.source_has_changed(path, &source, theirs)) {
@@ -123,16 +140,7 @@ Baseline::Look Baseline::look(const Folder& upper, const Folder& source,
                               const std::set<std::string>& outdated) {
   Walk walk{.before = *this, .outdated = outdated, .notes = {{"", notes[""]}}};
   walk.enter(upper, source, "", {looked}, 0);
-  std::vector<std::string> deleted;
-  for (const auto& [path, note] : notes) {
-    if (!note.applied || note.mode == 0 || walk.notes.contains(path)) continue;
-    const auto parent = walk.notes.find(parent_of(path));
-    if (parent != walk.notes.end() && !parent->second.hides) deleted.push_back(path);
-  }
-  for (const std::string& path : deleted) {
-    Note& note = walk.notes[path] = notes[path];
-    if (!std::exchange(note.hides, true)) note.since = looked;
-  }
+  std::vector<std::string> deleted = walk.keep_notes_of_deleted_paths();
   const bool altered = walk.notes != notes;
   notes = std::move(walk.notes);
   std::ranges::sort(walk.shadowed);
@@ -143,7 +151,13 @@ Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
                                 const Folder& source) {
   const std::string name = name_of(path);
   const auto ours = upper.status(name);
-  if (!ours) return {};
+  // Nothing is left beneath it. '0' is the character after '/'.
+  if (!ours || !S_ISDIR(ours->st_mode))
+    notes.erase(notes.lower_bound(path + '/'), notes.lower_bound(path + '0'));
+  if (!ours) {
+    notes.erase(path);
+    return {};
+  }
   const auto known = notes.find(path);
   Note note{.since = since_of(path),
             .hides = known != notes.end() && known->second.hides,

@@ -11,7 +11,7 @@ class DiskReserve {
  public:
   explicit DiskReserve(std::string state_folder) : state_folder_(std::move(state_folder)) {}
 
-  // Takes what room there is, so it is for before a command, which could take it all.
+  // For before a command. It takes at most half of the room that there is.
   void refill();
   void release();
   void release_if_disk_is_full();

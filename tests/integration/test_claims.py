@@ -34,6 +34,7 @@ def test_passwords_in_the_systems_settings_are_hidden(site):
         "etc/apt/sources.list.d/private.list": f"deb {url} stable main",
         "etc/profile.d/proxy.sh": f"export https_proxy={url}",
         "etc/profile.d/npm.sh": "export NPM_TOKEN=hunter2",
+        "etc/profile.d/ssh.sh": "export SSH_ASKPASS=/usr/bin/asker",
         "etc/wgetrc": "http_proxy = me:hunter2@proxy.invalid:3128",
         "etc/gitconfig": "[http]\nextraHeader = Authorization: Bearer hunter2\n[pull]\nff = only",
         "etc/maven/settings.xml": "<server><password>hunter2</password></server>",
@@ -48,6 +49,7 @@ def test_passwords_in_the_systems_settings_are_hidden(site):
                  for top in ("etc", "usr")),
         f"sandbox-run sh -c 'cd /; cat {' '.join(files)} .gitconfig; git config pull.ff'")
     assert "hunter2" not in ok(finished) and "harmless" in finished.stdout
+    assert "asker" in finished.stdout
     assert finished.stdout.endswith("\nonly\n")
 
 

@@ -41,7 +41,7 @@ def test_a_save_at_any_step_of_an_apply_is_kept(site, kind, call):
         site.ctl("apply", workspace)
         left = texts_in(site.project)
         assert all(f"saved {name}\n" in left.get(name, "") for name in saved), (number, left, said)
-        assert status == 0 or "nothing was applied" in said
+        assert status == 0 or "nothing was applied" in said or "rolled back in part" in said
         assert not [name for name in left if "sandbox-apply" in name]
         assert all(name.split("/")[0] in said for name in left.keys() - saved)
         if not held.workers:
@@ -105,6 +105,30 @@ def test_a_deletion_in_an_applied_folder_that_a_job_is_in_is_a_change(site, job_
     assert server.sh("ls app") == "kept\nnew\n"
     server.ok("apply_changes")
     assert site.host_sh("ls app") == server.sh("ls app") == "kept\nnew\n"
+
+
+@pytest.mark.parametrize("ours", ["rmdir d/sub", "mv d/sub d/moved", "mv d moved"])
+def test_what_the_user_puts_in_an_applied_folder_that_a_job_is_in_stays(site, ours):
+    job = site.start("--workspace", workspace := site.create("--live"), "sh", "-c",
+                     "mkdir -p d/sub; cd d; echo; read line", stdin=-1)
+    job.stdout.readline()
+    ok(site.ctl("apply", workspace))
+    site.write("d/sub/mine", "user")
+    site.sh(ours, "--workspace", workspace)
+    site.ctl("apply", workspace)
+    job.communicate("\n")
+    site.inside(workspace, "true")
+    site.ctl("apply", workspace)
+    assert list(texts_in(site.project).values()) == ["user"]
+
+
+def test_a_conflict_outlasts_the_removal_of_its_folder(site):
+    site.write("d/f", "old")
+    workspace = site.create("--live")
+    site.inside(workspace, "echo ours >d/f")
+    site.write("d/f", "user")
+    site.inside(workspace, "rm -r d")
+    refused(site.ctl("apply", workspace), "d/f")
 
 
 def test_a_passing_file_of_the_editors_is_no_conflict(site):

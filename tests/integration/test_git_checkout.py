@@ -190,6 +190,26 @@ def test_the_merge_command_spares_a_commit_that_came_after_it_was_printed(site, 
                         " git log -1 --format=%s; git diff --cached") == "user\n"
 
 
+@pytest.mark.only_user
+def test_a_commit_that_the_user_once_left_does_not_pass_for_rewritten(site):
+    lay_out(site, "top")
+    site.host_sh(f"{HOST_MOVES[1]}; git checkout -q main")
+    workspace = site.create("--live")
+    site.inside(workspace, "echo ours >b; git commit -qam ours")
+    site.host_sh("git merge -q other")
+    site.host_sh(merge_command(site, workspace))
+    assert sorted(site.host_sh("git log --no-merges --format=%s").split()) == [
+        "one", "ours", "user"]
+
+
+@pytest.mark.only_user
+def test_staging_the_reverse_of_a_fresh_commit_is_work(site):
+    _, work = lay_out(site, "nested")
+    site.host_sh("touch k; git add k; git commit -qm two", cwd=work)
+    ok(site.sh(f"cd {work}; git rm -q --cached k"))
+    assert ok(site.sh(f"cd {work}; git status -s", "--continue")) == "D  k\n?? k\n"
+
+
 @pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
 @pytest.mark.parametrize("host", ["", "echo user >a; git commit -qm user a"])
 @pytest.mark.only_user
