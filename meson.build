@@ -48,7 +48,10 @@ add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack,--gc-sections', l
 
 includes = include_directories('.', 'runtime')
 json = dependency('nlohmann_json', include_type: 'system')
-threads = dependency('threads')
+headers = declare_dependency(include_directories: includes)
+# Each library and helper includes headers by their path from runtime/ or the top folder.
+part = {'include_directories': includes, 'implicit_include_directories': false}
+pthreads = dependency('threads')
 # The static programs need the archives, and the others use the shared libraries.
 shared_libraries = [dependency('libcap'), dependency('libseccomp')]
 static_libraries = [dependency('libcap', static: true), dependency('libseccomp', static: true)]

@@ -3,7 +3,7 @@ harness = declare_dependency(
   dependencies: [base, shared_libraries],
 )
 executable('compare-analysis', 'compare_analysis.cpp', dependencies: harness)
-executable('compare-network', 'compare_network.cpp', dependencies: [harness, threads])
+executable('compare-network', 'compare_network.cpp', dependencies: [harness, pthreads])
 executable('compare-startup', 'compare_startup.cpp', dependencies: harness)
 executable('compare-workspaces', 'compare_workspaces.cpp', dependencies: harness)
 executable('micro', 'micro.cpp', dependencies: [harness, spawn, dependency('benchmark')])

@@ -4,8 +4,9 @@
 
 #include "base/environment.h"
 #include "bench/harness.h"
-#include "policy/filter.h"
+#include "ipc/messages.h"
 #include "policy/policy_file.h"
+#include "seccomp/filter.h"
 #include "spawn/filter_cache.h"
 #include "spawn/view_cache.h"
 
@@ -58,7 +59,7 @@ void plan_mounts(benchmark::State& state) {
   while (state.KeepRunning()) {
     benchmark::DoNotOptimize(
         must(state.range() == 1 ? cache.get(caller, {}, identity, locations, *mounts)
-                                : plan_view(caller, {}, {identity, locations, *mounts, files})));
+                                : compute_view(caller, {}, {identity, locations, *mounts, files})));
   }
 }
 BENCHMARK(plan_mounts)->Arg(0)->Arg(1)->Unit(benchmark::kMicrosecond);

@@ -1,3 +1,4 @@
+subdir('http')
 subdir('protocol')
 subdir('python')
 subdir('analysis')

@@ -1,12 +1,12 @@
-builtin_policies = files(
-  'debug.json',
-  'default.json',
-  'policy.schema.json',
+builtin_policies = files('debug.json', 'default.json', 'strict.json', 'toolchains.json')
+builtin_profiles = files(
   'seccomp/default.json',
   'seccomp/front.json',
   'seccomp/gateway.json',
   'seccomp/worker.json',
-  'strict.json',
-  'toolchains.json',
 )
-install_data(builtin_policies, install_dir: get_option('datadir') / 'sandboxd/policies', preserve_path: true)
+install_data(
+  builtin_policies + builtin_profiles + files('policy.schema.json'),
+  install_dir: get_option('datadir') / 'sandboxd/policies',
+  preserve_path: true,
+)

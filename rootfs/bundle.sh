@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints the kernel's bundle: the name and the source of each module, all ended by NULs.
+# Prints the kernel's bundle: each module's name and source, each followed by a NUL.
 set -e
 for module; do
   printf '%s\0' "$(basename "$module" .py)"

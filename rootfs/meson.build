@@ -1,4 +1,4 @@
-# The first module loads the others.
+# __init__.py must come first, because it loads the other modules.
 kernel_modules = files(
   'kernel/__init__.py',
   'kernel/artifact_store.py',
@@ -9,6 +9,7 @@ kernel_modules = files(
   'kernel/compiler.py',
   'kernel/console.py',
   'kernel/console_service.py',
+  'kernel/context.py',
   'kernel/display.py',
   'kernel/errors.py',
   'kernel/file_types.py',

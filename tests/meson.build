@@ -3,13 +3,22 @@ subdir('probes')
 
 unit_tests = executable(
   'unit-tests',
-  unit_sources,
-  dependencies: [daemon, mcp_analysis, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
+  unit_sources + transaction_sources,
+  dependencies: [daemon, egress_protocols, mcp_analysis, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
 )
 test('unit', unit_tests)
 
+executable(
+  'sandbox-alone',
+  'link/sandbox_alone.cpp',
+  link_whole: sandbox_library,
+  # The linker would otherwise drop the unused code, and its missing symbols with it.
+  link_args: '-Wl,--no-gc-sections',
+  dependencies: [sandbox, shared_libraries],
+)
+
 fuzz_sources = files('fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/runtime_targets.cpp')
-fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, net, workspace, shared_libraries]
+fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, egress_protocols, worker_common, shared_libraries]
 if helpers_from != ''
   executable('fuzz-targets', fuzz_sources, dependencies: fuzz_uses, link_args: '-fsanitize=fuzzer')
 else

@@ -1,4 +1,3 @@
-subdir('cli')
 subdir('attach')
 subdir('run')
 subdir('ctl')

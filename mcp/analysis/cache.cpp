@@ -1,20 +1,23 @@
 #include "mcp/analysis/cache.h"
 
+#include <algorithm>
+
 #include "base/path.h"
 #include "base/version.h"
 
 namespace sandboxd::analysis {
 namespace {
 
-// Raise it when the records change, or what the scanner makes of a file.
+// Increase this when the record layout or the scanner's output changes.
 constexpr int kCacheFormat = 3;
 
-// The cache is a row of parts, of which the later ones count. A part is a checksum and a text, with
-// a path and a record for each file. A record is this, then texts.
+// The cache file is a sequence of parts, and later parts override earlier ones. A part is a
+// checksum and a string that holds a path and a record for each file. A record is this header,
+// followed by strings.
 struct RecordHead {
   Stamp stamp;
   Counts counts;
-  // Its number plus one, or zero for none.
+  // The language's number plus one, or zero for no language.
   std::uint32_t language;
   std::uint16_t has_main;
   std::uint16_t has_symbols;
@@ -31,7 +34,7 @@ void put_text(std::string& bytes, std::string_view text) {
   bytes += text;
 }
 
-// Past the end, these two give zeros and empty texts.
+// Past the end of the input, take_value returns zero and take_text an empty string.
 template <class T>
 T take_value(std::string_view& bytes) {
   T value{};
@@ -52,7 +55,8 @@ std::size_t checksum_of(std::string_view records) {
   return hash(records) ^ hash(cat(kVersion, ' ', kCacheFormat, Languages::source()));
 }
 
-// A second write within one tick of the file system's clock would leave the stamp as it is.
+// Whether the file last changed long enough ago to be cached. A second write within one tick of the
+// file system's clock would not change the stamp.
 bool has_settled(const Stamp& stamp, std::int64_t walk_time) {
   constexpr std::int64_t kSecond = 1'000'000'000;
   const std::int64_t tick = stamp.changed % kSecond == 0 ? 2 * kSecond : kSecond / 50;

@@ -1,31 +1,31 @@
-// What earlier runs read. The workload can damage the cache, so it is checked like any input, and a
-// bad part counts as none. Each record holds by itself, so runs may overlap.
+// File contents as scanned by earlier runs. The workload can damage the cache, so it is validated
+// like any input, and a bad part is ignored. Each record is valid on its own, so runs may overlap.
 #pragma once
 
 #include <unordered_map>
 
-#include "mcp/analysis/tree.h"
+#include "mcp/analysis/source/tree.h"
 
 namespace sandboxd::analysis {
 
 class Cache {
  public:
-  // `languages` must outlive it.
+  // `languages` must outlive the cache.
   Cache(std::string bytes, const Languages& languages);
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache() = default;
 
-  // Nothing if the file has changed since.
+  // Returns nullopt if the file is not cached or has changed since.
   [[nodiscard]] std::optional<Content> find(const File& file) const;
 
   struct Update {
     std::string bytes;
-    // To the cache's end. Otherwise they take its place.
+    // If true, append `bytes` to the cache file. Otherwise replace the file with them.
     bool are_added = false;
   };
-  // What makes it hold `tree`, whose walk began at `walk_time`, and all that it has from outside
-  // that tree.
+  // Returns the write that stores `tree` in the cache and keeps the records of files outside that
+  // tree. `walk_time` is when the walk of `tree` began.
   [[nodiscard]] Update update_for(const Tree& tree, std::int64_t walk_time) const;
 
  private:
@@ -33,7 +33,8 @@ class Cache {
   const Languages& languages_;
   // From a path to its record.
   std::unordered_map<std::string_view, std::string_view> records_;
-  // Past this it is written afresh, which drops the records that are out of date.
+  // How many more bytes may be appended. After that the cache is rewritten, which drops stale
+  // records.
   std::size_t room_to_add_ = 0;
 };
 

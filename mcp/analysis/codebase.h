@@ -4,7 +4,7 @@
 
 namespace sandboxd::analysis {
 
-// All that is known of a tree. Its parts point into each other, so it stays where it was made.
+// Everything known about a tree. The members point into each other, so do not copy or move it.
 struct Codebase {
   Languages languages;
   Rules rules;

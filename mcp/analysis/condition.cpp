@@ -2,18 +2,19 @@
 
 #include <algorithm>
 
-#include "base/ignore_rules.h"
 #include "base/path.h"
+#include "git/ignore_rules.h"
 
 namespace sandboxd::analysis {
 namespace {
 
-using Shown = std::optional<std::string>;
+using Evidence = std::optional<std::string>;
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-// A file or folder beneath `from`. A pattern that starts with "**/" has one name more.
-Shown find_path(const Tree& tree, std::size_t from, std::string_view pattern, bool is_file) {
+// Finds a file or folder beneath `from` that matches `pattern`. A leading "**/" matches at any
+// depth, and must be followed by exactly one name.
+Evidence find_path(const Tree& tree, std::size_t from, std::string_view pattern, bool is_file) {
   const Subtree& folder = tree.folders[from];
   const bool anywhere = pattern.starts_with("**/");
   if (anywhere) pattern.remove_prefix(3);
@@ -29,20 +30,21 @@ Shown find_path(const Tree& tree, std::size_t from, std::string_view pattern, bo
        next = anywhere ? next + 1 : tree.folders[next].end_of_folders) {
     if (!name_matches(name, last_name(tree.folders[next].path))) continue;
     if (last) return tree.folders[next].path;
-    if (Shown found = find_path(tree, next, pattern.substr(name.size() + 1), is_file)) return found;
+    if (Evidence found = find_path(tree, next, pattern.substr(name.size() + 1), is_file))
+      return found;
   }
   return std::nullopt;
 }
 
-Shown find_file(const Subject& subject, const std::string& pattern) {
+Evidence find_file(const Subject& subject, const std::string& pattern) {
   return find_path(*subject.tree, subject.folder, pattern, true);
 }
 
-Shown find_folder(const Subject& subject, const std::string& pattern) {
+Evidence find_folder(const Subject& subject, const std::string& pattern) {
   return find_path(*subject.tree, subject.folder, pattern, false);
 }
 
-Shown find_language(const Subject& subject, const std::string& name) {
+Evidence find_language(const Subject& subject, const std::string& name) {
   for (const File& file : subject.tree->files_beneath(subject.tree->folders[subject.folder])) {
     if (file.language() != nullptr && file.language()->name == name) return file.path;
   }
@@ -50,7 +52,7 @@ Shown find_language(const Subject& subject, const std::string& name) {
 }
 
 template <std::string Dependency::* Field>
-Shown find_dependency(const Subject& subject, const std::string& pattern) {
+Evidence find_dependency(const Subject& subject, const std::string& pattern) {
   for (const Manifest* manifest : subject.manifests) {
     for (const Dependency& dependency : manifest->dependencies) {
       if (name_matches(pattern, dependency.*Field)) return manifest->path;
@@ -60,7 +62,7 @@ Shown find_dependency(const Subject& subject, const std::string& pattern) {
 }
 
 template <bool InMembersToo>
-Shown find_key(const Subject& subject, const std::string& key) {
+Evidence find_key(const Subject& subject, const std::string& key) {
   for (const Manifest* manifest : subject.manifests) {
     if ((InMembersToo || manifest->folder == subject.folder) && manifest->keys.contains(key))
       return manifest->path;
@@ -68,7 +70,7 @@ Shown find_key(const Subject& subject, const std::string& key) {
   return std::nullopt;
 }
 
-Shown find_import(const Subject& subject, const std::string& name) {
+Evidence find_import(const Subject& subject, const std::string& name) {
   const Subtree& folder = subject.tree->folders[subject.folder];
   const auto& outside = subject.graph->outside;
   for (auto next = outside.lower_bound(name);
@@ -81,18 +83,18 @@ Shown find_import(const Subject& subject, const std::string& name) {
   return std::nullopt;
 }
 
-Shown shown_if(bool holds) { return holds ? Shown("") : std::nullopt; }
+Evidence evidence_if(bool holds) { return holds ? Evidence("") : std::nullopt; }
 
-Shown find_alone(const Subject& subject, const std::string& /*none*/) {
-  return shown_if(subject.projects == 0);
+Evidence find_alone(const Subject& subject, const std::string& /*none*/) {
+  return evidence_if(subject.projects == 0);
 }
 
-Shown find_several(const Subject& subject, const std::string& /*none*/) {
-  return subject.projects > 1 ? Shown(subject.last_project) : std::nullopt;
+Evidence find_several(const Subject& subject, const std::string& /*none*/) {
+  return subject.projects > 1 ? Evidence(subject.last_project) : std::nullopt;
 }
 
-Shown find_installs(const Subject& subject, const std::string& /*none*/) {
-  return shown_if(subject.installs);
+Evidence find_installs(const Subject& subject, const std::string& /*none*/) {
+  return evidence_if(subject.installs);
 }
 
 }  // namespace

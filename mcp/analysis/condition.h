@@ -5,28 +5,28 @@
 
 namespace sandboxd::analysis {
 
-// What a condition is asked about: one project, or the whole tree.
+// What a condition is evaluated against: one project, or the whole tree.
 struct Subject {
   const Tree* tree;
   const ImportGraph* graph;
-  // Into Tree::folders.
+  // Index into Tree::folders.
   std::size_t folder = 0;
   std::vector<const Manifest*> manifests;
-  // How many projects have been found, and the file that shows the last of them.
+  // How many projects have been found, and the file that identified the last one.
   std::size_t projects = 0;
   std::string_view last_project;
-  // It has an install command.
+  // The project has an install command.
   bool installs = false;
 };
 
 class Condition {
  public:
   static Result<Condition> parse(std::string_view text);
-  // If it holds, the paths that show it.
+  // Returns the paths that satisfy the condition, or nullopt if it is false.
   [[nodiscard]] std::optional<std::vector<std::string>> evidence(const Subject& subject) const;
 
  private:
-  // If it holds, a path that shows it, or an empty one.
+  // The path that satisfied a test (empty if no path is involved), or nullopt if the test failed.
   using Finding = std::optional<std::string>;
   struct Test {
     Finding (*find)(const Subject&, const std::string&);

@@ -3,15 +3,15 @@
 #include <unistd.h>
 
 #include "base/encoding.h"
-#include "base/parallel.h"
-#include "mcp/analysis/manifest.h"
+#include "base/process/parallel.h"
+#include "mcp/analysis/manifests/manifest.h"
 
 namespace sandboxd::analysis {
 namespace {
 
 constexpr std::uint64_t kLargestSource = 32 * kMiB;
 constexpr std::uint64_t kMostBytesRead = 4 * kGiB;
-// Manifests are kept whole.
+// Manifests stay in memory in full, so their total size has its own limit.
 constexpr std::uint64_t kMostManifestBytes = 32 * kMiB;
 constexpr std::size_t kFilesInBatch = 64;
 
@@ -19,7 +19,7 @@ class ContentReader {
  public:
   ContentReader(const Folder& top, const Languages& languages) : top_(top), languages_(languages) {}
 
-  // Leaves alone a file that has nothing to tell.
+  // Skips a file that is not source code, a manifest or an executable.
   Result<> read(File& file) {
     const Language* language = languages_.of_file(file.name());
     const bool manifest = is_manifest(file.path);
@@ -49,11 +49,11 @@ class ContentReader {
   [[nodiscard]] std::size_t files_read() const { return files_read_; }
 
  private:
-  // Good until this thread's next call.
+  // The returned view is valid until this thread's next call.
   [[nodiscard]] Result<std::string_view> read_start(const File& file, std::size_t size) const {
     thread_local std::string buffer;
     if (buffer.size() < size) buffer.resize(size);
-    // It may have become a FIFO since the walk.
+    // O_NONBLOCK, because the file may have been replaced by a FIFO since the walk.
     const Fd opened = TRY(top_.open_file(file.path, O_RDONLY | O_NONBLOCK));
     std::size_t filled = 0;
     for (ssize_t count = 1; count > 0 && filled < size; filled += static_cast<std::size_t>(count)) {
@@ -64,7 +64,8 @@ class ContentReader {
   }
 
   static Content scan(const Language& language, std::string_view bytes) {
-    // The scanner needs only ASCII to be itself, so text without a byte-order mark stays as it is.
+    // The scanner works on any ASCII-compatible encoding, so only text with a byte-order mark is
+    // decoded.
     const bool marked = !bytes.empty() && static_cast<unsigned char>(bytes[0]) >= 0xef;
     const auto decoded = marked ? decode_text(bytes) : DecodedText{};
     const std::string_view text = marked && decoded ? decoded->utf8 : bytes;
@@ -82,7 +83,7 @@ class ContentReader {
 }  // namespace
 
 bool may_be_read(const Languages& languages, const File& file) {
-  // One with no extension may be a script.
+  // A file with no extension may be a script.
   return !file.name().contains('.') || languages.of_file(file.name()) != nullptr ||
          is_manifest(file.path);
 }

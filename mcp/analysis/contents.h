@@ -5,7 +5,7 @@
 
 namespace sandboxd::analysis {
 
-// By its path alone.
+// Whether the analysis may need to read the file, judging by its path alone.
 [[nodiscard]] bool may_be_read(const Languages& languages, const File& file);
 
 // Gives each source file and manifest its content, from the cache if it can. Returns how many files

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "base/parallel.h"
+#include "base/process/parallel.h"
 
 namespace sandboxd::analysis {
 namespace {
 
 using OutsideImports = std::vector<std::pair<std::string_view, std::size_t>>;
 
-// It touches only the folder's own modules, so folders can be done at the same time.
+// Writes only the edges of the folder's own modules, so folders can be linked in parallel.
 OutsideImports link_folder(const Tree& tree, const Subtree& folder, const ImportResolver& resolver,
                            Edges& imports) {
   OutsideImports outside;
@@ -24,20 +24,20 @@ OutsideImports link_folder(const Tree& tree, const Subtree& folder, const Import
     if (known_for == nullptr || known_for->imports != style || style == ImportStyle::rust)
       known.clear();
     known_for = file.language();
-    // Go's tests may import what imports their package, and that is no cycle.
-    const bool counts = !file.path.ends_with("_test.go");
+    // A Go test may import a package that imports the package under test. That is not a cycle.
+    const bool adds_edges = !file.path.ends_with("_test.go");
     for (const std::string_view name : split(file.content->facts.imports, '\n')) {
       const auto [entry, is_new] = known.try_emplace(name);
       std::optional<ModuleId>& target = entry->second;
       if (is_new) target = resolver.resolve(file, name);
       if (is_new && !target) outside.emplace_back(name, number);
-      if (counts && target && target != module) imports[*module].push_back(*target);
+      if (adds_edges && target && target != module) imports[*module].push_back(*target);
     }
   }
   return outside;
 }
 
-// Tarjan's algorithm, with a stack of its own: a chain of imports can be as long as the tree.
+// Tarjan's algorithm, with an explicit stack because an import chain can be as long as the tree.
 class CycleFinder {
  public:
   explicit CycleFinder(const Edges& imports) : imports_(imports), marks_(imports.size()) {}
@@ -73,7 +73,7 @@ class CycleFinder {
       if (mark.lowest == mark.order) close(module);
       return;
     }
-    // The edge is taken again on the way back, and then passed.
+    // An edge to an unvisited module is examined again on return. Only then does next_edge advance.
     const ModuleId target = imports_[module][mark.next_edge];
     if (marks_[target].order == 0) {
       enter(target);

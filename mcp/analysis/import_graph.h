@@ -8,17 +8,17 @@ using Edges = std::vector<std::vector<ModuleId>>;
 
 struct ImportGraph {
   std::vector<ModuleId> modules;
-  // These two are by ModuleId.
+  // `imports` and `dependants` are indexed by ModuleId.
   Edges imports;
   std::vector<std::uint32_t> dependants;
-  // What is imported from outside the tree, with the numbers of the files that do so, in order.
+  // Maps each import from outside the tree to the sorted indexes of the files that import it.
   std::map<std::string_view, std::vector<std::size_t>> outside;
 };
 
-// It points into `tree`.
+// The result points into `tree`.
 [[nodiscard]] ImportGraph build_import_graph(const Tree& tree,
                                              const std::vector<Manifest>& manifests);
-// The sets of two or more modules in which each leads to all the others, the largest first.
+// Returns the strongly connected components that have two or more modules, largest first.
 [[nodiscard]] Edges find_cycles(const Edges& imports);
 
 }  // namespace sandboxd::analysis

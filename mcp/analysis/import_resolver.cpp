@@ -7,10 +7,10 @@
 namespace sandboxd::analysis {
 namespace {
 
-// Of the headers with one name, no more than this many are weighed.
-constexpr std::size_t kMostNamesakes = 256;
+// At most this many headers with the same file name are considered for one include.
+constexpr std::size_t kMostIncludeCandidates = 256;
 
-// Unlike parent_of, it allocates nothing: a large tree has some 100,000 imports.
+// Like parent_of, but does not allocate: a large tree has about 100,000 imports.
 std::string_view folder_of(std::string_view path) {
   const std::size_t slash = path.rfind('/');
   return path.substr(0, slash == std::string_view::npos ? 0 : slash);
@@ -31,7 +31,8 @@ std::optional<typename Map::mapped_type> entry_of(const Map& map, std::string_vi
   return found == map.end() ? std::nullopt : std::optional(found->second);
 }
 
-// The module beneath `base` that most of `path` names. The rest is something in that module.
+// Finds the module beneath `base` that matches the longest prefix of `path`. The rest of `path`
+// names something inside that module.
 std::optional<ModuleId> deepest_module(const std::unordered_map<std::string_view, ModuleId>& stems,
                                        std::string_view base, std::string_view path) {
   const std::string whole = join_path(base, path);
@@ -72,7 +73,7 @@ ImportResolver::ImportResolver(const Tree& tree, const std::vector<Manifest>& ma
   if (!python_.empty()) find_python_roots();
 }
 
-// Any folder above a file that is not itself a package may be on the module path.
+// Any ancestor folder of a file may be on Python's module path, unless that folder is a package.
 void ImportResolver::find_python_roots() {
   for (const Subtree& subtree : tree_.folders) {
     std::vector<std::string_view>& roots = python_roots_.emplace_back();
@@ -89,7 +90,7 @@ void ImportResolver::add_file(const File& file, ModuleId module) {
     case ImportStyle::c: c_files_by_name_[file.name()].push_back(module); break;
     case ImportStyle::go: go_folders_[folder] = module; break;
     case ImportStyle::java:
-      // Tests declare the package of what they test.
+      // Tests declare the same package as the code they test, so prefer the non-test folder.
       if (auto& known =
               java_packages_.try_emplace(file.content->facts.package, module).first->second;
           known != module && is_test(path_of(tree_, known) + "/"))
@@ -136,16 +137,17 @@ std::optional<ModuleId> ImportResolver::resolve(const File& from, std::string_vi
   return std::nullopt;
 }
 
-// The include path is not known, so it is the nearest file whose path ends that way.
+// The include path is unknown, so this picks the nearest file whose path ends with `name`.
 ImportResolver::Target ImportResolver::resolve_c(const File& from, std::string_view name) const {
-  const auto namesakes = c_files_by_name_.find(name.substr(name.rfind('/') + 1));
-  if (namesakes == c_files_by_name_.end()) return std::nullopt;
+  const auto candidates = c_files_by_name_.find(name.substr(name.rfind('/') + 1));
+  if (candidates == c_files_by_name_.end()) return std::nullopt;
   const std::string_view folder = folder_of(from.path);
   const std::string beside = name.starts_with('.') ? follow(folder, name) : join_path(folder, name);
   Target nearest;
   std::ptrdiff_t most_shared = -1;
   for (const ModuleId module :
-       std::span(namesakes->second).first(std::min(namesakes->second.size(), kMostNamesakes))) {
+       std::span(candidates->second)
+           .first(std::min(candidates->second.size(), kMostIncludeCandidates))) {
     const std::string& path = tree_.files[module].path;
     if (path == beside) return module;
     if (!path.ends_with(name) || (path != name && path[path.size() - name.size() - 1] != '/'))
@@ -172,14 +174,14 @@ ImportResolver::Target ImportResolver::resolve_javascript(const File& from,
   const auto at = [&](std::string_view folder, std::string_view relative) {
     const std::string path = follow(folder, relative);
     const Target module = entry_of(javascript_, path);
-    // TypeScript names the file that it will make, so any extension of a script will do.
+    // A TypeScript import names the compiled file, so any script extension matches.
     const std::string_view extension = std::string_view(path).substr(stem_of(path).size());
     const bool script = extension.ends_with("js") || extension.ends_with("ts") ||
                         extension.ends_with("sx") || extension == ".vue" || extension == ".svelte";
     return module || !script ? module : entry_of(javascript_, stem_of(path));
   };
   if (name.starts_with('.')) return at(folder_of(from.path), name);
-  // The usual alias for the folder of sources.
+  // "@/" is the usual alias for the src folder.
   if (const std::size_t src = from.path.rfind("src/"); name.starts_with("@/"))
     return at(src == std::string::npos ? "" : from.path.substr(0, src + 3), name.substr(2));
   for (std::string_view package = name; !package.empty(); package = folder_of(package)) {

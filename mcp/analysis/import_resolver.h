@@ -3,28 +3,30 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "mcp/analysis/manifest.h"
+#include "mcp/analysis/manifests/manifest.h"
 
 namespace sandboxd::analysis {
 
-// A file's number in the tree. In Go and Java it is a folder's, plus the number of files.
+// A file's index in the tree. In Go and Java a module is a folder, and its id is the folder's index
+// plus the number of files.
 using ModuleId = std::uint32_t;
 
-// Nothing for a file in a language whose imports are not read.
+// Returns nullopt if imports are not parsed for the file's language.
 [[nodiscard]] std::optional<ModuleId> module_of(const Tree& tree, const File& file);
 [[nodiscard]] const std::string& path_of(const Tree& tree, ModuleId module);
 
-// Finds the module that an import means, by each language's conventions and no build settings.
+// Finds the module that an import refers to. It uses each language's conventions, and ignores build
+// settings.
 class ImportResolver {
  public:
-  // Both must outlive it.
+  // `tree` and `manifests` must outlive the resolver.
   ImportResolver(const Tree& tree, const std::vector<Manifest>& manifests);
-  // Nothing for what comes from outside the tree.
+  // Returns nullopt for an import from outside the tree.
   [[nodiscard]] std::optional<ModuleId> resolve(const File& from, std::string_view name) const;
 
  private:
   using Target = std::optional<ModuleId>;
-  // By path without the extension. A folder stands for its __init__.py, index.js or mod.rs.
+  // Keyed by path without the extension. A folder stands for its __init__.py, index.js or mod.rs.
   using Stems = std::unordered_map<std::string_view, ModuleId>;
   using Folders = std::unordered_map<std::string_view, std::string_view>;
 
@@ -45,10 +47,10 @@ class ImportResolver {
   Stems python_;
   Stems rust_;
   std::unordered_set<std::string_view> python_packages_;
-  // For each folder of the tree, the nearest first.
+  // The possible import roots for each folder of the tree, nearest first.
   std::vector<std::vector<std::string_view>> python_roots_;
   std::unordered_set<std::string_view> crate_roots_;
-  // From the name that others import to its folder.
+  // These map a package's import name to its folder.
   Folders go_modules_;
   Folders node_packages_;
   Folders python_top_packages_;

@@ -8,14 +8,14 @@ namespace sandboxd::analysis {
 
 inline constexpr std::size_t kUnbounded = SIZE_MAX;
 
-// A list of which an answer shows a part. Only the items that are shown are made.
+// A list that is shown a page at a time. Items are built only when they are shown.
 struct Listing {
   std::size_t size = 0;
   std::function<Json(std::size_t)> item;
-  // It is shown as an object, with each item under its "name".
+  // Show the list as a JSON object, keyed by each item's "name".
   bool by_name = false;
 
-  // The items from `offset` on that keep within both bounds.
+  // Returns the items from `offset` on that fit within both limits.
   [[nodiscard]] Json page(std::size_t offset, std::size_t most_items, std::size_t most_bytes) const;
 };
 

@@ -20,7 +20,7 @@ constexpr std::size_t kLargestCache = 256 * kMiB;
 
 struct Options {
   std::string cache_folder;
-  // Relative to the top, in normal form.
+  // Normalised, and relative to the project's top folder.
   std::string path;
   Question question;
 };
@@ -71,7 +71,7 @@ Result<Options> parse_options(std::span<char*> words) {
   return options;
 }
 
-// Whatever the workload has put in the cache's place, reading it neither blocks nor fails.
+// The workload may have replaced the cache with anything, so reading it must not block or fail.
 std::string read_cache(const std::string& path) {
   const auto file = open_file(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   const auto status = file ? stat_of(file->get()) : fail(file.error());
@@ -110,13 +110,13 @@ Result<> analyse(const Options& options, Codebase& codebase) {
   codebase.projects = find_projects(codebase.rules, codebase.as_subject());
   TRY(write_all(STDOUT_FILENO, report(codebase, options.question) + "\n"));
 
-  // Without a cache the next run is slower, and no more.
+  // A failed cache write only makes the next run slower.
   if (cached && codebase.files_read + codebase.files_tagged > 0)
     best_effort(write_cache(cache_path, cache.update_for(codebase.tree, walk_time)));
   return {};
 }
 
-int complain(const Error& error) {
+int report_error(const Error& error) {
   const Json answer{{"error", {{"message", error.message}, {"hint", error.remedy}}}};
   best_effort(write_all(STDOUT_FILENO, dump_json(answer) + "\n"));
   return error.kind == ErrorKind::invalid_argument ? 2 : 1;
@@ -128,11 +128,11 @@ int complain(const Error& error) {
 
 int main(int count, char** arguments) {
   using namespace sandboxd::analysis;
-  // A cache that is past the limit on file size should only fail to be written.
+  // If the cache exceeds the file size limit, the write should fail without killing the process.
   sandboxd::best_effort(std::signal(SIGXFSZ, SIG_IGN));
   Codebase codebase;
   const auto options = parse_options({arguments, static_cast<std::size_t>(count)});
   const auto outcome = options ? analyse(*options, codebase) : sandboxd::fail(options.error());
-  // Freeing a large tree piece by piece would be a good part of a cached run.
-  _exit(outcome ? 0 : complain(outcome.error()));
+  // _exit skips the destructors. Freeing a large tree would take much of a cached run's time.
+  _exit(outcome ? 0 : report_error(outcome.error()));
 }

@@ -22,7 +22,7 @@ Listing list_module_paths(const Tree& tree, std::vector<ModuleId> modules) {
                  [&tree](ModuleId module) { return Json(shown_path(path_of(tree, module))); });
 }
 
-Listing list_made(std::vector<Json> items, bool by_name) {
+Listing list_of_json(std::vector<Json> items, bool by_name) {
   return list_of(std::move(items), std::identity{}, by_name);
 }
 
@@ -87,7 +87,7 @@ Listing list_frameworks(const Codebase& codebase) {
     if (const auto paths = sign.when.evidence(subject))
       found.push_back({{"name", sign.name}, {"kind", sign.kind}, {"file", paths->at(0)}});
   }
-  return list_made(std::move(found), true);
+  return list_of_json(std::move(found), true);
 }
 
 Listing list_layouts(const Codebase& codebase) {
@@ -97,7 +97,7 @@ Listing list_layouts(const Codebase& codebase) {
     if (const auto paths = sign.when.evidence(subject))
       found.push_back({{"name", sign.name}, {"kind", sign.kind}, {"evidence", *paths}});
   }
-  return list_made(std::move(found), true);
+  return list_of_json(std::move(found), true);
 }
 
 Listing list_build_systems(const Codebase& codebase) {
@@ -108,7 +108,7 @@ Listing list_build_systems(const Codebase& codebase) {
     found.push_back(
         {{"name", project.rule->name}, {"kind", project.rule->kind}, {"file", project.evidence}});
   }
-  return list_made(std::move(found), true);
+  return list_of_json(std::move(found), true);
 }
 
 Json describe_commands(const Commands& commands) {
@@ -122,7 +122,7 @@ Json describe_commands(const Commands& commands) {
 Listing list_projects(const Codebase& codebase, std::size_t inner_bytes) {
   return {codebase.projects.size(), [&codebase, inner_bytes](std::size_t index) {
             const Project& project = codebase.projects[index];
-            // The commands for the whole tree have given the same warnings.
+            // Discarded: building the commands for the whole tree gave the same warnings.
             Warnings repeated;
             Json item{{"folder", shown_path(project.folder)},
                       {"build_system", project.rule->name},
@@ -164,7 +164,7 @@ Listing list_cycles(const Codebase& codebase, std::size_t inner_bytes) {
 }
 
 Listing list_entry_points(const Codebase& codebase) {
-  // A main function has no declaration.
+  // The DeclaredEntry is null for a main function found in the source.
   using Entry = std::pair<const std::string*, const DeclaredEntry*>;
   std::vector<Entry> entries;
   for (const Manifest& manifest : codebase.manifests) {
@@ -213,7 +213,7 @@ Listing list_folders(const Codebase& codebase) {
     depths[index] = depths[tree.folders[index].parent] + 1;
   std::vector<std::size_t> order(depths.size());
   for (std::size_t index = 0; index < order.size(); ++index) order[index] = index;
-  // The shallow ones first, and of those the large.
+  // Sort by depth, shallowest first, and then by file count, largest first.
   std::ranges::sort(order, {}, [&](std::size_t index) {
     return std::tuple(depths[index], kUnbounded - tree.files_beneath(tree.folders[index]).size(),
                       index);

@@ -1,5 +1,5 @@
-// The lists in an answer, each with its most telling items first. They point into the codebase.
-// `inner_bytes` bounds a list within an item, and the item then counts the rest as "more".
+// The lists in an answer, each with its most relevant items first. They point into the codebase.
+// `inner_bytes` limits a list nested in an item. The item's "more" counts what was left out.
 #pragma once
 
 #include "mcp/analysis/codebase.h"

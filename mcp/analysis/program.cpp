@@ -2,8 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/embed.h"
-#include "mcp/analysis/program_stamp.h"
+#include "base/programs.h"
 
 namespace sandboxd::analyzer {
 namespace {
@@ -11,14 +10,12 @@ namespace {
 constexpr const char* kProgramName = "sandbox-analyze";
 constexpr std::size_t kLongestAbout = 4 * kKiB;
 
-EMBED_FILE(analyze_program, "mcp/analysis/sandbox-analyze")
-
 }  // namespace
 
 Command command_for(const Query& query) {
   Command command{.arguments = {kProgramName, "--cache", cat(kDataFolder, "/analysis")},
                   .open_files = kAmpleOpenFiles,
-                  .is_attached = true};
+                  .sends_program = true};
   const auto add = [&](const char* option, std::string value) {
     if (!value.empty())
       command.arguments.insert(command.arguments.end(), {option, std::move(value)});
@@ -41,7 +38,7 @@ Result<Json> answer_in(const Report& report, const JobOutput& output) {
   }
   if (report.exit_status() != 0) {
     Error error = failure_of(report).while_doing("the analysis was cut short");
-    if (report.reason.empty()) error.remedy = ends_of(output.standard_error, kKiB);
+    if (report.reason.empty()) error.remedy = truncate_middle(output.standard_error, kKiB);
     return fail(std::move(error));
   }
   if (!answer || !member(*answer, "analysis").is_object())

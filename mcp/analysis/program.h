@@ -1,10 +1,10 @@
-// The analyser as its callers see it: a program to attach to a command, since it reads a
-// workspace's files and so must run in its sandbox.
+// The callers' interface to the analyser. The analyser reads a workspace's files, so it must run in
+// that workspace's sandbox. Callers send the program along with the command.
 #pragma once
 
 #include "base/json.h"
+#include "client/job_output.h"
 #include "mcp/analysis/part_names.h"
-#include "wire/job_output.h"
 
 namespace sandboxd::analyzer {
 
@@ -12,14 +12,14 @@ struct Query {
   std::string detail;
   std::string path;
   std::uint64_t offset = 0;
-  // A task's description, for which to rank the files.
+  // A task description to rank the files against.
   std::string about;
-  // Not in pages.
+  // Return the whole answer, without paging.
   bool whole = false;
 };
 
 [[nodiscard]] Command command_for(const Query& query);
-// A new copy each time, since a workload can change its mode.
+// Makes a new copy on each call, because a workload can change the file's mode.
 Result<Fd> sealed_program();
 Result<Json> answer_in(const Report& report, const JobOutput& output);
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/ignore_rules.h"
 #include "base/path.h"
+#include "git/ignore_rules.h"
 
 namespace sandboxd::analysis {
 namespace {
@@ -27,7 +27,7 @@ std::string value_of(std::string_view name, const BuildRule& rule, const Subject
   return join(words, " ");
 }
 
-// Fills in each {name} and {name?}. Nothing comes of a text whose {name} is empty.
+// Expands each {name} and {name?}. Returns an empty string if a {name} without "?" is empty.
 std::string expand_values(std::string_view text, const BuildRule& rule, const Subject& subject) {
   std::string command;
   for (std::size_t open = 0; (open = text.find('{')) != std::string_view::npos;) {
@@ -84,8 +84,8 @@ class ProjectFinder {
   }
 
  private:
-  // A folder and an ecosystem. In their order, a folder comes after those above it.
-  using Place = std::pair<std::size_t, std::string_view>;
+  // A folder index and an ecosystem. A folder sorts after its ancestors.
+  using ProjectLocation = std::pair<std::size_t, std::string_view>;
   struct Found {
     Project project;
     Subject subject;
@@ -96,9 +96,9 @@ class ProjectFinder {
     return whole_.tree->folders[index];
   }
 
-  // Where a project may be, with the manifests there.
-  [[nodiscard]] std::map<Place, std::vector<const Manifest*>> places() const {
-    std::map<Place, std::vector<const Manifest*>> places;
+  // Returns the possible project locations, each with its manifests.
+  [[nodiscard]] std::map<ProjectLocation, std::vector<const Manifest*>> places() const {
+    std::map<ProjectLocation, std::vector<const Manifest*>> places;
     for (const Manifest* manifest : whole_.manifests) {
       std::size_t home = manifest->folder;
       if (std::ranges::count(rules_.auxiliary_folders, name_of(folder(home).path)) > 0)
@@ -108,7 +108,7 @@ class ProjectFinder {
     return places;
   }
 
-  Found* owner_of(const Place& place) {
+  Found* owner_of(const ProjectLocation& place) {
     for (std::size_t above = place.first; above != 0;) {
       above = folder(above).parent;
       const auto found = found_.find({above, place.second});
@@ -132,7 +132,8 @@ class ProjectFinder {
     }
   }
 
-  void try_rules(const Place& place, const std::vector<const Manifest*>& manifests, bool fallback) {
+  void try_rules(const ProjectLocation& place, const std::vector<const Manifest*>& manifests,
+                 bool fallback) {
     Found found{.project = {.folder = folder(place.first).path},
                 .subject = {.tree = whole_.tree,
                             .graph = whole_.graph,
@@ -155,10 +156,10 @@ class ProjectFinder {
 
   const Rules& rules_;
   const Subject& whole_;
-  std::map<Place, Found> found_;
+  std::map<ProjectLocation, Found> found_;
 };
 
-// `folders` are shell words, and an empty one is the top.
+// `folders` are already shell-quoted. An empty one means the top folder.
 std::string in_folders(const std::string& command, const std::vector<std::string>& folders) {
   if (folders.size() > 1) {
     std::string list;
@@ -170,7 +171,7 @@ std::string in_folders(const std::string& command, const std::vector<std::string
 
 std::string command_for(std::size_t step, std::span<const Project> projects, std::size_t most_bytes,
                         Warnings& warnings) {
-  constexpr std::size_t kBytesAround = 60;
+  constexpr std::size_t kLoopOverheadBytes = 60;
   // Projects that have the same command share a loop.
   std::vector<std::string> order;
   std::map<std::string, std::vector<std::string>> folders;
@@ -179,10 +180,10 @@ std::string command_for(std::size_t step, std::span<const Project> projects, std
   for (const Project& project : projects) {
     const std::string& command = project.own_commands[step];
     if (command.empty()) continue;
-    // With "./", cd takes no name for an option, and does not look in CDPATH.
+    // The "./" stops cd from reading the name as an option or searching CDPATH.
     std::string folder = project.folder.empty() ? "" : shell_word("./" + project.folder);
     const bool is_new = !folders.contains(command);
-    const std::size_t cost = folder.size() + 1 + (is_new ? command.size() + kBytesAround : 0);
+    const std::size_t cost = folder.size() + 1 + (is_new ? command.size() + kLoopOverheadBytes : 0);
     if (cost > most_bytes - spent) {
       ++left_out;
       continue;

@@ -5,14 +5,14 @@
 
 namespace sandboxd::analysis {
 
-// One for each of kSteps, to be run in the top folder. Empty where there is none.
+// One command for each of kSteps, to be run in the top folder. Empty if the step has none.
 using Commands = std::array<std::string, kSteps.size()>;
 
 struct Project {
   std::string folder;
   std::string name;
   const BuildRule* rule = nullptr;
-  // The file that shows the rule to hold.
+  // The file that made the rule match.
   std::string evidence;
   // To be run in `folder`.
   Commands own_commands;
@@ -20,7 +20,8 @@ struct Project {
 
 [[nodiscard]] std::vector<Project> find_projects(const Rules& rules, const Subject& whole_tree);
 
-// Commands for all of `projects`, or as many as fit in `most_bytes` each, with a warning.
+// Combines the commands of `projects`. Projects that would take a command past `most_bytes` are
+// left out, with a warning.
 [[nodiscard]] Commands commands_for(std::span<const Project> projects, std::size_t most_bytes,
                                     Warnings& warnings);
 

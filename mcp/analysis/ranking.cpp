@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t kMostTaskWords = 32;
 
-// Those with a score above zero.
+// Returns the indexes of the `most` highest scores, best first. Only scores above zero count.
 std::vector<std::size_t> best_of(const std::vector<double>& scores, std::size_t most) {
   std::vector<std::pair<double, std::size_t>> ranked;
   for (std::size_t number = 0; number < scores.size(); ++number) {
@@ -22,9 +22,10 @@ std::vector<std::size_t> best_of(const std::vector<double>& scores, std::size_t 
   return numbers;
 }
 
-// In lower case and without common endings, so that "parsing" finds "Parser".
+// Returns the task's words in lower case and without common suffixes, so that "parsing" finds
+// "Parser".
 std::vector<std::string> words_of_task(std::string_view task) {
-  constexpr std::string_view kEmptyWords =
+  constexpr std::string_view kStopWords =
       " the and for with that this from into when should not are all its has have was can but "
       "fix make new use code file files function class method ";
   std::string spaced = lowercase(task);
@@ -32,7 +33,7 @@ std::vector<std::string> words_of_task(std::string_view task) {
   std::ranges::replace(spaced, '_', ' ');
   std::vector<std::string> words;
   for (std::string_view word : split(spaced, ' ')) {
-    if (word.size() < 3 || kEmptyWords.contains(cat(' ', word, ' '))) continue;
+    if (word.size() < 3 || kStopWords.contains(cat(' ', word, ' '))) continue;
     for (const std::string_view ending : {"s", "ing", "ion", "ed", "er", "e"}) {
       if (word.ends_with(ending) && word.size() >= ending.size() + 4)
         word.remove_suffix(ending.size());
@@ -43,7 +44,7 @@ std::vector<std::string> words_of_task(std::string_view task) {
   return words;
 }
 
-// How strongly the file speaks of each word.
+// Returns a weight for each word, by where it occurs: file name, path, symbols or imports.
 std::vector<double> mentions_in(const File& file, const std::vector<std::string>& words) {
   std::vector<double> weights(words.size());
   const auto weigh = [&](std::string_view text, double weight) {
@@ -54,7 +55,7 @@ std::vector<double> mentions_in(const File& file, const std::vector<std::string>
   };
   weigh(file.name(), 3);
   weigh(file.path, 1);
-  // Each symbol follows its kind, and "struct" is not what a task means by "structure".
+  // Strip the kind before each symbol, so that "struct" does not match "structure" in a task.
   if (const auto& symbols = file.content->symbols) {
     std::string names;
     for (const std::string_view line : split(*symbols, '\n'))
@@ -76,10 +77,10 @@ std::vector<std::size_t> central_files(const Tree& tree, const ImportGraph& grap
     const SourceFacts& facts = file.content->facts;
     const auto module = module_of(tree, file);
     const double uses = 1.0 + (module ? graph.dependants[*module] : 0) + (facts.has_main ? 2 : 0);
-    // Branches tell the file that does the work from a table or a list of exports.
+    // The branch count separates files with real logic from tables and lists of exports.
     scores[number] = uses * std::log(1.01 + facts.counts.branches + (facts.counts.code / 100.0));
   }
-  // Telling a test is slow enough to be kept for the likely files.
+  // is_test is slow, so it runs only on the best candidates.
   std::vector<std::size_t> best = best_of(scores, most * 20);
   std::ranges::stable_partition(best,
                                 [&](std::size_t file) { return !is_test(tree.files[file].path); });

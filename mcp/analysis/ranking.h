@@ -1,4 +1,4 @@
-// Which files matter most. The results are numbers in Tree::files, the best first.
+// Ranks files by importance. The results are indexes into Tree::files, best first.
 #pragma once
 
 #include "mcp/analysis/import_graph.h"
@@ -11,7 +11,7 @@ namespace sandboxd::analysis {
 // The files whose paths, symbols and imports have the words of `task`. Rare words count for more.
 [[nodiscard]] std::vector<std::size_t> files_about(const Tree& tree, std::string_view task,
                                                    std::size_t most);
-// The source files that have branches, by their number.
+// The source files that have branches, most branches first.
 [[nodiscard]] std::vector<std::size_t> hot_spots(const Tree& tree);
 
 }  // namespace sandboxd::analysis

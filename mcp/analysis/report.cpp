@@ -1,5 +1,6 @@
 #include "mcp/analysis/report.h"
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -14,7 +15,7 @@ constexpr std::size_t kAnswerBytes = 23'000;
 constexpr std::size_t kWarningBytes = 2500;
 constexpr std::size_t kCommandBytes = 2400;
 constexpr std::size_t kInnerListBytes = 3000;
-// How many files Ctags reads: for the summary, for the part, and to match a task.
+// How many files Ctags reads: for the summary, for the "symbols" detail, and to match a task.
 constexpr std::size_t kSummaryTagged = 5;
 constexpr std::size_t kDetailTagged = 300;
 constexpr std::size_t kTaskTagged = 150;
@@ -58,7 +59,7 @@ class Report {
 
   void add_page(const char* path, const Listing& list) {
     Json page = list.page(question_.offset, kUnbounded, bound(room()));
-    // Paging must get ahead even past an item that is too large.
+    // Paging must advance even past an item that is too large.
     if (page.empty()) page = list.page(question_.offset, 1, kUnbounded);
     if (const std::size_t end = question_.offset + page.size(); end < list.size)
       answer_["next_offset"] = end;
@@ -66,7 +67,7 @@ class Report {
     analysis_["total"] = list.size;
   }
 
-  // The least needed come last, where the room may have run out.
+  // The least important sections come last, because the size budget may run out.
   void add_summary() {
     add_totals();
     add_commands();

@@ -15,7 +15,7 @@ struct Question {
   std::string about;
 };
 
-// The answer, as JSON. It adds the symbols that it needs to the codebase.
+// Returns the answer as JSON. Any symbols that it needs are added to `codebase`.
 [[nodiscard]] std::string report(Codebase& codebase, const Question& question);
 
 }  // namespace sandboxd::analysis

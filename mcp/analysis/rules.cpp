@@ -17,7 +17,7 @@ Result<Condition> read_condition(const Node& node) {
   return node.locate(Condition::parse(TRY(node.string())));
 }
 
-// A text, or a list of [condition, text].
+// Reads a string, or a list of [condition, string] pairs.
 Result<std::vector<Choice>> read_choices(const Node& node) {
   std::vector<Choice> choices;
   if (node.type == Node::Type::string) choices.push_back({.text = node.text});

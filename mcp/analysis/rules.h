@@ -5,7 +5,7 @@
 
 namespace sandboxd::analysis {
 
-// In the order in which they run.
+// The build steps, in the order in which they run.
 inline constexpr std::array<const char*, 4> kSteps{"install", "build", "lint", "test"};
 
 struct Choice {
@@ -18,17 +18,18 @@ struct BuildRule {
   std::string kind;
   std::string ecosystem;
   Condition when;
-  // It is for a tree that has no project of its ecosystem, and tried at the top alone.
+  // The rule applies only if the tree has no project of its ecosystem, and only at the top folder.
   bool fallback = false;
-  // Its commands build all that its ecosystem has beneath its folder, not only listed members.
+  // The rule's commands build every project of its ecosystem beneath its folder, not only the
+  // listed members.
   bool covers_subfolders = false;
-  // The choices that hold are joined.
+  // Values for {name} placeholders. All choices whose condition is true are joined.
   std::map<std::string, std::vector<Choice>, std::less<>> values;
-  // The first choice that holds is taken.
+  // The command for each step. The first choice whose condition is true is used.
   std::array<std::vector<Choice>, kSteps.size()> steps;
 };
 
-// A framework or a layout.
+// A rule that detects a framework or a layout.
 struct Sign {
   std::string name;
   std::string kind;
@@ -38,7 +39,7 @@ struct Sign {
 struct Rules {
   std::vector<std::string> foreign_folders;
   std::vector<std::string> auxiliary_folders;
-  // In one ecosystem, the last that holds wins.
+  // Within one ecosystem, the last matching rule wins.
   std::vector<BuildRule> builds;
   std::vector<Sign> frameworks;
   std::vector<Sign> layouts;

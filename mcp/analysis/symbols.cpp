@@ -20,9 +20,10 @@ constexpr std::uint64_t kLargestTaggedFile = 512 * kKiB;
 constexpr std::size_t kMostTagOutput = 32 * kMiB;
 constexpr std::size_t kMostSymbolBytes = 16 * kKiB;
 constexpr std::size_t kLongestSymbol = 120;
-constexpr auto kCtagsPatience = std::chrono::seconds(15);
+constexpr auto kCtagsTimeout = std::chrono::seconds(15);
 
-// Never a program in the project, whatever PATH says: analysis runs none of its code.
+// Never picks a program inside the project, even if PATH lists it. Analysis must run no project
+// code.
 Result<std::string> find_ctags() {
   const std::string project = TRY(current_folder());
   for (const char* name : {"ctags-universal", "universal-ctags", "ctags"}) {
@@ -34,8 +35,8 @@ Result<std::string> find_ctags() {
   return fail(ErrorKind::not_found, "Universal Ctags is not installed");
 }
 
-Result<std::string> read_in_time(const Fd& pipe) {
-  const Clock::time_point deadline = Clock::now() + kCtagsPatience;
+Result<std::string> read_with_timeout(const Fd& pipe) {
+  const Clock::time_point deadline = Clock::now() + kCtagsTimeout;
   const std::span<char> buffer = chunk_buffer();
   std::string output;
   while (output.size() < kMostTagOutput && wait_readable(pipe.get(), deadline)) {
@@ -60,7 +61,7 @@ Result<std::string> run_ctags(std::vector<std::string> arguments) {
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return fail_with_errno(error, "start " + arguments[0]);
   output.writer.reset();
-  auto text = read_in_time(output.reader);
+  auto text = read_with_timeout(output.reader);
   if (!text) kill(child, SIGKILL);
   int status = 0;
   waitpid(child, &status, 0);
@@ -72,7 +73,7 @@ bool is_main_kind(std::string_view kind, const File& file) {
   constexpr std::array<std::string_view, 12> kKinds{"class",   "struct", "interface", "trait",
                                                     "enum",    "union",  "type",      "alias",
                                                     "typedef", "func",   "function",  "method"};
-  // Ctags calls Python's methods members, and other languages' fields too.
+  // Ctags uses "member" for Python's methods, but also for other languages' fields.
   return std::ranges::count(kKinds, kind) > 0 ||
          (kind == "member" && file.language()->imports == ImportStyle::python);
 }
@@ -80,7 +81,7 @@ bool is_main_kind(std::string_view kind, const File& file) {
 }  // namespace
 
 Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) {
-  // With "./", no name is taken for an option.
+  // The "./" prefix stops Ctags from reading a file name as an option.
   std::map<std::string, File*, std::less<>> wanted;
   for (const std::size_t number : files) {
     File& file = tree.files[number];
@@ -89,7 +90,7 @@ Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) 
       wanted.emplace("./" + file.path, &file);
   }
   if (wanted.empty()) return 0;
-  // Without --options=NONE, it would take orders from files in the project.
+  // Without --options=NONE, Ctags would load option files from the project.
   std::vector<std::string> arguments{TRY(find_ctags())};
   for (const char* option : {"--options=NONE", "--sort=no", "--links=no", "--extras=-{anonymous}",
                              "-x", "--_xformat=%F\t%K\t%N\t%n"})

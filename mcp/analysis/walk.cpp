@@ -3,9 +3,9 @@
 #include <memory>
 
 #include "base/encoding.h"
-#include "base/ignore_rules.h"
-#include "base/parallel.h"
 #include "base/path.h"
+#include "base/process/parallel.h"
+#include "git/ignore_rules.h"
 
 namespace sandboxd::analysis {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::size_t kMostIgnoreRules = 4000;
 
 struct Visit {
   std::string path;
-  // Shared with the parent, unless this folder adds to them.
+  // Shared with the parent folder, unless this folder adds ignore rules.
   std::shared_ptr<const IgnoreRules> ignored;
   int depth = 0;
   std::vector<File> files;
@@ -58,14 +58,14 @@ void add_ignore_files(const Folder& folder, const Entries& names, Visit& visit) 
   }
 }
 
-// Environments and build folders may have any name, but each has its mark.
+// Virtual environments and build folders can have any name, so they are detected by a marker file.
 bool is_generated(const Entries& names) {
   return std::ranges::any_of(
       std::array{"pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "CMakeCache.txt", "meson-private"},
       [&](const char* mark) { return has_name(names, mark); });
 }
 
-bool is_passed_over(std::string_view folder_name) {
+bool is_skipped_folder(std::string_view folder_name) {
   return (folder_name.starts_with('.') && folder_name != ".github") ||
          folder_name == "node_modules" || folder_name == "__pycache__" ||
          folder_name.ends_with(".egg-info");
@@ -76,7 +76,7 @@ void add_entry(const Folder& folder, const Folder::Entry& entry, const NeedsStam
   std::optional<struct stat> status = entry.type == 0 ? folder.status(entry.name) : std::nullopt;
   const mode_t type = status ? status->st_mode : entry.type;
   const bool is_folder = S_ISDIR(type);
-  if (is_folder ? is_passed_over(entry.name) : !S_ISREG(type)) return;
+  if (is_folder ? is_skipped_folder(entry.name) : !S_ISREG(type)) return;
   std::string path = join_path(visit.path, entry.name);
   if (visit.ignored->matches(path, is_folder)) return;
   if (path.size() > kLongestPath || (is_folder && visit.depth == kDeepestFolder)) {
@@ -113,7 +113,7 @@ Result<> list_folder(const Folder& top, const NeedsStamp& needs_stamp, Visit& vi
   return {};
 }
 
-// The visit to `start`, with the rules of the folders above it.
+// Returns the Visit for `start`, with the ignore rules of the folders above it.
 Result<Visit> descend_to(const Folder& top, const std::string& start) {
   Visit visit{.ignored = std::make_shared<IgnoreRules>()};
   if (const auto info = top.open_folder(".git/info")) add_ignore_file(*info, "exclude", visit);
@@ -146,7 +146,7 @@ Result<Tree> walk_tree(const Folder& top, const std::string& start, const NeedsS
                        Warnings& warnings) {
   Visit first = TRY(descend_to(top, start));
   std::atomic<std::size_t> names_seen = 0;
-  // A level at a time, so that what is lost to the bound on names is the deepest.
+  // Breadth-first, so that reaching kMostNames drops only the deepest entries.
   for (std::vector<Visit*> level{&first}; !level.empty();) {
     TRY(in_parallel(level.size(), [&](std::size_t index) {
       Visit& visit = *level[index];

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "client/job_output.h"
 #include "mcp/plans/failing_tests.h"
-#include "wire/job_output.h"
 
 namespace sandboxd::plans {
 namespace {
 
-constexpr std::size_t kKeptOfFailure = 8 * kKiB;
-constexpr std::size_t kKeptOfSuccess = kKiB;
+constexpr std::size_t kOutputKeptOnFailure = 8 * kKiB;
+constexpr std::size_t kOutputKeptOnSuccess = kKiB;
 
 Result<> make_edits(const Fd& connection, const std::string& workspace_id,
                     std::span<const Edit> edits) {
@@ -31,30 +31,31 @@ Result<> make_edits(const Fd& connection, const std::string& workspace_id,
 struct ScriptRunner {
   const Fd& connection;
   const std::string& workspace_id;
-  const Waiting& waiting;
+  const WaitOptions& waiting;
   Clock::time_point deadline;
   Attempt& attempt;
 
   [[nodiscard]] Result<> run(const std::string& script) const {
     if (script.empty()) return {};
     const Millis left = std::max(std::chrono::ceil<Millis>(deadline - Clock::now()), Millis(1));
-    const ExecRequest request{.workspace_id = workspace_id,
-                              .command = shell_command(script),
-                              .timeout = left,
-                              // The timeout ends it first.
-                              .wait = left + std::chrono::hours(1)};
+    // The timeout ends the command long before the wait is over.
+    const RunRequest request{.workspace_id = workspace_id,
+                             .command = shell_command(script),
+                             .timeout = left,
+                             .job = JobOptions{.wait = left + std::chrono::hours(1)}};
     const JobState job = TRY(expect<JobState>(TRY(exchange(connection, request, waiting)).message));
     if (!job.job_id.empty()) attempt.job_ids.push_back(job.job_id);
     if (!job.report) return fail(ErrorKind::timeout, "it did not end when it was killed");
     const JobOutput output = TRY(whole_output(connection, job));
     const bool passed = job.report->exit_status() == 0;
-    const std::size_t kept = passed ? kKeptOfSuccess : kKeptOfFailure;
+    const std::size_t kept = passed ? kOutputKeptOnSuccess : kOutputKeptOnFailure;
     Outcome& outcome = attempt.outcome;
     outcome.return_code = job.report->exit_status();
     outcome.shadowed = job.shadowed;
     outcome.verdict = name_of(job.report->verdict);
-    outcome.standard_output = ends_of(outcome.standard_output + output.standard_output, kept);
-    outcome.standard_error = ends_of(outcome.standard_error + output.standard_error, kept);
+    outcome.standard_output =
+        truncate_middle(outcome.standard_output + output.standard_output, kept);
+    outcome.standard_error = truncate_middle(outcome.standard_error + output.standard_error, kept);
     if (passed) return {};
     outcome.failing_tests = failing_tests(cat(output.standard_output, '\n', output.standard_error));
     Error error = failure_of(*job.report);
@@ -66,7 +67,7 @@ struct ScriptRunner {
 }  // namespace
 
 Result<Attempt> attempt_task(const Fd& connection, const std::string& workspace_id,
-                             const Task& task, const Waiting& waiting) {
+                             const Task& task, const WaitOptions& waiting) {
   const TaskSpec& spec = task.spec;
   Attempt attempt{.outcome = task.outcome};
   const Clock::time_point start = Clock::now();

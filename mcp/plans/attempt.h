@@ -1,20 +1,20 @@
 #pragma once
 
+#include "client/client.h"
 #include "mcp/plans/plan.h"
-#include "wire/client.h"
 
 namespace sandboxd::plans {
 
 struct Attempt {
-  // Its error is set if the task did not pass.
+  // `outcome.error` is set if the task did not pass.
   Outcome outcome;
-  // It may have left processes running.
+  // The jobs that the attempt started. They may have left processes running.
   std::vector<std::string> job_ids;
 };
 
-// Makes a task's edits, and runs its command and its check, as far as they pass. It fails only if
-// the daemon is lost.
+// Applies a task's edits, then runs its command and its check, and stops at the first failure.
+// Returns an error only if the connection to the daemon is lost.
 Result<Attempt> attempt_task(const Fd& connection, const std::string& workspace_id,
-                             const Task& task, const Waiting& waiting);
+                             const Task& task, const WaitOptions& waiting);
 
 }  // namespace sandboxd::plans

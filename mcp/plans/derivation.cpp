@@ -28,7 +28,7 @@ std::vector<Task> derive_tasks(const std::string& description, const Json& analy
   append_step("baseline_build", "build", "Build before any change");
   append_step("baseline_test", "test", "Run the tests before any change");
   Task& work = append({.id = "work", .description = description});
-  // The work may be to mend what the baseline finds.
+  // The work does not depend on the baseline tasks, because its purpose may be to fix them.
   work.spec.dependencies.assign(preparations, "install");
   const std::size_t first_closing = tasks.size();
   for (const Json& path : member(analysis, "relevant_files")) {

@@ -5,8 +5,8 @@
 
 namespace sandboxd::plans {
 
-// The steps that follow from an analysis, around one task for the caller: install, a baseline, the
-// work, and the closing checks.
+// Builds a default plan from an analysis: install, a baseline build and test, one task for the
+// caller's own work, and the closing checks.
 [[nodiscard]] std::vector<Task> derive_tasks(const std::string& description, const Json& analysis,
                                              bool has_network);
 

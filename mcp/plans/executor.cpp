@@ -15,22 +15,22 @@ constexpr std::chrono::seconds kFirstBackOff{1};
 constexpr std::chrono::seconds kLongestBackOff{30};
 constexpr std::size_t kMostFilesKept = 50;
 
-Result<Changes> changes_since(HeldPlan& held, const std::string& snapshot) {
+Result<Changes> changes_since(LockedPlan& held, const std::string& snapshot) {
   return call<Changes>(held.connection(),
                        ChangesRequest{.workspace_id = held.plan().workspace_id, .since = snapshot});
 }
 
-// The snapshot from before one task.
+// The snapshot that is taken before a task runs.
 class Checkpoint {
  public:
-  Checkpoint(HeldPlan& held, const Task& task)
+  Checkpoint(LockedPlan& held, const Task& task)
       : connection_(held.connection()),
         plan_(held.plan()),
         name_(cat(plan_.id, '.', task.spec.id)) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
 
-  // In the place of an earlier attempt's.
+  // Replaces the snapshot of an earlier attempt, if there is one.
   [[nodiscard]] Result<> take() const {
     const auto taken = act(SnapshotAction::create, name_);
     if (taken) return {};
@@ -40,12 +40,15 @@ class Checkpoint {
     return {};
   }
 
-  // The caller may have written files meanwhile, so what is undone is kept. Gives a note of that.
+  // The caller may have written files meanwhile, so the current files are saved in another snapshot
+  // first. Returns a note that says so.
   [[nodiscard]] Result<std::string> roll_back(const Changes& changes) const {
     if (changes.empty()) return "it had changed no files";
-    Result<Snapshots> kept = fail(ErrorKind::conflict, "");
-    while (!kept && kept.error().kind == ErrorKind::conflict)
-      kept = act(SnapshotAction::create, cat(plan_.id, "-undone-", ++plan_.rollbacks));
+    const auto keep = [&] {
+      return act(SnapshotAction::create, cat(plan_.id, "-undone-", ++plan_.rollbacks));
+    };
+    Result<Snapshots> kept = keep();
+    while (!kept && kept.error().kind == ErrorKind::conflict) kept = keep();
     TRY(in_context(kept, "it is not rolled back, since its files could not be kept first"));
     const Snapshots restored = TRY(act(SnapshotAction::restore, name_));
     return cat("it was rolled back, which emptied /tmp and home; the snapshot ", kept->name,
@@ -71,7 +74,7 @@ std::vector<std::string> first_paths(const Changes& changes) {
   return paths;
 }
 
-Event event_of(const Task& task, std::string_view what) {
+JournalEntry event_of(const Task& task, std::string_view what) {
   const Outcome& outcome = task.outcome;
   const Json details{{"task", task.spec.id},
                      {"attempt", outcome.attempts},
@@ -86,7 +89,7 @@ Event event_of(const Task& task, std::string_view what) {
 
 class Executor {
  public:
-  Executor(HeldPlan& held, const Waiting& waiting)
+  Executor(LockedPlan& held, const WaitOptions& waiting)
       : held_(held), plan_(held.plan()), waiting_(waiting) {}
 
   Result<> run() {
@@ -108,7 +111,7 @@ class Executor {
  private:
   [[nodiscard]] bool cancelled() const { return is_readable(waiting_.cancellation); }
 
-  void tell(const Task& task, std::string_view what) const {
+  void report_progress(const Task& task, std::string_view what) const {
     waiting_.on_progress(cat("task ", task.spec.id, " (", plan_.count(TaskState::done), " of ",
                              plan_.tasks.size(), " done): ", what));
   }
@@ -126,7 +129,7 @@ class Executor {
     plan_.reopen_closing_checks();
   }
 
-  // One that failed earlier comes last, since another may have been added to mend it.
+  // Tasks that failed earlier run last, because a new task may have been added to fix them.
   Task* next_task() {
     for (const TaskState state : {TaskState::pending, TaskState::failed}) {
       for (Task& task : plan_.tasks) {
@@ -141,27 +144,27 @@ class Executor {
   Result<> run_task(Task& task) {
     for (std::uint64_t attempt = 1;; ++attempt) {
       TRY(run_attempt(task, attempt));
-      // Where no command ran, another try would end the same way.
+      // If no command ran, a retry would fail the same way.
       if (task.state != TaskState::failed || attempt > task.spec.retries ||
           !task.outcome.return_code)
         return {};
       const Millis pause = std::min(kFirstBackOff * (1 << (attempt - 1)), kLongestBackOff);
-      tell(task, "trying again in " + format_duration(pause));
+      report_progress(task, "trying again in " + format_duration(pause));
       if (wait_readable(waiting_.cancellation, Clock::now() + pause)) return {};
     }
   }
 
   Result<> run_attempt(Task& task, std::uint64_t number) {
     const Checkpoint checkpoint(held_, task);
-    tell(task, "started");
+    report_progress(task, "started");
     TRY(in_context(checkpoint.take(), "cannot take its snapshot"));
     task.state = TaskState::running;
     task.note.clear();
     task.outcome = {.attempts = number, .snapshot = checkpoint.name()};
     TRY(held_.save({event_of(task, "started")}));
 
-    const Waiting forwarding{waiting_.cancellation,
-                             [&](const std::string& text) { tell(task, text); }};
+    const WaitOptions forwarding{waiting_.cancellation,
+                                 [&](const std::string& text) { report_progress(task, text); }};
     Attempt attempt = TRY(attempt_task(held_.connection(), plan_.workspace_id, task, forwarding));
     Outcome& outcome = task.outcome = std::move(attempt.outcome);
     if (outcome.error) stop_leftovers(attempt.job_ids);
@@ -179,7 +182,7 @@ class Executor {
     }
     if (!outcome.error) task.edits_made = true;
     if (!outcome.error && !task.is_closing_check && changes.count > 0) reopen_closing_checks();
-    tell(task, ending);
+    report_progress(task, ending);
     return held_.save({event_of(task, ending)});
   }
 
@@ -189,20 +192,20 @@ class Executor {
           call<JobState>(held_.connection(), JobRequest{.job_id = id, .action = JobAction::stop}));
   }
 
-  HeldPlan& held_;
+  LockedPlan& held_;
   Plan& plan_;
-  const Waiting& waiting_;
+  const WaitOptions& waiting_;
   std::set<std::string> tried_;
 };
 
 }  // namespace
 
-Result<> roll_back_interrupted(HeldPlan& held) {
+Result<> roll_back_interrupted(LockedPlan& held) {
   Plan& plan = held.plan();
   plan.warning.clear();
   const auto task = std::ranges::find(plan.tasks, TaskState::running, &Task::state);
   if (task == plan.tasks.end()) return {};
-  // This is refused while another plan runs in the workspace.
+  // The save fails while another plan is running in the workspace.
   TRY(held.save());
   const Checkpoint checkpoint(held, *task);
   const auto changes = changes_since(held, checkpoint.name());
@@ -221,6 +224,8 @@ Result<> roll_back_interrupted(HeldPlan& held) {
   return held.save({{.summary = plan.warning, .success = false}});
 }
 
-Result<> execute(HeldPlan& held, const Waiting& waiting) { return Executor(held, waiting).run(); }
+Result<> execute(LockedPlan& held, const WaitOptions& waiting) {
+  return Executor(held, waiting).run();
+}
 
 }  // namespace sandboxd::plans

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "mcp/plans/held_plan.h"
-#include "wire/client.h"
+#include "client/client.h"
+#include "mcp/plans/locked_plan.h"
 
 namespace sandboxd::plans {
 
-// Runs all tasks that can run, in the order of their dependencies, and saves each step. A task that
-// fails is no failure of this: the plan has it. After a failure here, or a kill, the next call goes
-// on where this stopped.
-Result<> execute(HeldPlan& held, const Waiting& waiting);
+// Runs all runnable tasks in dependency order, and saves the plan after each step. A failed task is
+// recorded in the plan, and is not an error here. After an error or a kill, the next call resumes
+// where this one stopped.
+Result<> execute(LockedPlan& held, const WaitOptions& waiting);
 
-// Undoes the task, if any, that a kill cut short.
-Result<> roll_back_interrupted(HeldPlan& held);
+// Rolls back the task, if any, that was running when its executor was killed.
+Result<> roll_back_interrupted(LockedPlan& held);
 
 }  // namespace sandboxd::plans

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kMostFailingTests = 100;
 constexpr std::size_t kLongestReportLine = 1000;
 
-// Each matches a line from its start. The test's name is its groups, the last one first.
+// Each pattern matches from the start of a line. The test's name is its groups, last group first.
 constexpr std::array kFailureLines{
     // pytest, and unittest before and since Python 3.11
     R"re((?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$)re",

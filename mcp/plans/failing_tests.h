@@ -6,7 +6,8 @@
 
 namespace sandboxd::plans {
 
-// The names that the usual test runners give their failures, each once, and the first 100 of them.
+// Finds the names of failed tests in the output of common test runners. Returns the first 100,
+// without duplicates.
 [[nodiscard]] std::vector<std::string> failing_tests(std::string_view output);
 
 }  // namespace sandboxd::plans

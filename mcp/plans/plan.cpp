@@ -4,15 +4,15 @@
 #include <set>
 
 #include "base/names.h"
-#include "wire/codec.h"
-#include "wire/command.h"
+#include "ipc/command.h"
+#include "mcp/plans/plan_format.h"
 
 namespace sandboxd::plans {
 namespace {
 
-// With the plan's id and an ending, it must make a snapshot's name.
+// The plan's id, a task's id and a suffix must fit in a snapshot's name.
 constexpr std::size_t kLongestTaskId = 40;
-// With its tasks' output, it must fit in a message.
+// A plan and its tasks' output must fit in one message.
 constexpr std::size_t kLargestPlan = kMiB;
 
 bool is_settled(const Task& task) {
@@ -117,7 +117,7 @@ Result<> validate(const Plan& plan) {
     TRY(in_context(validate_task(plan, task.spec), "task '", id, "'"));
   }
   std::size_t size = plan.description.size();
-  for (const Task& task : plan.tasks) size += encode_record(task.spec).size();
+  for (const Task& task : plan.tasks) size += stored_size(task.spec);
   if (size > kLargestPlan) {
     return invalid(cat("the plan is larger than ", format_size(kLargestPlan)),
                    "write large files with write_file, or split the plan");
@@ -130,8 +130,4 @@ Result<> validate(const Plan& plan) {
 
 }  // namespace sandboxd::plans
 
-namespace sandboxd {
-
-INSTANTIATE_RECORD_CODEC(plans::Plan);
-
-}  // namespace sandboxd
+namespace sandboxd {}  // namespace sandboxd

@@ -1,11 +1,10 @@
-// A plan, as the daemon keeps it for its workspace. The fields' names and the enums' numbers are
-// part of the state's format.
+// A task plan. plan_format.cpp says how it is stored.
 #pragma once
 
 #include <optional>
 
 #include "base/units.h"
-#include "wire/file_messages.h"
+#include "ipc/file_messages.h"
 
 namespace sandboxd::plans {
 
@@ -17,7 +16,7 @@ inline constexpr std::chrono::seconds kDefaultTaskTimeout{600};
 struct TaskSpec {
   std::string id;
   std::string description;
-  // One with no old text writes the whole file.
+  // An edit with no old text writes the whole file.
   std::vector<Edit> edits;
   std::string command;
   std::string check;
@@ -27,7 +26,7 @@ struct TaskSpec {
   Millis timeout = kDefaultTaskTimeout;
   RECORD(TaskSpec, id, description, edits, command, check, dependencies, retries, timeout)
 
-  // It needs thought, so the caller does it and hands it back.
+  // The caller does such a task itself, and then reports it as complete.
   [[nodiscard]] bool is_for_caller() const { return command.empty() && edits.empty(); }
 };
 
@@ -56,9 +55,9 @@ struct Task {
   TaskSpec spec;
   TaskState state = TaskState::pending;
   bool handed_back = false;
-  // It has been done once, so if it runs again its edits are in place.
+  // The task has passed once, so its edits are in place if it runs again.
   bool edits_made = false;
-  // It vouches for the files as they end up, so it runs again after any other work.
+  // The task checks the final state of the files, so it runs again after any other work.
   bool is_closing_check = false;
   std::vector<std::string> relevant_files;
   std::string note;
@@ -74,7 +73,7 @@ struct Plan {
   // Milliseconds since 1970.
   std::int64_t created = 0;
   std::vector<Task> tasks;
-  // It counts the changes to what would run. A person's answer holds for one edition.
+  // Goes up with each change to what would run. A person's answer holds for one edition.
   std::uint64_t edition = 1;
   bool needs_approval = false;
   std::uint64_t approved_edition = 0;

@@ -4,27 +4,27 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "wire/workspace_json.h"
+#include "client/workspace_json.h"
 
 namespace sandboxd::plans {
 namespace {
 
-// Each task's status, in order. Two of them follow from the other tasks.
-std::vector<std::string_view> task_statuses(const SeenPlan& seen) {
+// Returns each task's status, in order. "blocked" and "waiting" depend on the other tasks.
+std::vector<std::string_view> task_statuses(const PlanWithStatus& seen) {
   constexpr std::array kNames{"pending", "running", "done", "failed", "skipped"};
   const Plan& plan = seen.plan;
   std::vector<std::string> failed;
   for (const Task& task : plan.tasks) {
     if (task.state == TaskState::failed) failed.push_back(task.spec.id);
   }
-  const std::vector<std::string> behind_failure = plan.dependants_of(failed);
+  const std::vector<std::string> blocked_ids = plan.dependants_of(failed);
   std::vector<std::string_view> statuses;
   for (const Task& task : plan.tasks) {
     std::string_view& status = statuses.emplace_back(kNames.at(std::to_underlying(task.state)));
     if (task.state == TaskState::running && !seen.is_running) status = "interrupted";
     if (task.state != TaskState::pending) continue;
     if (!plan.is_ready(task)) {
-      if (std::ranges::binary_search(behind_failure, task.spec.id)) status = "blocked";
+      if (std::ranges::binary_search(blocked_ids, task.spec.id)) status = "blocked";
     } else if (task.spec.is_for_caller() && !task.handed_back) {
       status = "waiting";
     }
@@ -45,7 +45,7 @@ struct TaskEntry {
   Json json = Json::object();
 
   void add_text(const char* key, std::string_view text) {
-    if (!text.empty() && longest > 0) json[key] = to_valid_utf8(ends_of(text, longest));
+    if (!text.empty() && longest > 0) json[key] = to_valid_utf8(truncate_middle(text, longest));
   }
   void add_list(const char* key, std::vector<std::string> items) {
     constexpr std::size_t kUsualItem = 40;
@@ -84,16 +84,16 @@ struct TaskEntry {
   }
 };
 
-Json task_entries(const SeenPlan& seen, std::size_t longest) {
-  // The first few that need the caller get more room than the rest.
-  constexpr std::size_t kFavour = 16;
-  int favours_left = 3;
+Json task_entries(const PlanWithStatus& seen, std::size_t longest) {
+  // The first few tasks that need the caller's attention get a larger size budget.
+  constexpr std::size_t kPriorityFactor = 16;
+  int priority_slots = 3;
   const std::vector<std::string_view> statuses = task_statuses(seen);
   Json entries = Json::array();
   for (const Task& task : seen.plan.tasks) {
     const std::string_view status = statuses[entries.size()];
-    const bool favoured = (status == "failed" || status == "waiting") && favours_left-- > 0;
-    TaskEntry entry{.longest = favoured ? std::max(longest * kFavour, kKiB) : longest};
+    const bool has_priority = (status == "failed" || status == "waiting") && priority_slots-- > 0;
+    TaskEntry entry{.longest = has_priority ? std::max(longest * kPriorityFactor, kKiB) : longest};
     entry.json.update({{"id", task.spec.id}, {"status", status}});
     entry.add_spec(task.spec);
     entry.add_list("relevant_files", task.relevant_files);
@@ -104,7 +104,7 @@ Json task_entries(const SeenPlan& seen, std::size_t longest) {
   return entries;
 }
 
-// Each line is marked, so that none can pass for the start of another task.
+// Every line gets a label, so that task text cannot imitate the start of another task.
 void add_block(std::string& text, std::string_view label, std::string_view block) {
   if (block.ends_with('\n')) block.remove_suffix(1);
   for (std::size_t start = 0; !block.empty() && start <= block.size();) {
@@ -116,7 +116,7 @@ void add_block(std::string& text, std::string_view label, std::string_view block
 
 }  // namespace
 
-std::string_view status_of(const SeenPlan& seen) {
+std::string_view status_of(const PlanWithStatus& seen) {
   const Plan& plan = seen.plan;
   if (seen.is_running) return "running";
   if (plan.is_finished()) return finished_status(plan);
@@ -132,7 +132,7 @@ std::string_view status_of(const SeenPlan& seen) {
   return "waiting";
 }
 
-std::string summary_of(const SeenPlan& seen) {
+std::string summary_of(const PlanWithStatus& seen) {
   constexpr std::size_t kMostNamed = 10;
   const Plan& plan = seen.plan;
   std::string text = cat(status_of(seen), ": ", plan.count(TaskState::done), " of ",
@@ -152,11 +152,11 @@ std::string summary_of(const SeenPlan& seen) {
   return text;
 }
 
-Json public_json(const SeenPlan& seen, std::size_t budget) {
+Json public_json(const PlanWithStatus& seen, std::size_t budget) {
   const Plan& plan = seen.plan;
   Json json{{"plan_id", plan.id},
             {"workspace_id", plan.workspace_id},
-            {"description", to_valid_utf8(ends_of(plan.description, kKiB))},
+            {"description", to_valid_utf8(truncate_middle(plan.description, kKiB))},
             {"created", format_time(plan.created)},
             {"edition", plan.edition},
             {"status", status_of(seen)},
@@ -166,7 +166,7 @@ Json public_json(const SeenPlan& seen, std::size_t budget) {
             {"tasks_failed", plan.count(TaskState::failed)},
             {"tasks_skipped", plan.count(TaskState::skipped)}};
   if (!plan.warning.empty())
-    json["warnings"] = Json::array({to_valid_utf8(ends_of(plan.warning, 2 * kKiB))});
+    json["warnings"] = Json::array({to_valid_utf8(truncate_middle(plan.warning, 2 * kKiB))});
   if (plan.is_rejected() && !plan.rejection.empty()) json["rejection"] = plan.rejection;
   constexpr std::size_t kShortestUseful = 64;
   for (std::size_t longest = budget;; longest = longest < kShortestUseful ? 0 : longest / 2) {
@@ -175,7 +175,7 @@ Json public_json(const SeenPlan& seen, std::size_t budget) {
   }
 }
 
-std::string text_for_review(const SeenPlan& seen) {
+std::string text_for_review(const PlanWithStatus& seen) {
   const Plan& plan = seen.plan;
   std::string text =
       cat(plan.id, ", edition ", plan.edition, ", in the workspace ", plan.workspace_id, '\n');

@@ -9,7 +9,7 @@ Result<Task*> task_named(Plan& plan, const std::string& id) {
               "update_task_plan with only the plan_id lists them");
 }
 
-// What was checked after a task says nothing once that task runs again.
+// Also reopens the task's finished dependants, whose results are stale once it runs again.
 void reopen(Plan& plan, Task& task) {
   task.state = TaskState::pending;
   task.handed_back = false;
@@ -23,7 +23,7 @@ void reopen(Plan& plan, Task& task) {
   }
 }
 
-// False if it is as it was.
+// Adds or replaces a task. Returns false if nothing changed.
 bool put_task(Plan& plan, const TaskSpec& spec) {
   Task* task = plan.find(spec.id);
   if (task == nullptr) {

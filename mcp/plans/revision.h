@@ -6,15 +6,16 @@
 namespace sandboxd::plans {
 
 struct Revision {
-  // Each takes the place of the task with its id, or else is added.
+  // Each replaces the task with the same id, or is added if there is none.
   std::vector<TaskSpec> tasks;
   std::vector<std::string> skip;
-  // Tasks for the caller, which it has done.
+  // Tasks that were left to the caller, and that it reports as done.
   std::vector<std::string> complete;
   std::vector<std::string> retry;
 };
 
-// Gives a line for the journal about each change. After a failure, the plan must be dropped.
+// Returns a journal line for each change. After an error, `plan` may be partly changed and must be
+// discarded.
 Result<std::vector<std::string>> revise(Plan& plan, const Revision& revision);
 
 }  // namespace sandboxd::plans

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "mcp/protocol/tool.h"
@@ -12,7 +13,7 @@ Failure expected(std::string_view what, const Json& found) {
       cat("expected ", what, ", found ", to_valid_utf8(dump_json(found).substr(0, kLongestQuote))));
 }
 
-// A value that was sent as the text of its JSON.
+// Decodes a value that the client sent as a string of JSON. Other values are returned unchanged.
 Json unquoted(const Json& value) {
   if (!value.is_string()) return value;
   return parse_json(value.get_ref<const std::string&>(), kMostValues).value_or(value);
@@ -31,7 +32,7 @@ Result<Json> to_number(const Parameter& parameter, const Json& value) {
   const bool whole = parameter.type == ParameterType::integer;
   const Json parsed = unquoted(value);
   const double number = parsed.is_number() ? parsed.get<double>() : -1;
-  // No tool has a use for a negative one.
+  // No tool takes a negative number.
   if (number < 0 || number > 0x1p53 || (whole && number != std::floor(number))) {
     return expected(whole ? "a whole number, 0 or more" : "a number, 0 or more", value);
   }

@@ -10,7 +10,7 @@ constexpr const char* kField = "confirm";
 constexpr std::size_t kMostAsked = 64;
 constexpr std::size_t kTokenBytes = 16;
 
-// A form with no field is one that some clients accept by themselves.
+// The form has a required field, because some clients accept an empty form without asking the user.
 Json request_for(const Question& question) {
   const Json field{{"type", "boolean"}, {"title", question.label}};
   const Json schema{{"type", "object"}, {"properties", {{kField, field}}}, {"required", {kField}}};
@@ -27,13 +27,13 @@ Consent consent_in(const Json& result) {
 
 }  // namespace
 
-bool ConsentDesk::can_ask(const Json& client_capabilities) {
+bool ConsentPrompter::can_ask(const Json& client_capabilities) {
   const Json& modes = member(client_capabilities, "elicitation");
   return modes.is_object() && (modes.contains("form") || !modes.contains("url"));
 }
 
-Consent ConsentDesk::ask_and_wait(const std::function<void(const Json&)>& send,
-                                  const Question& question, int cancellation, int socket) {
+Consent ConsentPrompter::ask_and_wait(const std::function<void(const Json&)>& send,
+                                      const Question& question, int cancellation, int socket) {
   auto event = make_event();
   if (!event) return Consent::cannot_ask;
   const std::string id = random_hex(kTokenBytes);
@@ -56,7 +56,7 @@ Consent ConsentDesk::ask_and_wait(const std::function<void(const Json&)>& send,
   return Consent::dismissed;
 }
 
-void ConsentDesk::take_response(const Json& message) {
+void ConsentPrompter::take_response(const Json& message) {
   const std::scoped_lock lock(mutex_);
   const auto found = waiting_.find(text_member(message, "id"));
   if (found == waiting_.end()) return;
@@ -64,8 +64,8 @@ void ConsentDesk::take_response(const Json& message) {
   raise_event(found->second.answered);
 }
 
-Consent ConsentDesk::ask_by_retry(const Json& params, const Question& question,
-                                  Json& interim_result) {
+Consent ConsentPrompter::ask_by_retry(const Json& params, const Question& question,
+                                      Json& interim_result) {
   const std::scoped_lock lock(mutex_);
   const Json& response = member(member(params, "inputResponses"), kField);
   if (asked_.remove({text_member(params, "requestState"), question.subject}) > 0 &&

@@ -12,30 +12,30 @@
 
 namespace sandboxd::mcp {
 
-// Puts yes-or-no questions to the person at one client, by elicitation.
-class ConsentDesk {
+// Asks the user of one client yes-or-no questions, through MCP elicitation.
+class ConsentPrompter {
  public:
   [[nodiscard]] static bool can_ask(const Json& client_capabilities);
 
-  // Before 2026-07-28: sends a request, and waits for its response or the call's cancellation, or
-  // the hang-up of `socket`.
+  // For protocol versions before 2026-07-28. Sends a request, and waits until it is answered, the
+  // call is cancelled, or `socket` hangs up.
   Consent ask_and_wait(const std::function<void(const Json&)>& send, const Question& question,
                        int cancellation, int socket);
   void take_response(const Json& message);
 
-  // Since then: the call ends with `interim_result`, and the client repeats it with the answer. The
-  // state that it carries is a random token that works once, so there is nothing to forge.
+  // For 2026-07-28 and later. The call ends with `interim_result`, and the client repeats it with
+  // the answer. The request state is a random single-use token, so it cannot be forged.
   Consent ask_by_retry(const Json& params, const Question& question, Json& interim_result);
 
  private:
-  struct Waiting {
+  struct PendingQuestion {
     Fd answered;
     Json result;
   };
 
   std::mutex mutex_;
-  std::map<std::string, Waiting> waiting_;
-  // Tokens and their subjects. The newest is first.
+  std::map<std::string, PendingQuestion> waiting_;
+  // The outstanding tokens, each with its question's subject. Newest first.
   std::list<std::pair<std::string, std::string>> asked_;
 };
 

@@ -21,7 +21,7 @@ std::string decoded_header(std::string value) {
   return from_base64(encoded).value_or("");
 }
 
-// A proxy may have routed or allowed the request by these, so they must say what the body does.
+// A proxy may have routed or allowed the request by these headers, so they must match the body.
 RpcResult<void> check_mirrored_headers(const HttpHeaders& headers, const Json& message) {
   const Json& params = member(message, "params");
   const std::string method = text_member(message, "method");
@@ -40,12 +40,12 @@ RpcResult<void> check_mirrored_headers(const HttpHeaders& headers, const Json& m
   return {};
 }
 
-// Plain JSON if there is only a response, and otherwise a stream of events.
+// Replies with plain JSON if there is only a response, and otherwise with server-sent events.
 class Responder {
  public:
   explicit Responder(HttpExchange& exchange) : exchange_(exchange) {}
 
-  // It is the last, unless it has a method.
+  // A message without a method is the final response, which finish() sends.
   void send(const Json& message) {
     if (!message.contains("method")) {
       response_ = message;
@@ -89,7 +89,7 @@ class Responder {
 unsigned status_of(const Json& response, const Json& message, bool has_session) {
   const Json& code = member(member(response, "error"), "code");
   if (code == kInvalidRequest || code == kUnsupportedVersion) return 400;
-  // In a session, 404 would say that it has ended.
+  // Within a session, the client would take a 404 to mean that the session has ended.
   if (has_session || code.is_null()) return 200;
   if (code == kMethodNotFound) return 404;
   return Session::needs_no_handshake(message) ? 200 : 400;
@@ -156,7 +156,7 @@ void HttpEndpoint::post(HttpExchange& exchange) {
                                             accepted.contains("*/*"),
                                  .socket = exchange.connection().stream().socket(),
                                  .hangup_cancels = is_modern};
-  if (!carry_out(*session, session->accept(message, channel)) && responder.response().is_null()) {
+  if (!handle(*session, session->accept(message, channel)) && responder.response().is_null()) {
     responder.send(response_to(
         member(message, "id"),
         rpc_failure(kInternalError, "the server is stopping, and has cancelled the call")));
@@ -170,7 +170,7 @@ void HttpEndpoint::post(HttpExchange& exchange) {
   responder.finish(status_of(response, message, has_session), std::move(added));
 }
 
-bool HttpEndpoint::carry_out(Session& session, Session::Work work) {
+bool HttpEndpoint::handle(Session& session, Session::Work work) {
   if (!work) return true;
   std::unique_lock lock(mutex_);
   if (stopped_) session.cancel_all();

@@ -2,39 +2,40 @@
 
 #include <list>
 
-#include "mcp/protocol/http_server.h"
+#include "mcp/http/http_server.h"
 #include "mcp/protocol/session.h"
 
 namespace sandboxd::mcp {
 
-// Streamable HTTP, in both eras, for the clients of one principal. Whoever calls it has checked the
-// request's origin and key.
+// Streamable HTTP for the clients of one principal, with sessions (up to 2025-11-25) and without
+// (2026-07-28). The caller must have checked the request's origin and API key.
 class HttpEndpoint {
  public:
   explicit HttpEndpoint(const ServerDescription& server) : server_(server) {}
 
   void serve(HttpExchange& exchange);
-  // It ends or answers work in progress, and starts none. A short body is read to tell.
+  // Whether the request only cancels or answers work in progress, and starts none. This may read
+  // the body, if it is short.
   [[nodiscard]] static bool only_ends_work(HttpExchange& exchange);
-  // Each call in progress is answered with an error that says so.
+  // Cancels each call in progress, with an error that says the server is stopping.
   void stop();
 
  private:
   void post(HttpExchange& exchange);
   void end_session(HttpExchange& exchange);
-  // Null, with the request answered, if there is none.
+  // If there is no such session, sends an error response and returns null.
   std::shared_ptr<Session> find_session(HttpExchange& exchange);
-  // Gives false if the endpoint has been stopped.
-  bool carry_out(Session& session, Session::Work work);
+  // Returns false if the endpoint has been stopped.
+  bool handle(Session& session, Session::Work work);
   std::string keep(std::shared_ptr<Session> session);
 
   const ServerDescription& server_;
-  // For requests with no session, since the answer to a question comes in another.
-  std::shared_ptr<ConsentDesk> consent_ = std::make_shared<ConsentDesk>();
+  // Shared by requests without a session, because a question's answer arrives in a later request.
+  std::shared_ptr<ConsentPrompter> consent_ = std::make_shared<ConsentPrompter>();
   std::mutex mutex_;
   bool stopped_ = false;
   std::list<Session*> at_work_;
-  // The last used is first.
+  // Most recently used first.
   std::list<std::pair<std::string, std::shared_ptr<Session>>> sessions_;
 };
 

@@ -12,7 +12,7 @@ inline constexpr int kInvalidRequest = -32600;
 inline constexpr int kMethodNotFound = -32601;
 inline constexpr int kInvalidParams = -32602;
 inline constexpr int kInternalError = -32603;
-// Before 2026-07-28.
+// Used by protocol versions before 2026-07-28.
 inline constexpr int kUnknownResource = -32002;
 inline constexpr int kUnsupportedVersion = -32022;
 

@@ -8,7 +8,7 @@
 
 namespace sandboxd::mcp {
 
-LineReader::Event LineReader::next(std::string& line) {
+LineReader::Status LineReader::next(std::string& line) {
   while (true) {
     const std::size_t end = buffer_.find('\n', searched_);
     if (end != std::string::npos) {
@@ -16,14 +16,14 @@ LineReader::Event LineReader::next(std::string& line) {
       buffer_.erase(0, end + 1);
       searched_ = 0;
       if (std::exchange(skipping_, false)) continue;
-      return end > longest_ ? Event::too_long : Event::line;
+      return end > longest_ ? Status::too_long : Status::line;
     }
     const bool newly_too_long = !skipping_ && buffer_.size() > longest_;
     skipping_ = skipping_ || newly_too_long;
     if (skipping_) buffer_.clear();
     searched_ = buffer_.size();
-    if (newly_too_long) return Event::too_long;
-    if (ended_) return Event::end;
+    if (newly_too_long) return Status::too_long;
+    if (ended_) return Status::end;
     ended_ = !fill();
     if (ended_ && !buffer_.empty()) buffer_ += '\n';
   }

@@ -7,14 +7,14 @@ namespace sandboxd::mcp {
 // Splits a stream into lines, in bounded memory.
 class LineReader {
  public:
-  enum class Event : std::uint8_t { line, too_long, end };
+  enum class Status : std::uint8_t { line, too_long, end };
 
   // The stream also counts as ended when nobody reads `output` any more.
   LineReader(int input, int output, std::size_t longest)
       : input_(input), output_(output), longest_(longest) {}
 
-  // A line that is too long is reported as soon as it is, and its rest is dropped.
-  Event next(std::string& line);
+  // A line is reported as too long as soon as it passes the limit. The rest of it is dropped.
+  Status next(std::string& line);
 
  private:
   bool fill();

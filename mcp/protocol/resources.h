@@ -16,14 +16,14 @@ struct ResourceContent {
   bool is_base64 = false;
 };
 
-// A server's one family of resources.
+// The resources that a server offers. They all share one URI template.
 struct Resources {
   ResourceLink uri_template;
   std::function<Result<ResourcePage>(Call&, const std::string& cursor)> list;
   std::function<Result<ResourceContent>(Call&, const std::string& uri)> read;
 
   [[nodiscard]] static bool serves(std::string_view method);
-  // `unknown_code` is what the client's era has for a resource that does not exist.
+  // `unknown_code` is the error code for a missing resource in the client's protocol version.
   [[nodiscard]] RpcResult<Json> answer(std::string_view method, const Json& params, Call& call,
                                        int unknown_code) const;
 };

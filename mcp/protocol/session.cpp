@@ -30,7 +30,8 @@ Json invalid_request(const Json& id, std::string message) {
                      rpc_failure(kInvalidRequest, std::move(message)));
 }
 
-// Readable once the event is, or the socket's peer has hung up. Invalid if it cannot be made.
+// Returns a descriptor that becomes readable when `event` does or the socket's peer hangs up. It is
+// invalid if it cannot be created.
 Fd watch_hangup(int socket, const Fd& event) {
   Fd either(epoll_create1(EPOLL_CLOEXEC));
   epoll_event hangup{.events = EPOLLRDHUP};
@@ -145,7 +146,7 @@ RpcResult<Session::Peer> Session::identify(const Json& params) const {
                                            kVersionKey, " and ", kCapabilitiesKey));
   }
   return Peer{version, text_member(member(meta, kClientKey), "name"),
-              ConsentDesk::can_ask(member(meta, kCapabilitiesKey))};
+              ConsentPrompter::can_ask(member(meta, kCapabilitiesKey))};
 }
 
 Json Session::initialize(const Json& params) {
@@ -153,7 +154,7 @@ Json Session::initialize(const Json& params) {
   if (!is_older_version(version)) version = kVersions[1];
   initialized_ = {version,
                   text_member(member(params, "clientInfo"), "name").substr(0, 2 * kLongestName),
-                  ConsentDesk::can_ask(member(params, "capabilities"))};
+                  ConsentPrompter::can_ask(member(params, "capabilities"))};
   return {{"protocolVersion", version},
           {"capabilities", capabilities(server_)},
           {"serverInfo", {{"name", server_.name}, {"version", server_.version}}},
@@ -169,7 +170,7 @@ RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& p
     result["tools"] = Json::array();
     for (const Tool& tool : server_.tools) result["tools"].push_back(describe(tool));
   } else if (method == "prompts/list") {
-    // There are none, but clients ask, and show an error to their user.
+    // There are no prompts, but clients ask anyway, and would show an error to their user.
     result["prompts"] = Json::array();
   } else if (method == "prompts/get") {
     return rpc_failure(kInvalidParams, "there is no such prompt");

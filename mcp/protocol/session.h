@@ -20,22 +20,21 @@ struct ServerDescription {
   std::string instructions;
   std::vector<Tool> tools;
   std::optional<Resources> resources;
-  // Whatever the handlers refer to.
+  // Owns the objects that the handlers refer to.
   std::vector<std::shared_ptr<void>> kept_alive;
 };
 
-// One client's conversation, in either era: `initialize` selects the rules of 2024-11-05 to
-// 2025-11-25, and a request with the `_meta` of 2026-07-28 needs no handshake. It knows no
-// transport.
+// One client's MCP session, independent of the transport. `initialize` selects a protocol version
+// from 2024-11-05 to 2025-11-25. A request with the `_meta` of 2026-07-28 needs no handshake.
 class Session {
  public:
-  // The way back to the sender of one message.
+  // How to reply to the sender of one message.
   struct Channel {
-    // Called from the thread that takes the message, and the one that does its work.
+    // Called both from the thread that accepts the message and from the thread that does its work.
     std::function<void(const Json& message)> send;
-    // It carries notifications and requests too, not only the response.
+    // The channel can carry notifications and requests too, not only the response.
     bool streams = true;
-    // If it has one of its own. No question waits past its hang-up.
+    // The channel's own socket, if any. Waiting for a user's answer ends when it hangs up.
     int socket = -1;
     bool hangup_cancels = false;
   };
@@ -43,15 +42,18 @@ class Session {
 
   static constexpr std::size_t kMostCalls = 64;
 
-  explicit Session(const ServerDescription& server, std::shared_ptr<ConsentDesk> consent = nullptr)
-      : server_(server), consent_(consent ? std::move(consent) : std::make_shared<ConsentDesk>()) {}
+  explicit Session(const ServerDescription& server,
+                   std::shared_ptr<ConsentPrompter> consent = nullptr)
+      : server_(server),
+        consent_(consent ? std::move(consent) : std::make_shared<ConsentPrompter>()) {}
 
-  // What its `_meta` claims, if anything.
+  // The protocol version that the message's `_meta` claims, or an empty string.
   [[nodiscard]] static std::string version_in(const Json& message);
   [[nodiscard]] static bool needs_no_handshake(const Json& message);
 
-  // Takes the next message, in order. It answers what is quick, and gives back a tool call to be
-  // run on some thread while further messages are taken. The channel must outlast that.
+  // Accepts the next message, in order. Quick requests are answered at once. A tool call is
+  // returned as Work, to run on any thread while further messages are accepted. `channel` must
+  // outlive the Work.
   [[nodiscard]] Work accept(const Json& message, const Channel& channel);
   void cancel_all();
 
@@ -76,7 +78,7 @@ class Session {
                                  const Peer& peer) const;
   RpcResult<Answer> begin_call(const Json& id, const Json& params, const Peer& peer);
   using Handler = std::function<RpcResult<Json>(const Json& params, const Peer& peer, Call& call)>;
-  // Work that takes time, and can be cancelled.
+  // Registers a request that takes time and can be cancelled.
   Result<Answer> begin_work(const Json& id, const Json& params, const Peer& peer, Handler handler);
   std::optional<Json> run_work(const Handler& handler, const Json& id, const Json& params,
                                const Peer& peer, const Fd& cancellation, const Channel& channel);
@@ -87,9 +89,9 @@ class Session {
 
   const ServerDescription& server_;
   std::optional<Peer> initialized_;
-  std::shared_ptr<ConsentDesk> consent_;
+  std::shared_ptr<ConsentPrompter> consent_;
   std::mutex mutex_;
-  // The event that cancels each.
+  // Maps the id of each running request to the event that cancels it.
   std::map<Json, std::shared_ptr<const Fd>> running_;
 };
 

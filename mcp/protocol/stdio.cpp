@@ -12,15 +12,15 @@ namespace sandboxd::mcp {
 namespace {
 
 // Clients send SIGTERM two seconds after they close stdin.
-constexpr Millis kTimeToFinish{1000};
+constexpr Millis kShutdownGrace{1000};
 
-// The thread that reads a call also runs it, and leaves the reading to another. So no call waits
-// for a thread to wake.
+// The thread that reads a call also runs it, while another thread takes over reading. So no call
+// waits for a thread to wake up.
 class StdioServer {
  public:
   explicit StdioServer(const ServerDescription& server) : session_(server) {}
 
-  [[noreturn]] void take_turns() {
+  [[noreturn]] void run_worker() {
     while (true) {
       Session::Work work = read_until_work();
       work();
@@ -35,9 +35,9 @@ class StdioServer {
     const std::scoped_lock turn(reading_mutex_);
     Session::Work work;
     for (std::string line; !work;) {
-      const LineReader::Event event = reader_.next(line);
-      if (event == LineReader::Event::end) finish();
-      if (event == LineReader::Event::too_long) {
+      const LineReader::Status event = reader_.next(line);
+      if (event == LineReader::Status::end) finish();
+      if (event == LineReader::Status::too_long) {
         write_message(response_to(
             Json(), rpc_failure(kInvalidRequest, cat("the message is over the limit of ",
                                                      format_size(kLargestMessage)))));
@@ -59,7 +59,7 @@ class StdioServer {
 
   void add_thread() {
     try {
-      std::thread([this] { take_turns(); }).detach();
+      std::thread([this] { run_worker(); }).detach();
       ++threads_;
     } catch (const std::system_error& error) {
       best_effort(write_all(STDERR_FILENO, cat("calls wait for each other: ", error.what(), '\n')));
@@ -75,7 +75,7 @@ class StdioServer {
   // Exiting closes the connections of calls that still run, and so ends their work.
   [[noreturn]] void finish() {
     std::unique_lock lock(counts_mutex_);
-    finished_.wait_for(lock, kTimeToFinish, [this] { return working_ == 0; });
+    finished_.wait_for(lock, kShutdownGrace, [this] { return working_ == 0; });
     _exit(0);
   }
 
@@ -92,6 +92,6 @@ class StdioServer {
 
 }  // namespace
 
-void serve_stdio(const ServerDescription& server) { StdioServer(server).take_turns(); }
+void serve_stdio(const ServerDescription& server) { StdioServer(server).run_worker(); }
 
 }  // namespace sandboxd::mcp

@@ -1,5 +1,7 @@
 #include "mcp/protocol/tool.h"
 
+#include <algorithm>
+
 namespace sandboxd::mcp {
 namespace {
 
@@ -79,7 +81,7 @@ Json to_call_result(Result<ToolResult> outcome, bool with_links) {
     reply["content"].push_back(describe(link));
     reply["content"].back()["type"] = "resource_link";
   }
-  // The latter would not show the images.
+  // Clients that read only structuredContent would not show the images.
   if (result.images.empty()) reply["structuredContent"] = std::move(result.data);
   return reply;
 }

@@ -10,7 +10,7 @@
 
 namespace sandboxd::mcp {
 
-// In one message, or one argument that is sent as text.
+// The most JSON values allowed in one message, or in one argument that is sent as a JSON string.
 inline constexpr std::size_t kMostValues = 20'000;
 
 enum class ParameterType : std::uint8_t { string, integer, number, boolean, strings, objects };
@@ -21,17 +21,17 @@ struct Parameter {
   std::string description;
   bool required = false;
   std::vector<std::string> choices;
-  // Other spellings, which are accepted and not listed.
+  // Other names, which are accepted but not listed in the schema.
   std::vector<std::string> aliases;
-  // Of each element, for `objects`.
+  // For type `objects`: the members of each element.
   std::vector<Parameter> members;
 };
 
 struct Question {
   std::string text;
-  // Of the box that the person ticks.
+  // The label of the checkbox that the user ticks.
   std::string label;
-  // Names exactly what is agreed to. An answer counts for no other subject.
+  // Identifies exactly what the user agrees to. An answer is valid only for this subject.
   std::string subject;
 };
 
@@ -39,9 +39,9 @@ struct Question {
 // answer.
 enum class Consent : std::uint8_t { given, refused, dismissed, cannot_ask, pending };
 
-// What a handler can know of, and say to, the client during one call.
+// A handler's interface to the client during one call.
 struct Call {
-  // Checked and converted, under their main names. Absent ones are left out.
+  // Validated and converted, with aliases resolved. Absent arguments are left out.
   Json arguments;
   std::string client_name;
   // Readable once the client has cancelled the call.
@@ -68,7 +68,7 @@ struct ToolResult {
   std::optional<Error> error;
   std::vector<Image> images;
   std::vector<ResourceLink> links;
-  // Members of `error` beside, or in the place of, those that it gives.
+  // Extra members for the result's "error" object. They override those taken from `error`.
   Json error_details = Json::object();
 };
 
@@ -79,11 +79,11 @@ struct Tool {
   std::vector<Parameter> parameters;
   std::vector<std::string> aliases;
   bool read_only = false;
-  // It can change or lose something outside the sandbox, or that a person wanted kept.
+  // The tool can change or delete something outside the sandbox, or something the user wanted kept.
   bool destructive = false;
   bool is_for_admins = false;
   std::function<Result<ToolResult>(Call&)> handler;
-  // It can reach other machines, or the host's services.
+  // The tool can reach other machines, or the host's services.
   bool open_world = false;
 };
 
@@ -91,9 +91,10 @@ struct Tool {
 // The tool's entry in tools/list.
 [[nodiscard]] Json describe(const Tool& tool);
 [[nodiscard]] Json describe(const ResourceLink& link);
-// Clients send numbers, booleans and lists as strings, and null for what they leave out.
+// Validates and converts arguments. It is lenient, because clients send numbers, booleans and lists
+// as strings, and null for omitted arguments.
 Result<Json> check_arguments(const std::vector<Parameter>& parameters, const Json& given);
-// The result of tools/call. Clients before 2025-06-18 know no links.
+// The result of tools/call. Protocol versions before 2025-06-18 have no resource links.
 [[nodiscard]] Json to_call_result(Result<ToolResult> outcome, bool with_links = false);
 
 }  // namespace sandboxd::mcp

@@ -12,7 +12,7 @@ inline constexpr std::array<std::string_view, 5> kVersions{"2026-07-28", "2025-1
                                                            "2025-03-26", "2024-11-05"};
 inline constexpr std::string_view kModernVersion = kVersions[0];
 
-// One of those that start with `initialize`.
+// Whether this is a supported version that uses the `initialize` handshake.
 [[nodiscard]] inline bool is_older_version(std::string_view version) {
   return version != kModernVersion && std::ranges::count(kVersions, version) > 0;
 }

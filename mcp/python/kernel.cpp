@@ -13,8 +13,9 @@ namespace {
 
 EMBED_FILE(kernel_bundle, "rootfs/kernel.bundle")
 
-// Runs in the project's top folder, with the chosen interpreter or "", and then its arguments.
-constexpr const char* kChooser = R"(python=${1:-$SANDBOX_PYTHON}; shift
+// Picks the interpreter and executes it. Runs in the project's top folder. $1 is the configured
+// interpreter or "", and the rest are the interpreter's arguments.
+constexpr const char* kFindInterpreterScript = R"(python=${1:-$SANDBOX_PYTHON}; shift
 if [ -z "$python" ]; then
   for folder in "$PWD/.venv" "$PWD/venv" "${VIRTUAL_ENV:-/nonexistent}"; do
     if [ -x "$folder/bin/python" ]; then
@@ -31,7 +32,8 @@ else
 fi
 exit 127)";
 
-// It leaves no name behind in __main__, and any Python can parse it.
+// Returns the code that loads the kernel. It defines no name in __main__, and any Python version
+// can parse it.
 std::string bootstrap(std::string_view reading, std::string_view entry) {
   return cat(R"(__import__("sys").hexversion < 0x3090000 and __import__("sys").exit(
   "the kernel needs Python 3.9 or later; the user can name one with --python")
@@ -48,8 +50,9 @@ void activate(const std::string& prefix, const char* variable, Caller& caller) {
       cat(prefix, "/bin:", environment.contains("PATH") ? environment["PATH"] : "/usr/bin:/bin");
 }
 
-// Where install_package puts what the interpreter's own folders cannot take.
-void show_installed_packages(Caller& caller) {
+// Adds the folder that install_package uses when it cannot install into the interpreter's own
+// folders to PYTHONPATH and PATH.
+void add_package_paths(Caller& caller) {
   const std::string folder = cat(kDataFolder, "/python");
   Environment& set = caller.policy.set_variables;
   std::string& modules = (set.contains("PYTHONPATH") ? set : caller.environment)["PYTHONPATH"];
@@ -64,12 +67,12 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
   Settings settings{interpreter.value_or(""), config.artifact_retention,
                     config.max_total_artifacts};
   if (interpreter == "") return invalid("--python: the path is empty");
-  show_installed_packages(caller);
+  add_package_paths(caller);
   if (!interpreter) return settings;
   std::string& path = settings.interpreter;
   if (path.contains('/')) path = paths.resolve(path);
   if (path.contains('/') && path_exists(path + "/bin/python")) path += "/bin/python";
-  // For a console that joins the workspace, and finds no kernel.
+  // A console that joins the workspace and finds no kernel starts one with this interpreter.
   caller.environment["SANDBOX_PYTHON"] = path;
   if (!path.contains('/')) return settings;
   if (access(path.c_str(), X_OK) < 0 || path_exists(path + "/.")) {
@@ -84,7 +87,8 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
 
 ServiceStart service_start(const Settings& settings, Role role) {
   return {
-      .command = {.arguments = {"/bin/sh", "-c", kChooser, "sh", settings.interpreter, "-u", "-c",
+      .command = {.arguments = {"/bin/sh", "-c", kFindInterpreterScript, "sh", settings.interpreter,
+                                "-u", "-c",
                                 bootstrap(R"(__import__("os").read(0, 1 << 18)[4:])", "server"),
                                 role == Role::kernel ? "kernel" : "helper",
                                 cat(to_milliseconds(settings.artifact_retention) / 1000),
@@ -97,7 +101,7 @@ ServiceStart service_start(const Settings& settings, Role role) {
       .unwatched_marks = {"CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", "pyvenv.cfg"}};
 }
 
-bool missed_the_kernel(const JobState& job) {
+bool kernel_ended_before_call(const JobState& job) {
   return job.report && job.report->verdict != Verdict::cancelled && job.call &&
          job.call->service_ended && !job.call->started;
 }

@@ -1,10 +1,10 @@
-// How the Python of rootfs/kernel is started in a sandbox.
+// How the Python kernel (rootfs/kernel) is started in a sandbox.
 #pragma once
 
 #include "base/json.h"
+#include "ipc/messages.h"
 #include "policy/config.h"
 #include "policy/policy_file.h"
-#include "wire/messages.h"
 
 namespace sandboxd::python {
 
@@ -13,27 +13,28 @@ inline constexpr const char* kKernelService = "python";
 inline constexpr int kKernelEnded = 75;
 
 struct Settings {
-  // Empty to choose one inside the sandbox.
+  // If empty, an interpreter is chosen inside the sandbox.
   std::string interpreter;
   Millis artifact_retention{};
   std::uint64_t max_total_artifacts = 0;
 };
 
-// For `--python`. If that names an environment, it becomes the caller's active one, which shows it
-// in the sandbox.
+// `interpreter` is the value of `--python`. If it names a virtual or conda environment, that is
+// activated in `caller`, which makes it visible in the sandbox.
 Result<Settings> make_settings(const std::optional<std::string>& interpreter, const Config& config,
                                const PathContext& paths, Caller& caller);
 
-// Only a kernel has variables to keep. A helper serves one call.
+// A kernel keeps variables between calls. A helper serves one call and exits.
 enum class Role : std::uint8_t { kernel, helper };
 [[nodiscard]] ServiceStart service_start(const Settings& settings, Role role);
 
-// The kernel ended before it took this call, so a new one may be given it.
-[[nodiscard]] bool missed_the_kernel(const JobState& job);
-// From the report of a call whose kernel has ended.
+// Whether the kernel ended before it started this call, so that a new kernel can safely retry it.
+[[nodiscard]] bool kernel_ended_before_call(const JobState& job);
+// Describes why a kernel ended, given the report of its last call.
 [[nodiscard]] std::string why_it_ended(const Report& report);
 
-// From the kernel's answer to `console_service.prepare`. For a program it uses no escape sequences.
+// Builds the console's command from the kernel's answer to `console_service.prepare`. With
+// `for_a_program`, the console prints no escape sequences.
 Result<Command> console_command(const Json& answer, bool for_a_program);
 
 }  // namespace sandboxd::python

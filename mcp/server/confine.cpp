@@ -1,19 +1,19 @@
 #include "mcp/server/confine.h"
 
-#include "base/capabilities.h"
-#include "base/landlock.h"
-#include "policy/builtin.h"
-#include "policy/filter.h"
-#include "tools/cli/program.h"
+#include "base/process/capabilities.h"
+#include "base/process/landlock.h"
+#include "cli/program.h"
+#include "seccomp/builtin_profiles.h"
+#include "seccomp/filter.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-Result<> give_up_rights() {
+Result<> drop_privileges() {
   TRY(forbid_new_privileges());
   TRY(keep_only_capabilities({}));
   if (landlock_version() > 0) {
-    // It keeps no files of its own: all state is the daemon's.
+    // The server needs no file access, because the daemon holds all state.
     TRY(restrict_file_access({}));
   } else {
     print_note("this kernel has no Landlock, so seccomp alone keeps this process from files");
@@ -23,6 +23,6 @@ Result<> give_up_rights() {
 
 }  // namespace
 
-Result<> confine_front() { return in_context(give_up_rights(), "cannot confine itself"); }
+Result<> confine_front() { return in_context(drop_privileges(), "cannot confine itself"); }
 
 }  // namespace sandboxd::mcp

@@ -4,8 +4,8 @@
 
 namespace sandboxd::mcp {
 
-// The front parses what a model sends, so after start-up it gives up all that it does not need.
-// Call it before any thread starts.
+// The MCP server process (the "front") parses what a model sends, so after start-up it drops every
+// privilege that it does not need. Call this before any thread starts.
 Result<> confine_front();
 
 }  // namespace sandboxd::mcp

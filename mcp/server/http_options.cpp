@@ -10,13 +10,13 @@
 namespace sandboxd::mcp {
 namespace {
 
-constexpr std::string_view kEachApp = "*.";
+constexpr std::string_view kWildcardPrefix = "*.";
 
 Result<std::uint16_t> parse_port_or_any(std::string_view text) {
   return text == "0" ? 0 : parse_port(text);
 }
 
-Result<Endpoint> parse_place(std::string_view text) {
+Result<Endpoint> parse_listen_address(std::string_view text) {
   const std::size_t colon = text.rfind(':');
   Endpoint place{loopback_addresses()[0], TRY(parse_port_or_any(text.substr(colon + 1)))};
   if (colon == std::string_view::npos) return place;
@@ -31,7 +31,7 @@ Result<Endpoint> parse_place(std::string_view text) {
   return place;
 }
 
-// With the usual port left out, so that two spellings compare as equal.
+// Drops the default port, so that both spellings of an origin compare equal.
 Result<Url> parse_origin(std::string_view text) {
   Url url = TRY(Url::parse(text));
   if (url.port == (url.scheme == "https" ? 443 : 80)) url.port.reset();
@@ -39,8 +39,8 @@ Result<Url> parse_origin(std::string_view text) {
   return url;
 }
 
-// Accepted sockets inherit these options. Without the probes, a peer that vanished would never be
-// missed.
+// Accepted sockets inherit these options. Without keepalive probes, a dead peer would never be
+// detected.
 Result<Fd> open_listener(const Address& address, std::uint16_t port) {
   Fd listener = TRY(listen_on(address, port));
   constexpr std::array<std::array<int, 3>, 5> kOptions{{{IPPROTO_TCP, TCP_NODELAY, 1},
@@ -54,7 +54,7 @@ Result<Fd> open_listener(const Address& address, std::uint16_t port) {
   return listener;
 }
 
-std::string host_to_tell(const Address& address) {
+std::string advertised_host(const Address& address) {
   std::string text = address.text();
   if (text != "0.0.0.0" && text != "::") return text;
   std::array<char, HOST_NAME_MAX + 1> name{};
@@ -66,7 +66,7 @@ std::string host_to_tell(const Address& address) {
 
 Result<> HttpSite::check_host_and_origin(const HttpHeaders& headers) const {
   const auto asked = parse_origin(cat(tls ? "https://" : "http://", headers.get("host")));
-  // A rebinding attack needs a name of its own, and an address is none.
+  // Any IP address is accepted, because a DNS rebinding attack needs the attacker's own host name.
   const auto is_ours = [&](const std::string& host) {
     return host == "localhost" || Address::parse(host) || (tls && tls->covers(host)) ||
            std::ranges::count(origins, host, &Url::host) > 0;
@@ -118,21 +118,22 @@ Result<> HttpOptions::check_exposure(const Address& address) const {
 Result<> HttpOptions::open_web_port(HttpSite& site, const Address& address) const {
   const std::uint16_t port =
       TRY(in_context(parse_port_or_any(web_port_.value_or("0")), "--web-port"));
-  // Until the proxy is known to serve this port too, its tokens stay off the network.
+  // Stay on loopback unless the TLS proxy is known to serve this port too (--web-url). Otherwise
+  // web app tokens would cross the network unencrypted.
   const bool stays_local = behind_proxy_ && !web_url_ && !site.tls;
   const Address place = stays_local ? loopback_addresses()[0] : address;
   site.web_listener = TRY(in_context(open_listener(place, port), "--web-port"));
-  site.web_port = TRY(own_end_of(site.web_listener)).port;
+  site.web_port = TRY(local_endpoint(site.web_listener)).port;
   site.web_origin = {.scheme = site.tls ? "https" : "http",
-                     .host = site.tls ? site.origins.front().host : host_to_tell(place),
+                     .host = site.tls ? site.origins.front().host : advertised_host(place),
                      .port = site.web_port};
   if (!web_url_) return {};
   if (!web_port_) return invalid("--web-url needs --web-port", "give the port that it leads to");
   std::string text = *web_url_;
-  const std::size_t star = text.find(cat("://", kEachApp));
-  if (star != std::string::npos) text.erase(star + 3, kEachApp.size());
+  const std::size_t star = text.find(cat("://", kWildcardPrefix));
+  if (star != std::string::npos) text.erase(star + 3, kWildcardPrefix.size());
   site.web_origin = TRY(in_context(parse_origin(text), "--web-url"));
-  if (star != std::string::npos) site.web_origin.host.insert(0, kEachApp);
+  if (star != std::string::npos) site.web_origin.host.insert(0, kWildcardPrefix);
   if (std::ranges::count(site.origins, site.web_origin.public_text(), &Url::public_text) > 0)
     return invalid("--web-url must be another origin than the server's",
                    "use another name or port");
@@ -146,7 +147,7 @@ Result<std::optional<HttpSite>> HttpOptions::open() const {
       return invalid("an option for HTTP is given without --http", "add --http PORT");
     return std::nullopt;
   }
-  const Endpoint place = TRY(in_context(parse_place(*place_), "--http"));
+  const Endpoint place = TRY(in_context(parse_listen_address(*place_), "--http"));
   TRY(check_exposure(place.address));
   HttpSite site{.needs_key = needs_key()};
   if (certificate_) site.tls = TRY(in_context(TlsIdentity::load(*certificate_, *key_), "TLS"));
@@ -157,8 +158,8 @@ Result<std::optional<HttpSite>> HttpOptions::open() const {
     return fail(listener.error().with_remedy("choose another address or port for --http"));
   site.listener = std::move(*listener);
   site.origins.push_back({.scheme = site.tls ? "https" : "http",
-                          .host = host_to_tell(place.address),
-                          .port = TRY(own_end_of(site.listener)).port});
+                          .host = advertised_host(place.address),
+                          .port = TRY(local_endpoint(site.listener)).port});
   TRY(open_web_port(site, place.address));
   return site;
 }

@@ -1,26 +1,27 @@
 #pragma once
 
-#include "mcp/protocol/byte_stream.h"
-#include "mcp/protocol/http_message.h"
+#include "cli/command_line.h"
+#include "ipc/sockets.h"
+#include "mcp/http/byte_stream.h"
+#include "mcp/http/http_message.h"
 #include "policy/url.h"
-#include "tools/cli/command_line.h"
-#include "wire/sockets.h"
 
 namespace sandboxd::mcp {
 
-// Where the server listens, and the names under which it may be asked.
+// Where the server listens, and the host names that it answers to.
 struct HttpSite {
   Fd listener;
   Fd web_listener;
   std::uint16_t web_port = 0;
   std::optional<TlsIdentity> tls;
   bool needs_key = true;
-  // Origins, with no path. The first is the one to tell.
+  // Origins, with no path. The first is the one that the server advertises.
   std::vector<Url> origins;
   // With a host that starts with "*.", each app has an origin of its own.
   Url web_origin;
 
-  // Against DNS rebinding, and against pages of other origins, a workspace's web apps among them.
+  // Protects against DNS rebinding, and against pages of other origins, which include a workspace's
+  // web apps.
   [[nodiscard]] Result<> check_host_and_origin(const HttpHeaders& headers) const;
 };
 
@@ -28,7 +29,7 @@ class HttpOptions {
  public:
   void add_to(CommandLine& command_line);
   [[nodiscard]] bool needs_key() const { return place_ && !no_auth_; }
-  // Nothing without --http. It refuses whatever would leave the server open.
+  // Returns nullopt without --http. Refuses options that would leave the server unprotected.
   [[nodiscard]] Result<std::optional<HttpSite>> open() const;
 
  private:

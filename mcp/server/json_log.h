@@ -8,15 +8,16 @@
 
 namespace sandboxd::mcp {
 
-// One JSON object a line, on stderr. A thread writes them, so that a stalled reader of the log
-// stalls no request. Past a bound lines are dropped, and the next one counts them.
+// Logs one JSON object per line to stderr. A separate thread writes them, so that a stalled log
+// reader blocks no request. When the buffer is full, lines are dropped, and the next line reports
+// how many.
 class JsonLog {
  public:
-  // Call it once the process is confined, since it starts that thread.
+  // Starts the writer thread, so construct it only after the process is confined.
   JsonLog();
 
   void write(std::string_view level, std::string_view event, Json members);
-  // It gives up after a second.
+  // Waits up to one second for the pending lines to be written.
   void flush();
 
  private:

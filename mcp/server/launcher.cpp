@@ -4,14 +4,14 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "wire/client.h"
+#include "client/client.h"
 
 namespace sandboxd::mcp {
 namespace {
 
 [[noreturn]] void serve(const Fd& front, const Locations& locations, const NarrowRequest& ceiling) {
   prctl(PR_SET_NAME, "sandbox-launch");
-  // The client must see the end of the streams as soon as the front exits.
+  // Release the standard streams: the MCP client must see EOF as soon as the server process exits.
   for (int stream = 0; stream < kStandardStreams; ++stream) dup2(front.get(), stream);
   for (char request = 0; read(front.get(), &request, 1) == 1;) {
     const auto connection = connect_narrowed(locations, ceiling);

@@ -3,16 +3,17 @@
 #include <memory>
 #include <mutex>
 
-#include "base/locations.h"
-#include "wire/messages.h"
+#include "ipc/messages.h"
+#include "policy/locations.h"
 
 namespace sandboxd::mcp {
 
-// A child process that keeps the one right that the front gives up: reaching the daemon. It reads
-// nothing of what the front sends, and narrows each connection before it hands it over.
+// A child process that connects to the daemon for the confined server, which no longer can. It
+// parses nothing that the server sends, and restricts each connection (NarrowRequest) before
+// handing it over.
 class Launcher {
  public:
-  // Call it before any thread starts.
+  // Call this before any thread starts.
   static Result<Launcher> start(const Locations& locations, const NarrowRequest& ceiling);
 
   [[nodiscard]] Result<Fd> connect() const;

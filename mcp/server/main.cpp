@@ -3,14 +3,14 @@
 #include <csignal>
 
 #include "base/path.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/client.h"
 #include "mcp/protocol/stdio.h"
 #include "mcp/server/confine.h"
 #include "mcp/server/team_server.h"
 #include "policy/policy_file.h"
 #include "policy/project_folder.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
-#include "wire/client.h"
 
 namespace sandboxd::mcp {
 namespace {
@@ -66,7 +66,8 @@ Result<int> run(Arguments arguments) {
       .caller = make_caller(TRY(policy.resolve(locations, paths.folder, roots)), locations),
       .roots = roots,
       .session = cat(getpid(), '-', unix_milliseconds()),
-      .needs_key = http.needs_key()};
+      .needs_key = http.needs_key(),
+      .remedies = tool_remedies()};
   if (ceiling.needs_key && !ceiling.caller.policy.publish.empty())
     return invalid("--publish would open a port that asks for no key", "use start_web_app");
   python::Settings python_settings = TRY(python::make_settings(
@@ -78,14 +79,14 @@ Result<int> run(Arguments arguments) {
   for (const std::string_view name : split(toolset_list, ',')) tools.toolsets.emplace_back(name);
 
   best_effort(std::signal(SIGPIPE, SIG_IGN));
-  // Before the listeners are opened, so that the launcher has none of them.
-  const Offer offer{TRY(Launcher::start(locations, ceiling)), std::move(python_settings), tools,
-                    instructions_for(ceiling, tools)};
-  const auto links = std::make_shared<Links>([&offer] { return offer.launcher.connect(); },
-                                             DaemonLink::Sharing{}, offer.python);
-  // Over HTTP, this only checks the options.
-  const ServerDescription server = TRY(offer.server_for(links, offer.tools));
-  if (auto site = TRY(http.open())) return serve_team(offer, std::move(*site), locations);
+  // Start the launcher before the listeners are opened, so that it inherits none of them.
+  const ServerFactory factory{TRY(Launcher::start(locations, ceiling)), std::move(python_settings),
+                              tools, instructions_for(ceiling, tools)};
+  const auto links = std::make_shared<Links>([&factory] { return factory.launcher.connect(); },
+                                             DaemonLink::Sharing{}, factory.python);
+  // With --http, this server is built only to validate the options.
+  const ServerDescription server = TRY(factory.server_for(links, factory.tools));
+  if (auto site = TRY(http.open())) return serve_team(factory, std::move(*site), locations);
   TRY(confine_front());
   serve_stdio(server);
 }

@@ -4,7 +4,7 @@ mcp_sources = files(
   'json_log.cpp',
   'launcher.cpp',
   'main.cpp',
-  'offer.cpp',
+  'server_factory.cpp',
   'team_server.cpp',
   'tenants.cpp',
   'web_proxy.cpp',

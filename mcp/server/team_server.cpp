@@ -6,29 +6,31 @@
 
 #include <csignal>
 
+#include "client/client.h"
+#include "client/job_output.h"
+#include "mcp/protocol/json_rpc.h"
 #include "mcp/server/confine.h"
 #include "mcp/server/json_log.h"
 #include "mcp/server/tenants.h"
-#include "wire/client.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-constexpr std::chrono::seconds kTimeToFinishCalls{5};
-constexpr std::chrono::seconds kTimeToCancel{2};
-// Anyone may ask, so a sandbox is built at most this often.
+constexpr std::chrono::seconds kDrainTimeout{5};
+constexpr std::chrono::seconds kCancelTimeout{2};
+// /healthz needs no API key, so its probe builds a sandbox at most this often.
 constexpr std::chrono::seconds kProbeInterval{1};
 constexpr std::size_t kLongestSecret = 256;
 constexpr std::array<std::string_view, 3> kRoutes{"/mcp", "/healthz", "/metrics"};
 
 class TeamServer {
  public:
-  TeamServer(const Offer& offer, const HttpSite& site, JsonLog& log)
+  TeamServer(const ServerFactory& factory, const HttpSite& site, JsonLog& log)
       : site_(site),
         log_(log),
-        metrics_(*offer.tools.metrics),
+        metrics_(*factory.tools.metrics),
         web_proxy_(site.web_origin),
-        tenants_(offer, web_proxy_) {}
+        tenants_(factory, web_proxy_) {}
 
   void serve(HttpExchange& exchange) {
     const std::string_view path = exchange.request.path();
@@ -67,10 +69,10 @@ class TeamServer {
   }
 
   void cancel_calls() { tenants_.cancel_calls(); }
-  void keep_house() { tenants_.let_the_absent_go_idle(); }
+  void run_maintenance() { tenants_.close_idle_connections(); }
 
  private:
-  // Null, with the request answered, if it has no good key.
+  // If the request has no valid API key, sends an error response and returns null.
   std::shared_ptr<Tenant> identify(HttpExchange& exchange) {
     constexpr std::string_view kScheme = "bearer ";
     const std::string given = exchange.request.headers.get("authorization");
@@ -78,7 +80,7 @@ class TeamServer {
         fail(ErrorKind::not_found, "this server needs an API key",
              "send the header Authorization: Bearer KEY");
     if (!site_.needs_key) {
-      tenant = tenants_.everyone();
+      tenant = tenants_.no_auth_tenant();
     } else if (lowercase(given).starts_with(kScheme)) {
       tenant =
           tenants_.with_secret(std::string(trim(given.substr(kScheme.size(), kLongestSecret))));
@@ -88,25 +90,32 @@ class TeamServer {
     if (tenant.error().kind == ErrorKind::not_found) {
       exchange.refuse(401, tenant.error(), {{{"WWW-Authenticate", R"(Bearer realm="sandboxd")"}}});
     } else {
-      refuse_as_unwell(exchange, tenant.error());
+      refuse_as_unavailable(exchange, tenant.error());
     }
     return nullptr;
   }
 
-  // The cause may name the host's files, so a stranger is not told it.
-  static void refuse_as_unwell(HttpExchange& exchange, const Error& cause) {
+  // The cause may name the host's files, so it is logged and not sent to the unauthenticated
+  // client.
+  static void refuse_as_unavailable(HttpExchange& exchange, const Error& cause) {
     exchange.notes["error"] = cause.describe();
     exchange.refuse(503,
                     {.message = "the server cannot work just now", .remedy = "its log says why"});
   }
 
+  Result<> probe() {
+    const Report report = TRY(tenants_.anonymous_link().ask<Report>({}, ProbeRequest{}));
+    if (report.exit_status() != 0) return fail(failure_of(report));
+    return {};
+  }
+
   void report_health(HttpExchange& exchange) {
     std::unique_lock lock(health_mutex_);
     if (Clock::now() >= next_probe_) {
-      health_ = tenants_.lobby().ask<Done>({}, ProbeRequest{});
+      health_ = probe();
       next_probe_ = Clock::now() + kProbeInterval;
     }
-    const Result<Done> health = health_;
+    const Result<> health = health_;
     lock.unlock();
     if (!health) exchange.notes["error"] = health.error().describe();
     exchange.respond_json(health ? 200 : 503, {{"status", health ? "ok" : "failing"}});
@@ -119,7 +128,7 @@ class TeamServer {
   Tenants tenants_;
   std::mutex health_mutex_;
   Clock::time_point next_probe_;
-  Result<Done> health_;
+  Result<> health_;
 };
 
 Result<Fd> catch_stop_signals() {
@@ -131,8 +140,8 @@ Result<Fd> catch_stop_signals() {
   return own(signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
 }
 
-// As many as there are descriptors for, with a call running on each.
-std::size_t make_room_for_connections() {
+// Raises the descriptor limit. Returns how many connections fit within it, if each runs a call.
+std::size_t raise_connection_limit() {
   constexpr rlim_t kDescriptorsEach = 6;
   constexpr rlim_t kMostConnections = 1024;
   rlimit limit{};
@@ -144,21 +153,27 @@ std::size_t make_room_for_connections() {
 
 }  // namespace
 
-Result<int> serve_team(const Offer& offer, HttpSite site, const Locations& locations) {
+Result<int> serve_team(const ServerFactory& factory, HttpSite site, const Locations& locations) {
   const bool lacks_keys =
       site.needs_key &&
       TRY(call<Keys>(TRY(connect_to_daemon(locations)), KeyRequest{})).all.empty();
-  const std::size_t most_connections = make_room_for_connections();
+  const std::size_t most_connections = raise_connection_limit();
   const Fd stop = TRY(catch_stop_signals());
   TRY(confine_front());
 
   JsonLog log;
-  TeamServer team(offer, site, log);
+  TeamServer team(factory, site, log);
+  // A JSON-RPC error with no id is what any MCP client can show.
+  const auto error_body = [](unsigned status, const Error& error) {
+    return response_to(
+        Json(), rpc_failure(status >= 500 ? kInternalError : kInvalidRequest, error.describe()));
+  };
   HttpServer::Settings settings{
+      .error_body = error_body,
       .tls = site.tls ? &*site.tls : nullptr,
       .most_connections = most_connections,
       .on_answered = [&](Json notes, Clock::duration time) { team.record(std::move(notes), time); },
-      .every_minute = [&] { team.keep_house(); }};
+      .every_minute = [&] { team.run_maintenance(); }};
   settings.ports.push_back(
       {std::move(site.listener), [&](HttpExchange& exchange) { team.serve(exchange); }});
   settings.ports.push_back({std::move(site.web_listener),
@@ -175,9 +190,9 @@ Result<int> serve_team(const Offer& offer, HttpSite site, const Locations& locat
   }
   HttpServer server(std::move(settings));
   server.run(stop.get());
-  const bool finished = server.await_requests(kTimeToFinishCalls);
+  const bool finished = server.await_requests(kDrainTimeout);
   team.cancel_calls();
-  best_effort(server.await_requests(kTimeToCancel));
+  best_effort(server.await_requests(kCancelTimeout));
   log.write("info", "stopped", {{"requests_cut_short", !finished}});
   log.flush();
   // Exiting closes the connections of calls that still run, and so ends their work.

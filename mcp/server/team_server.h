@@ -1,12 +1,12 @@
 #pragma once
 
 #include "mcp/server/http_options.h"
-#include "mcp/server/offer.h"
+#include "mcp/server/server_factory.h"
 
 namespace sandboxd::mcp {
 
-// Confines the process, and serves HTTP until SIGTERM or SIGINT ends it. It returns only a failure
-// to start.
-Result<int> serve_team(const Offer& offer, HttpSite site, const Locations& locations);
+// Confines the process, and serves HTTP until SIGTERM or SIGINT. It returns only if it fails to
+// start.
+Result<int> serve_team(const ServerFactory& factory, HttpSite site, const Locations& locations);
 
 }  // namespace sandboxd::mcp

@@ -2,16 +2,16 @@
 
 #include <cmath>
 
-#include "wire/client.h"
+#include "client/client.h"
 
 namespace sandboxd::mcp {
 namespace {
 
 constexpr std::size_t kMostInProgress = 128;
 constexpr std::size_t kMostMemory = 64 * kMiB;
-constexpr std::chrono::minutes kAbsence{30};
+constexpr std::chrono::minutes kTenantIdleTimeout{30};
 
-// What its body may come to, once it is parsed.
+// Estimates the most memory that the request's body can take once it is parsed.
 std::size_t memory_for(const HttpRequest& request) {
   constexpr std::size_t kLargestTree = 2 * kMiB;
   if (!request.headers.get("transfer-encoding").empty()) return kMostMemory / 4;
@@ -25,7 +25,7 @@ std::size_t memory_for(const HttpRequest& request) {
 Tenant::Tenant(std::optional<KeyInfo> key, std::shared_ptr<Links> links, ServerDescription server)
     : key_(std::move(key)), links_(std::move(links)), server_(std::move(server)) {}
 
-std::optional<Tenant::Refusal> Tenant::take_place(Use& use, std::size_t memory) {
+std::optional<Tenant::Refusal> Tenant::try_admit(Use& use, std::size_t memory) {
   const std::scoped_lock lock(mutex_);
   const Clock::time_point now = Clock::now();
   const std::chrono::duration<double, std::chrono::minutes::period> minutes =
@@ -51,7 +51,7 @@ std::optional<Tenant::Refusal> Tenant::take_place(Use& use, std::size_t memory) 
 Tenant::Admission Tenant::admit(HttpExchange& exchange, Lane lane) {
   Use& use = lanes_.at(std::to_underlying(lane));
   const std::size_t memory = memory_for(exchange.request);
-  const std::optional<Refusal> refusal = take_place(use, memory);
+  const std::optional<Refusal> refusal = try_admit(use, memory);
   Admission admission;
   if (!refusal) {
     admission.reset(this, [this, &use, memory](void* /*tenant*/) {
@@ -82,43 +82,43 @@ Clock::duration Tenant::unused_for() {
 }
 
 Result<std::shared_ptr<Tenant>> Tenants::with_secret(const std::string& secret) {
-  return find_or_make(TRY(lobby_.ask<KeyInfo>({}, SignInRequest{secret, true})), secret);
+  return find_or_make(TRY(anonymous_link_.ask<KeyInfo>({}, SignInRequest{secret, true})), secret);
 }
 
-Result<std::shared_ptr<Tenant>> Tenants::everyone() { return find_or_make(std::nullopt, ""); }
+Result<std::shared_ptr<Tenant>> Tenants::no_auth_tenant() { return find_or_make(std::nullopt, ""); }
 
 Result<std::shared_ptr<Tenant>> Tenants::find_or_make(const std::optional<KeyInfo>& key,
                                                       const std::string& secret) {
   const std::string name = key ? key->name : kLocalOwner;
   const std::scoped_lock lock(mutex_);
-  // A new key may have the name of one that was revoked.
+  // Compare the whole key, because a new key may reuse the name of a revoked one.
   if (const auto found = tenants_.find(name);
       found != tenants_.end() && found->second->key() == key)
     return found->second;
 
-  const auto itself = std::make_shared<std::weak_ptr<Tenant>>();
-  ToolOptions options = offer_.tools;
+  const auto weak_tenant = std::make_shared<std::weak_ptr<Tenant>>();
+  ToolOptions options = factory_.tools;
   options.key = key;
-  options.share_web_app = [this, itself](const std::string& job_id) {
-    return web_proxy_.share(*itself, job_id);
+  options.share_web_app = [this, weak_tenant](const std::string& job_id) {
+    return web_proxy_.share(*weak_tenant, job_id);
   };
   const auto connect = [this, secret]() -> Result<Fd> {
-    Fd connection = TRY(offer_.launcher.connect());
+    Fd connection = TRY(factory_.launcher.connect());
     if (!secret.empty()) TRY(call<KeyInfo>(connection, SignInRequest{secret}));
     return connection;
   };
   const auto links = std::make_shared<Links>(
-      connect, DaemonLink::Sharing{"http", key ? key->prefix() : ""}, offer_.python);
-  auto tenant = std::make_shared<Tenant>(key, links, TRY(offer_.server_for(links, options)));
+      connect, DaemonLink::Sharing{"http", key ? key->prefix() : ""}, factory_.python);
+  auto tenant = std::make_shared<Tenant>(key, links, TRY(factory_.server_for(links, options)));
   tenants_[name] = tenant;
-  *itself = tenant;
+  *weak_tenant = tenant;
   return tenant;
 }
 
-void Tenants::let_the_absent_go_idle() {
+void Tenants::close_idle_connections() {
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, tenant] : tenants_) {
-    if (tenant->unused_for() > kAbsence) tenant->link().close_idle();
+    if (tenant->unused_for() > kTenantIdleTimeout) tenant->link().close_idle();
   }
 }
 

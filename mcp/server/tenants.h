@@ -1,12 +1,12 @@
 #pragma once
 
 #include "mcp/protocol/http_endpoint.h"
-#include "mcp/server/offer.h"
+#include "mcp/server/server_factory.h"
 #include "mcp/server/web_proxy.h"
 
 namespace sandboxd::mcp {
 
-// All that the server holds for one key. No two keys share any of it.
+// The server's state for one API key. No two keys share any of it.
 class Tenant {
  public:
   Tenant(std::optional<KeyInfo> key, std::shared_ptr<Links> links, ServerDescription server);
@@ -15,19 +15,19 @@ class Tenant {
   [[nodiscard]] DaemonLink& link() const { return links_->daemon; }
   [[nodiscard]] HttpEndpoint& endpoint() { return endpoint_; }
 
-  // Each is limited apart, so that a web app's visitors cannot crowd out its owner's calls.
+  // Each lane has its own limits, so that a web app's visitors cannot starve its owner's calls.
   enum class Lane : std::uint8_t { calls, web };
   // The request counts as in progress for as long as this is held.
   using Admission = std::shared_ptr<void>;
-  // Null, with the request answered, if it is past the key's limits.
+  // If the request exceeds the key's limits, sends an error response and returns null.
   Admission admit(HttpExchange& exchange, Lane lane);
-  // For the further messages of a batch.
+  // Counts the extra messages of a batch against the rate limit.
   void charge(std::size_t requests);
   [[nodiscard]] Clock::duration unused_for();
 
  private:
   struct Use {
-    // Requests that have been made, less those that time has paid off.
+    // The level of a leaky bucket: each request adds one, and it drains at the key's rate.
     double debt = 0;
     Clock::time_point last_request = Clock::now();
     std::size_t in_progress = 0;
@@ -38,7 +38,7 @@ class Tenant {
     std::chrono::seconds retry_after{1};
   };
 
-  std::optional<Refusal> take_place(Use& use, std::size_t memory);
+  std::optional<Refusal> try_admit(Use& use, std::size_t memory);
 
   const std::optional<KeyInfo> key_;
   const std::shared_ptr<Links> links_;
@@ -51,28 +51,28 @@ class Tenant {
 
 class Tenants {
  public:
-  Tenants(const Offer& offer, WebProxy& web_proxy)
-      : offer_(offer),
+  Tenants(const ServerFactory& factory, WebProxy& web_proxy)
+      : factory_(factory),
         web_proxy_(web_proxy),
-        lobby_([&offer] { return offer.launcher.connect(); }) {}
+        anonymous_link_([&factory] { return factory.launcher.connect(); }) {}
 
-  // It asks the daemon each time, so a key that is revoked stops working at once. A wrong one gives
+  // Asks the daemon each time, so that a revoked key stops working at once. An unknown key gives
   // ErrorKind::not_found.
   Result<std::shared_ptr<Tenant>> with_secret(const std::string& secret);
-  // For --no-auth.
-  Result<std::shared_ptr<Tenant>> everyone();
-  // Connections that have not signed in.
-  [[nodiscard]] DaemonLink& lobby() { return lobby_; }
-  void let_the_absent_go_idle();
+  // The single tenant that all clients share under --no-auth.
+  Result<std::shared_ptr<Tenant>> no_auth_tenant();
+  // The daemon connections that have not signed in with a key.
+  [[nodiscard]] DaemonLink& anonymous_link() { return anonymous_link_; }
+  void close_idle_connections();
   void cancel_calls();
 
  private:
   Result<std::shared_ptr<Tenant>> find_or_make(const std::optional<KeyInfo>& key,
                                                const std::string& secret);
 
-  const Offer& offer_;
+  const ServerFactory& factory_;
   WebProxy& web_proxy_;
-  DaemonLink lobby_;
+  DaemonLink anonymous_link_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Tenant>> tenants_;
 };

@@ -11,10 +11,10 @@ namespace {
 constexpr std::string_view kTokenName = "sandbox_token=";
 constexpr std::ptrdiff_t kMostAppsOfTenant = 256;
 constexpr std::size_t kLargestUpload = 32 * kMiB;
-constexpr std::chrono::seconds kTimeToAnswer{120};
-constexpr std::chrono::minutes kLongestSilence{10};
+constexpr std::chrono::seconds kAppResponseTimeout{120};
+constexpr std::chrono::minutes kRelayIdleTimeout{10};
 
-// Takes each token out of a query or a list of cookies, and gives the first.
+// Removes all tokens from a query string or cookie list, and returns the first.
 std::string take_token(std::string& list, char separator) {
   if (!list.contains(kTokenName)) return {};
   std::string token;
@@ -46,41 +46,42 @@ std::string take_token_from_cookies(HttpHeaders& headers) {
   return token;
 }
 
-// A person at a browser reads these.
-void tell(HttpExchange& exchange, unsigned status, const std::string& text) {
+// Sends an error as plain text, because a person reads it in a browser.
+void send_text_error(HttpExchange& exchange, unsigned status, const std::string& text) {
   exchange.notes["error"] = text;
   exchange.respond({status, {{{"Content-Type", "text/plain; charset=utf-8"}}}, text + "\n"});
 }
 
-void close_after(HttpHeaders& headers) {
+void set_connection_close(HttpHeaders& headers) {
   headers.remove("connection");
   headers.remove("keep-alive");
   headers.add("Connection", "close");
 }
 
-// False when `from` has ended, or either has failed.
-bool pass_on(ByteStream& from, ByteStream* to) {
+// Copies one chunk, or discards it if `to` is null. Returns false if `from` has ended or either
+// stream has failed.
+bool relay_chunk(ByteStream& from, ByteStream* to) {
   std::array<char, 16 * kKiB> piece;
   const auto count = from.read_some(piece, {});
   if (!count) return count.error().kind == ErrorKind::timeout;
   return *count > 0 &&
-         (to == nullptr || to->write({piece.data(), *count}, Clock::now() + kTimeToAnswer));
+         (to == nullptr || to->write({piece.data(), *count}, Clock::now() + kAppResponseTimeout));
 }
 
-// Unless the protocol was switched, whatever more the client sends is dropped. It would be another
-// request, with a token in it.
+// Unless the protocol was upgraded, further client data is dropped. It would be another request,
+// and would show the app the token.
 void relay(HttpConnection& client, HttpConnection& app, bool both_ways) {
-  const Clock::time_point deadline = Clock::now() + kTimeToAnswer;
+  const Clock::time_point deadline = Clock::now() + kAppResponseTimeout;
   if (!client.stream().write(app.take_unparsed(), deadline) ||
       (both_ways && !app.stream().write(client.take_unparsed(), deadline)))
     return;
   while (true) {
     std::array events{readable(app.stream().socket()), readable(client.stream().socket())};
     const bool buffered = client.stream().has_buffered();
-    if (!buffered && !wait_for_any(events, Clock::now() + kLongestSilence)) return;
-    if (events[0].revents != 0 && !pass_on(app.stream(), &client.stream())) return;
+    if (!buffered && !wait_for_any(events, Clock::now() + kRelayIdleTimeout)) return;
+    if (events[0].revents != 0 && !relay_chunk(app.stream(), &client.stream())) return;
     if ((buffered || events[1].revents != 0) &&
-        !pass_on(client.stream(), both_ways ? &app.stream() : nullptr))
+        !relay_chunk(client.stream(), both_ways ? &app.stream() : nullptr))
       return;
   }
 }
@@ -88,7 +89,7 @@ void relay(HttpConnection& client, HttpConnection& app, bool both_ways) {
 Result<> forward(HttpExchange& exchange, DaemonLink& link, const std::string& job_id) {
   HttpRequest& request = exchange.request;
   const bool may_switch = !request.headers.get("upgrade").empty();
-  if (!may_switch) close_after(request.headers);
+  if (!may_switch) set_connection_close(request.headers);
   request.headers.remove("expect");
   if (request.headers.get("authorization").contains(kSecretPrefix))
     request.headers.remove("authorization");
@@ -99,7 +100,7 @@ Result<> forward(HttpExchange& exchange, DaemonLink& link, const std::string& jo
   TRY(app.send_request(request));
   request.body = {};
 
-  const Clock::time_point deadline = Clock::now() + kTimeToAnswer;
+  const Clock::time_point deadline = Clock::now() + kAppResponseTimeout;
   std::array events{readable(app.stream().socket()),
                     pollfd{exchange.connection().stream().socket(), POLLRDHUP, 0}};
   if (wait_for_any(events, deadline) && events[0].revents == 0)
@@ -108,8 +109,8 @@ Result<> forward(HttpExchange& exchange, DaemonLink& link, const std::string& jo
   while (head.status < 200 && (head.status != 101 || !may_switch))
     head = TRY(app.read_response_head(deadline));
   const bool switched = head.status == 101;
-  if (!switched) close_after(head.headers);
-  // The next app at this origin must not be shown this one's pages.
+  if (!switched) set_connection_close(head.headers);
+  // Stops the browser from showing this app's cached pages for the next app at this origin.
   head.headers.add("Vary", "Cookie");
   TRY(exchange.connection().send_head_as_it_is(exchange.stamped(std::move(head))));
   relay(exchange.connection(), app, switched);
@@ -151,19 +152,20 @@ void WebProxy::serve(HttpExchange& exchange) {
   const auto app = find(from_query.empty() ? from_cookie : from_query, request.headers.get("host"));
   const std::shared_ptr<Tenant> tenant = app ? app->tenant.lock() : nullptr;
   if (!tenant)
-    return tell(exchange, 401, "This opens no web app. Use the whole URL that start_web_app gave.");
+    return send_text_error(exchange, 401,
+                           "This opens no web app. Use the whole URL that start_web_app gave.");
   exchange.notes["job_id"] = app->job_id;
   if (tenant->key()) exchange.notes["key"] = tenant->key()->name;
   const Tenant::Admission admission = tenant->admit(exchange, Tenant::Lane::web);
   if (!admission) return;
 
-  // It would outlast its app, and see the next one's requests.
+  // A service worker would outlive its app, and see the next app's requests.
   if (is_shared_origin() && !request.headers.get("service-worker").empty())
     return exchange.refuse(403, {.message = "apps that share an origin may have no service worker",
                                  .remedy = "see --web-url"});
   if (!from_query.empty() && request.method == "GET" &&
       request.headers.get("accept").contains("text/html")) {
-    // Two slashes would name another host.
+    // Strip leading slashes: a Location that starts with "//" would redirect to another host.
     const std::size_t start =
         std::min(request.target.find_first_not_of("/\\"), request.target.size());
     const std::string cookie = cat(kTokenName, from_query, "; Path=/; HttpOnly; SameSite=Lax",
@@ -176,8 +178,8 @@ void WebProxy::serve(HttpExchange& exchange) {
   if (forwarded || exchange.notes.contains("status")) return;
   const ErrorKind kind = forwarded.error().kind;
   if (kind == ErrorKind::not_found || kind == ErrorKind::security)
-    return tell(exchange, 410, "This web app has ended.");
-  tell(exchange, 502, "The web app does not answer: " + forwarded.error().describe());
+    return send_text_error(exchange, 410, "This web app has ended.");
+  send_text_error(exchange, 502, "The web app does not answer: " + forwarded.error().describe());
 }
 
 }  // namespace sandboxd::mcp

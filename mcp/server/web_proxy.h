@@ -2,20 +2,20 @@
 
 #include <list>
 
-#include "mcp/protocol/http_server.h"
+#include "mcp/http/http_server.h"
 #include "policy/url.h"
 
 namespace sandboxd::mcp {
 
 class Tenant;
 
-// The way from a browser to a workspace's web app. Each app's URL has a token, which opens that app
-// and nothing else, and which a browser trades for a cookie. The app sees neither.
+// A reverse proxy from browsers to the workspaces' web apps. Each app's URL has a token that opens
+// only that app. A browser exchanges the token for a cookie. The app sees neither of them.
 class WebProxy {
  public:
   explicit WebProxy(Url origin) : origin_(std::move(origin)) {}
 
-  // Gives the URL.
+  // Makes the job's web app reachable, and returns its URL.
   std::string share(const std::weak_ptr<Tenant>& tenant, const std::string& job_id);
   void serve(HttpExchange& exchange);
 

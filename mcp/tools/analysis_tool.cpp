@@ -1,16 +1,16 @@
+#include "client/workspace_json.h"
 #include "mcp/analysis/program.h"
 #include "mcp/tools/job_result.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 
 Result<ToolResult> analyze(DaemonLink& link, const Call& call, const analyzer::Query& query) {
-  const ExecRequest request{.workspace_id = TRY(link.workspace_of(call)),
-                            .command = analyzer::command_for(query),
-                            .timeout = kDefaultTimeout,
-                            .wait = kLongestWait,
-                            .label = "analysis"};
+  const RunRequest request{
+      .workspace_id = TRY(link.workspace_of(call)),
+      .command = analyzer::command_for(query),
+      .timeout = kDefaultTimeout,
+      .job = JobOptions{.wait = kLongestWait, .label = "analysis", .excerpt = kModelExcerpt}};
   const Fd program = TRY(analyzer::sealed_program());
   const JobState job =
       TRY(expect<JobState>(TRY(link.exchange(call, request, std::array{program.get()})).message));

@@ -28,7 +28,8 @@ Result<ResourcePage> list_resources(const PythonLink& python, const Call& call,
   const auto offset = parse_number<std::uint32_t>(cursor.empty() ? "0" : cursor);
   if (!offset) return invalid("there is no such cursor");
   ToolResult listed = TRY(perform(python, call, "list_artifacts", {{"offset", *offset}}));
-  // Without Python there are no artifacts, and a client that only looks should see no error.
+  // Without Python there are no artifacts. Return an empty list, since merely listing should not
+  // fail.
   if (listed.error && listed.error_details.empty()) return ResourcePage{};
   ResourcePage page{.resources = std::move(listed.links)};
   const Json data = TRY(data_of(std::move(listed)));

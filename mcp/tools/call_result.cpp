@@ -1,5 +1,6 @@
 #include "mcp/tools/call_result.h"
 
+#include "client/report_json.h"
 #include "mcp/protocol/json_rpc.h"
 #include "mcp/python/kernel.h"
 #include "mcp/tools/job_result.h"
@@ -67,7 +68,7 @@ void explain_lost_kernel(ToolResult& result, const JobState& job) {
   result.error = std::move(error);
 }
 
-// The cell's own exception, with what only the daemon knows.
+// Combines the cell's exception with what only the daemon knows, such as timeouts and denials.
 void explain_failure(ToolResult& result, const Report& report) {
   Json& details = result.error_details;
   result.error = failure_of(report);

@@ -1,16 +1,27 @@
-// What tools of every family do alike.
+// Defaults and helpers that all tools share.
 #pragma once
 
 #include "base/units.h"
+#include "ipc/messages.h"
 #include "mcp/protocol/tool.h"
 
 namespace sandboxd::mcp {
 
 inline constexpr std::chrono::seconds kDefaultTimeout{600};
-// The TypeScript clients give up after 60 s, whatever progress they hear of.
+// The TypeScript MCP clients time out after 60 s, even if they receive progress notifications.
 inline constexpr std::chrono::seconds kLongestWait{45};
 // Long enough to show a start-up error, or the answer to a line of input.
-inline constexpr Millis kGlance{200};
+inline constexpr Millis kShortWait{200};
+// Keeps a command's result within what MCP clients pass on to a model.
+inline constexpr ExcerptLimit kModelExcerpt{.bytes = 24 * kKiB, .escaped_bytes = 30 * kKiB};
+
+[[nodiscard]] inline Terminal job_terminal() { return {.rows = 40, .columns = 120}; }
+// The daemon's remedies, in terms of the tools.
+[[nodiscard]] inline ClientRemedies tool_remedies() {
+  return {.unknown_workspace = "get_sandbox_status lists them",
+          .too_many_workspaces = "remove one with cleanup_workspace",
+          .timeout_option = "timeout"};
+}
 
 [[nodiscard]] Millis seconds_argument(const Json& arguments, const char* name, Millis fallback);
 Result<std::optional<Millis>> timeout_argument(const Json& arguments);

@@ -1,7 +1,7 @@
 #include "mcp/tools/daemon_link.h"
 
 #include "base/names.h"
-#include "wire/client.h"
+#include "client/client.h"
 
 namespace sandboxd::mcp {
 namespace {

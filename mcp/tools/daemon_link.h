@@ -2,8 +2,8 @@
 
 #include <mutex>
 
+#include "ipc/messages.h"
 #include "mcp/protocol/tool.h"
-#include "wire/messages.h"
 
 namespace sandboxd::mcp {
 

@@ -1,12 +1,12 @@
 #include "base/base64.h"
 #include "base/encoding.h"
+#include "client/workspace_json.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-// Fills in what all four results share.
+// Sends the request, and fills in the result fields that all four file tools share.
 Result<FileReply> perform(DaemonLink& link, const Call& call, FileRequest request, Json& data) {
   const Json& arguments = call.arguments;
   request.workspace_id = TRY(link.workspace_of(call));

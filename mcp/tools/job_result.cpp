@@ -2,8 +2,9 @@
 
 #include <cmath>
 
+#include "client/report_json.h"
+#include "client/workspace_json.h"
 #include "mcp/tools/call_result.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {
@@ -12,7 +13,7 @@ void add_stream(Json& data, const std::string& name, const OutputExcerpt& excerp
                 bool has_handle) {
   std::string text = to_valid_utf8(excerpt.head);
   if (excerpt.omitted > 0) {
-    text += gap_of(excerpt.omitted);
+    text += omission_marker(excerpt.omitted);
     data[name + "_omitted_bytes"] = excerpt.omitted;
   }
   data[name] = text + to_valid_utf8(excerpt.tail);
@@ -46,15 +47,16 @@ Result<ToolResult> without_streams(Result<ToolResult> result) {
 ToolResult job_result(const JobState& job, std::size_t largest_answer) {
   ToolResult result{job_summary(job)};
   const bool has_handle = !job.job_id.empty();
-  add_stream(result.data, "stdout", job.standard_output, has_handle);
-  add_stream(result.data, "stderr", job.standard_error, has_handle);
-  if (job.standard_output.omitted + job.standard_error.omitted > 0) {
+  add_stream(result.data, "stdout", job.output.standard_output, has_handle);
+  add_stream(result.data, "stderr", job.output.standard_error, has_handle);
+  if (job.output.has_gaps()) {
     result.data["note"] =
         "manage_job with action 'output' pages through the first and last 1M of each stream";
   }
   if (has_handle) {
-    result.data["more_output"] = job.standard_output.cursor < job.standard_output.total ||
-                                 job.standard_error.cursor < job.standard_error.total;
+    result.data["more_output"] =
+        job.output.standard_output.cursor < job.output.standard_output.total ||
+        job.output.standard_error.cursor < job.output.standard_error.total;
   }
   if (!job.shadowed.empty()) result.data["shadowed"] = paths_as_json(job.shadowed);
   if (!job.report) return result;

@@ -1,17 +1,17 @@
 #pragma once
 
+#include "client/job_output.h"
 #include "mcp/protocol/tool.h"
-#include "wire/job_output.h"
 
 namespace sandboxd::mcp {
 
 inline constexpr std::size_t kLargestAnswer = 128 * kKiB;
 
-// A job's output and, if it has ended, its report. One that ended badly is a failed result.
+// A job's output and, if it has ended, its report. A failed job gives a failed result.
 [[nodiscard]] ToolResult job_result(const JobState& job,
                                     std::size_t largest_answer = kLargestAnswer);
 [[nodiscard]] Json job_summary(const JobState& job);
-// For a call that runs none of the user's code: drops the keys of a job that have nothing to say.
+// For a call that runs none of the user's code: removes the job's status fields and empty streams.
 Result<ToolResult> without_streams(Result<ToolResult> result);
 
 }  // namespace sandboxd::mcp

@@ -11,7 +11,7 @@ struct Example {
   const char* code;
 };
 
-// None needs LaTeX.
+// None of these examples needs LaTeX.
 constexpr std::array kExamples{
     Example{"shapes", "Draws a shape, and turns it into another.", R"(from manim import *
 

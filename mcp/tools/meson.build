@@ -21,16 +21,6 @@ sources = files(
   'web_tools.cpp',
   'workspace_tools.cpp',
 )
-mcp_tools_uses = [mcp_analyzer, mcp_plans, mcp_protocol, mcp_python, wire]
-mcp_tools_library = static_library(
-  'mcp_tools',
-  sources,
-  include_directories: includes,
-  implicit_include_directories: false,
-  dependencies: mcp_tools_uses,
-)
-mcp_tools = declare_dependency(
-  link_with: mcp_tools_library,
-  include_directories: includes,
-  dependencies: mcp_tools_uses,
-)
+uses = [mcp_analyzer, mcp_plans, mcp_protocol, mcp_python]
+mcp_tools_library = static_library('mcp_tools', sources, dependencies: uses, kwargs: part)
+mcp_tools = declare_dependency(link_with: mcp_tools_library, dependencies: uses)

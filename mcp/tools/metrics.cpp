@@ -3,12 +3,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "wire/status_json.h"
+#include "client/status_json.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-// A figure of get_sandbox_status, under its name for Prometheus.
+// A value from get_sandbox_status, with its Prometheus name.
 struct Exported {
   const char* name;
   const char* pointer;

@@ -5,11 +5,11 @@
 #include <mutex>
 
 #include "base/json.h"
-#include "wire/messages.h"
+#include "ipc/messages.h"
 
 namespace sandboxd::mcp {
 
-// What one server has been asked, and how long it took. Every label comes from a fixed set.
+// Request counts and latencies for one server. Every label comes from a fixed set.
 class Metrics {
  public:
   void count_request(const std::string& route, unsigned status, Clock::duration time);
@@ -21,16 +21,16 @@ class Metrics {
   [[nodiscard]] std::string as_prometheus(const Status& status) const;
 
  private:
-  // In seconds.
+  // The upper bounds of the histogram buckets, in seconds.
   static constexpr std::array kBounds{0.001, 0.0025, 0.005, 0.01, 0.025, 0.1,
                                       0.25,  1.0,    2.5,   10.0, 45.0};
 
   struct Series {
-    // By status, or by the type of error.
+    // Counts by HTTP status, or by error type.
     std::map<std::string, std::uint64_t> outcomes;
     std::uint64_t count = 0;
     double seconds = 0;
-    // How many took no longer than each bound.
+    // Cumulative buckets: how many took no longer than each of kBounds.
     std::array<std::uint64_t, kBounds.size()> within{};
 
     void add(std::string_view outcome, Clock::duration time);

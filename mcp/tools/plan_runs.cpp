@@ -29,7 +29,7 @@ std::string next_step(std::string_view status) {
   return status == "completed" ? "" : "call execute_task_plan";
 }
 
-std::optional<Error> failure_in(const plans::SeenPlan& seen) {
+std::optional<Error> failure_in(const plans::PlanWithStatus& seen) {
   constexpr std::size_t kMostNamed = 5;
   const auto& tasks = seen.plan.tasks;
   const std::string_view status = plans::status_of(seen);
@@ -56,7 +56,7 @@ struct PlanRuns::Run {
   // Set before `ended` is raised.
   Result<> outcome;
 
-  void execute(plans::HeldPlan held) {
+  void execute(plans::LockedPlan held) {
     const auto note = [this](const std::string& text) {
       const std::scoped_lock lock(mutex);
       unreported.push_back(text);
@@ -73,7 +73,7 @@ struct PlanRuns::Run {
   }
 };
 
-ToolResult plan_result(const plans::SeenPlan& seen) {
+ToolResult plan_result(const plans::PlanWithStatus& seen) {
   ToolResult result{plans::public_json(seen, kPlanBudget)};
   if (const std::string next = next_step(plans::status_of(seen)); !next.empty())
     result.data["next_step"] = next;
@@ -87,7 +87,7 @@ std::shared_ptr<PlanRuns::Run> PlanRuns::find(const std::string& plan_id) {
   return found == runs_.end() ? nullptr : found->second.lock();
 }
 
-Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::HeldPlan held) {
+Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::LockedPlan held) {
   auto run = std::make_shared<Run>(TRY(make_event()), TRY(make_event()));
   const std::scoped_lock lock(mutex_);
   std::erase_if(runs_, [](const auto& entry) { return entry.second.expired(); });
@@ -103,10 +103,10 @@ Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::HeldPlan held) {
   return run;
 }
 
-Result<plans::SeenPlan> PlanRuns::read(const Call& call, const std::string& plan_id) {
+Result<plans::PlanWithStatus> PlanRuns::read(const Call& call, const std::string& plan_id) {
   if (plan_id.empty()) return invalid("the plan_id is empty", "create_task_plan gives one");
-  return plans::SeenPlan::of(
-      TRY(link_.ask<StoredPlans>(call, ReadPlansRequest{plan_id})).plans.at(0));
+  return plans::PlanWithStatus::of(
+      plan_id, TRY(link_.ask<ClientFiles>(call, ReadClientFilesRequest{plan_id})));
 }
 
 Result<> PlanRuns::await(const Call& call, Run& run, Millis wait) {
@@ -121,14 +121,14 @@ Result<> PlanRuns::await(const Call& call, Run& run, Millis wait) {
 }
 
 Result<ToolResult> PlanRuns::outcome_of(const Call& call, const std::string& plan_id) {
-  const plans::SeenPlan seen = TRY(read(call, plan_id));
+  const plans::PlanWithStatus seen = TRY(read(call, plan_id));
   ToolResult result = plan_result(seen);
   result.error = failure_in(seen);
   return result;
 }
 
 Result<ToolResult> PlanRuns::execute(const Call& call, const std::string& plan_id,
-                                     const std::function<Result<plans::HeldPlan>()>& take) {
+                                     const std::function<Result<plans::LockedPlan>()>& take) {
   std::shared_ptr<Run> run = find(plan_id);
   if (!run || is_readable(run->ended.get())) run = TRY(start(TRY(take())));
   const auto ended = await(call, *run, kLongestWait);
@@ -151,7 +151,7 @@ Result<ToolResult> PlanRuns::cancel(const Call& call, const std::string& plan_id
     TRY(await(call, *run, kLongestWait));
     return plan_result(TRY(read(call, plan_id)));
   }
-  const plans::SeenPlan seen = TRY(read(call, plan_id));
+  const plans::PlanWithStatus seen = TRY(read(call, plan_id));
   if (!seen.is_running) return plan_result(seen);
   return fail(ErrorKind::conflict,
               plan_id + " is being executed by another server, or for another key",

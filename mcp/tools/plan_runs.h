@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "mcp/plans/held_plan.h"
+#include "mcp/plans/locked_plan.h"
 #include "mcp/tools/daemon_link.h"
 
 namespace sandboxd::mcp {
@@ -14,21 +14,22 @@ class PlanRuns {
   explicit PlanRuns(DaemonLink& link) : link_(link) {}
 
   [[nodiscard]] DaemonLink& link() const { return link_; }
-  // Starts the plan that `take` gives, unless it runs already. Cancelling the call cancels it.
+  // Starts the plan that `take` returns, unless it is already running. Cancelling the call cancels
+  // the plan.
   Result<ToolResult> execute(const Call& call, const std::string& plan_id,
-                             const std::function<Result<plans::HeldPlan>()>& take);
-  // The plan, when it has stopped or after `wait`.
+                             const std::function<Result<plans::LockedPlan>()>& take);
+  // Returns the plan when it has stopped, or after `wait`.
   Result<ToolResult> follow(const Call& call, const std::string& plan_id, Millis wait);
-  // Gives the plan once its task has been rolled back.
+  // Cancels the plan, and returns it once its running task has been rolled back.
   Result<ToolResult> cancel(const Call& call, const std::string& plan_id);
 
-  Result<plans::SeenPlan> read(const Call& call, const std::string& plan_id);
+  Result<plans::PlanWithStatus> read(const Call& call, const std::string& plan_id);
 
  private:
   struct Run;
 
   std::shared_ptr<Run> find(const std::string& plan_id);
-  Result<std::shared_ptr<Run>> start(plans::HeldPlan held);
+  Result<std::shared_ptr<Run>> start(plans::LockedPlan held);
   static Result<> await(const Call& call, Run& run, Millis wait);
   Result<ToolResult> outcome_of(const Call& call, const std::string& plan_id);
 
@@ -37,7 +38,7 @@ class PlanRuns {
   std::map<std::string, std::weak_ptr<Run>> runs_;
 };
 
-// With the step that comes next, and never a failure.
-[[nodiscard]] ToolResult plan_result(const plans::SeenPlan& seen);
+// Describes the plan and the caller's next step. The result is never marked as an error.
+[[nodiscard]] ToolResult plan_result(const plans::PlanWithStatus& seen);
 
 }  // namespace sandboxd::mcp

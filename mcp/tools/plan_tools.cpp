@@ -1,3 +1,4 @@
+#include "client/workspace_json.h"
 #include "mcp/analysis/program.h"
 #include "mcp/plans/derivation.h"
 #include "mcp/plans/executor.h"
@@ -5,23 +6,22 @@
 #include "mcp/plans/revision.h"
 #include "mcp/tools/plan_runs.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-using plans::HeldPlan;
+using plans::LockedPlan;
 using plans::Plan;
 using plans::TaskSpec;
 
-// A longer one may be cut by the client, and nobody can agree to what they have not seen.
+// A client may truncate a longer question, and the user must see everything that they approve.
 constexpr std::size_t kLongestQuestion = 8 * kKiB;
 
 std::vector<std::string> strings_in(const Json& object, const char* name) {
   return object.value(name, std::vector<std::string>{});
 }
 
-// A task that the plan has keeps the members that are not given.
+// For a task that is already in the plan, omitted members keep their values.
 Result<std::vector<TaskSpec>> specs_in(const Json& tasks, const Plan& plan) {
   std::vector<TaskSpec> specs;
   for (const Json& given : tasks) {
@@ -74,7 +74,7 @@ Result<ToolResult> create_plan(DaemonLink& link, const Call& call, const ToolOpt
       warnings.push_back(
           "no test command was found, so nothing checks the work; add a task that does");
   }
-  HeldPlan held = TRY(HeldPlan::create(TRY(link.borrow()), std::move(plan)));
+  LockedPlan held = TRY(LockedPlan::create(TRY(link.borrow()), std::move(plan)));
   ToolResult result = plan_result({held.plan()});
   if (!warnings.empty()) result.data["warnings"] = std::move(warnings);
   return result;
@@ -87,7 +87,7 @@ Result<ToolResult> update_plan(PlanRuns& runs, const Call& call) {
                            .complete = strings_in(given, "complete"),
                            .retry = strings_in(given, "retry")};
   if (given.value("cancel", false)) TRY(runs.cancel(call, id));
-  const plans::SeenPlan seen = TRY(runs.read(call, id));
+  const plans::PlanWithStatus seen = TRY(runs.read(call, id));
   if (member(given, "tasks").empty() && revision.skip.empty() && revision.complete.empty() &&
       revision.retry.empty())
     return plan_result(seen);
@@ -95,7 +95,7 @@ Result<ToolResult> update_plan(PlanRuns& runs, const Call& call) {
     return fail(ErrorKind::conflict, id + " is running",
                 "wait for it to stop, or add cancel: true");
 
-  HeldPlan held = TRY(HeldPlan::take(TRY(runs.link().borrow()), id));
+  LockedPlan held = TRY(LockedPlan::take(TRY(runs.link().borrow()), id));
   TRY(plans::roll_back_interrupted(held));
   held.plan().executing = false;
   revision.tasks = TRY(specs_in(member(given, "tasks"), held.plan()));
@@ -104,8 +104,9 @@ Result<ToolResult> update_plan(PlanRuns& runs, const Call& call) {
   return plan_result({held.plan()});
 }
 
-// Nothing, if the person has said yes to this edition.
-Result<std::optional<ToolResult>> want_of_approval(DaemonLink& link, const Call& call,
+// Asks the user to approve this edition of the plan. Returns nullopt if they do, and otherwise the
+// result that refuses the call.
+Result<std::optional<ToolResult>> ask_for_approval(DaemonLink& link, const Call& call,
                                                    const Plan& plan) {
   const std::string review = plans::text_for_review({plan});
   const Consent consent =
@@ -116,7 +117,7 @@ Result<std::optional<ToolResult>> want_of_approval(DaemonLink& link, const Call&
                              .subject = cat(plan.id, ' ', plan.edition)});
   Plan now = plan;
   if (consent == Consent::given || consent == Consent::refused) {
-    HeldPlan held = TRY(HeldPlan::take(TRY(link.borrow()), plan.id));
+    LockedPlan held = TRY(LockedPlan::take(TRY(link.borrow()), plan.id));
     TRY(held.decide({.edition = plan.edition,
                      .approves = consent == Consent::given,
                      .channel = "through the client"}));
@@ -143,19 +144,19 @@ Result<std::optional<ToolResult>> want_of_approval(DaemonLink& link, const Call&
 
 Result<ToolResult> execute_plan(PlanRuns& runs, const Call& call, bool require_approval) {
   const std::string id = call.arguments["plan_id"];
-  plans::SeenPlan seen = TRY(runs.read(call, id));
+  plans::PlanWithStatus seen = TRY(runs.read(call, id));
   if (seen.plan.is_finished()) return plan_result(seen);
   const auto is_held_back = [&](Plan& plan) {
-    // Another server, which asks for no approval, may have made it.
+    // The plan may have been created by another server that does not require approval.
     plan.needs_approval = plan.needs_approval || require_approval;
     return plan.awaits_approval() || plan.is_rejected();
   };
   if (!seen.is_running && is_held_back(seen.plan)) {
-    if (auto refusal = TRY(want_of_approval(runs.link(), call, seen.plan)))
+    if (auto refusal = TRY(ask_for_approval(runs.link(), call, seen.plan)))
       return std::move(*refusal);
   }
-  return runs.execute(call, id, [&]() -> Result<HeldPlan> {
-    HeldPlan held = TRY(HeldPlan::take(TRY(runs.link().borrow()), id));
+  return runs.execute(call, id, [&]() -> Result<LockedPlan> {
+    LockedPlan held = TRY(LockedPlan::take(TRY(runs.link().borrow()), id));
     if (!is_held_back(held.plan())) return held;
     return fail(ErrorKind::conflict, id + " has changed since it was approved", "execute it again");
   });
@@ -193,7 +194,7 @@ void add_plan_tools(Tools& tools, const std::shared_ptr<PlanRuns>& runs,
                     const ToolOptions& options) {
   using enum ParameterType;
   const Parameter plan_id{"plan_id", string, "What create_task_plan gave.", true};
-  // The plan knows its workspace, but callers pass this to every tool.
+  // A plan already knows its workspace, but callers pass workspace_id to every tool.
   const Parameter workspace{.name = "workspace_id",
                             .description = "Not needed: a plan stays in its workspace.",
                             .aliases = {"session_id"}};

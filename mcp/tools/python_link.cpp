@@ -10,6 +10,7 @@ Result<CallRequest> PythonLink::complete(const Call& call, Operation operation) 
   if (request.workspace_id.empty()) request.workspace_id = TRY(daemon_.workspace_of(call));
   operation.arguments["operation"] = std::move(operation.name);
   request.header = dump_json(operation.arguments);
+  request.excerpt = kModelExcerpt;
   if (request.wait == Millis(0)) request.wait = kLongestWait;
   if (!request.timeout && !request.keep_input_open) request.timeout = kDefaultTimeout;
   return std::move(request);
@@ -24,7 +25,7 @@ Result<ToolResult> PythonLink::in_kernel(const Call& call, Operation operation) 
     Received<Reply> reply = TRY(daemon_.exchange(call, message));
     if (reply.as<ServiceAbsent>() == nullptr) {
       const JobState job = TRY(expect<JobState>(std::move(reply.message)));
-      if (!python::missed_the_kernel(job)) return job_result(job);
+      if (!python::kernel_ended_before_call(job)) return job_result(job);
     }
   }
   request.start = python::service_start(settings_, python::Role::kernel);

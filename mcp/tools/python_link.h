@@ -6,26 +6,26 @@
 
 namespace sandboxd::mcp {
 
-// An operation of rootfs/kernel.
+// An operation of the Python kernel (rootfs/kernel).
 struct Operation {
   // MODULE.FUNCTION
   std::string name;
   Json arguments = Json::object();
-  // The rest of the request, such as its source and its times.
+  // The rest of the request, such as its source code and timeouts.
   CallRequest request;
   std::size_t largest_answer = kLargestAnswer;
 };
 
-// The tools' way to a workspace's Python.
+// Runs the tools' Python operations in a workspace.
 class PythonLink {
  public:
   PythonLink(DaemonLink& daemon, python::Settings settings)
       : daemon_(daemon), settings_(std::move(settings)) {}
 
   [[nodiscard]] DaemonLink& daemon() const { return daemon_; }
-  // In the kernel, after the cells that are ahead of it. It is started if need be.
+  // Runs in the kernel, after any queued cells. Starts the kernel if it is not running.
   Result<ToolResult> in_kernel(const Call& call, Operation operation) const;
-  // In a process of its own, so that it neither waits for a cell nor holds one up.
+  // Runs in a separate process, so that it neither waits for a cell nor delays one.
   Result<ToolResult> in_helper(const Call& call, Operation operation) const;
 
  private:

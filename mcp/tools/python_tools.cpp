@@ -14,7 +14,7 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
                                  std::move(arguments),
                                  {.source = given["code"],
                                   .timeout = TRY(timeout_argument(given)),
-                                  .wait = interactive ? kGlance : kLongestWait,
+                                  .wait = interactive ? kShortWait : kLongestWait,
                                   .keep_input_open = interactive,
                                   .tracks_files = given.value("track_artifacts", true)}});
 }
@@ -50,12 +50,13 @@ Result<ToolResult> start_repl(const PythonLink& python, const Call& call) {
     return fail(ErrorKind::conflict, "the kernel is busy with a cell",
                 "wait for that, or stop its job");
   const std::string workspace_id = prepared.data["workspace_id"];
-  const ExecRequest request{.workspace_id = workspace_id,
-                            .command = TRY(python::console_command(prepared.data, true)),
-                            .wait = kGlance,
-                            .keep_input_open = true,
-                            .terminal = true,
-                            .label = "Python console"};
+  const RunRequest request{.workspace_id = workspace_id,
+                           .command = TRY(python::console_command(prepared.data, true)),
+                           .terminal = job_terminal(),
+                           .job = JobOptions{.wait = kShortWait,
+                                             .keep_input_open = true,
+                                             .label = "Python console",
+                                             .excerpt = kModelExcerpt}};
   ToolResult result = job_result(TRY(python.daemon().ask<JobState>(call, request)));
   result.data["join_command"] = "sandbox-ctl repl " + workspace_id;
   for (const char* key : {"ipython_available", "features", "warnings"}) {

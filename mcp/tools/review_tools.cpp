@@ -1,7 +1,7 @@
 #include <unistd.h>
 
+#include "client/workspace_json.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {
@@ -62,8 +62,8 @@ Question question_for(const ChangesRequest& request, const Changes& changes) {
           .subject = request.workspace_id + changes.digest};
 }
 
-// Nothing, if the person has said yes.
-std::optional<Error> want_of_consent(const Call& call, const ChangesRequest& request,
+// Asks the user to confirm the changes. Returns nullopt if they agree, and otherwise the error.
+std::optional<Error> ask_for_consent(const Call& call, const ChangesRequest& request,
                                      const Changes& changes, Json& data) {
   const Consent consent = call.ask_person(question_for(request, changes));
   if (consent == Consent::given) return std::nullopt;
@@ -88,7 +88,7 @@ Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_
   ToolResult result{{{"workspace_id", request.workspace_id}}};
   if (applied.conflicts.empty() && changes.count + changes.commits > applied.skipped.size()) {
     if (needs_consent && !changes.source.empty())
-      result.error = want_of_consent(call, request, changes, result.data);
+      result.error = ask_for_consent(call, request, changes, result.data);
     if (!result.error)
       applied = TRY(link.ask<Applied>(
           call, ApplyRequest{request.workspace_id, request.paths, changes.digest}));

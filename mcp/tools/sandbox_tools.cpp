@@ -2,16 +2,17 @@
 
 #include "base/names.h"
 #include "base/path.h"
+#include "client/captured_run.h"
+#include "client/client.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/captured_run.h"
-#include "wire/client.h"
 
 namespace sandboxd::mcp {
 
 Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings& settings) {
   const Locations locations = TRY(Locations::from_environment());
   NarrowRequest ceiling{.caller = TRY(caller_with_policy(settings.policy, locations)),
-                        .session = random_hex(8)};
+                        .session = random_hex(8),
+                        .remedies = tool_remedies()};
   for (const std::string& root : settings.roots) {
     ceiling.roots.push_back(TRY(real_path(root)));
     TRY(Folder::open(ceiling.roots.back()));
@@ -26,7 +27,7 @@ Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings&
                       .allow_apply = settings.allow_apply,
                       .require_approval = settings.require_approval};
   options.follow(ceiling.caller.policy);
-  return equip(server, links, options);
+  return add_tools_and_resources(server, links, options);
 }
 
 }  // namespace sandboxd::mcp

@@ -1,11 +1,11 @@
-// The MCP library's way in: sandboxd's tools, for a server of one's own.
+// The MCP library's entry point: adds sandboxd's tools to your own server.
 #pragma once
 
 #include "mcp/protocol/session.h"
 
 namespace sandboxd::mcp {
 
-// As the options of sandbox-mcp. The daemon holds every call to them.
+// These match the options of sandbox-mcp. The daemon enforces them on every call.
 struct SandboxToolSettings {
   std::vector<std::string> roots;
   std::string policy;
@@ -14,8 +14,8 @@ struct SandboxToolSettings {
   bool require_approval = false;
 };
 
-// Adds the tools, and the resources unless the server has its own. It does not confine the process,
-// as sandbox-mcp confines itself.
+// Adds the tools, and also the resources unless the server has its own. Unlike sandbox-mcp, this
+// does not confine the calling process.
 Result<> add_sandbox_tools(ServerDescription& server, const SandboxToolSettings& settings);
 
 }  // namespace sandboxd::mcp

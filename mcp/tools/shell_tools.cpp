@@ -14,13 +14,14 @@ Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
   const Json& arguments = call.arguments;
   const bool background = arguments.value("background", false);
   const bool terminal = arguments.value("tty", false);
-  ExecRequest request{
+  RunRequest request{
       .command = shell_command(arguments["command"], arguments.value("working_directory", "")),
-      .wait = background ? kGlance : kLongestWait,
-      .input = arguments.value("stdin", ""),
-      .keep_input_open = background || (terminal && !arguments.contains("stdin")),
-      .merge_output = arguments.value("merge_output", false),
-      .terminal = terminal};
+      .job = JobOptions{.wait = background ? kShortWait : kLongestWait,
+                        .input = arguments.value("stdin", ""),
+                        .keep_input_open = background || (terminal && !arguments.contains("stdin")),
+                        .merge_output = arguments.value("merge_output", false),
+                        .excerpt = kModelExcerpt}};
+  if (terminal) request.terminal = job_terminal();
   request.timeout = TRY(timeout_argument(arguments));
   if (!request.timeout && !background) request.timeout = kDefaultTimeout;
   if (request.command.arguments.back().size() > kLongestArgument) {
@@ -51,8 +52,9 @@ Result<ToolResult> list_jobs(DaemonLink& link, const Call& call) {
     result.data["jobs"].push_back(std::move(summary));
   }
   const std::string wanted = link.named_workspace(call);
-  for (const StoredPlan& plan : TRY(link.ask<StoredPlans>(call, ReadPlansRequest{})).plans) {
-    if (plan.is_running && plan.is_held && (wanted.empty() || wanted == plan.workspace_id))
+  for (const ClientFile& plan : TRY(link.ask<ClientFiles>(call, ReadClientFilesRequest{})).files) {
+    if (plan.has_tag(kRunningTag) && plan.is_locked &&
+        (wanted.empty() || wanted == plan.workspace_id))
       result.data["jobs"].push_back({{"job_id", plan.id},
                                      {"workspace_id", plan.workspace_id},
                                      {"status", "running"},
@@ -81,12 +83,13 @@ Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
                      .stdout_cursor = arguments.value("stdout_cursor", std::uint64_t{0}),
                      .stderr_cursor = arguments.value("stderr_cursor", std::uint64_t{0}),
                      .input = arguments.value("input", ""),
-                     .close_input = arguments.value("close_input", false)};
+                     .close_input = arguments.value("close_input", false),
+                     .excerpt = kModelExcerpt};
   Millis wait = kLongestWait;
   if (action == "output") {
     wait = {};
   } else if (action == "input" || action == "signal") {
-    wait = kGlance;
+    wait = kShortWait;
     request.action = action == "input" ? JobAction::input : JobAction::signal;
     const std::string signal = action == "signal" ? arguments.value("signal", "") : "";
     request.signal = TRY(signal_number(signal.empty() ? "TERM" : signal));
@@ -96,7 +99,7 @@ Result<ToolResult> manage_job(PlanRuns& plans, const Call& call) {
   request.wait = std::min<Millis>(seconds_argument(arguments, "timeout", wait), kLongestWait);
   if (is_random_id(request.job_id, "plan")) return manage_plan(plans, call, request);
   ToolResult result = job_result(TRY(link.ask<JobState>(call, request)));
-  // Only waiting stands for the command itself. The other actions have worked, however it ended.
+  // Only 'wait' reports the command's failure as its own. Other actions succeed however it ended.
   if (request.action != JobAction::wait) result.error.reset();
   return result;
 }

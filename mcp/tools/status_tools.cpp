@@ -1,6 +1,6 @@
+#include "client/status_json.h"
+#include "client/workspace_json.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/status_json.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 
@@ -21,11 +21,11 @@ Result<ToolResult> get_history(DaemonLink& link, const Call& call) {
       return invalid("there is no such cursor", "pass the next_cursor of the last result");
   }
   History history = TRY(link.ask<History>(call, request));
-  for (Event& event : history.events)
+  for (JournalEntry& event : history.entries)
     event.summary.resize(std::min<std::size_t>(event.summary.size(), kKiB));
   if (const std::size_t fit = how_many_fit(public_json(history)["recent_actions"], kPageBudget);
-      fit < history.events.size()) {
-    history.events.resize(fit);
+      fit < history.entries.size()) {
+    history.entries.resize(fit);
     history.has_more = true;
   }
   ToolResult result{public_json(history)};
@@ -64,14 +64,18 @@ void add_status_tools(Tools& tools, DaemonLink& link, const Metrics* metrics) {
       .toolset = "core",
       .description = "Reads the audit journal, newest first: commands with their verdicts, file "
                      "operations, snapshots, applies, plans and security events.",
-      .parameters =
-          {{"limit", integer, "Entries on a page; 50 by default."},
-           {"type", string, "Only this type.", false, {kEventTypes.begin(), kEventTypes.end()}},
-           {"since", string, "Only from this time on, such as 2h or 2026-01-31T12:00:00Z."},
-           {"cursor", string, "The last result's next_cursor, for earlier entries."},
-           {.name = "workspace_id",
-            .description = "Only this workspace, even a removed one; by default all.",
-            .aliases = {"session_id"}}},
+      .parameters = {{"limit", integer, "Entries on a page; 50 by default."},
+                     {"type",
+                      string,
+                      "Only this type.",
+                      false,
+                      {kJournalEntryTypes.begin(), kJournalEntryTypes.end()}},
+                     {"since", string,
+                      "Only from this time on, such as 2h or 2026-01-31T12:00:00Z."},
+                     {"cursor", string, "The last result's next_cursor, for earlier entries."},
+                     {.name = "workspace_id",
+                      .description = "Only this workspace, even a removed one; by default all.",
+                      .aliases = {"session_id"}}},
       .read_only = true,
       .handler = [&link](Call& call) { return get_history(link, call); },
   });

@@ -7,15 +7,16 @@
 namespace sandboxd::mcp {
 namespace {
 
-// The daemon would refuse too, but could not name the tool.
-void hold_to_role(Tool& tool, const KeyInfo& key) {
+// The daemon enforces roles too, but its error could not name the tool.
+void enforce_role(Tool& tool, const KeyInfo& key) {
   Role needed = tool.read_only ? Role::viewer : Role::developer;
   if (tool.is_for_admins) needed = Role::admin;
   if (const auto allowed = check_role(key, needed, tool.name); !allowed)
     tool.handler = [error = allowed.error()](Call& /*call*/) { return fail(error); };
 }
 
-// Whether a call can run the model's code, or write where the model says. A new tool is taken to.
+// Whether a call can run the model's code, or write where the model says. Unless a new tool is
+// read-only or listed here, it is assumed to.
 bool acts_in_sandbox(const Tool& tool) {
   constexpr std::array<std::string_view, 6> kBookkeeping{
       "apply_changes",   "cleanup_workspace", "create_sandbox_workspace",
@@ -26,7 +27,8 @@ bool acts_in_sandbox(const Tool& tool) {
 void measure(Tool& tool, Metrics& metrics) {
   tool.handler = [&metrics, name = tool.name, handler = std::move(tool.handler)](Call& call) {
     const Clock::time_point start = Clock::now();
-    // Such a result is dropped, and the call comes again.
+    // A call that waits for consent is not counted: its result is dropped and the client repeats
+    // it.
     bool is_pending = false;
     const auto ask = call.ask_person;
     call.ask_person = [&](const Question& question) {
@@ -61,12 +63,12 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   add_analysis_tool(tools, link);
   add_plan_tools(tools, plans, options);
   for (Tool& tool : tools) {
-    // Clients decide by these hints what to ask a person about.
+    // Clients use these hints to decide which calls need the user's confirmation.
     if (acts_in_sandbox(tool)) {
       tool.destructive = tool.destructive || options.writes_to_host;
       tool.open_world = options.has_network;
     }
-    if (options.key) hold_to_role(tool, *options.key);
+    if (options.key) enforce_role(tool, *options.key);
     if (options.metrics != nullptr) measure(tool, *options.metrics);
   }
   if (toolsets.empty()) return tools;
@@ -85,8 +87,8 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
 
 }  // namespace
 
-Result<> equip(ServerDescription& server, const std::shared_ptr<Links>& links,
-               const ToolOptions& options) {
+Result<> add_tools_and_resources(ServerDescription& server, const std::shared_ptr<Links>& links,
+                                 const ToolOptions& options) {
   std::ranges::move(TRY(make_tools(links->python, options)), std::back_inserter(server.tools));
   if (!server.resources) server.resources = artifact_resources(links->python);
   server.kept_alive.push_back(links);

@@ -12,18 +12,18 @@ namespace sandboxd::mcp {
 
 using Tools = std::vector<Tool>;
 
-// Gives the URL of a job's port. Without one, the port is published on the host's loopback.
+// Returns the URL for a job's port. If this is unset, the port is published on the host's loopback.
 using ShareWebApp = std::function<std::string(const std::string& job_id)>;
 
 struct ToolOptions {
-  // Empty for all.
+  // Empty means all toolsets.
   std::vector<std::string> toolsets;
   bool allow_apply = false;
   bool require_approval = false;
   bool has_network = false;
   // Some of the user's real files are writable in the sandbox.
   bool writes_to_host = false;
-  // With one, a tool that its role may not use is refused by name.
+  // If set, a tool that the key's role may not use fails with an error that names the tool.
   std::optional<KeyInfo> key;
   Metrics* metrics = nullptr;
   ShareWebApp share_web_app;
@@ -59,7 +59,7 @@ void add_analysis_tool(Tools& tools, DaemonLink& link);
 void add_plan_tools(Tools& tools, const std::shared_ptr<PlanRuns>& runs,
                     const ToolOptions& options);
 
-// One principal's ways to the daemon.
+// One principal's connections to the daemon.
 struct Links {
   Links(DaemonLink::Connect connect, DaemonLink::Sharing sharing, python::Settings settings)
       : daemon(std::move(connect), std::move(sharing)), python(daemon, std::move(settings)) {}
@@ -69,13 +69,13 @@ struct Links {
 };
 
 // Adds the tools and the resources. The server then keeps the links alive.
-Result<> equip(ServerDescription& server, const std::shared_ptr<Links>& links,
-               const ToolOptions& options);
+Result<> add_tools_and_resources(ServerDescription& server, const std::shared_ptr<Links>& links,
+                                 const ToolOptions& options);
 
 // Starts the call's `code` as a web app. `app_type` may be empty.
 Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
                               const std::string& app_type, const ShareWebApp& share);
-// If it takes too long, the result is a job's, with no `analysis`.
+// If the analysis takes too long, this returns a running job's result, with no `analysis` member.
 Result<ToolResult> analyze(DaemonLink& link, const Call& call, const analyzer::Query& query);
 
 }  // namespace sandboxd::mcp

@@ -1,11 +1,11 @@
+#include "client/workspace_json.h"
 #include "mcp/protocol/json_rpc.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {
 
-// It leaves a few seconds of kLongestWait for preparing.
+// Leaves a few seconds of kLongestWait for preparing the app.
 constexpr std::chrono::seconds kTimeToListen{40};
 
 Result<std::optional<std::uint16_t>> port_argument(const Json& arguments) {
@@ -13,28 +13,32 @@ Result<std::optional<std::uint16_t>> port_argument(const Json& arguments) {
   return TRY(in_context(parse_port(dump_json(arguments["port"])), "port"));
 }
 
-Result<ToolResult> serve(const PythonLink& python, const Call& call, ExecRequest request,
-                         const ShareWebApp& share) {
-  request.workspace_id = TRY(python.daemon().workspace_of(call));
-  request.command.open_files = kAmpleOpenFiles;
-  request.wait = kTimeToListen;
-  request.keep_input_open = true;
-  request.publishes = !share;
+Result<ToolResult> serve(const PythonLink& python, const Call& call, Command command,
+                         std::uint16_t port, std::string label, const ShareWebApp& share) {
+  command.open_files = kAmpleOpenFiles;
+  const RunRequest request{.workspace_id = TRY(python.daemon().workspace_of(call)),
+                           .command = std::move(command),
+                           .job = JobOptions{.wait = kTimeToListen,
+                                             .keep_input_open = true,
+                                             .label = std::move(label),
+                                             .serves_port = port,
+                                             .publishes = !share,
+                                             .excerpt = kModelExcerpt}};
   const JobState job = TRY(python.daemon().ask<JobState>(call, request));
   ToolResult result = job_result(job);
   if (job.listens || !job.report) {
     const std::string url =
         share ? share(job.job_id) : cat("http://127.0.0.1:", job.host_port, '/');
-    result.data.update({{"url", url}, {"port", *request.serves_port}});
+    result.data.update({{"url", url}, {"port", port}});
   }
   if (job.listens) return result;
   if (job.report) {
     result.error = failure_of(*job.report).while_doing("the app ended before it listened");
   } else {
-    result.error = Error{ErrorKind::timeout,
-                         cat("nothing listens on port ", *request.serves_port, " after ",
-                             format_duration(kTimeToListen)),
-                         "it is still running: read its output, or stop it, with manage_job"};
+    result.error =
+        Error{ErrorKind::timeout,
+              cat("nothing listens on port ", port, " after ", format_duration(kTimeToListen)),
+              "it is still running: read its output, or stop it, with manage_job"};
   }
   return result;
 }
@@ -48,11 +52,9 @@ Result<ToolResult> start_web_app(const PythonLink& python, const Call& call,
   if (command.empty()) return serve_code(python, call, given.value("app_type", ""), share);
   const auto port = TRY(port_argument(given));
   if (!port) return invalid("a command needs a port", "give the one that it listens on");
-  return serve(
-      python, call,
-      {.command = {.arguments = {"/usr/bin/env", cat("PORT=", *port), "/bin/sh", "-c", command}},
-       .serves_port = port},
-      share);
+  return serve(python, call,
+               {.arguments = {"/usr/bin/env", cat("PORT=", *port), "/bin/sh", "-c", command}},
+               *port, command, share);
 }
 
 Result<ToolResult> export_web_app(const PythonLink& python, const Call& call) {
@@ -64,7 +66,7 @@ Result<ToolResult> export_web_app(const PythonLink& python, const Call& call) {
   if (const std::string folder = text_member(result.data, "export_dir"); !folder.empty())
     result.data["copy_command"] =
         cat("sandbox-ctl cp ",
-            word_to_paste(cat(text_member(result.data, "workspace_id"), ':', folder)), " .");
+            quote_for_paste(cat(text_member(result.data, "workspace_id"), ':', folder)), " .");
   return result;
 }
 
@@ -78,12 +80,12 @@ Result<ToolResult> serve_code(const PythonLink& python, const Call& call,
                                   {{"app_type", app_type}, {"port", port.value_or(0)}},
                                   {.source = call.arguments["code"]}}));
   if (prepared.error) return prepared;
-  ExecRequest request{.label = "web app", .serves_port = TRY(port_argument(prepared.data))};
+  Command command;
   for (const Json& word : member(prepared.data, "command"))
-    request.command.arguments.push_back(word.get<std::string>());
-  if (!request.serves_port)
-    return fail(ErrorKind::execution, "the app could not be prepared", "try again");
-  ToolResult result = TRY(serve(python, call, std::move(request), share));
+    command.arguments.push_back(word.get<std::string>());
+  const auto chosen = TRY(port_argument(prepared.data));
+  if (!chosen) return fail(ErrorKind::execution, "the app could not be prepared", "try again");
+  ToolResult result = TRY(serve(python, call, std::move(command), *chosen, "web app", share));
   result.data["app_type"] = member(prepared.data, "app_type");
   return result;
 }

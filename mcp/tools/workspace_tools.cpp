@@ -1,5 +1,5 @@
+#include "client/workspace_json.h"
 #include "mcp/tools/toolbox.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd::mcp {
 namespace {

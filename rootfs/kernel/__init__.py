@@ -1,36 +1,38 @@
-"""The Python kernel. It runs inside a sandbox, on Python 3.9 or later, with no other package.
+"""The Python kernel. It runs inside a sandbox, on Python 3.9 or later, and needs no packages.
 
-It arrives as one message, the bundle: the name and the source of each module, all ended by NULs.
-This module is the first, and imports the others from there, each when it is first needed.
+The kernel arrives as one message, the bundle, which holds each module's name and source, each
+followed by a NUL. This module comes first, and imports the others from the bundle on demand.
 """
 
 from __future__ import annotations
 
 import sys
 
-# A project's own types.py or random.py must not stand in for the standard library's.
+# A project's own types.py or random.py must not shadow the standard library's.
 LIBRARY_PATH = [folder for folder in sys.path if folder]
-_whole_path, sys.path = sys.path, LIBRARY_PATH
+_original_path, sys.path = sys.path, LIBRARY_PATH
 from importlib import import_module  # noqa: E402
 from importlib.machinery import ModuleSpec  # noqa: E402
 from types import ModuleType  # noqa: E402
 
-sys.path = _whole_path
+sys.path = _original_path
 
 PACKAGE = "_sandbox_kernel"
-# The start of the file name of each of our frames.
-OWN_FILES = "<sandbox kernel"
-# The workspace's own folder, which outlasts its processes and is no part of the project.
-DATA = "/.sandbox"
+# Kernel code is compiled under file names with this prefix, so that tracebacks can omit it.
+KERNEL_FILE_PREFIX = "<sandbox kernel"
+# The workspace's data folder. It outlives the workspace's processes and is outside the project.
+DATA_FOLDER = "/.sandbox"
 
 
-def _is_from_elsewhere(module: object) -> bool:
+def _is_outside_library_path(module: object) -> bool:
     file = vars(module).get("__file__") if type(module) is ModuleType else None
     return (isinstance(file, str) and module is not sys.modules["__main__"]
             and not file.startswith(tuple(LIBRARY_PATH)))
 
 
 class Bundle:
+    """The import finder and loader for the modules in the bundle."""
+
     def __init__(self, packed: bytes) -> None:
         self.packed = packed
         parts = packed.split(b"\0")
@@ -44,14 +46,15 @@ class Bundle:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        code = compile(self.sources[module.__name__], f"{OWN_FILES} {module.__name__}>", "exec")
+        filename = f"{KERNEL_FILE_PREFIX} {module.__name__}>"
+        code = compile(self.sources[module.__name__], filename, "exec")
         path, sys.path = sys.path, LIBRARY_PATH
-        projects_own = {name: sys.modules.pop(name) for name, other in list(sys.modules.items())
-                        if "." not in name and _is_from_elsewhere(other)}
+        project_modules = {name: sys.modules.pop(name) for name, other in list(sys.modules.items())
+                           if "." not in name and _is_outside_library_path(other)}
         try:
             exec(code, vars(module))
         finally:
-            sys.modules.update(projects_own)
+            sys.modules.update(project_modules)
             sys.path = path
 
 

@@ -13,24 +13,24 @@ import time
 from collections import defaultdict
 
 from . import pictures
-from .artifact_store import Store, copy_path, described, hash_of, listing, open_regular
-from .call import TYPE_CHECKING, Call, Refusal
+from .artifact_store import Store, copy_path, describe_artifact, hash_of, listing, open_regular
+from .call import TYPE_CHECKING, Call, Daemon, Refusal
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
+    from .context import Context, Retention
 
-PAGE = 20_000
-# In base64 this stays within what clients take as one message.
-LARGEST_WHOLE = 6 << 20
+PAGE_SIZE = 20_000
+# This many bytes, in base64, still fit in the largest message that clients accept.
+MAX_READ_SIZE = 6 << 20
 
 
-def record(server: Server, changes: str, call_id: str) -> Record:
-    """`changes` is the daemon's, with one byte of a path in each character."""
-    survey = json.loads(changes)
+def record(retention: Retention, changes: str, call_id: str) -> Record:
+    """Stores changed files. `changes` is the daemon's JSON, with one path byte per character."""
+    parsed = json.loads(changes)
     recorded, warnings = [], []
-    with Store(server.retention) as store:
-        for change in survey.get("files", []):
+    with Store(retention) as store:
+        for change in parsed.get("files", []):
             path = os.fsdecode(change["path"].encode("latin-1"))
             if change.get("unsure") and not store.at_path(path):
                 continue
@@ -42,38 +42,38 @@ def record(server: Server, changes: str, call_id: str) -> Record:
                 pass
             except OSError as error:
                 warnings.append(f"{path} was not kept as an artifact: {error}")
-    if survey.get("incomplete"):
+    if parsed.get("incomplete"):
         warnings.append("there are too many changed files, so not all were kept as artifacts")
     return listing(recorded) | ({"warnings": warnings[-5:]} if warnings else {})
 
 
-def record_changes(server: Server, call: Call) -> Record:
+def record_changes(context: Context, call: Call) -> Record:
     try:
-        result = record(server, call.source, call.id)
+        result = record(context.retention, call.source, call.id)
     except (Refusal, OSError) as error:
         return {"warnings": [f"the changed files were not kept as artifacts: {error}"]}
     if call.request.get("report_artifacts"):
-        result["artifact_report"] = report(server, call)
+        result["artifact_report"] = report(context, call)
     return result
 
 
-def _newest_first(server: Server, category: str = "") -> list[Record]:
-    with Store(server.retention) as store:
+def _newest_first(retention: Retention, category: str = "") -> list[Record]:
+    with Store(retention) as store:
         return [artifact for artifact in reversed(store.artifacts)
                 if category in ("", artifact["category"])]
 
 
-def list_artifacts(server: Server, call: Call) -> Record:
-    artifacts = _newest_first(server, call.request.get("category", ""))
+def list_artifacts(context: Context, call: Call) -> Record:
+    artifacts = _newest_first(context.retention, call.request.get("category", ""))
     offset = call.request.get("offset", 0)
-    page = listing(artifacts[offset:], PAGE)
+    page = listing(artifacts[offset:], PAGE_SIZE)
     if page.pop("artifacts_omitted", 0):
         page["next_offset"] = offset + len(page["artifacts"])
     return page | {"total_artifacts": len(artifacts)}
 
 
-def _summed_up(server: Server, listed_bytes: int) -> Record:
-    artifacts = _newest_first(server)
+def _summarize(retention: Retention, listed_bytes: int) -> Record:
+    artifacts = _newest_first(retention)
     groups = defaultdict(list)
     for artifact in artifacts:
         groups[artifact["category"]].append(artifact)
@@ -87,12 +87,12 @@ def _summed_up(server: Server, listed_bytes: int) -> Record:
             "summary": f"{parts}; {size} bytes in all" if artifacts else "no artifacts"}
 
 
-def report(server: Server, _: Call) -> Record:
-    return _summed_up(server, 0)
+def report(context: Context, _: Call) -> Record:
+    return _summarize(context.retention, 0)
 
 
-def categorize(server: Server, _: Call) -> Record:
-    return _summed_up(server, PAGE)
+def categorize(context: Context, _: Call) -> Record:
+    return _summarize(context.retention, PAGE_SIZE)
 
 
 def _is_unchanged(path: str, version: Record) -> bool:
@@ -103,8 +103,8 @@ def _is_unchanged(path: str, version: Record) -> bool:
         return False
 
 
-def _locate(server: Server, call: Call) -> tuple[str, Record]:
-    with Store(server.retention) as store:
+def _locate(retention: Retention, call: Call) -> tuple[str, Record]:
+    with Store(retention) as store:
         artifact = store.find(call.request["artifact_id"])
     versions = {version["version"]: version for version in artifact["versions"]}
     version = versions.get(call.request.get("version", max(versions)))
@@ -114,40 +114,42 @@ def _locate(server: Server, call: Call) -> tuple[str, Record]:
     path = copy_path(artifact, version) if version["is_copied"] else artifact["path"]
     if not version["is_copied"] and not _is_unchanged(path, version):
         raise Refusal("NotFoundError", f"{path} has changed, and was too large to keep a copy of")
-    return path, described(artifact, version) | {"versions": list(versions), "stored_path": path}
+    return path, describe_artifact(artifact, version) | {
+        "versions": list(versions), "stored_path": path}
 
 
-def _as_content(content: bytes, is_all: bool) -> tuple[Record, int]:
-    """Also gives how many of the bytes it took."""
+def _as_content(content: bytes, is_final: bool) -> tuple[Record, int]:
+    """Encodes the bytes as text or base64. Also returns how many bytes were consumed."""
     with contextlib.suppress(UnicodeDecodeError):
-        text, taken = codecs.utf_8_decode(content, "strict", is_all)
+        text, consumed = codecs.utf_8_decode(content, "strict", is_final)
         if "\0" not in text:
-            return {"content": text, "encoding": "utf-8"}, taken
-    taken = len(content) if is_all else len(content) * 3 // 4
-    return {"content": base64.b64encode(content[:taken]).decode(), "encoding": "base64"}, taken
+            return {"content": text, "encoding": "utf-8"}, consumed
+    consumed = len(content) if is_final else len(content) * 3 // 4
+    encoded = base64.b64encode(content[:consumed]).decode()
+    return {"content": encoded, "encoding": "base64"}, consumed
 
 
-def read_page(server: Server, call: Call) -> Record:
-    path, result = _locate(server, call)
+def read_page(context: Context, call: Call) -> Record:
+    path, result = _locate(context.retention, call)
     offset = call.request.get("offset")
     with open_regular(path) as file:
         if result["mime_type"].startswith("image/") and offset is None:
             if image := pictures.for_message(file.read(64 << 20), result["mime_type"]):
                 return result | {"images": [image | {"call_id": result["call_id"]}]}
         file.seek(offset := offset or 0)
-        content, taken = _as_content(file.read(PAGE), offset + PAGE >= result["size"])
-    if offset + taken < result["size"]:
-        result["next_offset"] = offset + taken
+        content, consumed = _as_content(file.read(PAGE_SIZE), offset + PAGE_SIZE >= result["size"])
+    if offset + consumed < result["size"]:
+        result["next_offset"] = offset + consumed
     return result | content
 
 
-def read_whole(server: Server, call: Call) -> Record:
-    path, result = _locate(server, call)
-    if result["size"] > LARGEST_WHOLE:
+def read_whole(context: Context, call: Call) -> Record:
+    path, result = _locate(context.retention, call)
+    if result["size"] > MAX_READ_SIZE:
         raise Refusal("ResourceLimitError", f"{result['name']} is too large for one message",
                       f"copy {path} out with sandbox-ctl cp")
     with open_regular(path) as file:
-        return result | _as_content(file.read(LARGEST_WHOLE), True)[0]
+        return result | _as_content(file.read(MAX_READ_SIZE), True)[0]
 
 
 def _is_in_git(path: str) -> bool:
@@ -158,19 +160,22 @@ def _is_in_git(path: str) -> bool:
         return False
 
 
-def _is_only_output(server: Server, artifact: Record) -> bool:
-    """False for whatever may be a part of the project. "other" has the code of most languages."""
+def _is_only_output(daemon: Daemon, artifact: Record) -> bool:
+    """True if the file is only a call's output, and cannot be part of the project.
+
+    The category "other" is excluded because most languages' source files fall into it.
+    """
     path = artifact["path"]
     return bool(artifact["made_by_call"] and artifact["category"] not in ("code", "other")
-                and server.daemon.is_addition(path)
+                and daemon.is_addition(path)
                 and _is_unchanged(path, artifact["versions"][-1]) and not _is_in_git(path))
 
 
-def clean(server: Server, call: Call) -> Record:
+def clean(context: Context, call: Call) -> Record:
     request = call.request
     newest = time.time() - request.get("max_age_hours", -math.inf) * 3600
     deleted, kept = [], []
-    with Store(server.retention) as store:
+    with Store(context.retention) as store:
         chosen = [artifact for artifact in store.artifacts
                   if request.get("category", "") in ("", artifact["category"])
                   and request.get("animation_id") in (None, artifact.get("animation_id"))
@@ -180,7 +185,7 @@ def clean(server: Server, call: Call) -> Record:
                           "list_manim_animations shows them")
         for artifact in chosen:
             if (path := artifact["path"]) and os.path.lexists(path):
-                if _is_only_output(server, artifact):
+                if _is_only_output(context.daemon, artifact):
                     os.unlink(path)
                     deleted.append(path)
                 else:

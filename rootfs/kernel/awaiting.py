@@ -1,4 +1,4 @@
-"""Top-level await. One loop lasts from cell to cell, and runs only while a cell awaits."""
+"""Top-level await. All cells share one event loop, which runs only while a cell awaits."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ def new_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
 
 
-def run_to_the_end(loop: asyncio.AbstractEventLoop, cell: Coroutine[Any, Any, Any]) -> Any:
+def run_until_complete(loop: asyncio.AbstractEventLoop, cell: Coroutine[Any, Any, Any]) -> Any:
     asyncio.set_event_loop(loop)
     task = loop.create_task(cell)
     try:
         return loop.run_until_complete(task)
     finally:
-        # After an interrupt, the cell must not carry on during the next one that awaits.
+        # Cancel an interrupted cell, or it would resume when a later cell runs the loop.
         if task.cancel():
             loop.run_until_complete(asyncio.wait([task]))

@@ -6,9 +6,10 @@ import _socket
 import json
 import os
 import re
+import select
 import struct
 
-# Importing typing would add a tenth to the kernel's start.
+# Importing typing would add about 10% to the kernel's start-up time.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -16,8 +17,8 @@ if TYPE_CHECKING:
     Record = dict[str, Any]
 
 DESCRIPTORS = struct.Struct("4i")
-# Each packet starts with its length, which the socket gives anyway.
-PACKET_HEAD = 4
+# Each packet starts with its length. It is skipped, because the socket keeps packet boundaries.
+PACKET_HEADER_SIZE = 4
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -37,14 +38,14 @@ def to_json(value: object) -> bytes:
         return re.sub("[\ud800-\udfff]", lambda lone: f"\\\\u{ord(lone[0]):x}", text).encode()
 
 
-def shorten(text: str, most: int) -> str:
-    if len(text) <= most:
+def shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
         return text
-    half = most // 2
-    return f"{text[:half]} [... {len(text) - most} characters left out ...] {text[-half:]}"
+    half = limit // 2
+    return f"{text[:half]} [... {len(text) - limit} characters left out ...] {text[-half:]}"
 
 
-def adopt_socket(descriptor: int) -> _socket.socket:
+def wrap_socket(descriptor: int) -> _socket.socket:
     socket = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM, 0, descriptor)
     # A cell may have called socket.setdefaulttimeout.
     if socket.gettimeout() is not None:
@@ -55,7 +56,7 @@ def adopt_socket(descriptor: int) -> _socket.socket:
 def receive_descriptors(socket: _socket.socket) -> tuple[bytes, list[int]]:
     text, control, _, _ = socket.recvmsg(
         256, _socket.CMSG_SPACE(DESCRIPTORS.size), _socket.MSG_CMSG_CLOEXEC)
-    return text[PACKET_HEAD:], list(memoryview(control[0][2]).cast("i")) if control else []
+    return text[PACKET_HEADER_SIZE:], list(memoryview(control[0][2]).cast("i")) if control else []
 
 
 class Call:
@@ -65,7 +66,7 @@ class Call:
         self.request: Record = {}
         self.source = ""
         self._prefix = b"\n" + token + b" "
-        self._channel = adopt_socket(channel)
+        self._channel = wrap_socket(channel)
 
     def read(self) -> bool:
         try:
@@ -79,7 +80,7 @@ class Call:
         return True
 
     def begin(self) -> bool:
-        """False if the caller gave up while the call waited for its turn."""
+        """Reports that the call has started. False if the caller cancelled it in the queue."""
         return self._say(b"started")
 
     def fileno(self) -> int:
@@ -92,7 +93,10 @@ class Call:
         self._say(b"answer %d %b" % ("error" in result, to_json(result)))
 
     def changed_files(self) -> bytes:
-        """Follows the first answer. Unless it is empty, the caller waits for a second one."""
+        """Reads the list of changed files that the daemon sends after the first answer.
+
+        If the list is not empty, the caller waits for a second answer.
+        """
         try:
             return self._receive(b"", 1 << 30)
         except OSError:
@@ -104,9 +108,9 @@ class Call:
         except OSError:
             pass
 
-    def _receive(self, start: bytes, most: int) -> bytes:
+    def _receive(self, start: bytes, limit: int) -> bytes:
         parts = [start]
-        missing = most - len(start)
+        missing = limit - len(start)
         while missing > 0 and (part := self._channel.recv(min(missing, 1 << 16))):
             parts.append(part)
             missing -= len(part)
@@ -120,20 +124,37 @@ class Call:
         return True
 
 
+class Listener:
+    """The sockets on which calls arrive: the daemon's, and one that all consoles share."""
+
+    def __init__(self, control: _socket.socket) -> None:
+        self.control = control
+        # None until the first console is opened.
+        self.consoles: _socket.socket | None = None
+
+    def next_caller(self) -> _socket.socket:
+        if self.consoles is None:
+            return self.control
+        sockets = select.poll()
+        sockets.register(self.control, select.POLLIN)
+        sockets.register(self.consoles, select.POLLIN)
+        return self.control if sockets.poll()[0][0] == self.control.fileno() else self.consoles
+
+
 class Daemon:
-    """What a service can ask about the workspace."""
+    """Asks the daemon about the workspace."""
 
     def __init__(self, questions: _socket.socket) -> None:
         self._questions = questions
 
     def changed_files(self) -> bytes:
-        """Since anyone last looked."""
+        """Returns the files that have changed since the daemon last checked, as JSON."""
         return self._ask(b"changes")
 
     def is_addition(self, path: str) -> bool:
-        """True if the workspace made this file, and the project's source has none there."""
+        """True if the file was created in the workspace and is not in the project's source."""
         return self._ask(b"added " + os.fsencode(path)) == b"yes"
 
     def _ask(self, question: bytes) -> bytes:
         self._questions.send(question)
-        return self._questions.recv(1 << 18)[PACKET_HEAD:]
+        return self._questions.recv(1 << 18)[PACKET_HEADER_SIZE:]

@@ -8,6 +8,7 @@ import gc
 import os
 import sys
 import time
+from importlib import import_module
 from types import CodeType
 
 from .call import TYPE_CHECKING, Call, shorten
@@ -19,28 +20,30 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
     from .call import Record
+    from .context import Context
     from .display import Display
-    from .server import Server
 
 CO_COROUTINE = 0x80
-LONGEST_RESULT = 4000
+MAX_RESULT_LENGTH = 4000
 PLAIN_TYPES = (int, float, str, bytes, bool, list, tuple, dict, set)
 
 
 class Interpreter:
-    def __init__(self, server: Server) -> None:
+    def __init__(self, context: Context, run_magic: Callable[[str, str | None], None]) -> None:
+        """`run_magic` is a callback because the magics themselves use the interpreter."""
         self.namespace = vars(sys.modules["__main__"])
-        # What IPython has put in the namespace for itself.
+        # The names that IPython adds for its own use. They do not count as variables.
         self.hidden: Record = {}
         self.compiler = Compiler()
         self.cells = 0
         self.failures = 0
         self.seconds = 0.0
-        self._server = server
+        self.context = context
+        self._pid = os.getpid()
         self._display: Display | None = None
         self._loop: AbstractEventLoop | None = None
-        vars(builtins).update({MAGIC_RUNNER: self._run_magic, "display": self.show})
-        install_import_hooks(self)
+        vars(builtins).update({MAGIC_RUNNER: run_magic, "display": self.show})
+        install_import_hooks(lambda: self.display, self.show)
 
     def variables(self) -> Record:
         return {name: value for name, value in list(self.namespace.items())
@@ -51,7 +54,7 @@ class Interpreter:
     def display(self) -> Display:
         if self._display is None:
             from .display import Display
-            self._display = Display(self._server)
+            self._display = Display(self.context)
         return self._display
 
     def run(self, source: str, on_error: Callable[[BaseException], None] | None = None) -> Record:
@@ -63,29 +66,44 @@ class Interpreter:
                 builtins._ = value  # type: ignore[attr-defined]
                 if type(value) not in PLAIN_TYPES:
                     self.display.add(value)
-                result["result"] = shorten(repr(value), LONGEST_RESULT)
+                result["result"] = shorten(repr(value), MAX_RESULT_LENGTH)
         except BaseException as error:
-            self._server.exit_if_forked(error)
+            self.exit_if_forked(error)
             if not isinstance(error, SystemExit) or error.code not in (None, 0):
                 self.failures += 1
                 result["error"] = self._describe(error)
                 if on_error:
                     on_error(error)
-        self._server.exit_if_forked()
+        self.exit_if_forked()
         self.cells += 1
         self.seconds += time.perf_counter() - start
-        return result | self.take_shown()
+        return result | self.take_output()
 
     def show(self, *values: object, **_: object) -> None:
         for value in values:
             if not self.display.add(value):
                 print(repr(value))
 
-    def take_shown(self) -> Record:
+    def take_output(self) -> Record:
         return self._display.take() if self._display else {"artifacts": []}
 
+    def exit_if_forked(self, error: BaseException | None = None) -> None:
+        """Ends a child of os.fork() when its cell ends, as it would at the end of a script."""
+        if os.getpid() == self._pid:
+            return
+        status = error.code if isinstance(error, SystemExit) else error
+        try:
+            if isinstance(status, BaseException):
+                import_module("traceback").print_exception(type(error), error, status.__traceback__)
+            elif not isinstance(status, (int, type(None))):
+                print(status, file=sys.stderr)
+            sys.stdout.flush()
+            sys.stderr.flush()
+        finally:
+            os._exit(status & 255 if isinstance(status, int) else int(status is not None))
+
     def shut_down(self) -> None:
-        """Flushes the files that cells left open. It waits for no thread."""
+        """Flushes the files that cells left open, and exits without waiting for threads."""
         atexit._run_exitfuncs()
         self.namespace.clear()
         gc.collect()
@@ -94,15 +112,16 @@ class Interpreter:
     def _evaluate(self, source: str) -> Any:
         cell = self.compiler.compile(source)
         if "import" in source:
-            self._forget_folder_listings()
+            self._invalidate_import_caches()
         self._run_code(cell.statements)
         return self._run_code(cell.last) if cell.last else None
 
     @staticmethod
-    def _forget_folder_listings() -> None:
-        # Python goes by a folder's time, which an overlay does not change for a new lower file.
+    def _invalidate_import_caches() -> None:
+        # Python refreshes a cached listing when the folder's mtime changes, but overlayfs does not
+        # change the mtime when a file appears in a lower layer.
         for folder, finder in list(sys.path_importer_cache.items()):
-            # It did not exist, until a package was installed.
+            # The folder was missing, but installing a package may have created it since.
             if finder is None:
                 del sys.path_importer_cache[folder]
             elif hasattr(finder, "_path_mtime"):
@@ -112,10 +131,10 @@ class Interpreter:
         value = eval(code, self.namespace)
         if not code.co_flags & CO_COROUTINE:
             return value
-        from .awaiting import new_loop, run_to_the_end
+        from .awaiting import new_loop, run_until_complete
         if self._loop is None or self._loop.is_closed():
             self._loop = new_loop()
-        return run_to_the_end(self._loop, value)
+        return run_until_complete(self._loop, value)
 
     @staticmethod
     def _describe(error: BaseException) -> Record:
@@ -123,18 +142,14 @@ class Interpreter:
             from .errors import describe
             return describe(error)
         except Exception as second:
-            # The cell may have used up the memory, or the descriptors.
+            # The cell may have used up the memory or the file descriptors.
             return {"type": type(error).__name__, "message": f"no details, for {second!r}",
                     "hint": "", "category": "runtime", "line": None, "traceback": ""}
 
-    def _run_magic(self, line: str, body: str | None = None) -> None:
-        from .magics import run_magic
-        run_magic(self._server, line, body)
 
-
-def execute(server: Server, call: Call) -> Record:
-    result = server.interpreter.run(call.source)
+def execute(interpreter: Interpreter, call: Call) -> Record:
+    result = interpreter.run(call.source)
     if call.request.get("report_artifacts"):
         from .artifact_tools import report
-        result["artifact_report"] = report(server, call)
+        result["artifact_report"] = report(interpreter.context, call)
     return result

@@ -1,4 +1,4 @@
-"""Compiles cells, and keeps the most recently used ones."""
+"""Compiles cells, and keeps them in an LRU cache."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import _ast
 import linecache
 from types import CodeType
 
-MOST_CELLS = 256
-MOST_CHARACTERS = 8 << 20
+MAX_CELLS = 256
+MAX_CHARACTERS = 8 << 20
 # Tracebacks and inspect can show the source of this many cells.
-MOST_SOURCES = 4096
-CELL_FILES = "<cell "
-# The builtin that a line such as "%artifacts" becomes a call of.
+MAX_SOURCES = 4096
+CELL_FILE_PREFIX = "<cell "
+# A line such as "%artifacts" is compiled into a call to the builtin of this name.
 MAGIC_RUNNER = "__run_magic__"
 
 
@@ -20,7 +20,7 @@ class CompiledCell:
     def __init__(self, filename: str, statements: CodeType, last: CodeType | None) -> None:
         self.filename = filename
         self.statements = statements
-        # The closing expression, whose value is the cell's.
+        # The cell's final expression, whose value is the cell's result.
         self.last = last
         self.hits = 0
 
@@ -55,7 +55,7 @@ class Compiler:
     def __init__(self) -> None:
         self.hits = 0
         self.misses = 0
-        # The most recently used is last.
+        # The most recently used cell is last.
         self._cache: dict[tuple[str, int], CompiledCell] = {}
         self._characters = 0
         self._flags: int = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
@@ -71,10 +71,10 @@ class Compiler:
             cell.hits += 1
         else:
             self.misses += 1
-            cell = self._compile_anew(source)
+            cell = self._compile_uncached(source)
             self._characters += len(source)
         self._cache[key] = cell
-        while len(self._cache) > MOST_CELLS or self._characters > MOST_CHARACTERS:
+        while len(self._cache) > MAX_CELLS or self._characters > MAX_CHARACTERS:
             self._drop(next(iter(self._cache)))
         self._flags |= cell.statements.co_flags & __future__.annotations.compiler_flag
         return cell
@@ -89,16 +89,16 @@ class Compiler:
         del self._cache[key]
         self._characters -= len(key[0])
 
-    def _compile_anew(self, source: str) -> CompiledCell:
-        filename = f"{CELL_FILES}{self.misses}>"
+    def _compile_uncached(self, source: str) -> CompiledCell:
+        filename = f"{CELL_FILE_PREFIX}{self.misses}>"
         source = source.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         lines = [line + "\n" for line in source.split("\n")]
         linecache.cache[filename] = (len(source), None, lines, filename)
-        linecache.cache.pop(f"{CELL_FILES}{self.misses - MOST_SOURCES}>", None)
+        linecache.cache.pop(f"{CELL_FILE_PREFIX}{self.misses - MAX_SOURCES}>", None)
         tree = _parse(source, filename, self._flags)
         last = None
-        closing = tree.body[-1] if tree.body else None
-        if isinstance(closing, _ast.Expr) and not _is_silenced(closing, lines):
+        final = tree.body[-1] if tree.body else None
+        if isinstance(final, _ast.Expr) and not _is_silenced(final, lines):
             tree.body.pop()
-            last = compile(_ast.Expression(closing.value), filename, "eval", self._flags, True)
+            last = compile(_ast.Expression(final.value), filename, "eval", self._flags, True)
         return CompiledCell(filename, compile(tree, filename, "exec", self._flags, True), last)

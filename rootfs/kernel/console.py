@@ -1,4 +1,4 @@
-"""A console: it edits lines on its own terminal, and has the kernel run them on that terminal."""
+"""The console process. It reads input on its terminal, and the kernel runs it on that terminal."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from . import DATA, LIBRARY_PATH
-from .call import DESCRIPTORS, PACKET_HEAD, TYPE_CHECKING, to_json
+from . import DATA_FOLDER, LIBRARY_PATH
+from .call import DESCRIPTORS, PACKET_HEADER_SIZE, TYPE_CHECKING, to_json
 from .storage import random_id
 
 if TYPE_CHECKING:
     from .call import Record
 
-# Whoever started the console may then start another, on a new kernel.
+# This exit status tells the parent that it may start another console on a new kernel.
 KERNEL_ENDED = 75
 BANNER = "Python %d.%d in the sandbox. Its variables are shared with the workspace's cells." % (
     sys.version_info[:2])
@@ -33,30 +33,30 @@ class Kernel:
     def __init__(self, address: str, pid: int) -> None:
         self._address = f"\0{address}"
         self._pid = pid
-        self._has_turn = False
+        self._has_started = False
 
     def run(self, source: str, **details: object) -> None:
         self._call({"operation": "console_service.run", "has_input": True, **details}, source)
 
     def complete(self, text: str) -> list[str]:
         # A completion is not worth waiting for another caller's cell.
-        answer = self._call({"operation": "console_service.complete"}, text, patience=2)
+        answer = self._call({"operation": "console_service.complete"}, text, timeout=2)
         return list(answer.get("matches", []))
 
-    def _call(self, header: Record, source: str, patience: float | None = None) -> Record:
+    def _call(self, header: Record, source: str, timeout: float | None = None) -> Record:
         token = random_id("console").encode()
         request = to_json(header)
         body = source.encode(errors="replace")
-        channel, theirs = socket.socketpair()
+        channel, kernel_end = socket.socketpair()
         try:
-            with channel, self._passing_on_interrupts(channel):
-                with theirs, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
-                    descriptors = DESCRIPTORS.pack(theirs.fileno(), 0, 1, 2)
-                    caller.sendmsg([bytes(PACKET_HEAD), token],
+            with channel, self._forwarding_interrupts(channel):
+                with kernel_end, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as caller:
+                    descriptors = DESCRIPTORS.pack(kernel_end.fileno(), 0, 1, 2)
+                    caller.sendmsg([bytes(PACKET_HEADER_SIZE), token],
                                    [(socket.SOL_SOCKET, socket.SCM_RIGHTS, descriptors)], 0,
                                    self._address)
                 channel.sendall(b"%d %d\n%b%b" % (len(request), len(body), request, body))
-                return self._await_answer(channel, token, patience)
+                return self._await_answer(channel, token, timeout)
         except KeyboardInterrupt:
             return {}
         except (OSError, EOFError):
@@ -65,24 +65,27 @@ class Kernel:
             os._exit(KERNEL_ENDED)
 
     @contextlib.contextmanager
-    def _passing_on_interrupts(self, channel: socket.socket) -> Iterator[None]:
-        """Until the call has its turn, Ctrl-C gives up: it would hit another caller's cell."""
+    def _forwarding_interrupts(self, channel: socket.socket) -> Iterator[None]:
+        """Forwards Ctrl-C to the kernel once the call has started.
+
+        Before that, Ctrl-C cancels the call, because a signal would hit another caller's cell.
+        """
         def on_interrupt(*_: object) -> None:
-            # Giving up can cut short the restoring below, so this may outlive its call.
-            if channel.fileno() < 0 or not (self._has_turn or _is_readable(channel, 0)):
+            # KeyboardInterrupt can abort the `finally` below, so this handler may outlive its call.
+            if channel.fileno() < 0 or not (self._has_started or _is_readable(channel, 0)):
                 raise KeyboardInterrupt
             os.killpg(self._pid, signal.SIGINT)
 
-        self._has_turn = False
-        before = signal.signal(signal.SIGINT, on_interrupt)
+        self._has_started = False
+        previous = signal.signal(signal.SIGINT, on_interrupt)
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, before)
+            signal.signal(signal.SIGINT, previous)
 
-    def _await_answer(self, channel: socket.socket, token: bytes, patience: float | None) -> Record:
-        self._has_turn = _is_readable(channel, patience)
-        if not self._has_turn:
+    def _await_answer(self, channel: socket.socket, token: bytes, timeout: float | None) -> Record:
+        self._has_started = _is_readable(channel, timeout)
+        if not self._has_started:
             return {}
         with channel.makefile("rb") as lines:
             for line in lines:
@@ -94,11 +97,11 @@ class Kernel:
         raise EOFError
 
 
-def _is_readable(channel: socket.socket, patience: float | None) -> bool:
-    return bool(select.select([channel], [], [], patience)[0])
+def _is_readable(channel: socket.socket, timeout: float | None) -> bool:
+    return bool(select.select([channel], [], [], timeout)[0])
 
 
-def _is_farewell(source: str) -> bool:
+def _is_exit_command(source: str) -> bool:
     return bool(re.fullmatch(r"(exit|quit)(\(\))?", source.strip()))
 
 
@@ -109,7 +112,7 @@ class PlainConsole(code.InteractiveConsole):
         self._matches: list[str | None] = []
         with contextlib.suppress(ImportError):
             readline = import_module("readline")
-            history = f"{DATA}/console-history"
+            history = f"{DATA_FOLDER}/console-history"
             with contextlib.suppress(OSError):
                 readline.read_history_file(history)
             readline.set_history_length(1000)
@@ -119,11 +122,11 @@ class PlainConsole(code.InteractiveConsole):
             readline.parse_and_bind("tab: complete")
 
     def runsource(self, source: str, filename: str = "<input>", symbol: str = "single") -> bool:
-        if _is_farewell(source):
+        if _is_exit_command(source):
             raise SystemExit
         if source.startswith("%%") and not source.endswith("\n"):
             return True
-        # The kernel reports what is wrong, and knows the magics.
+        # Invalid input goes to the kernel too, because it reports errors and handles magics.
         with contextlib.suppress(SyntaxError, ValueError, OverflowError):
             if self.compile(source, filename, symbol) is None:
                 return True
@@ -142,7 +145,7 @@ def _run_ipython(terminal: Any, kernel: Kernel, for_a_program: bool) -> None:
 
     class Shell(terminal.TerminalInteractiveShell):  # type: ignore[misc]
         def run_cell(self, raw_cell: str, *_: object, **__: object) -> None:
-            if _is_farewell(raw_cell):
+            if _is_exit_command(raw_cell):
                 self.ask_exit()
             elif raw_cell.strip():
                 self.history_manager.store_inputs(self.execution_count, raw_cell)
@@ -158,7 +161,7 @@ def _run_ipython(terminal: Any, kernel: Kernel, for_a_program: bool) -> None:
 def main() -> None:
     address, pid, user = sys.argv[1:]
     sys.path[:] = LIBRARY_PATH
-    os.environ["IPYTHONDIR"] = f"{DATA}/ipython"
+    os.environ["IPYTHONDIR"] = f"{DATA_FOLDER}/ipython"
     kernel = Kernel(address, int(pid))
     print(BANNER)
     try:

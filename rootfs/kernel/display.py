@@ -1,4 +1,4 @@
-"""Collects the pictures and tables that one cell shows. It imports none of their libraries."""
+"""Collects the pictures and tables that one cell shows. It never imports their libraries."""
 
 from __future__ import annotations
 
@@ -13,20 +13,20 @@ from .call import TYPE_CHECKING, shorten, to_json
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
+    from .context import Context
 
-MOST_IMAGES = 8
-MOST_ROWS = 50
-MOST_COLUMNS = 30
+MAX_IMAGES = 8
+MAX_ROWS = 50
+MAX_COLUMNS = 30
 TABLES_BUDGET = 10_000
 
 
-def _is_a(value: object, module: str, name: str) -> bool:
+def _is_instance(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _plain(value: Any) -> object:
-    if _is_a(value, "numpy", "number") or _is_a(value, "numpy", "bool_"):
+def _json_value(value: Any) -> object:
+    if _is_instance(value, "numpy", "number") or _is_instance(value, "numpy", "bool_"):
         value = value.item()
     if type(value).__name__ in ("NaTType", "NAType"):
         return None
@@ -38,21 +38,21 @@ def _plain(value: Any) -> object:
 
 
 def _table(frame: Any, budget: int) -> Record:
-    rows = MOST_ROWS
+    rows = MAX_ROWS
     while True:
-        part = frame.iloc[:rows, :MOST_COLUMNS]
-        table = {"columns": [_plain(name) for name in part.columns],
-                 "index": [_plain(label) for label in part.index],
-                 "rows": [list(map(_plain, row)) for row in part.itertuples(False, None)],
+        part = frame.iloc[:rows, :MAX_COLUMNS]
+        table = {"columns": [_json_value(name) for name in part.columns],
+                 "index": [_json_value(label) for label in part.index],
+                 "rows": [list(map(_json_value, row)) for row in part.itertuples(False, None)],
                  "total_rows": frame.shape[0], "total_columns": frame.shape[1]}
         if rows == 0 or len(to_json(table)) <= budget:
             return table
         rows //= 2
 
 
-def _own_picture(value: object) -> tuple[bytes, str] | None:
+def _repr_picture(value: object) -> tuple[bytes, str] | None:
     for kind in ("png", "jpeg"):
-        # Of the type, since a mock or a class claims to have any method.
+        # Look the method up on the type, because a mock or a class would only seem to have it.
         method = getattr(type(value), f"_repr_{kind}_", None)
         content = method(value) if callable(method) else None
         if isinstance(content, tuple):
@@ -65,15 +65,15 @@ def _own_picture(value: object) -> tuple[bytes, str] | None:
 
 
 class Display:
-    def __init__(self, server: Server) -> None:
-        self._server = server
+    def __init__(self, context: Context) -> None:
+        self._context = context
         # Each picture's content, its file type, and its category as an artifact.
         self._pictures: list[tuple[bytes, str, str]] = []
         self._tables: list[Record] = []
         self._warnings: list[str] = []
 
     def add(self, value: Any) -> bool:
-        """False if the value has no richer form than its repr."""
+        """Adds the value as a picture or a table. False if it can be shown only by its repr."""
         try:
             return self._add(value)
         except Exception as error:
@@ -104,20 +104,20 @@ class Display:
         return result
 
     def _add(self, value: Any) -> bool:
-        if _is_a(value, "matplotlib.figure", "Figure"):
+        if _is_instance(value, "matplotlib.figure", "Figure"):
             file = io.BytesIO()
             value.savefig(file, format="png", bbox_inches="tight")
             self._pictures.append((file.getvalue(), "png", "plots"))
             if pyplot := sys.modules.get("matplotlib.pyplot"):
                 pyplot.close(value)
-        elif _is_a(value, "PIL.Image", "Image"):
+        elif _is_instance(value, "PIL.Image", "Image"):
             self._pictures.append((pictures.encode(value), "png", "images"))
-        elif _is_a(value, "pandas", "DataFrame") or _is_a(value, "pandas", "Series"):
+        elif _is_instance(value, "pandas", "DataFrame") or _is_instance(value, "pandas", "Series"):
             room = TABLES_BUDGET - len(to_json(self._tables))
             if room <= 0:
                 return False
             self._tables.append(_table(value if value.ndim == 2 else value.to_frame(), room))
-        elif picture := _own_picture(value):
+        elif picture := _repr_picture(value):
             self._pictures.append((*picture, "images"))
         else:
             return False
@@ -125,10 +125,10 @@ class Display:
 
     def _take_pictures(self, result: Record) -> None:
         from .artifact_store import Store, listing
-        call_id = self._server.call.id
+        call_id = self._context.call.id
         images = [{"call_id": call_id} for _ in self._pictures]
         try:
-            with Store(self._server.retention) as store:
+            with Store(self._context.retention) as store:
                 kept = [store.add_content(content, kind, category, call_id)
                         for content, kind, category in self._pictures]
             result |= listing(kept)
@@ -137,7 +137,7 @@ class Display:
         except Exception as error:
             self._warnings.append(f"the pictures were not kept as artifacts: {error}")
         result["images"] = [
-            image | shown for image, (content, kind, _) in zip(images[:MOST_IMAGES], self._pictures)
+            image | shown for image, (content, kind, _) in zip(images[:MAX_IMAGES], self._pictures)
             if (shown := pictures.for_message(content, f"image/{kind}"))]
         if missing := len(images) - len(result["images"]):
             self._warnings.append(f"{missing} of the pictures did not fit; they are artifacts")

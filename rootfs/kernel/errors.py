@@ -8,15 +8,15 @@ import sys
 import traceback
 from collections.abc import Iterator
 
-from . import OWN_FILES
+from . import KERNEL_FILE_PREFIX
 from .call import TYPE_CHECKING, Refusal, shorten
-from .compiler import CELL_FILES
+from .compiler import CELL_FILE_PREFIX
 
 if TYPE_CHECKING:
     from .call import Record
 
-LONGEST_TRACEBACK = 5000
-# Where a package's name is not that of its module.
+MAX_TRACEBACK_LENGTH = 5000
+# The package to install, for each module whose package has a different name.
 PACKAGES = {
     "attr": "attrs", "bs4": "beautifulsoup4", "Crypto": "pycryptodome", "cv2": "opencv-python",
     "dateutil": "python-dateutil", "docx": "python-docx", "dotenv": "python-dotenv",
@@ -86,21 +86,21 @@ def _advice(error: BaseException) -> Record:
             "hint": hints[0] if hints else "debug_execute shows each frame's variables"}
 
 
-def _drop_our_frames(summary: traceback.TracebackException) -> None:
+def _drop_kernel_frames(summary: traceback.TracebackException) -> None:
     waiting = [summary]
     while waiting:
         current = waiting.pop()
         current.stack[:] = [frame for frame in current.stack
-                            if not frame.filename.startswith(OWN_FILES)]
+                            if not frame.filename.startswith(KERNEL_FILE_PREFIX)]
         waiting += filter(None, [current.__cause__, current.__context__])
         waiting += getattr(current, "exceptions", None) or []
-    # What runs a cell that awaits, or profiles it, is ours too.
-    in_cells = [frame.filename.startswith(CELL_FILES) for frame in summary.stack]
+    # Also drop the frames before the first cell frame, such as asyncio's or the profiler's.
+    in_cells = [frame.filename.startswith(CELL_FILE_PREFIX) for frame in summary.stack]
     del summary.stack[:in_cells.index(True) if True in in_cells else None]
 
 
 def _line(error: BaseException, stack: traceback.StackSummary) -> int | None:
-    """The deepest one in the cell that was running."""
+    """Returns the line number of the innermost frame in the cell that was running."""
     if not stack:
         return error.lineno if isinstance(error, SyntaxError) else None
     return [frame.lineno for frame in stack if frame.filename == stack[0].filename][-1]
@@ -110,10 +110,10 @@ def describe(error: BaseException) -> Record:
     if isinstance(error, SyntaxError) and not error.text and error.filename and error.lineno:
         error.text = linecache.getline(error.filename, error.lineno)
     summary = traceback.TracebackException.from_exception(error)
-    _drop_our_frames(summary)
+    _drop_kernel_frames(summary)
     where = {"line": _line(error, summary.stack)}
     if isinstance(error, Refusal):
         return {**error.error, **where, "category": "runtime", "traceback": ""}
     return {"type": type(error).__name__, "message": shorten(str(summary), 1000),
-            "traceback": shorten("".join(summary.format()), LONGEST_TRACEBACK),
+            "traceback": shorten("".join(summary.format()), MAX_TRACEBACK_LENGTH),
             **where, **_advice(error)}

@@ -1,10 +1,10 @@
-"""An artifact's category and MIME type, by the ending of its name."""
+"""An artifact's category and MIME type, by its file extension."""
 
 from __future__ import annotations
 
 import os
 
-# An ending has the MIME type that follows it. The host's own tables differ from one to the next.
+# Pairs of extension and MIME type. The system's MIME tables are not used, as they vary by host.
 _TABLE = {
     "images": """png image/png  jpg image/jpeg  jpeg image/jpeg  gif image/gif  bmp image/bmp
         tiff image/tiff  tif image/tiff  svg image/svg+xml  webp image/webp""",
@@ -22,8 +22,8 @@ _TABLE = {
     "audio": """mp3 audio/mpeg  wav audio/wav  flac audio/flac  aac audio/aac  ogg audio/ogg
         m4a audio/mp4""",
 }
-_TYPES = {f".{ending}": (category, mime_type) for category, pairs in _TABLE.items()
-          for ending, mime_type in zip(pairs.split()[::2], pairs.split()[1::2])}
+_TYPES = {f".{extension}": (category, mime_type) for category, pairs in _TABLE.items()
+          for extension, mime_type in zip(pairs.split()[::2], pairs.split()[1::2])}
 
 
 def classify(name: str) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Adapts a few libraries to a kernel with no screen, each only once a cell has imported it."""
+"""Patches a few libraries to work in a headless kernel, each when a cell first imports it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from .call import TYPE_CHECKING
 if TYPE_CHECKING:
     from typing import Any, Callable
 
-    from .cells import Interpreter
+    from .display import Display
 
 
 class AfterImport:
@@ -33,9 +33,11 @@ class AfterImport:
         return spec
 
 
-def install_import_hooks(interpreter: Interpreter) -> None:
+def install_import_hooks(get_display: Callable[[], Display],
+                         show_values: Callable[..., None]) -> None:
+    """`get_display` is a function so that the display module is imported only when needed."""
     def adapt_pyplot(pyplot: Any) -> None:
-        display = interpreter.display
+        display = get_display()
 
         def show(*_: object, **__: object) -> None:
             display.add_open_figures()
@@ -43,14 +45,14 @@ def install_import_hooks(interpreter: Interpreter) -> None:
         pyplot.show = show
 
     def adapt_pillow(image_module: Any) -> None:
-        image_module.Image.show = lambda image, *_, **__: interpreter.display.add(image) and None
+        image_module.Image.show = lambda image, *_, **__: get_display().add(image) and None
 
     def adapt_multiprocessing(context: Any) -> None:
-        # From Python 3.14 on the default starts a new interpreter, which has no cell's functions.
+        # Since Python 3.14, workers start in a new interpreter, which lacks the cells' functions.
         context._default_context._default_context = context.ForkContext()
 
     def adapt_ipython(display_module: Any) -> None:
-        display_module.display = interpreter.show
+        display_module.display = show_values
 
     hooks = {"matplotlib.pyplot": adapt_pyplot, "PIL.Image": adapt_pillow,
              "IPython.display": adapt_ipython}

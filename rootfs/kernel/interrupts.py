@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 else:
-    # The same, without the enums that make each call slow.
+    # _signal has the same functions, without the enum conversions that slow down each call.
     import _signal as signal
 
 
@@ -21,7 +21,7 @@ def interruptibly(work: Callable[[], T]) -> T:
 
 
 def _on_interrupt(_: int, frame: FrameType | None) -> None:
-    # A flag would race with the end of the work. The stack cannot.
+    # Look for interruptibly() on the stack, because a flag would race with the end of the work.
     while frame:
         if frame.f_code is interruptibly.__code__:
             raise KeyboardInterrupt

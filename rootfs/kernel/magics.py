@@ -1,4 +1,4 @@
-"""The lines that start with % or !, in a cell and at a console."""
+"""Runs magics: the lines of a cell or a console that start with % or !."""
 
 from __future__ import annotations
 
@@ -9,29 +9,30 @@ import shlex
 import subprocess
 
 from . import artifact_tools, inspection, manim_render, sessions
-from .artifact_store import Store, described
+from .artifact_store import Store, describe_artifact
 from .call import TYPE_CHECKING, Refusal
-from .compiler import CELL_FILES
+from .compiler import CELL_FILE_PREFIX
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
+    from .cells import Interpreter
 
 
-def _artifacts(server: Server, words: list[str], _: str | None) -> None:
-    with Store(server.retention) as store:
-        for entry in map(described, store.artifacts):
+def _artifacts(interpreter: Interpreter, words: list[str], _: str | None) -> None:
+    context = interpreter.context
+    with Store(context.retention) as store:
+        for entry in map(describe_artifact, store.artifacts):
             if not words or entry["category"] in words:
                 print("{artifact_id}  {category:9} {size:>10}  v{version}  {path}".format(**entry))
-    print(artifact_tools.report(server, server.call)["summary"])
+    print(artifact_tools.report(context, context.call)["summary"])
 
 
-def _source_of(server: Server, name: str) -> str:
+def _source_of(name: str) -> str:
     if name.endswith(".py"):
         with open(name, encoding="utf-8") as file:
             return file.read()
     for filename in reversed(list(linecache.cache)):
-        is_cell = filename.startswith((CELL_FILES, "<ipython-input"))
+        is_cell = filename.startswith((CELL_FILE_PREFIX, "<ipython-input"))
         source = "".join(linecache.getlines(filename)) if is_cell else ""
         if re.search(rf"^class {re.escape(name)}\b", source, re.MULTILINE):
             return re.sub(r"^(%manim|get_ipython).*", "", source, flags=re.MULTILINE)
@@ -39,17 +40,18 @@ def _source_of(server: Server, name: str) -> str:
                   "write %manim [QUALITY] SCENE or FILE.py, or start a cell with %%manim")
 
 
-def _manim(server: Server, words: list[str], body: str | None) -> None:
+def _manim(interpreter: Interpreter, words: list[str], body: str | None) -> None:
+    context = interpreter.context
     qualities = [word for word in words if word.removesuffix("_quality") in manim_render.QUALITIES]
     names = [word for word in words if word not in qualities]
     if body is None and not names:
-        animations = manim_render.list_animations(server, server.call)["animations"]
+        animations = manim_render.list_animations(context, context.call)["animations"]
         for animation in animations:
             print("{animation_id}  {quality}  {video_path}".format(**animation))
         print(f"{len(animations)} animations; render one with %manim [QUALITY] SCENE or FILE.py")
         return
     scene = "" if not names or names[-1].endswith(".py") else names[-1]
-    result = manim_render.render(server, _source_of(server, names[0]) if body is None else body,
+    result = manim_render.render(context, _source_of(names[0]) if body is None else body,
                                  qualities[0] if qualities else "", scene)
     if error := result.get("error"):
         print(error.get("traceback", ""), end="")
@@ -64,20 +66,20 @@ def _print_summary(done: str, summary: Record) -> None:
         print(f"skipped {name}: {reason}")
 
 
-def _save_session(server: Server, words: list[str], _: str | None) -> None:
-    _print_summary("saved", sessions.save(server.interpreter, " ".join(words) or sessions.DEFAULT))
+def _save_session(interpreter: Interpreter, words: list[str], _: str | None) -> None:
+    _print_summary("saved", sessions.save(interpreter, " ".join(words) or sessions.DEFAULT))
 
 
-def _load_session(server: Server, words: list[str], _: str | None) -> None:
-    _print_summary("loaded", sessions.load(server.interpreter, " ".join(words) or sessions.DEFAULT))
+def _load_session(interpreter: Interpreter, words: list[str], _: str | None) -> None:
+    _print_summary("loaded", sessions.load(interpreter, " ".join(words) or sessions.DEFAULT))
 
 
-def _clear_cache(server: Server, words: list[str], _: str | None) -> None:
-    print(f"cleared {server.interpreter.compiler.clear('important_only' in words)} cached cells")
+def _clear_cache(interpreter: Interpreter, words: list[str], _: str | None) -> None:
+    print(f"cleared {interpreter.compiler.clear('important_only' in words)} cached cells")
 
 
-def _env_info(server: Server, _: list[str], __: str | None) -> None:
-    for name, value in inspection.execution_info(server, server.call).items():
+def _env_info(interpreter: Interpreter, _: list[str], __: str | None) -> None:
+    for name, value in inspection.execution_info(interpreter, interpreter.context.call).items():
         if name != "variable_values":
             print(f"{name}: {value}")
 
@@ -86,15 +88,15 @@ MAGICS = {"artifacts": _artifacts, "manim": _manim, "save_session": _save_sessio
           "load_session": _load_session, "clear_cache": _clear_cache, "env_info": _env_info}
 
 
-def run_magic(server: Server, line: str, body: str | None = None) -> None:
+def run_magic(interpreter: Interpreter, line: str, body: str | None = None) -> None:
     if line.startswith("!"):
         subprocess.run([os.environ.get("SHELL", "/bin/sh"), "-c", line[1:]])
         return
     name, *words = shlex.split(line.lstrip("%"), comments=True) or [""]
-    # Notebooks begin with it, and figures come back without it.
+    # Notebooks often start with %matplotlib. It is ignored, because figures are returned anyway.
     if name == "matplotlib":
         return
     if name not in MAGICS or (body is not None and name != "manim"):
         raise Refusal("InvalidArgumentError", f"there is no magic {line.split()[0]}",
                       f"the magics are {', '.join(f'%{known}' for known in MAGICS)} and %%manim")
-    MAGICS[name](server, words, body)
+    MAGICS[name](interpreter, words, body)

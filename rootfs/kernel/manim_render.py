@@ -13,23 +13,23 @@ from collections import defaultdict
 from importlib.machinery import PathFinder
 
 from . import LIBRARY_PATH, PACKAGE, bundle, pictures
-from .artifact_store import Store, described, listing
+from .artifact_store import Store, describe_artifact, listing
 from .call import TYPE_CHECKING, Call, Refusal, shorten
 from .storage import random_id
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
+    from .context import Context
 
-# With the letter that Manim has for each.
+# Each quality's letter in Manim's --quality option.
 QUALITIES = {"low": "l", "medium": "m", "high": "h", "production": "p"}
-MOST_PREVIEWS = 4
+MAX_PREVIEWS = 4
 LATEX_HINT = ("Tex, MathTex and the numbers on axes need LaTeX: the user can install texlive, "
               "texlive-latex-extra and dvisvgm on the host; or use Text")
 
 
 def find_manim(project: str) -> list[str] | None:
-    """The command. A virtualenv's comes before the system's."""
+    """Returns the command that runs Manim, preferring a virtualenv's to the system's."""
     own = [sys.executable, "-m", "manim"] if PathFinder.find_spec("manim", LIBRARY_PATH) else None
     if own and sys.prefix != sys.base_prefix:
         return own
@@ -37,7 +37,7 @@ def find_manim(project: str) -> list[str] | None:
         if folder and os.access(program := f"{folder}/bin/manim", os.X_OK):
             return [program]
     on_path = shutil.which("manim")
-    # pyenv has a shim for a program that any of its versions has.
+    # A pyenv shim proves nothing: it exists if any of pyenv's Python versions has the program.
     return own or ([on_path] if on_path and "/shims/" not in on_path else None)
 
 
@@ -51,20 +51,20 @@ def parse_quality(given: str) -> str:
     return quality
 
 
-def _run(command: list[str], scene: str, server: Server) -> tuple[Record, list[Record]]:
-    """Gives what the driver told of the whole, and of each video."""
+def _run(command: list[str], scene: str, context: Context) -> tuple[Record, list[Record]]:
+    """Runs Manim. Returns the driver's overall outcome, and its event for each video."""
     outcome: Record = {}
     videos = []
     reader, writer = os.pipe()
     environment = {"SANDBOX_RENDER_EVENTS": str(writer), "SANDBOX_RENDER_SCENE": scene}
-    with open(reader) as events, open(writer, "w") as theirs:
+    with open(reader) as events, open(writer, "w") as child_end:
         manim = subprocess.Popen(command, env=os.environ | environment, pass_fds=[writer],
-                                 cwd=server.project, stdin=subprocess.DEVNULL)
-        theirs.close()
+                                 cwd=context.project, stdin=subprocess.DEVNULL)
+        child_end.close()
         try:
             for event in map(json.loads, events):
                 if "progress" in event:
-                    server.call.report_progress(event["progress"])
+                    context.call.report_progress(event["progress"])
                 elif "video" in event:
                     videos.append(event)
                 else:
@@ -89,27 +89,27 @@ def _with_hint(error: Record) -> Record:
                     "hint": LATEX_HINT if lacks_latex else "get_manim_examples has working scenes"}
 
 
-def _keep(server: Server, videos: list[Record], quality: str) -> Record:
+def _store_videos(context: Context, videos: list[Record], quality: str) -> Record:
     animation = {"animation_id": random_id("anim"), "quality": f"{quality}_quality"}
     kept, images = [], []
-    with Store(server.retention) as store:
+    with Store(context.retention) as store:
         for video in videos:
             with open(video["video"], "rb") as file:
                 kept.append(store.add_copy(
                     file, os.path.basename(video["video"]),
-                    animation | {"category": "manim", "scene": video["scene"]}, server.call.id))
-    for video in videos[:MOST_PREVIEWS]:
+                    animation | {"category": "manim", "scene": video["scene"]}, context.call.id))
+    for video in videos[:MAX_PREVIEWS]:
         with open(video["preview"], "rb") as file:
             if image := pictures.for_message(file.read(), "image/png"):
-                images.append(image | {"call_id": server.call.id, "scene": video["scene"]})
+                images.append(image | {"call_id": context.call.id, "scene": video["scene"]})
     return animation | listing(kept) | {
-        "video_path": described(kept[0])["path"], "images": images,
+        "video_path": describe_artifact(kept[0])["path"], "images": images,
         "scenes_rendered": [video["scene"] for video in videos]}
 
 
-def render(server: Server, source: str, quality: str, scene: str) -> Record:
+def render(context: Context, source: str, quality: str, scene: str) -> Record:
     quality = parse_quality(quality)
-    manim = find_manim(server.project)
+    manim = find_manim(context.project)
     if manim is None:
         raise Refusal("NotFoundError", f"manim is not installed for {sys.executable}, or on PATH",
                       "the user can build the science environment of docs/python.md, and start "
@@ -122,11 +122,11 @@ def render(server: Server, source: str, quality: str, scene: str) -> Record:
         outcome, videos = _run(
             [*manim, "render", f"--quality={QUALITIES[quality]}", f"--media_dir={folder}/media",
              "--disable_caching", "--progress_bar=none", "--verbosity=ERROR", "--silent",
-             f"{folder}/driver.py"], scene, server)
+             f"{folder}/driver.py"], scene, context)
         if "error" in outcome:
             outcome["error"] = _with_hint(outcome["error"])
         if videos or "error" in outcome:
-            return outcome | (_keep(server, videos, quality) if videos else {})
+            return outcome | (_store_videos(context, videos, quality) if videos else {})
     found = outcome["scenes_found"]
     return outcome | {"error": Refusal(
         "InvalidArgumentError", f"the code has no scene{f' {scene[:64]!r}' if found else ''}",
@@ -134,20 +134,20 @@ def render(server: Server, source: str, quality: str, scene: str) -> Record:
         else "define a subclass of Scene with a construct method").error}
 
 
-def create(server: Server, call: Call) -> Record:
-    return render(server, call.source, call.request["quality"], call.request["scene_name"])
+def create(context: Context, call: Call) -> Record:
+    return render(context, call.source, call.request["quality"], call.request["scene_name"])
 
 
-def list_animations(server: Server, _: Call) -> Record:
+def list_animations(context: Context, _: Call) -> Record:
     groups = defaultdict(list)
-    with Store(server.retention) as store:
+    with Store(context.retention) as store:
         for artifact in store.artifacts:
             if "animation_id" in artifact:
                 groups[artifact["animation_id"]].append(artifact)
     animations = [{"animation_id": name, "quality": videos[0]["quality"],
                    "scenes": [video["scene"] for video in videos],
-                   "video_path": described(videos[0])["path"],
-                   "size": sum(described(video)["size"] for video in videos),
-                   "created": described(videos[0])["created"]}
+                   "video_path": describe_artifact(videos[0])["path"],
+                   "size": sum(describe_artifact(video)["size"] for video in videos),
+                   "created": describe_artifact(videos[0])["created"]}
                   for name, videos in reversed(groups.items())]
     return {"animations": animations[:80], "total_animations": len(animations)}

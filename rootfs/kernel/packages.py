@@ -1,4 +1,4 @@
-"""Installs packages where only this workspace has them."""
+"""Installs pip and npm packages for this workspace only."""
 
 from __future__ import annotations
 
@@ -15,15 +15,14 @@ import venv
 from importlib import metadata
 from importlib.machinery import PathFinder
 
-from . import DATA
+from . import DATA_FOLDER
 from .call import TYPE_CHECKING, Call, Refusal
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
 
-# Its `packages` is on every command's PYTHONPATH, and its `bin` on their PATH.
-OWN_ENVIRONMENT = f"{DATA}/python"
+# Every command has this folder's `packages` on its PYTHONPATH, and its `bin` on its PATH.
+WORKSPACE_VENV = f"{DATA_FOLDER}/python"
 NAMES = {"pip": r"[A-Za-z0-9][A-Za-z0-9._-]*(\[[A-Za-z0-9._, -]+\])?([<>=!~][^;@\s]*)?",
          "npm": r"(@[\w.-]+/)?\w[\w.-]*(@[\w.^~<>=*-]+)?"}
 
@@ -35,19 +34,19 @@ def _run(*command: str) -> None:
                       "see stdout and stderr")
 
 
-def _own_environment() -> tuple[str, str]:
-    """A virtualenv that also sees the interpreter's own packages, so that pip reuses those."""
-    packages = f"{OWN_ENVIRONMENT}/lib/python%d.%d/site-packages" % sys.version_info[:2]
-    link = f"{OWN_ENVIRONMENT}/packages"
-    # The interpreter may be another than at the last install.
-    for made in (link, *glob.glob(f"{OWN_ENVIRONMENT}/bin/python*")):
+def _create_venv() -> tuple[str, str]:
+    """Creates a virtualenv that inherits the interpreter's packages, so that pip reuses them."""
+    packages = f"{WORKSPACE_VENV}/lib/python%d.%d/site-packages" % sys.version_info[:2]
+    link = f"{WORKSPACE_VENV}/packages"
+    # Recreate the links, because the interpreter may have changed since the last install.
+    for made in (link, *glob.glob(f"{WORKSPACE_VENV}/bin/python*")):
         if os.path.islink(made):
             os.unlink(made)
-    venv.create(OWN_ENVIRONMENT, symlinks=True)
+    venv.create(WORKSPACE_VENV, symlinks=True)
     with open(f"{packages}/inherited.pth", "w") as file:
         file.writelines(f"{folder}\n" for folder in site.getsitepackages())
     os.symlink(packages, link)
-    return f"{OWN_ENVIRONMENT}/bin/python", packages
+    return f"{WORKSPACE_VENV}/bin/python", packages
 
 
 def _versions(folder: str) -> dict[str, str]:
@@ -55,10 +54,10 @@ def _versions(folder: str) -> dict[str, str]:
             for each in metadata.distributions(path=[folder])}
 
 
-def _with_pip(server: Server, name: str, version: str) -> Record:
+def _with_pip(project: str, name: str, version: str) -> Record:
     python, folder = sys.executable, sysconfig.get_path("purelib")
-    if not folder.startswith(f"{server.project}/"):
-        python, folder = _own_environment()
+    if not folder.startswith(f"{project}/"):
+        python, folder = _create_venv()
     if not PathFinder.find_spec("pip", [folder, *sys.path]):
         if not PathFinder.find_spec("ensurepip"):
             raise Refusal("NotFoundError", f"{sys.executable} has neither pip nor ensurepip",
@@ -77,20 +76,20 @@ def _with_pip(server: Server, name: str, version: str) -> Record:
                          "session is reset" for package in new if package.lower() in had]}
 
 
-def _with_npm(server: Server, name: str, version: str) -> Record:
+def _with_npm(project: str, name: str, version: str) -> Record:
     if not shutil.which("npm"):
         raise Refusal("NotFoundError", "npm is not installed",
                       "the user can install it on the host")
     _run("npm", "install", "--no-audit", "--no-fund", "--no-update-notifier",
-         f"--prefix={server.project}", "--", f"{name}@{version}" if version else name)
-    package, folder = name[0] + name[1:].partition("@")[0], f"{server.project}/node_modules"
+         f"--prefix={project}", "--", f"{name}@{version}" if version else name)
+    package, folder = name[0] + name[1:].partition("@")[0], f"{project}/node_modules"
     with open(f"{folder}/{package}/package.json", "rb") as file:
         return {"installed": [f"{package}@{json.load(file)['version']}"], "location": folder}
 
 
-def install(server: Server, call: Call) -> Record:
+def install(project: str, call: Call) -> Record:
     name, version, manager = (call.request[key].strip() for key in ("name", "version", "manager"))
     if not re.fullmatch(NAMES[manager], name) or not re.fullmatch(r"[\w.+!,<>=~^*| -]*", version):
         raise Refusal("InvalidArgumentError", "that is not a package's name and version",
                       "for a URL, a path or an option, use shell_execute")
-    return (_with_pip if manager == "pip" else _with_npm)(server, name, version)
+    return (_with_pip if manager == "pip" else _with_npm)(project, name, version)

@@ -1,4 +1,4 @@
-"""Pickles a namespace, with whatever is installed, so that it means the same in another kernel."""
+"""Pickles variables with pickle, cloudpickle or dill, so that another kernel can load them."""
 
 from __future__ import annotations
 
@@ -11,10 +11,10 @@ from importlib import import_module
 from types import FunctionType, ModuleType
 from typing import IO, Any, Callable
 
-# Of Python 3.8 and later.
+# Protocol 5 has out-of-band buffers, and needs Python 3.8 or later.
 PROTOCOL = 5
 
-# Its last argument takes the memory of each array, which then needs no copy.
+# The last argument receives each array's buffer out of band, which avoids copying the array.
 Dump = Callable[[object, IO[bytes], Callable[[pickle.PickleBuffer], None]], None]
 
 
@@ -24,7 +24,7 @@ class _MainNamespace:
 
 
 def _reduce(value: object) -> Any:
-    # dill would open the file again as it loads, and so empty it.
+    # dill would reopen the file on loading, which can truncate it.
     if isinstance(value, (io.IOBase, socket.socket)) and not isinstance(
             value, (io.BytesIO, io.StringIO)):
         raise pickle.PicklingError("an open file or socket cannot be saved")
@@ -51,7 +51,7 @@ def _dump_with(library: ModuleType) -> Dump:
     def dump(value: object, file: IO[bytes], take_buffer: object) -> None:
         pickler = Pickler(file, protocol=PROTOCOL, buffer_callback=take_buffer)
         if hasattr(pickler, "globals_ref"):
-            # cloudpickle would give the functions a copy of the variables, not the real ones.
+            # By default, cloudpickle gives loaded functions a copy of __main__'s globals.
             pickler.globals_ref[id(vars(sys.modules["__main__"]))] = _MainNamespace()
         pickler.dump(value)
 
@@ -59,7 +59,7 @@ def _dump_with(library: ModuleType) -> Dump:
 
 
 def picklers() -> Iterator[tuple[str, Dump]]:
-    """The plain one, which is the fastest and the most portable, and then one that can do more."""
+    """Yields pickle, the fastest and most portable, and then cloudpickle or dill if installed."""
     yield "pickle", lambda value, file, take_buffer: _PlainPickler(
         file, PROTOCOL, buffer_callback=take_buffer).dump(value)
     for name in ("cloudpickle", "dill"):

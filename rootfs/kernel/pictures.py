@@ -12,15 +12,15 @@ from .call import TYPE_CHECKING
 if TYPE_CHECKING:
     from .call import Record
 
-# Models scale down what is larger.
-LONGEST_SIDE = 1568
-LARGEST_PICTURE = 700_000
+# Models scale larger images down, so sending more pixels is wasteful.
+MAX_SIDE = 1568
+MAX_PICTURE_SIZE = 700_000
 SHOWN_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
 def encode(image: Any, kind: str = "PNG") -> bytes:
-    """Of a PIL image."""
-    # Converting would clip these to white.
+    """Encodes a PIL image in the given file format."""
+    # Rescale integer and float images to 0-255, because convert() would clip them to white.
     if image.mode.startswith(("I", "F")):
         image = image.convert("F")
         low, high = image.getextrema()
@@ -33,30 +33,33 @@ def encode(image: Any, kind: str = "PNG") -> bytes:
     return file.getvalue()
 
 
-def _sides(content: bytes, mime_type: str) -> tuple[int, int]:
-    """A PNG's are read without Pillow, which takes long to import and may be missing."""
+def _dimensions(content: bytes, mime_type: str) -> tuple[int, int]:
+    """Returns width and height. PNGs avoid Pillow, which is slow to import and may be missing."""
     if mime_type == "image/png":
         return int.from_bytes(content[16:20], "big"), int.from_bytes(content[20:24], "big")
-    sides: tuple[int, int] = import_module("PIL.Image").open(io.BytesIO(content)).size
-    return sides
+    size: tuple[int, int] = import_module("PIL.Image").open(io.BytesIO(content)).size
+    return size
 
 
 def _shrink(content: bytes) -> tuple[bytes, str]:
     image = import_module("PIL.Image").open(io.BytesIO(content))
-    side = LONGEST_SIDE
+    side = MAX_SIDE
     while True:
         image.thumbnail((side, side))
         for kind in ("PNG", "JPEG"):
-            if len(smaller := encode(image, kind)) <= LARGEST_PICTURE:
+            if len(smaller := encode(image, kind)) <= MAX_PICTURE_SIZE:
                 return smaller, f"image/{kind.lower()}"
         side = side * 3 // 4
 
 
 def for_message(content: bytes, mime_type: str) -> Record | None:
-    """None if it is too large, or of a type that clients do not show, and Pillow cannot help."""
-    can_be_sent = mime_type in SHOWN_TYPES and len(content) <= LARGEST_PICTURE
+    """Encodes a picture for a result, and shrinks or converts it with Pillow if necessary.
+
+    Returns None if the picture is too large or of an unsupported type, and Pillow cannot fix that.
+    """
+    can_be_sent = mime_type in SHOWN_TYPES and len(content) <= MAX_PICTURE_SIZE
     try:
-        if not can_be_sent or max(_sides(content, mime_type)) > LONGEST_SIDE:
+        if not can_be_sent or max(_dimensions(content, mime_type)) > MAX_SIDE:
             content, mime_type = _shrink(content)
     except Exception:
         if not can_be_sent:

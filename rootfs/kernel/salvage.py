@@ -1,4 +1,4 @@
-"""Loads what can be loaded of a pickled namespace of which a part cannot be."""
+"""Recovers the intact variables from a pickled namespace that fails to load as a whole."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class _Missing:
-    """Stands for an object that could not be made, and takes whatever the pickle does to it."""
+    """A placeholder for an object that failed to load. It ignores all unpickling operations."""
 
     def __init__(self, error: Exception) -> None:
         self.reason = shorten(f"{type(error).__name__}: {error}", 200)
@@ -36,9 +36,9 @@ def _tolerating(opcode: bytes, operands: int) -> Callable[[Any], None]:
             step(unpickler)
         except Exception as error:
             missing = next((each for each in taken if isinstance(each, _Missing)), _Missing(error))
-            # Others may hold the half-built object already.
+            # Other objects may already refer to the half-built object, so record it as broken.
             if opcode == pickle.BUILD:
-                unpickler.spoilt[id(first)] = (first, missing)
+                unpickler.broken[id(first)] = (first, missing)
             unpickler.stack[size:] = [missing]
 
     return load
@@ -48,7 +48,7 @@ class _Unpickler(pickle._Unpickler):
     dispatch = pickle._Unpickler.dispatch | {
         opcode[0]: _tolerating(opcode, operands) for opcode, operands in
         ((pickle.REDUCE, 2), (pickle.NEWOBJ, 2), (pickle.NEWOBJ_EX, 3), (pickle.BUILD, 2))}
-    spoilt: dict[int, tuple[object, _Missing]]
+    broken: dict[int, tuple[object, _Missing]]
 
     def find_class(self, module: str, name: str) -> Any:
         try:
@@ -57,16 +57,16 @@ class _Unpickler(pickle._Unpickler):
             return _Missing(error)
 
 
-def _flaw_in(value: object, spoilt: dict[int, tuple[object, _Missing]]) -> _Missing | None:
-    # What was there before the load has none, and leads to everything.
+def _find_missing(value: object, broken: dict[int, tuple[object, _Missing]]) -> _Missing | None:
+    # Skip module globals: they predate the load, and nearly every object is reachable from them.
     seen = {id(getattr(module, "__dict__", None)) for module in list(sys.modules.values())}
     waiting = [value]
     while waiting:
         current = waiting.pop()
         if isinstance(current, _Missing):
             return current
-        if id(current) in spoilt:
-            return spoilt[id(current)][1]
+        if id(current) in broken:
+            return broken[id(current)][1]
         is_library = isinstance(current, ModuleType) or (
             isinstance(current, type) and current.__module__ != "__main__")
         if id(current) not in seen and not is_library:
@@ -76,10 +76,10 @@ def _flaw_in(value: object, spoilt: dict[int, tuple[object, _Missing]]) -> _Miss
 
 
 def salvage(file: IO[bytes], buffers: list[bytearray]) -> tuple[Record, dict[str, str]]:
-    """Gives the variables that are whole, and the reason for each of the others."""
+    """Returns the intact variables, and the reason why each of the others failed to load."""
     unpickler = _Unpickler(file, buffers=buffers)
-    unpickler.spoilt = {}
+    unpickler.broken = {}
     values = unpickler.load()
-    flaws = {name: flaw.reason for name, value in values.items()
-             if (flaw := _flaw_in(value, unpickler.spoilt))}
-    return {name: value for name, value in values.items() if name not in flaws}, flaws
+    failures = {name: missing.reason for name, value in values.items()
+                if (missing := _find_missing(value, unpickler.broken))}
+    return {name: value for name, value in values.items() if name not in failures}, failures

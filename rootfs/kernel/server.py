@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import _socket
 import faulthandler
 import os
-import select
 import sys
 from importlib import import_module
 
-from . import DATA, PACKAGE
-from .call import TYPE_CHECKING, Call, Daemon, Refusal, adopt_socket, receive_descriptors
+from . import DATA_FOLDER, PACKAGE
+from .call import TYPE_CHECKING, Call, Daemon, Listener, Refusal, wrap_socket, receive_descriptors
 from .cells import Interpreter
+from .context import Context
 from .interrupts import interruptibly, listen_for_interrupts
 from .streams import Streams
 
@@ -19,14 +18,15 @@ if TYPE_CHECKING:
     from typing import Callable
 
     from .call import Record
+    from .context import Retention
 
-# Present while a kernel has variables that are not on disk.
-UNSAVED_MARK = f"{DATA}/unsaved"
-# Present when the last kernel saved its variables for the next.
-RESUME_MARK = f"{DATA}/resume"
+# This file exists while a kernel has variables that are not on disk.
+UNSAVED_MARKER = f"{DATA_FOLDER}/unsaved"
+# This file exists if the last kernel saved its variables for the next.
+RESUME_MARKER = f"{DATA_FOLDER}/resume"
 
 
-def take_mark(path: str) -> bool:
+def remove_marker(path: str) -> bool:
     try:
         os.unlink(path)
     except OSError:
@@ -34,7 +34,7 @@ def take_mark(path: str) -> bool:
     return True
 
 
-def leave_mark(path: str) -> None:
+def create_marker(path: str) -> None:
     try:
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     except OSError:
@@ -47,30 +47,43 @@ def _close_all(descriptors: list[int]) -> None:
 
 
 class Server:
-    """An operation is named MODULE.FUNCTION, and takes the server and the call."""
+    """Runs operations. An operation's name is MODULE.FUNCTION, and the client sends it.
 
-    def __init__(self, keeps_variables: bool, retention: tuple[float, int]) -> None:
-        self.control = adopt_socket(os.dup(0))
-        self.daemon = Daemon(adopt_socket(receive_descriptors(self.control)[1][0]))
-        self.consoles: _socket.socket | None = None
-        self.interpreter = Interpreter(self)
-        self.project = os.getcwd()
-        # How long artifacts are kept, in seconds, and how many bytes of them.
-        self.retention = retention
+    The function takes two arguments: the part of the kernel that it needs, and the call. No module
+    imports this one.
+    """
+
+    def __init__(self, keeps_variables: bool, retention: Retention) -> None:
+        control = wrap_socket(os.dup(0))
+        daemon = Daemon(wrap_socket(receive_descriptors(control)[1][0]))
+        self._listener = Listener(control)
+        self._context = Context(os.getcwd(), retention, daemon)
+        self.interpreter = Interpreter(self._context, self._run_magic)
+        # Each operation's first argument, by the operation's full name or else by its module.
+        self._dependencies: dict[str, object] = {
+            "artifact_tools": self._context,
+            "cells": self.interpreter,
+            "console_service": self.interpreter,
+            "console_service.prepare": self._listener,
+            "inspection": self.interpreter,
+            "manim_render": self._context,
+            "packages": self._context.project,
+            "sessions": self.interpreter,
+            "web_apps": self._context.project,
+        }
         self.call: Call
         self._must_resume = self._keeps_variables = keeps_variables
         self._notes: Record = {}
         self._streams = Streams()
-        self._pid = os.getpid()
 
     def serve(self) -> None:
         while True:
-            caller = self._next_caller()
+            caller = self._listener.next_caller()
             token, descriptors = receive_descriptors(caller)
-            if not token and caller is self.control:
+            if not token and caller is self._listener.control:
                 break
             if len(descriptors) == 4:
-                self.call = Call(token, descriptors[0], descriptors[1:])
+                self.call = self._context.call = Call(token, descriptors[0], descriptors[1:])
                 self._serve_call(self.call)
                 self.call.close()
             else:
@@ -81,48 +94,29 @@ class Server:
             if self.interpreter.variables():
                 from .sessions import AUTOSAVE, save
                 save(self.interpreter, AUTOSAVE)
-                leave_mark(RESUME_MARK)
-            take_mark(UNSAVED_MARK)
+                create_marker(RESUME_MARKER)
+            remove_marker(UNSAVED_MARKER)
 
-    def exit_if_forked(self, error: BaseException | None = None) -> None:
-        """The child of an os.fork() ends with its cell, as it would with a script."""
-        if os.getpid() == self._pid:
-            return
-        status = error.code if isinstance(error, SystemExit) else error
-        try:
-            if isinstance(status, BaseException):
-                import_module("traceback").print_exception(type(error), error, status.__traceback__)
-            elif not isinstance(status, (int, type(None))):
-                print(status, file=sys.stderr)
-            sys.stdout.flush()
-            sys.stderr.flush()
-        finally:
-            os._exit(status & 255 if isinstance(status, int) else int(status is not None))
-
-    def _next_caller(self) -> _socket.socket:
-        if self.consoles is None:
-            return self.control
-        sockets = select.poll()
-        sockets.register(self.control, select.POLLIN)
-        sockets.register(self.consoles, select.POLLIN)
-        return self.control if sockets.poll()[0][0] == self.control.fileno() else self.consoles
+    def _run_magic(self, line: str, body: str | None = None) -> None:
+        from .magics import run_magic
+        run_magic(self.interpreter, line, body)
 
     def _serve_call(self, call: Call) -> None:
         listen_for_interrupts()
-        is_whole = call.read()
-        # Before the call's own time begins.
-        if is_whole and self._must_resume:
+        is_complete = call.read()
+        # Restore the variables before begin(), so that it does not count towards the timeout.
+        if is_complete and self._must_resume:
             self._notes = self._resume(call)
-        if not is_whole or not call.begin():
+        if not is_complete or not call.begin():
             _close_all(call.streams)
             return
-        self._streams.lend(call.streams, call.request.get("has_input", False))
+        self._streams.redirect(call.streams, call.request.get("has_input", False))
         result = self._perform(call.request["operation"], call)
         if self._notes:
             warnings = self._notes["warnings"] + result.get("warnings", [])
             result, self._notes = result | self._notes | {"warnings": warnings}, {}
-        self.exit_if_forked()
-        self._streams.take_back()
+        self.interpreter.exit_if_forked()
+        self._streams.restore()
         call.answer(result)
         if changes := call.changed_files():
             call.source = changes.decode()
@@ -132,20 +126,21 @@ class Server:
         module, _, function = operation.partition(".")
         try:
             name = f"{PACKAGE}.{module}"
-            work: Callable[[Server, Call], Record] = getattr(
+            work: Callable[[object, Call], Record] = getattr(
                 sys.modules.get(name) or import_module(name), function)
-            return interruptibly(lambda: work(self, call))
+            dependency = self._dependencies.get(operation) or self._dependencies[module]
+            return interruptibly(lambda: work(dependency, call))
         except Refusal as refusal:
             return {"error": refusal.error}
         except BaseException as error:
-            is_of_files = isinstance(error, OSError)
-            kind = "FileSystemAccessError" if is_of_files else "CommandExecutionError"
+            is_os_error = isinstance(error, OSError)
+            kind = "FileSystemAccessError" if is_os_error else "CommandExecutionError"
             return {"error": Refusal(kind, f"{function}: {error!r}").error}
 
     def _resume(self, call: Call) -> Record:
         self._must_resume = False
-        was_lost, was_saved = take_mark(UNSAVED_MARK), take_mark(RESUME_MARK)
-        leave_mark(UNSAVED_MARK)
+        was_lost, was_saved = remove_marker(UNSAVED_MARKER), remove_marker(RESUME_MARKER)
+        create_marker(UNSAVED_MARKER)
         if call.request.get("afresh"):
             return {}
         if was_saved:
@@ -160,8 +155,8 @@ def main() -> None:
     role, seconds, size = sys.argv[1:]
     sys.argv[:] = [""]
     os.environ.setdefault("MPLBACKEND", "Agg")
-    os.environ.setdefault("MPLCONFIGDIR", f"{DATA}/matplotlib")
-    # So that a crash in C code says which line led to it.
+    os.environ.setdefault("MPLCONFIGDIR", f"{DATA_FOLDER}/matplotlib")
+    # With faulthandler, a crash in C code prints the Python line that led to it.
     faulthandler.enable(2)
     server = Server(role == "kernel", (float(seconds), int(size)))
     try:

@@ -12,22 +12,21 @@ from collections.abc import Iterator
 from importlib import import_module
 from types import ModuleType
 
-from . import DATA, LIBRARY_PATH
+from . import DATA_FOLDER, LIBRARY_PATH
 from .call import TYPE_CHECKING, Call, Refusal, shorten
 from .picklers import Dump, picklers
-from .storage import check_name, format_time, random_id, replacing
+from .storage import check_name, format_time, random_id, atomic_write
 
 if TYPE_CHECKING:
     from .call import Record
     from .cells import Interpreter
-    from .server import Server
 
 FORMAT = 1
-FOLDER = f"{DATA}/sessions"
+FOLDER = f"{DATA_FOLDER}/sessions"
 AUTOSAVE = "autosave"
 DEFAULT = "default"
-MOST_NAMED = 200
-PART = 1 << 20
+MAX_LISTED = 200
+CHUNK_SIZE = 1 << 20
 PYTHON = "%d.%d" % sys.version_info[:2]
 
 
@@ -41,23 +40,23 @@ def _existing_path(name: str) -> str:
     return path
 
 
-def _failure_of(dump: Dump, value: object) -> str | None:
+def _pickling_error(dump: Dump, value: object) -> str | None:
     try:
-        with open(os.devnull, "wb") as nowhere:
-            dump(value, nowhere, lambda _: None)
+        with open(os.devnull, "wb") as sink:
+            dump(value, sink, lambda _: None)
     except Exception as error:
         return shorten(str(error) or type(error).__name__, 200)
     return None
 
 
 def _choose_pickler(values: Record) -> tuple[str, Dump, dict[str, str]]:
-    """Also gives the variables that it cannot save, each with the reason."""
+    """Returns a pickler's name and function, and why it cannot save each skipped variable."""
     for library, dump in picklers():
-        if _failure_of(dump, values) is None:
+        if _pickling_error(dump, values) is None:
             return library, dump, {}
     skipped = {name: failure for name, value in values.items()
-               if (failure := _failure_of(dump, value))}
-    # Without those, the plain one may do.
+               if (failure := _pickling_error(dump, value))}
+    # Plain pickle may be enough once the skipped variables are left out.
     if skipped:
         library, dump, _ = _choose_pickler(
             {name: value for name, value in values.items() if name not in skipped})
@@ -65,8 +64,8 @@ def _choose_pickler(values: Record) -> tuple[str, Dump, dict[str, str]]:
 
 
 def _summary(done: str, name: str, names: list[str], skipped: dict[str, str]) -> Record:
-    return {"name": name, done: sorted(names)[:MOST_NAMED], f"{done}_count": len(names),
-            "skipped": sorted(skipped)[:MOST_NAMED],
+    return {"name": name, done: sorted(names)[:MAX_LISTED], f"{done}_count": len(names),
+            "skipped": sorted(skipped)[:MAX_LISTED],
             "skipped_reasons": dict(sorted(skipped.items())[:40])}
 
 
@@ -76,13 +75,13 @@ def save(interpreter: Interpreter, name: str) -> Record:
     modules = {key: values.pop(key).__name__ for key in list(values)
                if isinstance(values[key], ModuleType)}
     library, dump, skipped = _choose_pickler(values)
-    # In one pickle, so that what was shared stays shared.
+    # All variables go in one pickle, so that objects shared between them stay shared.
     values = {key: value for key, value in values.items() if key not in skipped}
     header = {"format": FORMAT, "python": PYTHON, "pickler": library, "modules": modules,
               "submodules": _submodules(modules), "variables": list(values), "skipped": skipped,
               "path": [each for each in map(str, sys.path) if each and each not in LIBRARY_PATH]}
     buffers: list[pickle.PickleBuffer] = []
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr("header.json", json.dumps(header))
         with archive.open("variables.pickle", "w", force_zip64=True) as member:
             dump(values, member, buffers.append)
@@ -93,7 +92,7 @@ def save(interpreter: Interpreter, name: str) -> Record:
 
 
 def _submodules(modules: dict[str, str]) -> list[str]:
-    """`import a.b` binds only `a`, and importing `a` again need not bring `b`."""
+    """Lists submodules to import on loading: `import a.b` binds only `a`, which may not load b."""
     prefixes = tuple(f"{name}." for key, name in modules.items() if key == name)
     return [name for name in list(sys.modules) if name.startswith(prefixes) and "._" not in name]
 
@@ -119,8 +118,8 @@ def _opened(name: str) -> Iterator[tuple[zipfile.ZipFile, Record]]:
 def _read_buffer(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytearray:
     buffer = bytearray(entry.file_size)
     with archive.open(entry) as member:
-        for start in range(0, len(buffer), PART):
-            buffer[start:start + PART] = member.read(PART)
+        for start in range(0, len(buffer), CHUNK_SIZE):
+            buffer[start:start + CHUNK_SIZE] = member.read(CHUNK_SIZE)
     return buffer
 
 
@@ -165,8 +164,8 @@ def _count(name: str) -> int:
 def list_saved() -> list[Record]:
     sessions = []
     for file in sorted(os.listdir(FOLDER)) if os.path.isdir(FOLDER) else []:
-        name, ending = os.path.splitext(file)
-        if ending == ".session":
+        name, extension = os.path.splitext(file)
+        if extension == ".session":
             status = os.stat(f"{FOLDER}/{file}")
             entry = {"name": name, "size": status.st_size, "created": format_time(status.st_mtime)}
             try:
@@ -178,7 +177,7 @@ def list_saved() -> list[Record]:
 
 
 def resume(interpreter: Interpreter) -> Record:
-    # Under its own name the next stop would overwrite it, however this load ends.
+    # Rename the autosave first, or the next shutdown would overwrite it even if this load fails.
     kept = random_id(AUTOSAVE)
     try:
         os.replace(_path(AUTOSAVE), _path(kept))
@@ -195,12 +194,12 @@ def resume(interpreter: Interpreter) -> Record:
     return {"warnings": [note]}
 
 
-def manage(server: Server, call: Call) -> Record:
+def manage(interpreter: Interpreter, call: Call) -> Record:
     action, name = call.request["action"], call.request["name"] or DEFAULT
     if action == "save":
-        return save(server.interpreter, name)
+        return save(interpreter, name)
     if action == "load":
-        return load(server.interpreter, name)
+        return load(interpreter, name)
     if action == "delete":
         os.unlink(_existing_path(name))
-    return {"sessions": list_saved()[:MOST_NAMED]}
+    return {"sessions": list_saved()[:MAX_LISTED]}

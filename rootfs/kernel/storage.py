@@ -1,4 +1,4 @@
-"""What the kernel's stored files have in common."""
+"""Helpers for the files that the kernel stores."""
 
 from __future__ import annotations
 
@@ -13,17 +13,17 @@ from .call import Refusal
 
 
 @contextlib.contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
-    """Readers see the old content or the new, never a part."""
+def atomic_write(path: str) -> Iterator[BinaryIO]:
+    """Replaces a file atomically, so that readers never see partial content."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.draft"
+    temporary = f"{path}.draft"
     try:
-        with open(draft, "wb") as file:
+        with open(temporary, "wb") as file:
             yield file
-        os.replace(draft, path)
+        os.replace(temporary, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(draft)
+            os.unlink(temporary)
 
 
 def format_time(seconds: float) -> str:

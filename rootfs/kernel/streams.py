@@ -1,4 +1,4 @@
-"""Descriptors 0, 1 and 2 are a call's own for its duration, so C code and children use them too."""
+"""Redirects descriptors 0, 1 and 2 for each call, which also covers C code and child processes."""
 
 from __future__ import annotations
 
@@ -28,18 +28,18 @@ def _is_usable(stream: object) -> bool:
 
 class Streams:
     def __init__(self) -> None:
-        # What threads print between calls goes to the kernel's own job.
+        # Output from threads between calls goes to the kernel's own job.
         self._between_calls = [os.open(os.devnull, os.O_RDONLY), os.dup(1), os.dup(2)]
         os.dup2(self._between_calls[0], 0)
         for descriptor in range(3):
             _reopen(descriptor)
         self._had_input = False
 
-    def lend(self, descriptors: list[int], has_input: bool) -> None:
+    def redirect(self, descriptors: list[int], has_input: bool) -> None:
         for number, descriptor in enumerate(descriptors):
             os.dup2(descriptor, number)
             os.close(descriptor)
-        # What one call left unread is not for the next.
+        # Discard buffered input that the previous call left unread.
         if self._had_input:
             _reopen(0)
         self._had_input = has_input
@@ -48,7 +48,7 @@ class Streams:
                 _reopen(number)
                 setattr(sys, name, getattr(sys, f"__{name}__"))
 
-    def take_back(self) -> None:
+    def restore(self) -> None:
         for name in NAMES[1:]:
             try:
                 getattr(sys, name).flush()

@@ -11,17 +11,16 @@ import sys
 from importlib import metadata
 from importlib.machinery import PathFinder
 
-from . import DATA, PACKAGE, bundle
+from . import DATA_FOLDER, PACKAGE, bundle
 from .call import TYPE_CHECKING, Call, Refusal
 from .errors import describe
 from .storage import check_name, random_id
 
 if TYPE_CHECKING:
     from .call import Record
-    from .server import Server
 
-FOLDER = f"{DATA}/apps"
-MOST_KEPT = 50
+FOLDER = f"{DATA_FOLDER}/apps"
+MAX_APPS = 50
 STREAMLIT_OPTIONS = ["--server.headless=true", "--server.address=127.0.0.1",
                      "--browser.gatherUsageStats=false", "--server.fileWatcherType=none"]
 README = """# {name}
@@ -79,10 +78,10 @@ def _arguments(kind: str, folder: str, port: int, entry: str = "app.py") -> list
             *STREAMLIT_OPTIONS]
 
 
-def prepare(_: Server, call: Call) -> Record:
+def prepare(_: str, call: Call) -> Record:
     kind = _kind_of(call)
     _write_app(folder := f"{FOLDER}/{random_id('app')}", kind, call.source)
-    for old in sorted(os.scandir(FOLDER), key=lambda entry: entry.stat().st_mtime)[:-MOST_KEPT]:
+    for old in sorted(os.scandir(FOLDER), key=lambda entry: entry.stat().st_mtime)[:-MAX_APPS]:
         shutil.rmtree(old, ignore_errors=True)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = call.request["port"] or probe.getsockname()[1]
@@ -91,7 +90,7 @@ def prepare(_: Server, call: Call) -> Record:
 
 
 def _copy_local_modules(names: set[str], project: str, folder: str) -> set[str]:
-    """Gives the other modules that they, and the app, import."""
+    """Copies the project modules that the app imports. Returns the other imported modules."""
     waiting, seen, others = list(names), set(), set()
     while waiting:
         if (name := waiting.pop()) in seen:
@@ -117,13 +116,13 @@ def _is_installed(module: str) -> bool:
     return module in sys.builtin_module_names or PathFinder.find_spec(module) is not None
 
 
-def _normal(name: str) -> str:
+def _normalize(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _pinned(modules: set[str]) -> list[str]:
-    """The packages that have these modules, and all that those need, as they are installed."""
-    installed = {_normal(each.metadata["Name"]): each
+    """Pins the installed versions of these modules' packages, and of their dependencies."""
+    installed = {_normalize(each.metadata["Name"]): each
                  for each in reversed(list(metadata.distributions())) if each.metadata["Name"]}
     waiting = [name for name, each in installed.items()
                if name in modules or modules & {file.parts[0].partition(".")[0]
@@ -132,27 +131,27 @@ def _pinned(modules: set[str]) -> list[str]:
     while waiting:
         if (name := waiting.pop()) in installed and name not in pinned:
             pinned[name] = installed[name].version
-            waiting += [_normal(re.split(r"[^\w.-]", need)[0])
+            waiting += [_normalize(re.split(r"[^\w.-]", need)[0])
                         for need in installed[name].requires
                         or [] if "extra" not in need.partition(";")[2]]
     return [f"{name}=={version}" for name, version in sorted(pinned.items())]
 
 
-def export(server: Server, call: Call) -> Record:
-    # The project's own modules are copied, and are not installed ones.
+def export(project: str, call: Call) -> Record:
+    # Drop the current folder from the path, so that project modules do not count as installed.
     sys.path[:] = filter(None, sys.path)
     kind = _kind_of(call)
     name = check_name(call.request["name"] or random_id(kind))
-    if os.path.lexists(folder := f"{server.project}/exports/{name}"):
+    if os.path.lexists(folder := f"{project}/exports/{name}"):
         raise Refusal("ConflictError", f"{folder} exists already", "choose another export_name")
     try:
         os.makedirs(folder)
-        modules = _copy_local_modules(_imports(call.source), server.project, folder) | {kind}
+        modules = _copy_local_modules(_imports(call.source), project, folder) | {kind}
         entry = "start_app.py" if {"app", "app.py"} & {*os.listdir(folder)} else "app.py"
         _write_app(folder, kind, call.source, entry)
         for assets in ("templates", "static") if kind == "flask" else ():
-            if os.path.isdir(f"{server.project}/{assets}"):
-                shutil.copytree(f"{server.project}/{assets}", f"{folder}/{assets}", symlinks=True)
+            if os.path.isdir(f"{project}/{assets}"):
+                shutil.copytree(f"{project}/{assets}", f"{folder}/{assets}", symlinks=True)
         requirements = _pinned(modules)
         readme = README.format(name=name, kind=kind.title(), python="%d.%d" % sys.version_info[:2],
                                command=" ".join(_arguments(kind, "", 8000, entry)))

@@ -7,7 +7,7 @@
 namespace sandboxd {
 
 [[nodiscard]] std::string to_base64(std::string_view bytes);
-// White space is passed over, and padding is optional.
+// Whitespace is ignored, and padding is optional.
 Result<std::string> from_base64(std::string_view text);
 
 }  // namespace sandboxd

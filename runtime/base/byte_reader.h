@@ -5,7 +5,8 @@
 
 namespace sandboxd {
 
-// Reads big-endian fields. Past the end it gives zeros and empty strings, and is then not `ok`.
+// Reads big-endian fields. A read past the end returns zero or an empty string and makes `ok`
+// false.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
@@ -21,7 +22,7 @@ class ByteReader {
     for (const char byte : take(size)) value = (value << 8U) | static_cast<unsigned char>(byte);
     return value;
   }
-  // A length of `size` bytes, and then that many.
+  // Reads a length prefix of `size` bytes, then returns that many bytes.
   std::string_view counted(std::size_t size) { return take(number(size)); }
 
   [[nodiscard]] bool ok() const { return ok_; }

@@ -7,7 +7,7 @@
 
 namespace sandboxd {
 
-// By hand, since gmtime reads the time zone's file, and sandbox-mcp may open none.
+// Formats by hand, because gmtime reads the time zone file and sandbox-mcp may not open files.
 std::string format_time(std::int64_t unix_milliseconds) {
   const std::chrono::sys_time<Millis> time{Millis(unix_milliseconds)};
   const auto day = std::chrono::floor<std::chrono::days>(time);

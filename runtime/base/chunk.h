@@ -9,8 +9,8 @@ namespace sandboxd {
 
 inline constexpr std::size_t kChunkSize = 64 * kKiB;
 
-// This thread's buffer for one read, good until the next call. On the stack, every page of it would
-// be touched by the stack-clash probes, whether or not the read needs it.
+// Returns this thread's read buffer, valid until the next call. It is on the heap because the
+// stack-clash probes would touch every page of a stack buffer, however small the read.
 [[nodiscard]] inline std::span<char> chunk_buffer() {
   // NOLINTNEXTLINE(*-avoid-c-arrays)
   thread_local const auto buffer = std::make_unique_for_overwrite<char[]>(kChunkSize);

@@ -33,8 +33,8 @@ struct Span {
   std::size_t end;
 };
 
-// Strict JSON with the same offsets as the original, and where each of its tokens lies. The library
-// parses the former; it gives no positions, so its events are matched with the latter.
+// The document as strict JSON with unchanged offsets, plus the position of each token. The JSON
+// library reports no positions, so its parse events are matched with `tokens` in order.
 struct Prepared {
   std::string json;
   std::vector<Span> tokens;

@@ -17,8 +17,8 @@ struct DecodedText {
   Encoding encoding = Encoding::utf8;
 };
 
-// Goes by the byte-order mark. Without one, what is not UTF-8 is read as Latin-1, which loses no
-// byte: encode_text gives back the original in every case.
+// Detects the encoding from the byte-order mark. Without one, text that is not UTF-8 is read as
+// Latin-1, which is lossless: encode_text always returns the original bytes.
 Result<DecodedText> decode_text(std::string_view bytes);
 Result<std::string> encode_text(std::string_view utf8, Encoding encoding);
 [[nodiscard]] std::string latin1_to_utf8(std::string_view bytes);

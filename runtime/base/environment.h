@@ -12,8 +12,8 @@ using Environment = std::map<std::string, std::string>;
 [[nodiscard]] std::string environment_value(const char* name);
 // This process's variables with these names. A trailing '*' matches any ending.
 [[nodiscard]] Environment select_environment(const std::vector<std::string>& patterns);
-// Each program of that name on the PATH, in order. A relative entry could lead into a project, so
-// it is passed over.
+// Returns every program of that name on the PATH, in order. Relative PATH entries are skipped,
+// because they could point into a project.
 [[nodiscard]] std::vector<std::string> programs_on_path(std::string_view name);
 // NAME=VALUE strings.
 [[nodiscard]] std::vector<std::string> flatten(const Environment& environment);

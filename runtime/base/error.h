@@ -74,7 +74,7 @@ template <class T, class... Pieces>
   return result;
 }
 
-// Marks a failure that has no consequence, such as a farewell to a peer that has left.
+// Ignores a failure that has no consequence, such as a failed send to a peer that has disconnected.
 template <class T>
 void best_effort(const T& /*outcome*/) {}
 

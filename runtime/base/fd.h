@@ -28,7 +28,7 @@ class Fd {
   explicit operator bool() const { return descriptor_ >= 0; }
   [[nodiscard]] int release() { return std::exchange(descriptor_, -1); }
   void reset(int descriptor = -1);
-  // A name for the open file, for calls that take no descriptor.
+  // A path to the open file, for calls that do not accept a descriptor.
   [[nodiscard]] std::string proc_path() const { return cat("/proc/self/fd/", descriptor_); }
 
  private:
@@ -56,14 +56,15 @@ Result<> set_nonblocking(int descriptor);
 // An anonymous file with this content, which nobody can change.
 Result<Fd> make_sealed_file(const char* name, std::string_view content, bool executable = false);
 [[nodiscard]] bool is_sealed(const Fd& file);
-// Gives 0, 1 and 2 a harmless target if they are closed, so that no later descriptor lands there.
+// Opens /dev/null on descriptors 0, 1 and 2 if they are closed, so that no later file gets those
+// numbers.
 void occupy_standard_descriptors();
 
 inline constexpr Clock::time_point kNever = Clock::time_point::max();
 
 [[nodiscard]] inline pollfd readable(int descriptor) { return {descriptor, POLLIN, 0}; }
 [[nodiscard]] inline pollfd writable(int descriptor) { return {descriptor, POLLOUT, 0}; }
-// False when the deadline passed first. Negative descriptors are passed over.
+// Returns false if the deadline passes first. Negative descriptors are ignored.
 bool wait_for_any(std::span<pollfd> descriptors, Clock::time_point deadline = kNever);
 bool wait_readable(int descriptor, Clock::time_point deadline = kNever);
 [[nodiscard]] inline bool is_readable(int descriptor) { return wait_readable(descriptor, {}); }

@@ -14,7 +14,8 @@ Result<struct stat> stat_of(int descriptor);
 
 // Reads to the end, and fails rather than hold more than `limit` bytes.
 Result<std::string> read_all(int descriptor, std::size_t limit = kDefaultReadLimit);
-// The same from offset 0, without using the file position, which other processes may share.
+// Like read_all, but from offset 0 and without using the file position, which other processes may
+// share.
 Result<std::string> read_from_start(int descriptor, std::size_t limit = kDefaultReadLimit);
 Result<std::string> read_file(const std::string& path, std::size_t limit = kDefaultReadLimit);
 
@@ -23,7 +24,7 @@ Result<> write_all(int descriptor, std::string_view content);
 Result<> write_control_file(const std::string& path, std::string_view content);
 
 enum class Durability : std::uint8_t { survives_crash, survives_power_cut };
-// Readers see the old content or the new, never a part.
+// Replaces the file atomically: readers see either the old content or the new.
 Result<> replace_file(const std::string& path, std::string_view content, Durability durability);
 
 }  // namespace sandboxd

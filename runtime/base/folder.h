@@ -21,7 +21,7 @@ struct FileId {
 }
 
 [[nodiscard]] inline std::int64_t nanoseconds_of(const timespec& time) {
-  // Any time can be set on a file, and few of them fit.
+  // A file can have any timestamp, so clamp it to what fits in 64 bits of nanoseconds.
   constexpr time_t kFarthest = 9'000'000'000;
   return (std::clamp(time.tv_sec, -kFarthest, kFarthest) * 1'000'000'000) + time.tv_nsec;
 }
@@ -32,9 +32,10 @@ class Folder {
   Folder() = default;
   explicit Folder(Fd descriptor) : descriptor_(std::move(descriptor)) {}
   static Result<Folder> open(const std::string& path);
-  // For a real path: a link anywhere in it was put there since, and is an error.
+  // For a path that is already resolved. A symlink in it must have been added since, and is an
+  // error.
   static Result<Folder> open_without_links(const std::string& path);
-  // Creates the missing parts of an absolute path, for the user alone.
+  // Creates the missing folders of an absolute path, with mode 0700.
   static Result<Folder> create(const std::string& path);
 
   [[nodiscard]] int get() const { return descriptor_.get(); }
@@ -47,7 +48,7 @@ class Folder {
   [[nodiscard]] Result<> write_new(const std::string& path, std::string_view content,
                                    mode_t mode) const;
   [[nodiscard]] Result<std::vector<std::string>> names() const;
-  // For a caller to whom a folder that cannot be read is as good as an empty one.
+  // Like `names`, but treats an unreadable folder as empty.
   [[nodiscard]] std::vector<std::string> readable_names() const;
   [[nodiscard]] Result<std::vector<std::string>> sorted_names() const;
   struct Entry {
@@ -62,8 +63,8 @@ class Folder {
   [[nodiscard]] Result<std::string> read_link(const std::string& name) const;
   [[nodiscard]] Result<> make_folder(const std::string& name, mode_t mode) const;
 
-  // Tells ext4 that the folders made in this one are unrelated, so that it allocates them apart.
-  // Otherwise each new inode means a search past all that were just deleted.
+  // Tells ext4 that this folder's subfolders are unrelated, so that it allocates them far apart.
+  // Otherwise each inode allocation has to scan past all the recently deleted inodes.
   void spread_children() const;
 
  private:

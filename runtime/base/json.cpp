@@ -1,6 +1,9 @@
 #include "base/json.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+
+#include "base/encoding.h"
 
 namespace sandboxd {
 namespace {
@@ -58,6 +61,48 @@ const Json& member(const Json& object, const char* name) {
 std::string text_member(const Json& object, const char* name) {
   const Json& value = member(object, name);
   return value.is_string() ? value.get<std::string>() : "";
+}
+
+std::optional<std::int64_t> signed_value(const Json& value) {
+  if (!value.is_number_integer() ||
+      (value.is_number_unsigned() && !std::in_range<std::int64_t>(value.get<std::uint64_t>())))
+    return std::nullopt;
+  return value.get<std::int64_t>();
+}
+
+std::optional<std::uint64_t> unsigned_value(const Json& value) {
+  if (!value.is_number_integer() || (!value.is_number_unsigned() && value.get<std::int64_t>() < 0))
+    return std::nullopt;
+  return value.get<std::uint64_t>();
+}
+
+void append_byte_string(std::string& json_text, std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  json_text += '"';
+  for (const char letter : bytes) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') {
+      json_text += '\\';
+      json_text += letter;
+    } else if (byte < 0x20) {
+      json_text += cat("\\u00", kDigits[byte >> 4U], kDigits[byte & 15U]);
+    } else if (byte < 0x80) {
+      json_text += letter;
+    } else {
+      append_utf8(json_text, byte);
+    }
+  }
+  json_text += '"';
+}
+
+bool read_byte_string(const std::string& text, std::string& bytes) {
+  if (std::ranges::all_of(text, isascii)) {
+    bytes = text;
+    return true;
+  }
+  auto decoded = encode_text(text, Encoding::latin1);
+  if (decoded) bytes = std::move(*decoded);
+  return decoded.has_value();
 }
 
 }  // namespace sandboxd

@@ -30,7 +30,7 @@ std::string random_hex(std::size_t bytes) {
   for (std::size_t count = 0; count < bytes;) {
     std::array<unsigned char, 32> bits{};
     const ssize_t got = getrandom(bits.data(), std::min(bits.size(), bytes - count), 0);
-    // Secrets are made of this, so there is no going on without it.
+    // These bytes are used for secrets, so abort rather than continue without randomness.
     if (got < 0 && errno != EINTR) std::abort();
     for (ssize_t index = 0; index < got; ++index, ++count) {
       const unsigned byte = bits.at(static_cast<std::size_t>(index));

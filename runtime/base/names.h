@@ -4,7 +4,7 @@
 
 namespace sandboxd {
 
-// For whatever a caller names, and that then becomes part of a path.
+// Validates a caller-supplied name that will become part of a path.
 Result<> check_name(std::string_view name, std::size_t longest = 64);
 [[nodiscard]] std::string random_hex(std::size_t bytes);
 // "PREFIX-" and eight random hex digits.

@@ -10,15 +10,15 @@ namespace sandboxd {
 // "/" for a name in the root, and "" for a bare name.
 [[nodiscard]] std::string parent_of(std::string_view path);
 [[nodiscard]] std::string name_of(std::string_view path);
-// True for the folder itself too. The empty folder holds every relative path.
+// Also true for the folder itself. The folder "" contains every relative path.
 [[nodiscard]] bool is_within(std::string_view path, std::string_view folder);
 // `path` must be within `folder`.
 [[nodiscard]] std::string relative_to(std::string_view path, std::string_view folder);
-// The normal form of any `path`, taken from `base` if it is relative.
+// Normalizes any `path`. A relative one is resolved against `base`.
 [[nodiscard]] std::string absolute_path(std::string_view path, std::string_view base);
 [[nodiscard]] std::string expand_home(std::string_view path, std::string_view home);
 
-// These ask the file system.
+// These functions access the file system.
 Result<std::string> real_path(const std::string& path);
 Result<std::string> current_folder();
 [[nodiscard]] bool path_exists(const std::string& path);

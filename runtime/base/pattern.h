@@ -13,7 +13,7 @@ namespace sandboxd {
 // A PCRE2 regular expression, which threads may share. The text must be valid UTF-8.
 class Pattern {
  public:
-  // The whole match, then each group. One that took no part is empty.
+  // The whole match, then each capture group. A group that did not match is empty.
   using Groups = std::array<std::string_view, 8>;
 
   static Result<Pattern> compile(const std::string& text);

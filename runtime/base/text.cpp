@@ -147,7 +147,9 @@ std::string suggest(std::string_view word, std::span<const std::string_view> can
   return fallback;
 }
 
-std::string gap_of(std::uint64_t bytes) { return cat("\n[... ", bytes, " bytes left out ...]\n"); }
+std::string omission_marker(std::uint64_t bytes) {
+  return cat("\n[... ", bytes, " bytes left out ...]\n");
+}
 
 std::string shell_word(std::string_view text) {
   const auto is_plain = [](char letter) {
@@ -160,7 +162,7 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
-std::string ends_of(std::string_view text, std::size_t most) {
+std::string truncate_middle(std::string_view text, std::size_t most) {
   if (text.size() <= most) return std::string(text);
   const auto character_start = [&](std::size_t offset) {
     for (int step = 0; step < 3 && offset > 0 && offset < text.size() &&
@@ -169,10 +171,10 @@ std::string ends_of(std::string_view text, std::size_t most) {
       --offset;
     return offset;
   };
-  // What matters most is usually said last.
+  // Keep more of the end, because the most important output usually comes last.
   const std::size_t head = character_start(most / 4);
   const std::size_t tail = character_start(text.size() - (most - (most / 4)));
-  return cat(text.substr(0, head), gap_of(tail - head), text.substr(tail));
+  return cat(text.substr(0, head), omission_marker(tail - head), text.substr(tail));
 }
 
 }  // namespace sandboxd

@@ -48,12 +48,12 @@ template <class Number>
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);
-// The line that stands for bytes that were left out.
-[[nodiscard]] std::string gap_of(std::uint64_t bytes);
+// The marker line that replaces omitted bytes.
+[[nodiscard]] std::string omission_marker(std::uint64_t bytes);
 // Quoted for a POSIX shell, if it needs that.
 [[nodiscard]] std::string shell_word(std::string_view text);
-// The start and the end of a text that is longer than `most`, around a count of the rest.
-[[nodiscard]] std::string ends_of(std::string_view text, std::size_t most);
+// Truncates text longer than `most` to its start and end, with the count of omitted bytes between.
+[[nodiscard]] std::string truncate_middle(std::string_view text, std::size_t most);
 // "1 file", "2 files".
 [[nodiscard]] std::string count_of(std::size_t count, std::string_view noun);
 
@@ -63,7 +63,7 @@ template <class Number>
 void append_utf8(std::string& text, char32_t code_point);
 // Replaces each byte that is not part of a character with U+FFFD.
 [[nodiscard]] std::string to_valid_utf8(std::string_view bytes);
-// Escapes control characters and invalid bytes, so that foreign text cannot drive a terminal.
+// Escapes control characters and invalid bytes, so that untrusted text cannot control a terminal.
 [[nodiscard]] std::string printable(std::string_view bytes);
 
 // "did you mean 'x'?" for a close candidate, otherwise `fallback`.

@@ -24,7 +24,7 @@ Result<Millis> parse_duration(std::string_view text);
 
 // As "2026-01-31T12:00:00Z".
 [[nodiscard]] std::string format_time(std::int64_t unix_milliseconds);
-// The same, or a date alone, or a duration that counts back from now.
+// Parses format_time's format, a date alone, or a duration that counts back from now.
 Result<std::int64_t> parse_time(const std::string& text);
 
 [[nodiscard]] inline std::int64_t unix_nanoseconds() {

@@ -1,61 +1,70 @@
 #include "daemon/daemon.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
+#include "telemetry/log.h"
 
 namespace sandboxd {
 
-std::shared_ptr<Presence> Activity::presence_of(const std::string& session) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(sessions_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Presence> presence = sessions_[session].lock();
-  if (!presence) sessions_[session] = presence = std::make_shared<Presence>();
-  return presence;
+namespace {
+
+Journal::Listener journal_listener(EventBus& events) {
+  const auto publish = [&events](const JournalEntry& entry) {
+    if (!events.has_subscribers()) return;
+    events.publish({.type = EventType::journal,
+                    .origin = {entry.workspace_id, entry.owner, entry.source},
+                    .kind = entry.type,
+                    .text = entry.summary,
+                    .success = entry.success});
+  };
+  return {.on_entry = publish, .on_write = log_if_failed};
 }
 
-std::shared_ptr<Activity::Run> Activity::add_run(RunInfo info) {
-  auto run = std::make_shared<Run>(std::move(info));
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(runs_, [](const auto& other) { return other.expired(); });
-  runs_.push_back(run);
-  return run;
+}  // namespace
+
+Daemon::Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock)
+    : config(std::move(settings)),
+      machine(std::move(inspected)),
+      store(machine.locations.state_folder, config.journal_retention,
+            journal_listener(telemetry.events)),
+      scheduler{.stopping = std::move(stopping)},
+      sandboxes{machine,
+                scheduler,
+                telemetry,
+                {machine.locations.state_folder + "/scratch", config.pool_size}},
+      pool(sandboxes, config.pool_size),
+      workspaces(sandboxes, store, std::move(worker_lock), config.max_total_disk),
+      keys(machine.locations.state_folder + "/keys.json"),
+      admission(workspaces.table, workspaces.collector, quotas, config.max_live_workspaces),
+      housekeeping(scheduler, workspaces.table, workspaces.collector, quotas,
+                   config.workspace_idle_timeout) {}
+
+Result<> Daemon::load() {
+  TRY(workspaces.table.load());
+  TRY(workspaces.first_runs.recover());
+  housekeeping.schedule();
+  return {};
 }
 
-std::vector<RunInfo> Activity::runs() {
-  const std::scoped_lock lock(mutex_);
-  std::vector<RunInfo> list;
-  for (const auto& entry : runs_) {
-    if (const auto run = entry.lock()) {
-      list.emplace_back(run->info).wall_ms = to_milliseconds(Clock::now() - run->start);
-    }
+bool Daemon::shut_down() {
+  std::vector<ServiceTable::Exits> exits;
+  for (const auto& workspace : workspaces.table.all())
+    exits.push_back(workspace->services().shut_down());
+  for (const auto& services : exits) services.wait();
+
+  raise_event(scheduler.stopping);
+  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
+  scheduler.threads.wait_for_all(deadline);
+  for (const auto& workspace : workspaces.table.all()) {
+    const LockedWorkspace locked = workspace->lock();
+    stop_workspace(locked);
+    locked.state.save();
   }
-  return list;
-}
-
-Status Daemon::status(const Access& access) {
-  utsname kernel{};
-  uname(&kernel);
-  Status result{.pid = getpid(),
-                .uptime_ms = to_milliseconds(Clock::now() - start),
-                .kernel = kernel.release,
-                .has_cgroup = host.cgroups.has_value(),
-                .pooled = pool.size(),
-                .counters = host.counters.all()};
-  if (!host.cgroups) result.cgroup_problem = host.cgroups.error();
-  if (access.key) result.key = access.key->info;
-  if (!access.ceiling) result.runs = activity.runs();
-  std::map<std::string, std::uint64_t> active_jobs;
-  for (const auto& job : jobs.all()) active_jobs[job->workspace_id()] += job->active() ? 1U : 0U;
-  first_runs.list_those_with_changes();
-  for (const auto& workspace : workspaces.visible_to(access)) {
-    WorkspaceInfo& info = result.workspaces.emplace_back(workspace->info());
-    info.jobs = active_jobs[workspace->id()];
-    info.warnings = workspace->warnings();
-    result.memory_bytes += workspace->memory_in_use();
-    for (const StoredPlan& plan : workspace->plans().list())
-      result.open_plans += plan.is_open ? 1 : 0;
-  }
-  return result;
+  pool.drop_unused_since(kNever);
+  scheduler.background.finish();
+  // Housekeeping may have started more threads.
+  const bool clean = scheduler.threads.wait_for_all(deadline);
+  store.journal.flush();
+  store.workspaces.sync_and_unmark();
+  return clean;
 }
 
 }  // namespace sandboxd

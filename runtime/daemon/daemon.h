@@ -1,53 +1,54 @@
 #pragma once
 
-#include "daemon/first_runs.h"
+#include "daemon/attached_runs.h"
+#include "daemon/default_workspaces.h"
 #include "daemon/heartbeat.h"
-#include "daemon/job_table.h"
-#include "daemon/pool.h"
-#include "daemon/workspace_table.h"
+#include "daemon/housekeeping.h"
+#include "daemon/lock_table.h"
+#include "daemon/sessions.h"
+#include "daemon/tenancy/admission.h"
+#include "sandbox/pool.h"
+#include "workspace/workspace_system.h"
 
 namespace sandboxd {
 
-// Who is connected and what sandbox-run is running.
-class Activity {
- public:
-  std::shared_ptr<Presence> presence_of(const std::string& session);
-
-  struct Run {
-    RunInfo info;
-    Clock::time_point start = Clock::now();
-  };
-  // It is listed for as long as the result is held.
-  std::shared_ptr<Run> add_run(RunInfo info);
-  std::vector<RunInfo> runs();
-
- private:
-  std::mutex mutex_;
-  std::map<std::string, std::weak_ptr<Presence>> sessions_;
-  std::vector<std::weak_ptr<Run>> runs_;
-};
-
-// All that a connection can reach.
+// Builds the daemon's parts, and gives each the few others that it uses. Only the server and the
+// request handlers see the whole.
 struct Daemon {
-  explicit Daemon(Host& shared)
-      : host(shared),
-        planner(shared),
-        pool(shared),
-        workspaces(shared, planner),
-        first_runs(shared, workspaces),
-        jobs(shared) {}
+  // `worker_lock` comes from WorkerLauncher::wait_for_old_workers.
+  Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock);
+  Daemon(const Daemon&) = delete;
+  Daemon& operator=(const Daemon&) = delete;
+  // Background tasks use the other members, so they must end first.
+  ~Daemon() { scheduler.background.finish(); }
 
-  Host& host;
-  SandboxPlanner planner;
+  // Reads the stored workspaces, and recovers what a killed daemon has left.
+  Result<> load();
+  // Ends all workloads and saves all state. Returns false if a thread is stuck.
+  bool shut_down();
+
+  const Config config;
+  const Machine machine;
+  Telemetry telemetry;
+  Store store;
+  Scheduler scheduler;
+
+  SandboxContext sandboxes;
   Pool pool;
-  WorkspaceTable workspaces;
-  FirstRuns first_runs;
-  JobTable jobs;
-  Heartbeat heartbeat;
-  Activity activity;
-  Clock::time_point start = Clock::now();
+  JobTable jobs{scheduler.threads};
+  WorkspaceSystem workspaces;
 
-  [[nodiscard]] Status status(const Access& access);
+  KeyRing keys;
+  Quotas quotas{keys, workspaces.table, store.bases};
+  Admission admission;
+
+  Sessions sessions;
+  AttachedRuns attached_runs;
+  DefaultWorkspaces defaults{workspaces.table, workspaces.factory, quotas};
+  LockTable locks;
+  Heartbeat heartbeat;
+  Housekeeping housekeeping;
+  const Clock::time_point start = Clock::now();
 };
 
 }  // namespace sandboxd

@@ -5,6 +5,15 @@
 
 namespace sandboxd {
 
+namespace {
+
+template <class... Bodies>
+bool holds_any_of(const Reply& message) {
+  return (std::holds_alternative<Bodies>(message) || ...);
+}
+
+}  // namespace
+
 Heartbeat::Sender::Sender(Heartbeat& heartbeat, const Fd& socket)
     : heartbeat_(heartbeat), socket_(socket) {
   const std::scoped_lock lock(heartbeat_.mutex_);
@@ -23,9 +32,7 @@ void Heartbeat::Sender::begin_request() {
 
 Result<> Heartbeat::Sender::reply(const Reply& message, std::span<const int> descriptors) {
   const std::scoped_lock lock(mutex_);
-  if (!std::holds_alternative<Notice>(message) && !std::holds_alternative<Started>(message) &&
-      !std::holds_alternative<Suspended>(message))
-    waits_since_ = kNever;
+  if (!holds_any_of<Notice, Started, Suspended, Output, Event>(message)) waits_since_ = kNever;
   return send<Reply>(socket_, message, descriptors);
 }
 

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <set>
 
-#include "wire/channel.h"
-#include "wire/messages.h"
+#include "ipc/channel.h"
+#include "ipc/messages.h"
 
 namespace sandboxd {
 
@@ -33,7 +33,7 @@ class Heartbeat {
     Clock::time_point waits_since_ = kNever;
   };
 
-  // For each kHeartbeatInterval.
+  // Call it once in each kHeartbeatInterval.
   void beat();
 
  private:

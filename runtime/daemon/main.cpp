@@ -2,10 +2,10 @@
 
 #include "base/files.h"
 #include "base/version.h"
-#include "daemon/log.h"
 #include "daemon/server.h"
 #include "daemon/startup.h"
-#include "wire/daemon_socket.h"
+#include "ipc/daemon_socket.h"
+#include "telemetry/log.h"
 
 namespace sandboxd {
 namespace {
@@ -29,23 +29,6 @@ Result<> close_standard_streams() {
   return {};
 }
 
-void shut_down(Daemon& daemon) {
-  daemon.workspaces.dismiss_services();
-  raise_event(daemon.host.stopping);
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
-  daemon.host.threads.wait_for_all(deadline);
-  daemon.workspaces.stop_all();
-  daemon.pool.drop_unused_since(kNever);
-  daemon.host.background.finish();
-  // Housekeeping may have started more.
-  const bool clean = daemon.host.threads.wait_for_all(deadline);
-  daemon.host.journal.flush();
-  daemon.host.store.sync_and_unmark();
-  log_info("stopped");
-  // A thread that is stuck still uses what would be destroyed next.
-  if (!clean) _exit(1);
-}
-
 Result<> run_daemon(bool detach) {
   const Locations locations = TRY(Locations::from_environment());
   Fd activated = TRY(take_activated_socket(locations));
@@ -66,20 +49,28 @@ Result<> run_daemon(bool detach) {
                 "sandboxd.socket");
 
   DiskReserve(locations.state_folder).release_if_disk_is_full();
-  TRY(WorkspaceStore::check_format(locations.state_folder));
+  TRY(upgrade_state_folder(locations.state_folder));
   const bool debug = environment_value("SANDBOX_MCP_DEBUG") == "1";
   TRY(open_log(locations.log_file(), debug ? "debug" : config.log_level, !detach));
   log_info(cat("sandboxd ", kVersion, " starting"));
-  const std::unique_ptr<Host> host = TRY(make_host(config, locations));
-  Daemon daemon(*host);
-  TRY(daemon.workspaces.load());
-  TRY(daemon.first_runs.recover());
+  Machine machine = TRY(Machine::inspect(config, locations));
+  log_info(machine.cgroups
+               ? "limits are enforced in " + machine.cgroups->path
+               : "limits are enforced by the supervisor: " + machine.cgroups.error().message);
+  Fd worker_lock = TRY(WorkerLauncher::wait_for_old_workers(machine.locations.state_folder));
+  Fd stopping = TRY(make_event());
+  Daemon daemon(config, std::move(machine), std::move(stopping), std::move(worker_lock));
+  TRY(daemon.load());
 
   const bool owns_socket = !activated;
-  Fd listener = owns_socket ? TRY(listen_for_clients(host->locations)) : std::move(activated);
+  Fd listener =
+      owns_socket ? TRY(listen_for_clients(daemon.machine.locations)) : std::move(activated);
   if (detach) TRY(close_standard_streams());
-  auto outcome = serve(daemon, std::move(listener), owns_socket);
-  shut_down(daemon);
+  auto outcome = run_server(daemon, std::move(listener), owns_socket);
+  const bool clean = daemon.shut_down();
+  log_info("stopped");
+  // A thread that is stuck still uses what the destructors would free.
+  if (!clean) _exit(1);
   return outcome;
 }
 

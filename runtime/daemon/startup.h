@@ -1,12 +1,11 @@
 #pragma once
 
-#include "daemon/host.h"
-#include "wire/daemon_lock.h"
+#include "ipc/daemon_lock.h"
 
 namespace sandboxd {
 
-// Sheds what the first client passed on: signal settings, soft limits, affinity, umask and folder.
-// All signals stay blocked, in every thread, and are read from a descriptor.
+// Resets what the daemon inherited from its first client: signal settings, soft limits, affinity,
+// umask and folder. All signals stay blocked, in every thread, and are read from a descriptor.
 Result<> reset_process_state();
 
 // The listener that systemd has passed, if it has.
@@ -14,8 +13,5 @@ Result<Fd> take_activated_socket(const Locations& locations);
 
 // The locks that make this the one daemon. Nothing, if another is serving.
 Result<std::optional<DaemonLocks>> become_the_daemon(const Locations& locations, bool activated);
-
-// Looks the host over. Call it before any thread starts.
-Result<std::unique_ptr<Host>> make_host(Config config, Locations locations);
 
 }  // namespace sandboxd

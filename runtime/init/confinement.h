@@ -3,11 +3,11 @@
 #include <sched.h>
 
 #include "base/fd.h"
-#include "policy/bpf.h"
+#include "seccomp/bpf.h"
 
 namespace sandboxd {
 
-// What is put on each command, and not on init.
+// The restrictions that apply to each command, but not to init.
 struct Confinement {
   BpfProgram filter;
   Fd cgroup;

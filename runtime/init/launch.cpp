@@ -13,16 +13,18 @@
 #include <csignal>
 #include <cstddef>
 
-#include "base/capabilities.h"
+#include "base/environment.h"
 #include "base/path.h"
-#include "policy/filter.h"
-#include "wire/init_messages.h"
+#include "base/process/capabilities.h"
+#include "ipc/init_messages.h"
+#include "seccomp/filter.h"
 
 namespace sandboxd {
 namespace {
 
-// What the child tells the shepherd, in shared memory, since the filter may forbid any other way.
-struct Handover {
+// What the child reports to the shepherd. It is in shared memory because the seccomp filter may
+// forbid every other channel.
+struct LaunchStatus {
   // A robust futex, which the kernel releases when its holder calls exec or dies.
   robust_list_head held{};
   robust_list entry{};
@@ -36,7 +38,7 @@ struct Handover {
   std::array<char, 1024> failure{};
 };
 
-// All that the child calls between the Launch message and exec.
+// Every syscall that the child makes between the Launch message and exec.
 constexpr std::array kLaunchCalls{
     SYS_recvmsg,         SYS_brk,        SYS_mmap,      SYS_munmap,
     SYS_mremap,          SYS_close,      SYS_dup3,      SYS_chdir,
@@ -63,13 +65,13 @@ void set_soft_limit(__rlimit_resource resource, std::uint64_t value) {
 }
 
 Result<> confine(Confinement& confinement, const Fd& terminal) {
-  // No path may lead through it, as /proc/self/fd/N/.. would.
+  // Close the cgroup descriptor, so that a path like /proc/self/fd/N/.. cannot escape through it.
   confinement.cgroup.reset();
   TRY(check(setpgid(0, 0), "start a process group"));
   if (terminal) TRY(check(tcsetpgrp(terminal.get(), getpid()), "take the foreground"));
   TRY(check(sched_setaffinity(0, sizeof confinement.cpus, &confinement.cpus), "set the CPUs"));
   TRY(set_limit(RLIMIT_FSIZE, confinement.largest_file, "the file size"));
-  // 1 is the value at which the kernel does not run the host's core dump helper either.
+  // A limit of 1, unlike 0, also stops the kernel from running the host's core dump helper.
   TRY(set_limit(RLIMIT_CORE, 1, "core dumps"));
   TRY(set_limit(RLIMIT_RTPRIO, 0, "real-time priority"));
   if (confinement.most_tasks) TRY(set_limit(RLIMIT_NPROC, *confinement.most_tasks, "processes"));
@@ -79,20 +81,21 @@ Result<> confine(Confinement& confinement, const Fd& terminal) {
 long load_filter(const BpfProgram& filter, bool with_listener) {
   BpfProgram program = for_kernel(filter, with_listener);
   const sock_fprog description{static_cast<unsigned short>(program.size()), program.data()};
-  // With the second flag, a signal cannot interrupt a call that the listener has taken up.
+  // With WAIT_KILLABLE_RECV, a non-fatal signal cannot interrupt a call that the listener has
+  // received.
   constexpr unsigned kListen =
       SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
   return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, with_listener ? kListen : 0, &description);
 }
 
-Result<> install_filter(const BpfProgram& filter, Handover& handover) {
-  handover.listener = static_cast<int>(load_filter(filter, true));
-  if (handover.listener < 0) {
-    // A process tree has one listener at most, and WSL2 has taken it.
+Result<> install_filter(const BpfProgram& filter, LaunchStatus& status) {
+  status.listener = static_cast<int>(load_filter(filter, true));
+  if (status.listener < 0) {
+    // EBUSY: a process tree can have only one listener, and WSL2 already installs one.
     if (errno != EBUSY) return fail_errno("install the seccomp filter");
     TRY(check(load_filter(filter, false), "install the seccomp filter"));
   }
-  // The kernel alone would answer EINVAL.
+  // Self-test: the filter answers clone3 with ENOSYS, where the kernel would answer EINVAL.
   if (syscall(SYS_clone3, nullptr, 0) >= 0 || errno != ENOSYS) {
     return fail(ErrorKind::security, "the seccomp filter is not in force");
   }
@@ -108,7 +111,7 @@ Result<> connect_streams(const Command& command, const std::vector<Fd>& pipes, c
   return {};
 }
 
-Result<> take_on_context(const Command& command) {
+Result<> apply_process_settings(const Command& command) {
   if (chdir(command.folder.c_str()) < 0) {
     return fail(fail_errno("cannot start in ", command.folder).error().as(ErrorKind::file_system));
   }
@@ -128,8 +131,9 @@ Result<> take_on_context(const Command& command) {
   return check(sigprocmask(SIG_SETMASK, &signals, nullptr), "unblock signals");
 }
 
-// A fresh fork faults in each page of code that it runs. Better now, while nobody waits.
-void rehearse() {
+// A freshly forked process faults in each page of code that it runs. Run the launch code once now,
+// before a command is waiting for it.
+void prefault_launch_code() {
   const Launch sample{.command = {.arguments = {"x"}, .folder = "/", .umask = 0},
                       .environment = {"x"}};
   best_effort(decode<ShepherdRequest>(encode<ShepherdRequest>(sample)));
@@ -137,44 +141,45 @@ void rehearse() {
 }
 
 Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& confinement,
-                        Handover& handover) {
+                        LaunchStatus& status) {
   TRY(confine(confinement, terminal));
-  rehearse();
-  // The shepherd cannot answer a denial before exec, so a tight filter has to go on last.
+  prefault_launch_code();
+  // The shepherd cannot answer notifications before exec, so a filter that may deny a launch
+  // syscall must be installed last.
   const bool filter_first = can_launch_under(confinement.filter);
-  if (filter_first) TRY(install_filter(confinement.filter, handover));
+  if (filter_first) TRY(install_filter(confinement.filter, status));
 
   auto request = receive<ShepherdRequest>(channel);
   Launch* launch = request ? request->as<Launch>() : nullptr;
   if (launch == nullptr) return {};
-  handover.got_command = true;
+  status.got_command = true;
   TRY(connect_streams(launch->command, request->descriptors, terminal));
-  if (launch->logs_denials) handover.denial_log = request->descriptors.back().release();
-  // It closes at exec, which a static program does not mind.
-  const bool is_sent = launch->command.is_file_helper || launch->command.is_attached;
+  if (launch->logs_denials) status.denial_log = request->descriptors.back().release();
+  // The program's descriptor closes at exec, which is harmless for a static executable.
+  const bool is_sent = launch->command.is_file_helper || launch->command.sends_program;
   const int helper = is_sent ? request->descriptors.back().release() : -1;
   const std::string program =
       helper >= 0 ? cat("/proc/self/fd/", helper) : launch->command.arguments.at(0);
   request->descriptors.clear();
-  TRY(take_on_context(launch->command));
+  TRY(apply_process_settings(launch->command));
   std::vector<char*> arguments = exec_array(launch->command.arguments);
   std::vector<char*> environment = exec_array(launch->environment);
   // execvp searches the PATH of this process.
   environ = environment.data();
-  if (!filter_first) TRY(install_filter(confinement.filter, handover));
+  if (!filter_first) TRY(install_filter(confinement.filter, status));
   execvp(program.c_str(), arguments.data());
-  handover.exec_errno = errno;
+  status.exec_errno = errno;
   _exit(errno == ENOENT || errno == ENOTDIR ? 127 : 126);
 }
 
-// The two share their descriptors until the child's exec: that is how the listener reaches the
-// parent. `body` must not return. The child's id is put in `id` before it runs.
+// Parent and child share a descriptor table until the child's exec, which is how the parent gets
+// the seccomp listener. `body` must not return. The child's pid is stored in `id` before it runs.
 template <class Body>
 pid_t fork_sharing_descriptors(const Fd& cgroup, std::uint32_t& id, Body& body) {
   constexpr int kFlags = CLONE_FILES | CLONE_PARENT_SETTID;
   if (!cgroup) {
-    // Sharing memory too spares a copy of it, and exec the work of dropping that copy. The C
-    // library has no such form of clone3.
+    // CLONE_VM avoids copying the address space, and freeing the copy at exec. It is not used with
+    // a cgroup, which needs clone3, because the C library has no such wrapper for clone3.
     alignas(16) static std::array<char, 256 * kKiB> stack;
     const auto enter = [](void* call) { return (*static_cast<Body*>(call))(); };
     return clone(enter, stack.end(), kFlags | CLONE_VM | SIGCHLD, &body, &id);
@@ -187,21 +192,22 @@ pid_t fork_sharing_descriptors(const Fd& cgroup, std::uint32_t& id, Body& body) 
   return child == 0 ? body() : child;
 }
 
-void hold_until_exec(Handover& handover) {
-  handover.entry.next = &handover.held.list;
-  handover.held = {.list = {&handover.entry},
-                   .futex_offset = offsetof(Handover, holder) - offsetof(Handover, entry)};
-  syscall(SYS_set_robust_list, &handover.held, sizeof handover.held);
+void hold_until_exec(LaunchStatus& status) {
+  status.entry.next = &status.held.list;
+  status.held = {.list = {&status.entry},
+                 .futex_offset = offsetof(LaunchStatus, holder) - offsetof(LaunchStatus, entry)};
+  syscall(SYS_set_robust_list, &status.held, sizeof status.held);
 }
 
-// vfork would wait in state D, and each waiting sandbox would add 1 to the host's load average.
-void wait_for_exec(pid_t child, Handover& handover) {
-  const std::atomic_ref holder(handover.holder);
+// Waits on a futex instead of using vfork. vfork waits in state D, so each idle sandbox would add 1
+// to the host's load average.
+void wait_for_exec(pid_t child, LaunchStatus& status) {
+  const std::atomic_ref holder(status.holder);
   const std::uint32_t held = holder |= FUTEX_WAITERS;
   // The timeout is for a child that was killed before it held the futex.
   const timespec timeout{.tv_sec = 10};
   for (siginfo_t ended{}; (holder & FUTEX_OWNER_DIED) == 0 && ended.si_pid == 0;) {
-    if (syscall(SYS_futex, &handover.holder, FUTEX_WAIT, held, &timeout) == 0) continue;
+    if (syscall(SYS_futex, &status.holder, FUTEX_WAIT, held, &timeout) == 0) continue;
     waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOHANG | WNOWAIT);
   }
 }
@@ -210,29 +216,30 @@ void wait_for_exec(pid_t child, Handover& handover) {
 
 Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& terminal,
                                                   Confinement& confinement) {
-  void* shared =
-      mmap(nullptr, sizeof(Handover), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* shared = mmap(nullptr, sizeof(LaunchStatus), PROT_READ | PROT_WRITE,
+                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) return fail_errno("map memory");
-  Handover& handover = *new (shared) Handover;
+  LaunchStatus& status = *new (shared) LaunchStatus;
 
   auto in_child = [&]() -> int {
-    hold_until_exec(handover);
-    if (const auto outcome = become_command(channel, terminal, confinement, handover); !outcome) {
-      handover.failure_kind = outcome.error().kind;
-      outcome.error().message.copy(handover.failure.data(), handover.failure.size() - 1);
+    hold_until_exec(status);
+    if (const auto outcome = become_command(channel, terminal, confinement, status); !outcome) {
+      status.failure_kind = outcome.error().kind;
+      outcome.error().message.copy(status.failure.data(), status.failure.size() - 1);
     }
     _exit(125);
   };
-  const pid_t child = fork_sharing_descriptors(confinement.cgroup, handover.holder, in_child);
+  const pid_t child = fork_sharing_descriptors(confinement.cgroup, status.holder, in_child);
   if (child < 0) return fail_errno("start a process");
-  wait_for_exec(child, handover);
+  wait_for_exec(child, status);
   best_effort(confinement.cgroup.release());
-  // The command's streams must reach their end when the command closes them.
+  // Close our copies of the command's streams, so that readers see EOF when the command closes
+  // them.
   for (int stream = 0; stream < kStandardStreams; ++stream) close(stream);
 
-  if (handover.failure[0] != '\0') return fail(handover.failure_kind, handover.failure.data());
-  if (!handover.got_command) return std::nullopt;
-  return Launched{child, Fd(handover.listener), handover.exec_errno, Fd(handover.denial_log)};
+  if (status.failure[0] != '\0') return fail(status.failure_kind, status.failure.data());
+  if (!status.got_command) return std::nullopt;
+  return Launched{child, Fd(status.listener), status.exec_errno, Fd(status.denial_log)};
 }
 
 }  // namespace sandboxd

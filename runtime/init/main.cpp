@@ -5,13 +5,14 @@
 
 #include "init/reaper.h"
 #include "init/setup.h"
-#include "wire/init_messages.h"
+#include "ipc/init_messages.h"
 
 namespace sandboxd {
 namespace {
 
 Result<> serve(const Fd& control) {
-  // The daemon writes our id maps before it speaks, and needs us dumpable to do so.
+  // Stay dumpable until the first message: the daemon needs that to write our id maps, which it
+  // does before sending.
   Received<InitRequest> first = TRY(receive<InitRequest>(control));
   TRY(check(prctl(PR_SET_DUMPABLE, 0), "hide from ptrace"));
   prctl(PR_SET_NAME, "sandbox-init");
@@ -19,9 +20,9 @@ Result<> serve(const Fd& control) {
   if (first.as<MeasureRequest>() != nullptr && first.descriptors.size() == 1) {
     return send<InitReply>(control, measure_tree(Folder(std::move(first.descriptors[0]))));
   }
-  const LaunchPlan* plan = first.as<LaunchPlan>();
-  if (plan == nullptr || getpid() != 1) return invalid("only sandboxd can start this program");
-  Confinement confinement = TRY(set_up_sandbox(*plan, std::move(first.descriptors), control));
+  const InitConfig* config = first.as<InitConfig>();
+  if (config == nullptr || getpid() != 1) return invalid("only sandboxd can start this program");
+  Confinement confinement = TRY(set_up_sandbox(*config, std::move(first.descriptors), control));
   return serve_as_reaper(control, confinement);
 }
 

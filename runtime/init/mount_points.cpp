@@ -75,7 +75,7 @@ Result<const MountPoints::Known*> MountPoints::folder_at(const std::string& path
   return &(folders_[path] = {std::move(folder), is_ours});
 }
 
-// Gives the parent.
+// Returns the parent folder of `target`.
 Result<const MountPoints::Known*> MountPoints::make_if_missing(const std::string& target,
                                                                mode_t type) {
   const Known* parent = TRY(folder_at(parent_of(target), true));

@@ -7,21 +7,21 @@
 
 namespace sandboxd {
 
-// The places in the new root where things are mounted. No link is followed on the way to one, and a
-// link as its last name is covered. Folders stay open, so that most mounts cost no lookup.
+// Finds and creates mount points in the new root. Symlinks along the path are never followed, and a
+// final symlink is mounted over. Folders stay open, so most mounts need no path lookup.
 class MountPoints {
  public:
   MountPoints() = default;
   explicit MountPoints(Folder root) { folders_["/"] = {std::move(root), true}; }
 
   [[nodiscard]] const Folder& root() const { return folders_.at("/").folder; }
-  // A mount point may be created on this file system. Never name one of the host's.
+  // Allows creating mount points on this file system. Never pass a host file system.
   void allow_creating_on(dev_t device) { own_devices_.push_back(device); }
 
   [[nodiscard]] Result<Fd> open(const std::string& target) const;
-  // Nothing if it does not exist.
+  // Returns nullopt if `target` does not exist.
   Result<std::optional<struct stat>> status(const std::string& target);
-  // Each of these creates what is missing. `type` is that of the target.
+  // These create `target` and its parents if they are missing. `type` is the target's file type.
   Result<Fd> open_for_mounting(const std::string& target, mode_t type);
   Result<> attach(const Fd& detached, const std::string& target, mode_t type);
   Result<> make_link(const std::string& target, const std::string& leads_to);

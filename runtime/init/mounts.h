@@ -17,7 +17,7 @@ Result<Fd> clone_mount(int source, const char* name = "");
 
 // Adds MOUNT_ATTR_ flags.
 Result<> restrict_mount(const Fd& mount, std::uint64_t attributes, bool recursive = true);
-// On `target` itself, or on a name in it, which is not followed if it is a link.
+// Mounts on `target` itself, or on the entry `name` in it. A symlink there is not followed.
 Result<> attach_mount(const Fd& mount, const Fd& target, const char* name = "");
 
 }  // namespace sandboxd

@@ -6,13 +6,13 @@
 #include <thread>
 
 #include "base/folder.h"
-#include "base/process_tree.h"
+#include "base/process/process_tree.h"
 #include "base/units.h"
 
 namespace sandboxd {
 namespace {
 
-// One letter for each thread.
+// Returns the state letter from /proc for each thread.
 std::string states_of(pid_t process) {
   std::string states;
   const auto threads = Folder::open(cat("/proc/", process, "/task"));
@@ -29,7 +29,7 @@ std::string states_of(pid_t process) {
 
 // Parents stop first and continue last, so that no shell sees its job stop.
 PausedProcesses::PausedProcesses(const std::vector<pid_t>& shepherds) {
-  // The parent of a stopped vfork child never gets as far as stopping.
+  // Use a deadline, because the parent of a stopped vfork child never reaches the stopped state.
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(1);
   for (bool settled = false; !settled && Clock::now() < deadline;) {
     settled = true;
@@ -47,7 +47,7 @@ PausedProcesses::~PausedProcesses() {
   for (const pid_t process : std::views::reverse(stopped_)) kill(process, SIGCONT);
 }
 
-Result<> await_rest(const std::vector<pid_t>& shepherds) {
+Result<> wait_for_idle_shepherds(const std::vector<pid_t>& shepherds) {
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(30);
   for (const pid_t shepherd : shepherds) {
     while (states_of(shepherd).find_first_of("RD") != std::string::npos) {

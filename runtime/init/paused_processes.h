@@ -8,8 +8,8 @@
 
 namespace sandboxd {
 
-// For want of a cgroup to freeze: stops the descendants of the shepherds, for as long as it lives.
-// A process that was stopped already stays so afterwards.
+// The fallback when there is no cgroup to freeze: keeps the shepherds' descendants stopped while
+// this object exists. A process that was already stopped stays stopped afterwards.
 class PausedProcesses {
  public:
   explicit PausedProcesses(const std::vector<pid_t>& shepherds);
@@ -21,7 +21,7 @@ class PausedProcesses {
   std::vector<pid_t> stopped_;
 };
 
-// A shepherd may be in the middle of lifting a folder for a workload that is paused.
-Result<> await_rest(const std::vector<pid_t>& shepherds);
+// Waits until the shepherds are idle. One may still be copying up a folder for a paused workload.
+Result<> wait_for_idle_shepherds(const std::vector<pid_t>& shepherds);
 
 }  // namespace sandboxd

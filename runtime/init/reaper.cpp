@@ -6,12 +6,12 @@
 #include <map>
 
 #include "base/files.h"
-#include "base/process_tree.h"
+#include "base/process/process_tree.h"
 #include "init/child_signals.h"
 #include "init/paused_processes.h"
 #include "init/shepherd.h"
-#include "wire/init_messages.h"
-#include "wire/sockets.h"
+#include "ipc/init_messages.h"
+#include "ipc/sockets.h"
 
 namespace sandboxd {
 namespace {
@@ -19,7 +19,7 @@ namespace {
 // A process may fork between our reading its children and killing it, so killing repeats.
 constexpr Millis kKillInterval{5};
 
-// Parents go first, so that none lives to report its child's death.
+// Signals parents first, so that none survives to report its child's death.
 void signal_trees(std::vector<pid_t> roots, int number) {
   for (const pid_t process : descendants_of(std::move(roots))) {
     kill(process, number);
@@ -41,19 +41,19 @@ class Reaper {
         acknowledge_children(children);
         reap();
       }
-      if (events[0].revents != 0 && !obey()) return {};
-      if (Clock::now() >= next_kill_) kill_the_doomed();
+      if (events[0].revents != 0 && !handle_request()) return {};
+      if (Clock::now() >= next_kill_) kill_pending_trees();
     }
   }
 
  private:
   struct Shepherd {
     std::uint64_t id = 0;
-    bool doomed = false;
+    bool kill_requested = false;
   };
 
-  // False when the daemon has gone.
-  bool obey() {
+  // Handles one request. Returns false if the daemon has disconnected.
+  bool handle_request() {
     auto request = receive<InitRequest>(control_);
     if (!request) return false;
     if (const auto* prepare = request->as<PrepareCommand>()) {
@@ -85,7 +85,7 @@ class Reaper {
     for (auto& [pid, shepherd] : shepherds_) {
       if (request.id && request.id != shepherd.id) continue;
       if (request.number == SIGKILL) {
-        shepherd.doomed = true;
+        shepherd.kill_requested = true;
         next_kill_ = {};
       } else {
         signal_trees(children_of(pid), request.number);
@@ -102,13 +102,14 @@ class Reaper {
     shepherds.reserve(shepherds_.size());
     for (const auto& [pid, shepherd] : shepherds_) shepherds.push_back(pid);
     if (!request.is_frozen) pause_.emplace(shepherds);
-    return await_rest(shepherds);
+    return wait_for_idle_shepherds(shepherds);
   }
 
   void reap() {
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
-      // A workload shares our uid, so it can stop or kill a shepherd. Neither gains it anything.
+      // A workload has our uid, so it can stop or kill a shepherd. A stopped shepherd is resumed,
+      // and a killed one's processes are killed too.
       if (WIFSTOPPED(status)) {
         kill(child, SIGCONT);
       } else if (shepherds_.erase(child) > 0 && status != 0) {
@@ -117,21 +118,21 @@ class Reaper {
     }
   }
 
-  // Any child that is not a shepherd has lost its own.
-  void kill_the_doomed() {
+  // Also kills every child that is not a shepherd: it is an orphan whose shepherd has died.
+  void kill_pending_trees() {
     std::vector<pid_t> victims;
     for (const pid_t child : children_of(getpid())) {
       const auto shepherd = shepherds_.find(child);
       if (shepherd == shepherds_.end()) {
         victims.push_back(child);
-      } else if (shepherd->second.doomed) {
-        const std::vector<pid_t> flock = children_of(child);
-        victims.insert(victims.end(), flock.begin(), flock.end());
+      } else if (shepherd->second.kill_requested) {
+        const std::vector<pid_t> children = children_of(child);
+        victims.insert(victims.end(), children.begin(), children.end());
       }
     }
-    const bool doomed_remain =
-        std::ranges::any_of(shepherds_, [](const auto& entry) { return entry.second.doomed; });
-    next_kill_ = victims.empty() && !doomed_remain ? kNever : Clock::now() + kKillInterval;
+    const bool kills_remain = std::ranges::any_of(
+        shepherds_, [](const auto& entry) { return entry.second.kill_requested; });
+    next_kill_ = victims.empty() && !kills_remain ? kNever : Clock::now() + kKillInterval;
     signal_trees(std::move(victims), SIGKILL);
   }
 

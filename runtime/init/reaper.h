@@ -4,8 +4,8 @@
 
 namespace sandboxd {
 
-// The life of PID 1: fork a shepherd for each command, signal trees of processes, and reap. It
-// returns when the daemon's end closes, and the kernel then kills the whole namespace.
+// The main loop of PID 1: forks a shepherd for each command, signals process trees, and reaps. It
+// returns when the daemon closes the control socket, and the kernel then kills the whole namespace.
 Result<> serve_as_reaper(const Fd& control, Confinement& confinement);
 
 }  // namespace sandboxd

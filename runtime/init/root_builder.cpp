@@ -14,14 +14,15 @@
 namespace sandboxd {
 namespace {
 
-constexpr unsigned kInert = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
-constexpr unsigned kReadOnly = kInert | MOUNT_ATTR_RDONLY;
+constexpr unsigned kNoSuidNoDev = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
+constexpr unsigned kReadOnly = kNoSuidNoDev | MOUNT_ATTR_RDONLY;
 
-// Readable by anyone, and about the host. The rest of that kind is readable by its root alone.
+// World-readable /proc entries that describe the host. Other such entries are readable only by the
+// host's root.
 constexpr std::array kMaskedInProc{"acpi",     "asound",    "cmdline", "config.gz", "interrupts",
                                    "kallsyms", "key-users", "keys",    "modules",   "scsi"};
 
-// The daemon gives real paths, so a link here was put in since.
+// The daemon sends resolved paths, so a symlink here must have been added since.
 Result<Fd> open_without_links(const std::string& path) {
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
   return own(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how), "open ", path);
@@ -31,7 +32,7 @@ Result<Fd> open_without_links(const std::string& path) {
 
 Result<> RootBuilder::open_sources() {
   TRY(check(mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private"));
-  for (const Mount& entry : plan_.mounts) {
+  for (const Mount& entry : config_.mounts) {
     sources_.push_back(TRY(in_context(open_sources_of(entry), "mount ", entry.target)));
   }
   return {};
@@ -60,12 +61,14 @@ Result<RootBuilder::Sources> RootBuilder::open_sources_of(const Mount& mount) {
 
 Result<> RootBuilder::make_store() {
   // An inode costs about a kilobyte of kernel memory, which the size does not count.
-  const std::uint64_t inodes = std::max<std::uint64_t>(plan_.memory_file_bytes / (4 * kKiB), 4096);
+  const std::uint64_t inodes =
+      std::max<std::uint64_t>(config_.memory_file_bytes / (4 * kKiB), 4096);
   const Fd store = TRY(new_file_system(
       "tmpfs",
-      {{"mode", "755"}, {"size", cat(plan_.memory_file_bytes)}, {"nr_inodes", cat(inodes)}},
-      kInert));
-  // Any folder of the old root would do. The sources are open already, so it hides nothing.
+      {{"mode", "755"}, {"size", cat(config_.memory_file_bytes)}, {"nr_inodes", cat(inodes)}},
+      kNoSuidNoDev));
+  // Any folder of the old root would do as the mount point. Covering it is harmless, because the
+  // sources are already open.
   TRY(attach_mount(store, TRY(open_file("/dev", O_PATH))));
   store_ = TRY(Folder::open(store.proc_path()));
 
@@ -81,8 +84,8 @@ Result<> RootBuilder::make_store() {
 
 Result<> RootBuilder::mount_all() {
   TRY(make_store());
-  for (std::size_t index = 0; index < plan_.mounts.size(); ++index) {
-    const Mount& entry = plan_.mounts[index];
+  for (std::size_t index = 0; index < config_.mounts.size(); ++index) {
+    const Mount& entry = config_.mounts[index];
     TRY(in_context(mount_one(entry, sources_[index]), "mount ", entry.target));
   }
   sources_.clear();
@@ -98,7 +101,7 @@ Result<> RootBuilder::enter() {
 }
 
 Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
-  const unsigned access = mount.writable ? kInert : kReadOnly;
+  const unsigned access = mount.writable ? kNoSuidNoDev : kReadOnly;
   switch (mount.kind) {
     case MountKind::bind: return attach(sources.source, mount.target, mount.mode, access);
     case MountKind::device:
@@ -169,13 +172,13 @@ Result<> RootBuilder::mount_overlay(const Mount& mount, Sources& sources) {
 }
 
 Result<> RootBuilder::mount_proc(const Mount& mount) {
-  const auto proc = new_file_system("proc", {}, kInert | MOUNT_ATTR_NOEXEC);
+  const auto proc = new_file_system("proc", {}, kNoSuidNoDev | MOUNT_ATTR_NOEXEC);
   if (!proc) {
     return fail(proc.error().with_remedy(
         "a container that masks parts of /proc forbids a fresh one: start it with --security-opt "
         "systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman)"));
   }
-  TRY(attach(*proc, mount.target, S_IFDIR, kInert));
+  TRY(attach(*proc, mount.target, S_IFDIR, kNoSuidNoDev));
   TRY(attach(TRY(clone_mount(proc->get(), "sys")), join_path(mount.target, "sys"), S_IFDIR,
              kReadOnly));
   for (const char* name : kMaskedInProc) TRY(mask(join_path(mount.target, name)));
@@ -184,7 +187,7 @@ Result<> RootBuilder::mount_proc(const Mount& mount) {
 
 Result<> RootBuilder::mask(const std::string& target) {
   const auto covered = TRY(points_.status(target));
-  // The workspace has deleted it, or this kernel lacks it, so nothing is left to hide.
+  // There is nothing to hide: the workspace deleted the path, or this kernel does not have it.
   if (!covered) return {};
   return attach(
       TRY(clone_mount(store_.get(), S_ISDIR(covered->st_mode) ? "empty-folder" : "empty-file")),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "init/mount_points.h"
-#include "wire/launch_plan.h"
+#include "ipc/init_config.h"
 
 namespace sandboxd {
 
@@ -10,13 +10,13 @@ namespace sandboxd {
 // place of that root. Call the three steps in order.
 class RootBuilder {
  public:
-  RootBuilder(const LaunchPlan& plan, std::vector<Fd>& descriptors)
-      : plan_(plan), descriptors_(descriptors) {}
+  RootBuilder(const InitConfig& config, std::vector<Fd>& descriptors)
+      : config_(config), descriptors_(descriptors) {}
 
-  // While init still has the daemon's ids, which these paths may need.
+  // Call this while init still has the daemon's ids, which may be needed to open these paths.
   Result<> open_sources();
   Result<> mount_all();
-  // Makes it the root, and lets go of the host's.
+  // Pivots into the new root and detaches the host's.
   Result<> enter();
 
   [[nodiscard]] const Folder& memory_files() const { return store_; }
@@ -40,7 +40,7 @@ class RootBuilder {
                   std::uint64_t attributes);
   Result<std::string> add_to_store(const Mount& mount);
 
-  const LaunchPlan& plan_;
+  const InitConfig& config_;
   std::vector<Fd>& descriptors_;
   std::vector<Sources> sources_;
   Folder store_;

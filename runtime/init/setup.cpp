@@ -5,52 +5,53 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/capabilities.h"
 #include "base/files.h"
+#include "base/process/capabilities.h"
 #include "base/step_timer.h"
+#include "egress/setup/sandbox_network.h"
 #include "init/root_builder.h"
-#include "net/sandbox_network.h"
-#include "wire/init_messages.h"
+#include "ipc/init_messages.h"
 
 namespace sandboxd {
 namespace {
 
-Result<> become_workload_user(const LaunchPlan& plan) {
-  if (!plan.switch_user) return {};
+Result<> become_workload_user(const InitConfig& config) {
+  if (!config.switch_user) return {};
   TRY(check(setgroups(0, nullptr), "drop root's groups"));
-  TRY(check(setresgid(plan.gid, plan.gid, plan.gid), "set the group id"));
-  TRY(check(setresuid(plan.uid, plan.uid, plan.uid), "set the user id"));
+  TRY(check(setresgid(config.gid, config.gid, config.gid), "set the group id"));
+  TRY(check(setresuid(config.uid, config.uid, config.uid), "set the user id"));
   // A change of user resets this flag to the host's fs.suid_dumpable.
   return check(prctl(PR_SET_DUMPABLE, 0), "hide from ptrace");
 }
 
-Result<> name_host() {
+Result<> set_host_name() {
   TRY(check(sethostname(kHostname.data(), kHostname.size()), "set the host name"));
   return check(setdomainname("", 0), "clear the domain name");
 }
 
-Result<> drop_privileges(const LaunchPlan& plan) {
+Result<> drop_privileges(const InitConfig& config) {
   TRY(forbid_new_privileges());
-  // A command's cgroup namespace is made as it enters its cgroup, which takes this capability.
-  return plan.has_cgroup ? keep_only_capabilities({CAP_SYS_ADMIN}) : keep_only_capabilities({});
+  // Each command's cgroup namespace is created as it enters its cgroup, which needs CAP_SYS_ADMIN.
+  return config.has_cgroup ? keep_only_capabilities({CAP_SYS_ADMIN}) : keep_only_capabilities({});
 }
 
-Result<Confinement> read_confinement(const LaunchPlan& plan, std::vector<Fd>& descriptors) {
-  if (descriptors.size() < (plan.has_cgroup ? 2 : 1)) return invalid("the plan lacks descriptors");
+Result<Confinement> read_confinement(const InitConfig& config, std::vector<Fd>& descriptors) {
+  if (descriptors.size() < (config.has_cgroup ? 2 : 1))
+    return invalid("the plan lacks descriptors");
   Confinement confinement{.filter = program_from_bytes(TRY(read_from_start(descriptors[0].get()))),
-                          .largest_file = plan.largest_file,
-                          .most_tasks = plan.most_tasks};
-  if (plan.has_cgroup) confinement.cgroup = std::move(descriptors[1]);
-  for (const std::uint32_t cpu : plan.cpus) CPU_SET(cpu, &confinement.cpus);
+                          .largest_file = config.largest_file,
+                          .most_tasks = config.most_tasks};
+  if (config.has_cgroup) confinement.cgroup = std::move(descriptors[1]);
+  for (const std::uint32_t cpu : config.cpus) CPU_SET(cpu, &confinement.cpus);
   return confinement;
 }
 
 }  // namespace
 
-Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descriptors,
+Result<Confinement> set_up_sandbox(const InitConfig& config, std::vector<Fd> descriptors,
                                    const Fd& control) {
-  Confinement confinement = TRY(read_confinement(plan, descriptors));
-  RootBuilder root(plan, descriptors);
+  Confinement confinement = TRY(read_confinement(config, descriptors));
+  RootBuilder root(config, descriptors);
   StepTimer timer;
   const auto step = [&](std::string_view name, Result<> outcome) {
     timer.finished(name);
@@ -58,16 +59,18 @@ Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descr
   };
   umask(0);
   TRY(step("open sources", root.open_sources()));
-  TRY(step("switch user", become_workload_user(plan)));
+  TRY(step("switch user", become_workload_user(config)));
   TRY(step("mount", root.mount_all()));
   TRY(step("enter root", root.enter()));
-  TRY(step("host name", name_host()));
-  const std::vector<Fd> sockets = TRY(build_sandbox_network(plan.egress_ports, plan.host_ports));
+  TRY(step("host name", set_host_name()));
+  const std::vector<Fd> sockets =
+      TRY(build_sandbox_network(config.egress_ports, config.host_ports));
   timer.finished("network");
-  TRY(step("drop privileges", drop_privileges(plan)));
+  TRY(step("drop privileges", drop_privileges(config)));
 
   const Fd proc = TRY(open_file("/proc", O_RDONLY | O_DIRECTORY));
-  // The file lists the segments of its opener's namespace. Kernels without SysV IPC have none.
+  // This file lists the shared memory segments of the IPC namespace that opened it. Kernels without
+  // SysV IPC do not have it.
   const Fd segments = TRY(
       open_file(access("/proc/sysvipc", F_OK) == 0 ? "/proc/sysvipc/shm" : "/dev/null", O_RDONLY));
   std::vector<int> handles{proc.get(), root.memory_files().get(), segments.get()};

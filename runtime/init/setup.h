@@ -1,12 +1,13 @@
 #pragma once
 
 #include "init/confinement.h"
-#include "wire/launch_plan.h"
+#include "ipc/init_config.h"
 
 namespace sandboxd {
 
-// Turns fresh namespaces into the sandbox of the plan, and tells the daemon that it is ready.
-Result<Confinement> set_up_sandbox(const LaunchPlan& plan, std::vector<Fd> descriptors,
+// Builds the sandbox that `config` describes in fresh namespaces, and tells the daemon that it is
+// ready.
+Result<Confinement> set_up_sandbox(const InitConfig& config, std::vector<Fd> descriptors,
                                    const Fd& control);
 
 }  // namespace sandboxd

@@ -8,12 +8,12 @@
 
 #include <algorithm>
 
-#include "base/capabilities.h"
 #include "base/files.h"
+#include "base/process/capabilities.h"
 #include "init/child_signals.h"
 #include "init/launch.h"
 #include "init/syscall_listener.h"
-#include "wire/init_messages.h"
+#include "ipc/init_messages.h"
 
 namespace sandboxd {
 namespace {
@@ -57,7 +57,7 @@ class Shepherd {
 
   Result<> run() {
     const Fd children = TRY(watch_children());
-    // Faults in the code that will report, while the command starts.
+    // Fault in the reporting code now, while the command is starting.
     best_effort(encode<ShepherdEvent>(CommandExited{.cpu_microseconds = 1}));
     int daemon = channel_.get();
     while (reap()) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "init/confinement.h"
-#include "wire/command.h"
+#include "ipc/command.h"
 
 namespace sandboxd {
 

@@ -11,15 +11,15 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "init/lift_folder.h"
-#include "policy/filter.h"
+#include "init/copy_up_folder.h"
+#include "seccomp/filter.h"
 
 namespace sandboxd {
 namespace {
 
 constexpr std::size_t kMostRecorded = 512;
 
-// Reads as much as is mapped.
+// Stops at unmapped memory, so it may read fewer than `size` bytes.
 ssize_t read_memory(const seccomp_notif& caller, std::uint64_t address, void* into,
                     std::size_t size) {
   const iovec local{into, size};
@@ -28,7 +28,7 @@ ssize_t read_memory(const seccomp_notif& caller, std::uint64_t address, void* in
   return process_vm_readv(static_cast<pid_t>(caller.pid), &local, 1, &remote, 1, 0);
 }
 
-void lift_argument(const seccomp_notif& caller, int folder, std::uint64_t address) {
+void copy_up_argument(const seccomp_notif& caller, int folder, std::uint64_t address) {
   std::array<char, PATH_MAX> text{};
   if (read_memory(caller, address, text.data(), text.size() - 1) <= 0) return;
   std::string path = text.data();
@@ -36,20 +36,20 @@ void lift_argument(const seccomp_notif& caller, int folder, std::uint64_t addres
   if (!path.starts_with('/')) {
     path = cat("/proc/", caller.pid, folder == AT_FDCWD ? "/cwd" : cat("/fd/", folder), '/', path);
   }
-  lift_if_lower_folder(path);
+  copy_up_if_lower_folder(path);
 }
 
-void lift_renamed_folders(const seccomp_notif& caller) {
+void copy_up_renamed_folders(const seccomp_notif& caller) {
   const auto& arguments = caller.data.args;
 #ifdef SYS_rename
   if (caller.data.nr == SYS_rename) {
-    lift_argument(caller, AT_FDCWD, arguments[0]);
+    copy_up_argument(caller, AT_FDCWD, arguments[0]);
     return;
   }
 #endif
-  lift_argument(caller, static_cast<int>(arguments[0]), arguments[1]);
+  copy_up_argument(caller, static_cast<int>(arguments[0]), arguments[1]);
   if (caller.data.nr == SYS_renameat2 && (arguments[4] & RENAME_EXCHANGE) != 0) {
-    lift_argument(caller, static_cast<int>(arguments[2]), arguments[3]);
+    copy_up_argument(caller, static_cast<int>(arguments[2]), arguments[3]);
   }
 }
 
@@ -74,10 +74,10 @@ void SyscallListener::handle(short poll_events) {
 
   seccomp_notif_resp response{.id = notification.id};
   const std::uint32_t answer = evaluate(confinement_.filter, notification.data);
-  if (answer == kAnswerRecord || answer == kAnswerLiftRename || answer == kAnswerClampAffinity)
+  if (answer == kAnswerRecord || answer == kAnswerCopyUpRename || answer == kAnswerClampAffinity)
     used_.insert(notification.data.nr);
-  if (answer == kAnswerRecord || answer == kAnswerLiftRename) {
-    if (answer == kAnswerLiftRename) lift_renamed_folders(notification);
+  if (answer == kAnswerRecord || answer == kAnswerCopyUpRename) {
+    if (answer == kAnswerCopyUpRename) copy_up_renamed_folders(notification);
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);
@@ -86,7 +86,7 @@ void SyscallListener::handle(short poll_events) {
     response.error = -EPERM;
   } else if (action_of(answer) == SECCOMP_RET_ERRNO) {
     const auto error_number = static_cast<int>(answer & SECCOMP_RET_DATA);
-    // With 0 the profile fakes success, which is no denial.
+    // With errno 0 the profile fakes success, which does not count as a denial.
     if (error_number != 0) count(notification.data, error_number);
     response.error = -error_number;
   } else {
@@ -122,7 +122,8 @@ void SyscallListener::kill_caller(const seccomp_notif& notification) {
   kill(process, SIGKILL);
 }
 
-// The call is made here, with a copy of the mask, so a later change of the original does nothing.
+// Makes the call on the caller's behalf with a copy of the mask, so that the caller cannot change
+// the mask after it is checked.
 int SyscallListener::clamp_affinity(const seccomp_notif& notification) const {
   const auto& arguments = notification.data.args;
   cpu_set_t wanted{};

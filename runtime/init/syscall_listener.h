@@ -4,12 +4,12 @@
 #include <set>
 
 #include "init/confinement.h"
-#include "wire/init_messages.h"
+#include "ipc/init_messages.h"
 
 namespace sandboxd {
 
-// Answers one command's seccomp notifications. The answer is always the filter's own, found by
-// evaluating it on the call's registers; memory, which can change, decides nothing.
+// Answers one command's seccomp notifications. Each answer comes from evaluating the filter on the
+// call's registers. The caller's memory never decides an answer, because the caller can change it.
 class SyscallListener {
  public:
   SyscallListener(Fd listener, Fd log, const Confinement& confinement)
@@ -19,9 +19,9 @@ class SyscallListener {
   void handle(short poll_events);
 
   [[nodiscard]] std::vector<Denial> denials() const;
-  // Those that came to it and were let through.
+  // The syscalls that reached this listener and were allowed.
   [[nodiscard]] std::vector<int> used_calls() const { return {used_.begin(), used_.end()}; }
-  // Whether the filter ended this process.
+  // Whether this process was killed because of the filter.
   [[nodiscard]] bool killed(pid_t process) const { return killed_.contains(process); }
 
  private:

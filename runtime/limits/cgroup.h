@@ -20,18 +20,19 @@ class Cgroup {
   Cgroup& operator=(Cgroup&&) = delete;
   ~Cgroup();
 
-  // `disks` are the "major:minor" that the I/O limit covers. Gives what could not be enforced.
+  // `disks` lists the "major:minor" devices that the I/O limit covers. Returns the names of the
+  // limits that could not be enforced.
   Result<std::vector<std::string>> apply(const Limits& limits,
                                          const std::set<std::string>& controllers,
                                          const std::set<std::string>& disks) const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Folder& folder() const { return folder_; }
-  // Returns when it has taken effect.
+  // Freezing waits until every process has stopped.
   [[nodiscard]] Result<> set_frozen(bool frozen) const;
 
   [[nodiscard]] Events events() const;
-  // Without the page cache, which the kernel takes back as it needs.
+  // Excludes the page cache, which the kernel reclaims as needed.
   [[nodiscard]] std::uint64_t resident_bytes() const;
   [[nodiscard]] std::uint64_t tasks() const;
 

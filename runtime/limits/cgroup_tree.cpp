@@ -42,7 +42,7 @@ std::set<std::string> words_of(const std::string& file) {
   return {words.begin(), words.end()};
 }
 
-// A cgroup with processes in it refuses to go, so nothing that is in use is removed.
+// rmdir fails on a cgroup that has processes, so nothing in use is removed.
 void remove_with_children(const std::string& path) {
   if (const auto folder = Folder::open(path)) {
     for (const std::string& name : folder->readable_names()) {
@@ -113,7 +113,7 @@ bool handed_to_this_user(const std::string& path) {
 Result<CgroupTree> claim_from_systemd() {
   const std::string own = own_cgroup();
   const bool alone = words_of(own + "/cgroup.procs") == std::set{cat(getpid())};
-  // A user's systemd may not set the mark, but our own unit says Delegate=yes.
+  // A user's systemd may not set the user.delegate attribute, but our own unit has Delegate=yes.
   if (alone && (marked_as_delegated(own) || name_of(own) == "sandboxd.service"))
     return claim_beneath(own);
   const std::string unit = cat(kPrefix, getpid(), ".scope");
@@ -145,7 +145,7 @@ Result<CgroupTree> claim_cgroup_tree(const std::string& setting) {
                                         "have one delegated, or name one in the cgroup setting");
   for (std::string path = own_cgroup(); !tree && handed_to_this_user(path);
        path = parent_of(path)) {
-    // An earlier daemon's own tree is not ours to build in.
+    // Do not nest inside a tree that an earlier daemon created.
     if (!path.contains(cat('/', kPrefix))) tree = claim_beneath(path);
   }
   return tree;

@@ -8,7 +8,8 @@
 namespace sandboxd {
 
 Result<> request_delegated_scope(const std::string& unit) {
-  // By uid: the daemon has no DBUS_SESSION_BUS_ADDRESS, and nor have most MCP clients.
+  // Derive the address from the uid, because neither the daemon nor most MCP clients have
+  // DBUS_SESSION_BUS_ADDRESS.
   const std::string address = geteuid() == 0 ? "unix:path=/run/dbus/system_bus_socket"
                                              : cat("unix:path=/run/user/", geteuid(), "/bus");
   sd_bus* opened = nullptr;

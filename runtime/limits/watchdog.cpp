@@ -58,9 +58,9 @@ Clock::duration Watchdog::sample_memory() {
     memory = sandbox_.cgroup->resident_bytes();
     tasks = sandbox_.cgroup->tasks();
   } else {
-    const Census census = take_census(sandbox_.proc);
-    tasks = census.tasks - std::min(census.tasks, sandbox_.own_tasks);
-    memory = census.resident_bytes + memory_file_bytes();
+    const ProcessUsage processes = read_process_usage(sandbox_.proc);
+    tasks = processes.tasks - std::min(processes.tasks, sandbox_.own_tasks);
+    memory = processes.resident_bytes + memory_file_bytes();
     {
       const std::scoped_lock lock(mutex_);
       memory += memfd_bytes_;
@@ -70,8 +70,10 @@ Clock::duration Watchdog::sample_memory() {
     if (memory > limit && tasks > 1) memory = std::min(memory, exact_memory());
   }
   const bool breached = sandbox_.cgroup == nullptr && memory > limit;
+  std::uint64_t disk = 0;
   {
     const std::scoped_lock lock(mutex_);
+    disk = disk_.bytes;
     for (Watch* watch : watches_) {
       Usage& usage = watch->usage_;
       usage.peak_memory = std::max(usage.peak_memory, memory);
@@ -80,6 +82,7 @@ Clock::duration Watchdog::sample_memory() {
     }
   }
   if (breached) sandbox_.kill_workloads();
+  sandbox_.on_sample(memory, disk, tasks);
   const Millis until_full((limit - std::min(limit, memory)) / kFastestGrowth);
   const Clock::duration rest = (Clock::now() - start) * kRestFactor;
   return std::clamp<Clock::duration>(std::max<Clock::duration>(until_full, rest), kShortestInterval,

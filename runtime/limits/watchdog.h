@@ -6,16 +6,16 @@
 #include <mutex>
 #include <thread>
 
-#include "base/tree_usage.h"
+#include "base/tree/tree_usage.h"
 #include "limits/cgroup.h"
-#include "limits/process_census.h"
+#include "limits/process_usage.h"
 #include "limits/usage.h"
 
 namespace sandboxd {
 
 struct WatchedSandbox {
   Limits limits;
-  // With one, the kernel enforces memory and tasks, and they are only observed here.
+  // With a cgroup, the kernel enforces memory and tasks, and the watchdog only observes them.
   const Cgroup* cgroup = nullptr;
   pid_t init = 0;
   Folder proc;
@@ -27,13 +27,15 @@ struct WatchedSandbox {
   std::uint64_t own_tasks = 0;
   std::function<TreeUsage(const Folder&)> measure;
   std::function<void()> kill_workloads;
+  // Gets each sample, with the disk usage as it was last measured. It must not block.
+  std::function<void(std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks)> on_sample;
 };
 
 // Samples one sandbox's memory and disk while commands run, and kills them past a limit. Each has a
 // thread, so that a long walk of the disk never delays the check on memory.
 class Watchdog {
  public:
-  // One command's account.
+  // What the sandbox uses while one command runs.
   class Watch {
    public:
     explicit Watch(Watchdog& watchdog);
@@ -44,7 +46,7 @@ class Watchdog {
     // Most commands end before a first sample is due, and need no thread.
     void start_sampling();
     [[nodiscard]] Usage so_far() const;
-    // Takes a last look. After a failure, it looks for the limit that may have caused it.
+    // Takes a last sample. After a failure, it looks for the limit that may have caused it.
     Usage conclude(bool failed);
 
    private:

@@ -24,7 +24,7 @@ constexpr std::array kSpecialV4{
     Range{"172.16.0.0", 12},   Range{"192.0.0.0", 24},     Range{"192.0.2.0", 24},
     Range{"192.88.99.0", 24},  Range{"192.168.0.0", 16},   Range{"198.18.0.0", 15},
     Range{"198.51.100.0", 24}, Range{"203.0.113.0", 24},   Range{"224.0.0.0", 3}};
-// Within 2000::/3, outside which nothing is public.
+// The special ranges within 2000::/3. No address outside 2000::/3 is public.
 constexpr std::array kSpecialV6{Range{"2001::", 23}, Range{"2001:db8::", 32}, Range{"2002::", 16},
                                 Range{"3fff::", 20}};
 
@@ -82,7 +82,7 @@ bool Address::is_loopback() const { return is_in("127.0.0.0", 8) || is_in("::1",
 bool Address::is_public() const {
   const auto holds_this = [this](const Range& range) { return is_in(range.prefix, range.bits); };
   if (as_v4()) return std::ranges::none_of(kSpecialV4, holds_this);
-  // NAT64 leads to the IPv4 address at its end.
+  // A NAT64 address reaches the IPv4 address in its last 32 bits.
   if (is_in("64:ff9b::", kV4Bits)) return from_v4(number_at(kV4Offset)).is_public();
   return is_in("2000::", 3) && std::ranges::none_of(kSpecialV6, holds_this);
 }

@@ -9,17 +9,17 @@
 
 namespace sandboxd {
 
-// An IP address. One of IPv4 is always held in its IPv4-mapped form, so it has one reading.
+// An IP address. IPv4 is always stored in IPv4-mapped form, so each address has one representation.
 class Address {
  public:
-  // As inet_pton has it: no zone, and no short, octal or hexadecimal form of IPv4.
+  // Follows inet_pton: no zone, and no short, octal or hexadecimal form of IPv4.
   static std::optional<Address> parse(std::string_view text);
   static std::optional<Address> of(const sockaddr* address);
   static Address from_v4(std::uint32_t number);
 
   [[nodiscard]] std::optional<std::uint32_t> as_v4() const;
   [[nodiscard]] bool is_loopback() const;
-  // False for all that may lead to the host, its own network or its cloud's metadata.
+  // False for any address that may reach the host, its local network or a cloud metadata service.
   [[nodiscard]] bool is_public() const;
   [[nodiscard]] std::string text() const;
 

@@ -19,10 +19,6 @@ std::optional<std::string_view> builtin_policy(std::string_view name) {
   return std::nullopt;
 }
 
-EMBED_FILE(builtin_seccomp_profile, "policies/seccomp/default.json")
-EMBED_FILE(builtin_front_profile, "policies/seccomp/front.json")
-EMBED_FILE(builtin_worker_profile, "policies/seccomp/worker.json")
-EMBED_FILE(builtin_gateway_profile, "policies/seccomp/gateway.json")
 EMBED_FILE(builtin_toolchains, "policies/toolchains.json")
 
 }  // namespace sandboxd

@@ -7,10 +7,6 @@
 namespace sandboxd {
 
 std::optional<std::string_view> builtin_policy(std::string_view name);
-std::string_view builtin_seccomp_profile();
-std::string_view builtin_front_profile();
-std::string_view builtin_worker_profile();
-std::string_view builtin_gateway_profile();
 std::string_view builtin_toolchains();
 
 }  // namespace sandboxd

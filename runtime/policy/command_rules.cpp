@@ -15,10 +15,11 @@ using Words = std::vector<std::string>;
 
 constexpr int kDeepestScript = 8;
 constexpr std::array kShells{"sh", "bash", "dash", "zsh", "ksh", "ash"};
-// After these, and their options, another command begins.
-constexpr std::array kLeadIns{"!",     "{",     "if",      "then",    "elif", "else",    "do",
-                              "while", "until", "builtin", "command", "env",  "eval",    "exec",
-                              "nice",  "nohup", "setsid",  "sudo",    "time", "timeout", "xargs"};
+// Words that are followed, after any options, by another command.
+constexpr std::array kCommandPrefixes{"!",    "{",       "if",    "then",    "elif",    "else",
+                                      "do",   "while",   "until", "builtin", "command", "env",
+                                      "eval", "exec",    "nice",  "nohup",   "setsid",  "sudo",
+                                      "time", "timeout", "xargs"};
 
 // Splits a script into commands. It knows quotes, separators, comments, redirections and
 // here-documents, and expands nothing.
@@ -113,7 +114,7 @@ class ScriptReader {
   std::string redirection_;
   std::string here_end_;
   char quote_ = 0;
-  // For each open parenthesis.
+  // For each open parenthesis, the quote that was active outside it.
   std::string quotes_outside_;
 };
 
@@ -126,15 +127,15 @@ bool matches(const std::string& pattern, std::span<const std::string> words) {
                              });
 }
 
-bool leads_in(const std::string& word) {
-  return std::ranges::count(kLeadIns, name_of(word)) > 0 || word.contains('=') ||
+bool is_command_prefix(const std::string& word) {
+  return std::ranges::count(kCommandPrefixes, name_of(word)) > 0 || word.contains('=') ||
          word.starts_with('-') ||
          (!word.empty() && std::isdigit(static_cast<unsigned char>(word[0])) != 0);
 }
 
 Result<> screen(const Words& denied, std::span<const std::string> words, int depth) {
-  // Each of these costs a pass over the rest.
-  constexpr int kMostLeadIns = 32;
+  // Each skipped word costs a pass over the remaining words, so limit their number.
+  constexpr int kMostPrefixes = 32;
   bool was_option = false;
   for (int skipped = 0; !words.empty(); words = words.subspan(1)) {
     for (const std::string& pattern : denied) {
@@ -143,11 +144,14 @@ Result<> screen(const Words& denied, std::span<const std::string> words, int dep
                     cat("the policy refuses this command, for '", pattern, "' in commands.deny"),
                     "the user can change that");
     }
-    const bool only_asks = words[0] == "command" && words.size() > 1 && lowercase(words[1]) == "-v";
-    // It may be the value of the option before it.
+    const bool is_lookup_only =
+        words[0] == "command" && words.size() > 1 && lowercase(words[1]) == "-v";
+    // A word after an option may be that option's value, rather than the command.
     const bool follows_option = std::exchange(was_option, words[0].starts_with('-')) &&
                                 std::ranges::count(kShells, name_of(words[0])) == 0;
-    if (only_asks || (!leads_in(words[0]) && !follows_option) || ++skipped == kMostLeadIns) break;
+    if (is_lookup_only || (!is_command_prefix(words[0]) && !follows_option) ||
+        ++skipped == kMostPrefixes)
+      break;
   }
   if (words.empty() || depth == kDeepestScript ||
       std::ranges::count(kShells, name_of(words[0])) == 0)
@@ -165,8 +169,8 @@ Result<> screen(const Words& denied, std::span<const std::string> words, int dep
 
 }  // namespace
 
-Result<> screen_command(const std::vector<std::string>& denied,
-                        const std::vector<std::string>& arguments) {
+Result<> check_denied_commands(const std::vector<std::string>& denied,
+                               const std::vector<std::string>& arguments) {
   return denied.empty() ? Result<>() : screen(denied, arguments, 0);
 }
 

@@ -6,10 +6,10 @@
 
 namespace sandboxd {
 
-// A guard rail, not a boundary: it reads a command's words, and those of each command in a shell's
-// `-c` script. A pattern, as a shell's, must match the first of them, with or without the program's
-// folder.
-Result<> screen_command(const std::vector<std::string>& denied,
-                        const std::vector<std::string>& arguments);
+// A guard rail, not a security boundary. It checks a command's words, and those of each command in
+// a shell's `-c` script. A denied pattern is a shell glob that must match the leading words, with
+// or without the program's folder.
+Result<> check_denied_commands(const std::vector<std::string>& denied,
+                               const std::vector<std::string>& arguments);
 
 }  // namespace sandboxd

@@ -185,7 +185,7 @@ Result<> set_config_value(const std::string& path, const std::string& key,
   const auto number = parse_number<std::uint64_t>(value);
   const std::string text = with_value(*root, key, number ? cat(*number) : dump_json(value));
   TRY(Folder::create(parent_of(path)));
-  // Through the real path, so that a file kept as a link into a dotfiles folder stays one.
+  // Write to the real path, so that a symlink into a dotfiles folder stays a symlink.
   return replace_file(real_path(path).value_or(path), text, Durability::survives_power_cut);
 }
 

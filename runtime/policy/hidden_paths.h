@@ -7,8 +7,8 @@
 
 namespace sandboxd {
 
-// For an absolute path that does not exist. Brackets are common in the names of folders, so of
-// those only the first missing name and the last count.
+// `path` is absolute and does not exist. Brackets are common in folder names, so they count as a
+// pattern only in the first missing component and in the last component.
 [[nodiscard]] inline bool looks_like_pattern(const std::string& path) {
   std::string missing = path;
   while (!path_exists(parent_of(missing))) missing = parent_of(missing);

@@ -17,7 +17,7 @@ struct LimitSetting {
 [[nodiscard]] std::span<const LimitSetting> limit_settings();
 [[nodiscard]] std::vector<std::string_view> limit_names();
 Result<> set_limit(Limits& limits, std::string_view name, std::string_view value);
-// For limits that arrive as numbers, over the socket.
+// Checks limits that arrive over the socket as numbers.
 Result<> validate(const Limits& limits);
 
 }  // namespace sandboxd

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kLongestName = 253;
 constexpr std::size_t kLongestLabel = 63;
-// Each needs a listener, and its descriptor must fit in one message with the others.
+// Each port needs a listener, and all the listeners' descriptors must fit in one message.
 constexpr std::size_t kMostPorts = 64;
 constexpr std::string_view kSubdomains = "*.";
 
@@ -20,7 +20,7 @@ bool is_label(std::string_view label) {
              std::string_view::npos;
 }
 
-// inet_aton, and so every resolver, takes 2130706433 and 0x7f.1 for addresses.
+// inet_aton, and so every resolver, treats names like 2130706433 and 0x7f.1 as addresses.
 bool looks_numeric(std::string_view label) {
   return label.starts_with("0x") || label.find_first_not_of("0123456789") == std::string_view::npos;
 }
@@ -75,7 +75,7 @@ const Proxy* NetworkPolicy::proxy_for(const std::string& host, std::uint16_t por
   return proxy && !is_direct ? &*proxy : nullptr;
 }
 
-Result<std::string> normal_host(std::string_view text) {
+Result<std::string> normalize_host(std::string_view text) {
   const auto refuse = [&](std::string remedy) {
     return invalid(cat("'", printable(text.substr(0, kLongestName)), "' is not a host name"),
                    std::move(remedy));
@@ -114,7 +114,7 @@ Result<HostRule> parse_host_rule(std::string_view text) {
   if (text.contains('*'))
     return invalid("'*' stands only at the start, before a domain",
                    "write a pattern such as *.example.com");
-  const std::string host = TRY(normal_host(text));
+  const std::string host = TRY(normalize_host(text));
   if (subdomains && Address::parse(host)) return invalid("an address has no subdomains");
   rule.pattern = cat(subdomains ? kSubdomains : "", host);
   return rule;
@@ -142,7 +142,7 @@ Result<PublishedPort> parse_published_port(std::string_view text) {
 }
 
 Result<> add_host(NetworkPolicy& network, std::string_view name, std::string_view address) {
-  const std::string host = TRY(normal_host(name));
+  const std::string host = TRY(normalize_host(name));
   if (Address::parse(host) || host == "localhost")
     return invalid(cat("'", host, "' cannot stand for another address"), "choose a name");
   if (address.starts_with('[') && address.ends_with(']'))

@@ -1,4 +1,4 @@
-// What a sandbox may reach, and the one reading of a host's name that every check shares.
+// What a sandbox may reach, and the host name normalization that every check shares.
 #pragma once
 
 #include <map>
@@ -10,11 +10,11 @@
 namespace sandboxd {
 
 struct HostRule {
-  // In normal form, and after "*." for its subdomains.
+  // A normalized host name. With a "*." prefix it matches that name's subdomains.
   std::string pattern;
-  // 0 allows 80 and 443, and denies every port.
+  // 0 means ports 80 and 443 in an allow rule, and every port in a deny rule.
   std::uint16_t port = 0;
-  // It is a package index that the user has configured.
+  // Set for a package index that the user has configured, which may have a private address.
   bool may_be_private = false;
   RECORD(HostRule, pattern, port, may_be_private)
 
@@ -22,7 +22,7 @@ struct HostRule {
 };
 
 struct PublishedPort {
-  // 0 for any that is free.
+  // 0 means any free port.
   std::uint16_t host_port = 0;
   std::uint16_t port = 0;
   RECORD(PublishedPort, host_port, port)
@@ -45,7 +45,7 @@ struct NetworkPolicy {
   std::vector<std::uint16_t> host_ports;
   // Names, and the addresses that they stand for.
   std::map<std::string, std::string> hosts;
-  // The host's own: for port 80, and for every other.
+  // The host's proxies: one for port 80, and one for all other ports.
   std::optional<Proxy> http_proxy;
   std::optional<Proxy> other_proxy;
   std::vector<std::string> no_proxy;
@@ -54,7 +54,7 @@ struct NetworkPolicy {
   [[nodiscard]] bool has_egress() const { return !allow.empty(); }
   [[nodiscard]] std::vector<std::uint16_t> allowed_ports() const;
   [[nodiscard]] bool reaches_anything() const { return has_egress() || !host_ports.empty(); }
-  // For all of these `host` is in normal form. Without a port, any port will do.
+  // These expect a normalized `host`. An absent `port` matches any port.
   [[nodiscard]] bool allows(const std::string& host, std::optional<std::uint16_t> port) const;
   [[nodiscard]] bool denies_by_name(const std::string& host,
                                     std::optional<std::uint16_t> port) const;
@@ -62,18 +62,18 @@ struct NetworkPolicy {
   [[nodiscard]] const Proxy* proxy_for(const std::string& host, std::uint16_t port) const;
 };
 
-// A name in lower case with no final dot, or an IPv4 address as four decimal numbers. Whatever two
-// programs could read differently is refused.
-Result<std::string> normal_host(std::string_view text);
+// Returns a name in lower case with no final dot, or an IPv4 address as four decimal numbers.
+// Rejects any text that two programs could interpret differently.
+Result<std::string> normalize_host(std::string_view text);
 Result<std::uint16_t> parse_port(std::string_view text);
 // HOST[:PORT], where HOST may start with "*.".
 Result<HostRule> parse_host_rule(std::string_view text);
-// The same, for a host that a sandbox could be allowed to reach.
+// Like parse_host_rule, but rejects loopback and non-public addresses.
 Result<HostRule> parse_allowed_host(std::string_view text);
 // [HOST_PORT:]PORT
 Result<PublishedPort> parse_published_port(std::string_view text);
 Result<> add_host(NetworkPolicy& network, std::string_view name, std::string_view address);
-// For a policy that arrives over the socket.
+// Checks a policy that arrives over the socket.
 Result<> validate(const NetworkPolicy& network);
 
 }  // namespace sandboxd

@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/units.h"
 #include "policy/network.h"
+#include "seccomp/seccomp_policy.h"
 
 namespace sandboxd {
 
@@ -36,17 +37,6 @@ struct Grant {
   RECORD(Grant, source, target, writable)
 };
 
-struct SeccompPolicy {
-  // A profile in Docker's format, and where it came from. Empty means the built-in one.
-  std::string profile_text;
-  std::string profile_name;
-  std::vector<std::string> allow;
-  std::vector<std::string> deny;
-  // The report then lists the calls that were let through, each of which is much slower for it.
-  bool records_calls = false;
-  RECORD(SeccompPolicy, profile_text, profile_name, allow, deny, records_calls)
-};
-
 struct ImagePolicy {
   // An image's name, or a folder's absolute path. Empty for the host's system folders.
   std::string rootfs;
@@ -58,7 +48,7 @@ struct ImagePolicy {
 struct Policy {
   Limits limits;
   std::vector<Grant> grants;
-  // A relative path is taken from the project.
+  // A relative path is relative to the project.
   std::vector<std::string> hide;
   std::vector<std::string> protect_on_apply;
   std::vector<std::string> keep_variables;
@@ -68,7 +58,7 @@ struct Policy {
   NetworkPolicy network;
   std::vector<PublishedPort> publish;
   ImagePolicy image;
-  // Read-only files that the sandbox gets, by their paths there.
+  // The content of read-only files to create in the sandbox, keyed by their paths there.
   std::map<std::string, std::string> generated_files;
   RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
          denied_commands, network, publish, image, generated_files)

@@ -9,8 +9,8 @@
 #include "base/path.h"
 #include "policy/builtin.h"
 #include "policy/limit_settings.h"
-#include "policy/seccomp_profile.h"
-#include "policy/syscall_names.h"
+#include "seccomp/profile.h"
+#include "seccomp/syscall_names.h"
 
 namespace sandboxd {
 namespace {
@@ -66,7 +66,7 @@ Result<> merge_environment(const Node& node, Policy& policy, const PathContext& 
   return {};
 }
 
-// A profile that is chosen later overrides an inherited `allow` of what it denies by name.
+// When a later profile denies a syscall by name, that overrides an inherited `allow` entry.
 void drop_overruled(SeccompPolicy& seccomp, const SeccompProfile& profile) {
   for (const SyscallRule& rule : profile.rules) {
     if (!seccomp.allow.empty() && rule.action != SECCOMP_RET_ALLOW &&
@@ -75,7 +75,8 @@ void drop_overruled(SeccompPolicy& seccomp, const SeccompProfile& profile) {
   }
 }
 
-// What comes before it is blanked, so that its places stay those of the file.
+// Uses a profile that is inline in a policy file. The text before it is blanked, so that line and
+// column numbers still match the file.
 Result<> use_profile_within(const Node& profile, SeccompPolicy& seccomp) {
   seccomp.profile_name = profile.document->name;
   seccomp.profile_text = profile.document->utf8.substr(0, profile.end);
@@ -93,7 +94,7 @@ Result<> merge_seccomp(const Node& node, Policy& policy, const PathContext& cont
   } else if (const Node* profile = node.find("profile")) {
     TRY(profile->locate(use_seccomp_profile(policy, TRY(profile->string()), context)));
   }
-  // A child's word replaces its parent's. Within one file, deny comes last and wins.
+  // A child policy's entry replaces its parent's. Within one file, deny comes last and wins.
   SeccompPolicy& seccomp = policy.seccomp;
   for (const bool deny : {false, true}) {
     for (const Node& name : TRY(node.list(deny ? "deny" : "allow"))) {
@@ -249,7 +250,7 @@ Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
 }
 
 Result<Grant> parse_grant(std::string_view text, bool writable, const PathContext& context) {
-  // A target is absolute, so a colon elsewhere is part of the name.
+  // A target starts with '/' or '~', so any other colon is part of the source's name.
   const std::size_t colon = std::min(text.find(":/"), text.find(":~"));
   const std::string_view source = text.substr(0, colon);
   if (source.empty()) return invalid("the path is empty", "write PATH or PATH:/TARGET");

@@ -4,7 +4,7 @@
 
 namespace sandboxd {
 
-// Where a sandbox starts when it has no folder of the host's.
+// The working directory of a sandbox that has no project folder on the host.
 inline constexpr const char* kEmptyProject = "/project";
 
 [[nodiscard]] inline bool is_kernel_folder(const std::string& path) {
@@ -12,7 +12,8 @@ inline constexpr const char* kEmptyProject = "/project";
          (is_within(path, "/dev") && !is_within(path, "/dev/shm"));
 }
 
-// False for the home folder and all that is above it, which would show the user's secrets.
+// False for kernel folders, and for the home folder and its parents, which would expose the user's
+// secrets.
 [[nodiscard]] inline bool can_be_project(const std::string& real_folder, const std::string& home) {
   return !is_within(real_path(home).value_or(home), real_folder) && !is_kernel_folder(real_folder);
 }

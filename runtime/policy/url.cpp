@@ -30,7 +30,7 @@ std::string either_case(const Environment& environment, const char* lower, const
 Result<std::optional<Proxy>> parse_proxy(const std::string& text) {
   if (text.empty()) return std::nullopt;
   const auto url = Url::parse(text.contains("://") ? text : "http://" + text);
-  // The text itself may hold a password.
+  // The error does not quote the URL, which may contain a password.
   if (!url || url->scheme != "http")
     return invalid("it is not the URL of a plain HTTP proxy",
                    "set it to http://HOST:PORT, or unset it");
@@ -61,7 +61,7 @@ Result<Url> Url::parse(std::string_view text) {
   const auto v6 = place.starts_with('[') && place.ends_with(']')
                       ? Address::parse(place.substr(1, place.size() - 2))
                       : std::nullopt;
-  url.host = v6 ? v6->text() : TRY(normal_host(place));
+  url.host = v6 ? v6->text() : TRY(normalize_host(place));
   return url;
 }
 

@@ -10,17 +10,17 @@ struct Url {
   std::string scheme;
   // USER:PASSWORD, still encoded.
   std::string credentials;
-  // In normal form, or an IPv6 address.
+  // A normalized host name, or an IPv6 address.
   std::string host;
   std::optional<std::uint16_t> port;
   std::string path;
 
   static Result<Url> parse(std::string_view text);
-  // With no credentials and no query, which may hold a token.
+  // The URL without its credentials or its query, which may contain a token.
   [[nodiscard]] std::string public_text() const;
 };
 
-// From http_proxy, https_proxy and no_proxy, in either case.
+// Reads http_proxy, https_proxy and no_proxy, in lower or upper case.
 Result<> read_proxy_settings(NetworkPolicy& network, const Environment& environment);
 
 }  // namespace sandboxd

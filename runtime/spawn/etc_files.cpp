@@ -2,10 +2,10 @@
 
 #include "base/embed.h"
 #include "base/environment.h"
-#include "net/addresses.h"
+#include "egress/setup/addresses.h"
+#include "ipc/init_config.h"
 #include "policy/address.h"
 #include "spawn/etc_stamp.h"
-#include "wire/launch_plan.h"
 
 namespace sandboxd {
 namespace {

@@ -1,13 +1,9 @@
 #pragma once
 
-#include "spawn/identity.h"
+#include "host/git_settings.h"
+#include "host/identity.h"
 
 namespace sandboxd {
-
-struct GeneratedFile {
-  std::string path;
-  std::string content;
-};
 
 // The templates of rootfs/etc, filled in.
 [[nodiscard]] std::vector<GeneratedFile> generate_etc_files(const Identity& identity,

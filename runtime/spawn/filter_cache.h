@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/fd.h"
-#include "policy/filter.h"
+#include "seccomp/filter.h"
 
 namespace sandboxd {
 
@@ -17,7 +17,7 @@ class FilterCache {
     bool was_cached = false;
   };
 
-  // Keyed on the whole of both arguments, never on a name or a hash.
+  // The cache key is the full value of both arguments, never a name or a hash.
   Result<Found> get(const SeccompPolicy& policy, const FilterOptions& options);
 
  private:

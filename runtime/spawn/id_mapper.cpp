@@ -16,7 +16,8 @@ Result<Fd> IdMapper::map(const Mount& mount) {
     return fail(ErrorKind::conflict, mount.source + " was replaced meanwhile", "try again");
   }
   const int mapping = TRY(namespace_for({status.st_uid, status.st_gid}));
-  // A clone of a shared mount is its peer: what init mounts on it would appear on the host.
+  // Make the clone private. A clone of a shared mount is its peer, so whatever init mounts on it
+  // would appear on the host.
   mount_attr change{.attr_set = MOUNT_ATTR_IDMAP,
                     .propagation = MS_PRIVATE,
                     .userns_fd = static_cast<std::uint64_t>(mapping)};
@@ -25,7 +26,7 @@ Result<Fd> IdMapper::map(const Mount& mount) {
   return tree;
 }
 
-Result<int> IdMapper::namespace_for(Owner owner) {
+Result<int> IdMapper::namespace_for(UserIds owner) {
   const std::scoped_lock lock(mutex_);
   Fd& mapping = namespaces_[owner];
   if (!mapping) {

@@ -3,25 +3,26 @@
 #include <map>
 #include <mutex>
 
-#include "spawn/identity.h"
-#include "wire/launch_plan.h"
+#include "host/identity.h"
+#include "ipc/init_config.h"
 
 namespace sandboxd {
 
-// For a daemon that is root: makes mounts through which the owner's files are the workload's.
+// Used when the daemon is root: creates id-mapped mounts, in which the owner's files appear to
+// belong to the workload.
 class IdMapper {
  public:
-  explicit IdMapper(Owner workload) : workload_(workload) {}
+  explicit IdMapper(UserIds workload) : workload_(workload) {}
 
   // A detached mount of the source. It fails where the file system cannot be id-mapped.
   Result<Fd> map(const Mount& mount);
 
  private:
-  Result<int> namespace_for(Owner owner);
+  Result<int> namespace_for(UserIds owner);
 
-  Owner workload_;
+  UserIds workload_;
   std::mutex mutex_;
-  std::map<Owner, Fd> namespaces_;
+  std::map<UserIds, Fd> namespaces_;
 };
 
 }  // namespace sandboxd

@@ -13,14 +13,12 @@
 
 #include "base/embed.h"
 #include "base/files.h"
-#include "spawn/host_remedies.h"
-#include "spawn/init_stamp.h"
-#include "wire/init_messages.h"
+#include "base/programs.h"
+#include "host/host_remedies.h"
+#include "ipc/init_messages.h"
 
 namespace sandboxd {
 namespace {
-
-EMBED_FILE(init_program, "runtime/init/sandbox-init")
 
 // Init uses these inside its own user namespace, and drops them before any workload starts. It is
 // not uid 0 there, so only the ambient set carries them through exec.
@@ -49,7 +47,7 @@ bool keep_capabilities_through_exec() {
   });
 }
 
-// Gives the step that failed.
+// Returns only on failure, with the name of the step that failed.
 const char* exec_init(const ChildState& state) {
   if (state.own_users && !keep_capabilities_through_exec()) return "pass capabilities to init";
   const int program = fcntl(state.program, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
@@ -73,7 +71,7 @@ int child_main(void* argument) {
 
 Result<> write_id_maps(pid_t process, const IdMap& ids) {
   const std::string folder = cat("/proc/", process, '/');
-  // Only root may leave setgroups open, which its init needs to drop root's groups.
+  // Only a root daemon may leave setgroups allowed. Its init needs that to drop root's groups.
   if (ids.on_host.uid == geteuid()) TRY(write_control_file(folder + "setgroups", "deny"));
   TRY(write_control_file(folder + "uid_map", cat(ids.inside.uid, ' ', ids.on_host.uid, " 1")));
   return write_control_file(folder + "gid_map", cat(ids.inside.gid, ' ', ids.on_host.gid, " 1"));
@@ -97,7 +95,7 @@ Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
 }
 
 Result<InitProcess> InitProcess::start_worker(const Fd& program, const Identity& identity) {
-  return start_program(program, identity.switched ? 0 : CLONE_NEWUSER,
+  return start_program(program, identity.uses_other_host_id ? 0 : CLONE_NEWUSER,
                        {identity.on_host, identity.on_host});
 }
 
@@ -145,9 +143,9 @@ void InitProcess::kill_and_wait() const {
 TreeUsage measure_whole_tree(const Folder& folder) {
   const TreeUsage visible = measure_tree(folder);
   if (!visible.incomplete) return visible;
-  // In a user namespace of our own, modes do not apply to our own files.
+  // In a new user namespace we have the capabilities to read our own files, whatever their modes.
   const auto in_namespace = [&]() -> Result<TreeUsage> {
-    const Owner self{geteuid(), getegid()};
+    const UserIds self{geteuid(), getegid()};
     const InitProcess helper = TRY(InitProcess::start(0, {self, self}));
     TRY(send<InitRequest>(helper.control(), MeasureRequest{}, std::array{folder.get()}));
     return expect<TreeUsage>(TRY(receive<InitReply>(helper.control())).message);

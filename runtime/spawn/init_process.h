@@ -1,13 +1,13 @@
 #pragma once
 
-#include "base/tree_usage.h"
-#include "spawn/identity.h"
+#include "base/tree/tree_usage.h"
+#include "host/identity.h"
 
 namespace sandboxd {
 
 struct IdMap {
-  Owner inside;
-  Owner on_host;
+  UserIds inside;
+  UserIds on_host;
 };
 
 // A running sandbox-init, in a new user namespace, waiting for its first message. Destroying this
@@ -17,7 +17,8 @@ class InitProcess {
   // `namespaces` holds further CLONE_NEW flags.
   static Result<InitProcess> start(int namespaces, const IdMap& ids);
 
-  // The same for a worker. Root's gets no user namespace, since it must reach every owner's files.
+  // Starts a worker in the same way. A root daemon's worker gets no user namespace, because it must
+  // access files of every owner.
   static Result<InitProcess> start_worker(const Fd& program, const Identity& identity);
 
   InitProcess(InitProcess&&) = default;
@@ -45,7 +46,7 @@ class InitProcess {
 // A sealed copy of a program that is embedded in this one.
 Result<Fd> seal_program(const char* name, std::string_view image);
 
-// As measure_tree, but past the folders that a workload has made unreadable.
+// Like measure_tree, but also measures folders that a workload has made unreadable.
 [[nodiscard]] TreeUsage measure_whole_tree(const Folder& folder);
 
 }  // namespace sandboxd

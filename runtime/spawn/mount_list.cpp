@@ -22,8 +22,9 @@ const Mount* MountList::host_mount_at(const std::string& path) const {
     if (mount.kind == MountKind::pin || !is_within(path, mount.target)) continue;
     if (top == nullptr || mount.target.size() >= top->target.size()) top = &mount;
   }
-  const bool from_host = top != nullptr && (!top->source.empty() || !top->kept_as.empty() ||
-                                            top->kind == MountKind::link);
+  const bool from_host =
+      top != nullptr &&
+      (!top->source.empty() || !top->upper_layer_name.empty() || top->kind == MountKind::link);
   return from_host ? top : nullptr;
 }
 
@@ -62,8 +63,8 @@ void MountList::mask_host_path(const std::string& path) {
   for (const auto& [inside, holder] : places) mask(inside, holder);
 }
 
-// Otherwise a workload could rename a parent, and put its own files in the place of the covered
-// ones.
+// Makes each parent a mount point. Otherwise a workload could rename a parent and put its own files
+// at the masked path.
 void MountList::pin_parents(const std::string& path, const std::string& top) {
   for (std::string parent = parent_of(path); parent.size() > top.size();
        parent = parent_of(parent)) {

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "spawn/host_files.h"
-#include "wire/launch_plan.h"
+#include "host/host_files.h"
+#include "ipc/init_config.h"
 
 namespace sandboxd {
 
-// The mounts of a sandbox while they are planned. Of two with one target, the later is on top.
+// Collects a sandbox's mounts while its view is computed. If two have the same target, the later
+// one is on top.
 class MountList {
  public:
   explicit MountList(HostFiles& files) : files_(files) {}
@@ -20,9 +21,10 @@ class MountList {
   [[nodiscard]] const Mount* first_with_source_in(const std::string& folder) const;
   void remove_with_source_in(const std::string& folder);
 
-  // Covers the sandbox path `path`, which `holder` shows.
+  // Hides the sandbox path `path`, which is in the mount `holder`.
   void mask(const std::string& path, const Mount& holder);
-  // Covers a host path wherever it would show, unless it is itself the source of the mount.
+  // Hides a host path wherever it would be visible, except in a mount whose source is that very
+  // path.
   void mask_host_path(const std::string& path);
 
  private:

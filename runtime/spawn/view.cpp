@@ -8,13 +8,13 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "host/git_config.h"
+#include "host/git_settings.h"
+#include "host/system_credentials.h"
+#include "host/toolchains.h"
 #include "policy/hidden_paths.h"
 #include "spawn/etc_files.h"
-#include "spawn/git_config.h"
-#include "spawn/git_settings.h"
 #include "spawn/mount_list.h"
-#include "spawn/system_credentials.h"
-#include "spawn/toolchains.h"
 
 namespace sandboxd {
 namespace {
@@ -44,16 +44,16 @@ constexpr std::array<std::pair<const char*, const char*>, 5> kDeviceLinks{
      {"/dev/stderr", "/proc/self/fd/2"},
      {"/dev/ptmx", "pts/ptmx"}}};
 
-class Planner {
+class ViewBuilder {
  public:
-  Planner(const Caller& caller, const ProjectView& project, const ViewContext& context)
+  ViewBuilder(const Caller& caller, const ProjectView& project, const ViewContext& context)
       : caller_(caller),
         project_(project),
         context_(context),
         files_(context.files),
         list_(context.files) {}
 
-  Result<View> plan() && {
+  Result<View> build() && {
     TRY(project_.system ? add_image(*project_.system) : add_system());
     TRY(add_devices());
     add_private_folders();
@@ -64,7 +64,7 @@ class Planner {
     if (!project_.system) TRY(add_toolchains());
     TRY(add_git_settings());
     for (const std::string& path : system_credentials_) {
-      // A project's own files are for the policy to hide.
+      // Only the policy hides files inside the project.
       if (!is_within(path, project_.path)) hide_if_present(path);
     }
     explain_linked_git_folder();
@@ -83,7 +83,7 @@ class Planner {
       const auto status = files_.status(path);
       if (!status) continue;
       if (S_ISLNK(status->st_mode)) {
-        // Merged /usr.
+        // With a merged /usr, folders such as /bin are symlinks into /usr.
         const auto real = files_.real_path(path);
         if (real && is_within(*real, "/usr")) {
           list_.add({.kind = MountKind::link, .target = path, .text = *real});
@@ -104,8 +104,8 @@ class Planner {
     Mount mount = TRY(system.is_personal ? list_.host_mount(MountKind::overlay, system.path, "/")
                                          : overlay_of({system.path}, "/"));
     mount.writable = true;
-    mount.personal = system.is_personal;
-    mount.kept_as = view_.system_layer = system.layer;
+    mount.user_owned = system.is_personal;
+    mount.upper_layer_name = view_.system_layer = system.layer;
     list_.add(std::move(mount));
     view_.variables = system.variables;
     list_.add({.kind = MountKind::private_folder, .target = "/dev", .writable = true});
@@ -115,7 +115,7 @@ class Planner {
         list_.add(TRY(list_.host_mount(MountKind::bind, path, path)));
     }
     if (!caller_.policy.image.as_root) return {};
-    // apt would change to a user of its own, which cannot exist.
+    // apt would switch to its own user, which is not mapped in the sandbox.
     view_.variables["APT_CONFIG"] = "/.apt.conf";
     return add_generated_file("/.apt.conf", "APT::Sandbox::User \"root\";\n");
   }
@@ -146,9 +146,9 @@ class Planner {
                  .writable = true});
     };
     for (const char* path : {"/tmp", "/dev/shm"}) add(path, 01777);
-    // An image's own is writable, and may be a link.
+    // An image has its own /var/tmp, which is writable and may be a symlink.
     if (!project_.system) add("/var/tmp", 01777);
-    // The home keeps its path, which toolchains have written into their scripts.
+    // The home folder keeps its host path, because toolchains hard-code that path in their scripts.
     const auto real_home = files_.real_path(caller_.home);
     const bool usable = real_home && *real_home != "/" && !is_kernel_folder(*real_home);
     view_.home = usable ? caller_.home : "/home/sandbox";
@@ -160,13 +160,14 @@ class Planner {
     for (GeneratedFile& file :
          generate_etc_files(context_.identity, view_.home, caller_.policy.network.has_egress())) {
       if (project_.system) {
-        // Root keeps the image's accounts, to which packages add.
+        // As root, keep the image's passwd and group files, because packages add accounts to them.
         if (!caller_.policy.image.as_root ||
             (file.path != "/etc/passwd" && file.path != "/etc/group"))
           best_effort(add_generated_file(file.path, file.content));
         continue;
       }
-      // It can only cover a file that the host has. If the host replaces that, so must a pool.
+      // A generated file can only be mounted over a file that the host has. Its id is recorded so
+      // that pooled sandboxes are rebuilt if the host replaces it.
       const auto covered = files_.status(file.path);
       if (!covered) {
         if (file.path != "/etc/hostname") view_.warnings.push_back("the host has no " + file.path);
@@ -188,24 +189,25 @@ class Planner {
     return mount;
   }
 
-  // Only its .git shows, and none of the work tree's other files.
+  // Mounts only the outer repository's git folder, not the other files of its work tree.
   Result<> add_repository() {
     if (!project_.repository) return {};
     const auto& [top, git_folder, own_folder] = *project_.repository;
     view_.variables["GIT_DISCOVERY_ACROSS_FILESYSTEM"] = "1";
     const Mount* holder = list_.host_mount_at(git_folder);
-    if (holder != nullptr && holder->personal && holder->target != "/") return {};
+    if (holder != nullptr && holder->user_owned && holder->target != "/") return {};
 
     Mount mount = TRY(overlay_of(project_.frozen_git_layers, git_folder));
     if (mount.layers.lower.empty()) {
-      // Under --write a commit would seem to work, and then be lost.
+      // With --write, mount it read-only: in an overlay a commit would seem to work and then be
+      // lost.
       const bool overlay = !project_.writable && !context_.mounts.first_mount_beneath(git_folder);
       mount = TRY(
           list_.host_mount(overlay ? MountKind::overlay : MountKind::bind, git_folder, git_folder));
     }
-    mount.personal = true;
+    mount.user_owned = true;
     mount.writable = mount.kind == MountKind::overlay;
-    if (mount.writable) mount.kept_as = kGitLayer;
+    if (mount.writable) mount.upper_layer_name = kGitLayer;
     list_.add(std::move(mount));
     if (const std::string pointer = join_path(top, ".git");
         top != project_.path && pointer != git_folder) {
@@ -244,7 +246,7 @@ class Planner {
     return {};
   }
 
-  // Of the host's, by its absolute path or by the PATH.
+  // Whether the sandbox can see this host program, given as an absolute path or a name on the PATH.
   bool shows_program(const std::string& name) {
     const auto shows = [&](const std::string& path) {
       const auto real = files_.real_path(path);
@@ -264,11 +266,12 @@ class Planner {
     keys.emplace_back("~/.gnupg");
     return std::ranges::any_of(keys, [&](const std::string& key) {
       const Mount* holder = list_.host_mount_at(expand_home(key, caller_.home));
-      return holder != nullptr && holder->personal;
+      return holder != nullptr && holder->user_owned;
     });
   }
 
-  // The project could point anywhere, so this gives a note and no grant.
+  // A project's .git symlink could point anywhere, so warn instead of granting access to its
+  // target.
   void explain_linked_git_folder() {
     const std::string marker = project_.path + "/.git";
     const auto status = files_.status(marker);
@@ -285,8 +288,8 @@ class Planner {
                                    project_.source, project_.path));
       untrusted_.push_back(project_.source);
     }
-    mount.writable = mount.personal = mount.is_project = true;
-    if (!project_.writable) mount.kept_as = kProjectLayer;
+    mount.writable = mount.user_owned = mount.is_project = true;
+    if (!project_.writable) mount.upper_layer_name = kProjectLayer;
     untrusted_.push_back(project_.path);
     list_.add(std::move(mount));
     return {};
@@ -306,7 +309,7 @@ class Planner {
       return invalid(option + ": devices cannot be granted");
     }
     mount.writable = grant.writable;
-    mount.personal = true;
+    mount.user_owned = true;
     if (grant.writable) untrusted_.push_back(source);
     list_.add(std::move(mount));
     return {};
@@ -320,14 +323,14 @@ class Planner {
       const bool overlay = part.is_cache && !context_.mounts.first_mount_beneath(part.real_path);
       for (const std::string& target : {part.real_path, part.path}) {
         const Mount* holder = list_.host_mount_at(target);
-        // An overlay has one place: where the toolchain looks for it.
+        // An overlay is mounted only once, at the path where the toolchain looks for it.
         if (overlay && target != part.path) continue;
-        if (holder != nullptr && (!overlay || holder->personal || target != part.real_path))
+        if (holder != nullptr && (!overlay || holder->user_owned || target != part.real_path))
           continue;
         Mount mount = TRY(list_.host_mount(overlay ? MountKind::overlay : MountKind::bind,
                                            part.real_path, target));
         mount.writable = overlay;
-        mount.personal = true;
+        mount.user_owned = true;
         list_.add(std::move(mount));
       }
     }
@@ -361,7 +364,7 @@ class Planner {
     }
     hidden_.insert(hidden_.end(), private_folders.begin(), private_folders.end());
     hidden_.push_back(locations.config_folder);
-    // It may be a link, as into a folder of dotfiles.
+    // The configuration file may be a symlink, for example into a dotfiles folder.
     hide_if_present(locations.config_file());
     return {};
   }
@@ -381,7 +384,7 @@ class Planner {
       } else if (entry.starts_with('/')) {
         view_.warnings.push_back(cat("there is nothing to hide at ", entry));
       }
-      // The path as the sandbox sees it, where that is not the host's.
+      // Also mask the entry as a sandbox path, in mounts whose target differs from their source.
       for (const std::string& inside : std::set{path, real.value_or(path)}) {
         const Mount* holder = list_.host_mount_at(inside);
         if (holder != nullptr && holder->source != holder->target) list_.mask(inside, *holder);
@@ -409,7 +412,7 @@ class Planner {
 const Mount& View::project() const { return *std::ranges::find_if(mounts, &Mount::is_project); }
 
 bool View::keeps(std::string_view layer) const {
-  return std::ranges::count(mounts, layer, &Mount::kept_as) > 0;
+  return std::ranges::count(mounts, layer, &Mount::upper_layer_name) > 0;
 }
 
 std::vector<std::string> View::hidden_in_project() const {
@@ -445,11 +448,11 @@ bool View::writes_to_host() const {
       mounts, [](const Mount& mount) { return mount.kind == MountKind::bind && mount.writable; });
 }
 
-Result<View> plan_view(const Caller& caller, const ProjectView& project,
-                       const ViewContext& context) {
+Result<View> compute_view(const Caller& caller, const ProjectView& project,
+                          const ViewContext& context) {
   if (caller.home != absolute_path(caller.home, "/"))
     return invalid("the home folder is not absolute");
-  return Planner(caller, project, context).plan();
+  return ViewBuilder(caller, project, context).build();
 }
 
 }  // namespace sandboxd

@@ -1,39 +1,21 @@
 // Decides what a sandbox sees. It reads the host's file system and changes nothing.
 #pragma once
 
-#include "base/locations.h"
+#include "host/host_files.h"
+#include "host/identity.h"
+#include "host/mount_table.h"
+#include "ipc/init_config.h"
+#include "model/repository.h"
+#include "policy/caller.h"
+#include "policy/locations.h"
 #include "policy/project_folder.h"
-#include "spawn/host_files.h"
-#include "spawn/identity.h"
-#include "spawn/mount_table.h"
-#include "wire/launch_plan.h"
-#include "wire/messages.h"
 
 namespace sandboxd {
 
-// The names of the upper layers that a workspace keeps.
-inline constexpr const char* kProjectLayer = "project";
-inline constexpr const char* kGitLayer = "git";
-// This, and then the name of one of those two, is a lower layer that has git's HEAD and index.
-inline constexpr const char* kCheckoutLayers = "checkout-";
-// One for each image follows this.
-inline constexpr const char* kSystemLayers = "system-";
-
-// A git repository whose files lie outside the project. Its paths are real ones.
-struct Repository {
-  // Of the work tree: the project, or a folder above it.
-  std::string top;
-  // The one with the objects and the branches.
-  std::string git_folder;
-  // Within that, the one with this work tree's HEAD and index.
-  std::string own_folder;
-  RECORD(Repository, top, git_folder, own_folder)
-};
-
-// What takes the place of the host's system folders.
+// The root file system that replaces the host's system folders.
 struct SystemView {
   std::string path;
-  // It is a folder of the user's, and no image of the daemon's.
+  // True for a user's own folder, false for an image that the daemon manages.
   bool is_personal = false;
   // The name of its upper layer in a workspace.
   std::string layer;
@@ -42,14 +24,14 @@ struct SystemView {
 };
 
 struct ProjectView {
-  // Where it appears.
+  // The project's path inside the sandbox.
   std::string path = kEmptyProject;
-  // The real path of the host folder that shows through it, if one does.
+  // The real path of the host folder that is mounted there, or empty if there is none.
   std::string source;
-  // Bound, not overlaid.
+  // True for a bind mount that writes to the host, false for an overlay.
   bool writable = false;
   std::optional<Repository> repository;
-  // For a clone, what takes the place of the source and of the repository's folder. Topmost first.
+  // For a clone, the layers that replace the source and the git folder. Topmost first.
   std::vector<std::string> frozen_layers;
   std::vector<std::string> frozen_git_layers;
   std::optional<SystemView> system;
@@ -62,9 +44,9 @@ struct View {
   std::vector<Mount> mounts;
   std::string home;
   std::string project_path;
-  // Empty with the host's system folders.
+  // Empty if the sandbox uses the host's system folders.
   std::string system_layer;
-  // What git needs to find its way here, and what an image sets.
+  // The variables that git needs in this sandbox, and those that an image sets.
   Environment variables;
   std::vector<std::string> warnings;
   bool operator==(const View&) const = default;
@@ -88,7 +70,7 @@ struct ViewContext {
   HostFiles& files;
 };
 
-Result<View> plan_view(const Caller& caller, const ProjectView& project,
-                       const ViewContext& context);
+Result<View> compute_view(const Caller& caller, const ProjectView& project,
+                          const ViewContext& context);
 
 }  // namespace sandboxd

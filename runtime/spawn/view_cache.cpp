@@ -23,7 +23,7 @@ Result<View> ViewCache::get(const Caller& caller, const ProjectView& project,
   for (const Entry& entry : entries_) {
     if (entry.project == project && entry.caller == caller) return entry.view;
   }
-  View view = TRY(plan_view(caller, project, {identity, locations, mounts, files_}));
+  View view = TRY(compute_view(caller, project, {identity, locations, mounts, files_}));
   entries_.push_front({caller, project, view});
   return view;
 }

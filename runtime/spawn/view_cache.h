@@ -6,8 +6,7 @@
 
 namespace sandboxd {
 
-// Gives what plan_view would give now, without planning again while nothing that it read has
-// changed.
+// Caches the results of compute_view until something that it read changes.
 class ViewCache {
  public:
   Result<View> get(const Caller& caller, const ProjectView& project, const Identity& identity,

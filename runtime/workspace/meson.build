@@ -1,30 +1,39 @@
+# What the daemon and its workers share.
 sources = files(
-  'baseline.cpp',
-  'bases.cpp',
-  'checkout.cpp',
-  'codecs.cpp',
-  'copy_file.cpp',
-  'disk_reserve.cpp',
-  'file_changes.cpp',
-  'git_index.cpp',
-  'hash.cpp',
-  'images.cpp',
-  'protected_files.cpp',
-  'repository.cpp',
-  'source_survey.cpp',
-  'stand_ins.cpp',
-  'store.cpp',
-  'walls.cpp',
+  'layers/baseline.cpp',
+  'layers/checkout.cpp',
+  'protocol/confined_worker.cpp',
+  'protocol/messages.cpp',
 )
-workspace_uses = [spawn]
-workspace = declare_dependency(
-  link_with: static_library(
-    'workspace',
-    sources,
-    include_directories: includes,
-    implicit_include_directories: false,
-    dependencies: workspace_uses,
-  ),
-  include_directories: includes,
-  dependencies: workspace_uses,
+uses = [formats, host, ipc]
+worker_common_library = static_library('worker_common', sources, dependencies: uses, kwargs: part)
+worker_common = declare_dependency(link_with: worker_common_library, dependencies: uses)
+
+subdir('worker')
+subdir('unpack')
+
+sources = files(
+  'change_announcer.cpp',
+  'clones.cpp',
+  'collector.cpp',
+  'first_runs.cpp',
+  'image_import.cpp',
+  'layer_resolver.cpp',
+  'worker_launcher.cpp',
+  'workspace.cpp',
+  'workspace_factory.cpp',
+  'workspace_sandbox.cpp',
+  'workspace_state.cpp',
+  'workspace_system.cpp',
+  'workspace_table.cpp',
+  'workspace_workers.cpp',
+  'follow/checkout_copies.cpp',
+  'follow/checkout_follower.cpp',
+  'follow/source_follower.cpp',
+  'operations/lifecycle.cpp',
+  'operations/review.cpp',
+  'operations/snapshots.cpp',
 )
+uses = [sandbox, store, unpack_program, worker_common, worker_program]
+workspace_library = static_library('workspace', sources, dependencies: uses, kwargs: part)
+workspace = declare_dependency(link_with: workspace_library, dependencies: uses)

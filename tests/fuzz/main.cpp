@@ -21,6 +21,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const auto target = [] {
     sandboxd::best_effort(std::signal(SIGPIPE, SIG_IGN));
     const std::map<std::string, void (*)(std::string_view)> targets{{"messages", messages},
+                                                                    {"stored_file", stored_file},
                                                                     {"tree_stream", tree_stream},
                                                                     {"policy", policy},
                                                                     {"settings", settings},

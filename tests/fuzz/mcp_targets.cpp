@@ -2,9 +2,10 @@
 
 #include "base/files.h"
 #include "mcp/analysis/cache.h"
-#include "mcp/analysis/manifest.h"
-#include "mcp/analysis/scanner.h"
+#include "mcp/analysis/manifests/manifest.h"
+#include "mcp/analysis/source/scanner.h"
 #include "mcp/plans/failing_tests.h"
+#include "mcp/plans/plan_format.h"
 #include "mcp/plans/plan_view.h"
 #include "mcp/protocol/http_endpoint.h"
 #include "tests/fuzz/targets.h"
@@ -59,9 +60,12 @@ void http_server(std::string_view bytes) {
   shutdown(theirs.get(), SHUT_WR);
   mcp::HttpConnection connection{mcp::ByteStream(std::move(ours))};
   mcp::HttpEndpoint endpoint(echo_server());
+  const mcp::ErrorBody error_body = [](unsigned /*status*/, const Error& error) {
+    return Json(error.describe());
+  };
   // More answers than this might fill the socket.
   for (int count = 0; count < 8 && (count == 0 || connection.is_reusable()); ++count) {
-    mcp::HttpExchange exchange(connection, [] { return true; });
+    mcp::HttpExchange exchange(connection, error_body, [] { return true; });
     auto head = connection.read_request_head(kNever);
     if (!head) return exchange.refuse_unreadable(head.error());
     exchange.request = std::move(*head);
@@ -88,8 +92,9 @@ void source(std::string_view bytes) {
 
 void plan(std::string_view bytes) {
   best_effort(plans::failing_tests(bytes));
-  const auto seen = plans::SeenPlan::of({.content = std::string(bytes)});
+  const auto seen = plans::PlanWithStatus::of("plan", {{{.content = std::string(bytes)}}});
   if (!seen) return;
+  require(plans::from_stored(plans::to_stored(seen->plan)) == seen->plan);
   best_effort(dump_json(plans::public_json(*seen, kKiB)));
   require(!plans::text_for_review(*seen).contains('\x1b'));
 }

@@ -2,26 +2,31 @@
 
 #include "base/base64.h"
 #include "base/files.h"
-#include "base/ignore_rules.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
-#include "net/dns.h"
-#include "net/http_requests.h"
-#include "net/tls_hello.h"
+#include "base/tree/remove_tree.h"
+#include "egress/protocols/dns.h"
+#include "egress/protocols/http_requests.h"
+#include "egress/protocols/tls_hello.h"
+#include "git/ignore_rules.h"
+#include "git/index.h"
+#include "host/git_config.h"
+#include "host/system_credentials.h"
+#include "ipc/gateway_messages.h"
+#include "ipc/init_messages.h"
+#include "ipc/messages.h"
+#include "ipc/record_codec.h"
+#include "ipc/tree_stream.h"
+#include "model/client_file.h"
+#include "model/image.h"
 #include "policy/command_rules.h"
 #include "policy/config.h"
 #include "policy/policy_file.h"
-#include "policy/seccomp_profile.h"
 #include "policy/url.h"
-#include "spawn/git_config.h"
-#include "spawn/system_credentials.h"
+#include "seccomp/profile.h"
+#include "store/formats.h"
+#include "store/records.h"
+#include "store/workspace_record.h"
 #include "tests/fuzz/targets.h"
-#include "wire/gateway_messages.h"
-#include "wire/init_messages.h"
-#include "wire/messages.h"
-#include "wire/stored.h"
-#include "wire/tree_stream.h"
-#include "workspace/git_index.h"
 
 namespace sandboxd::fuzz {
 namespace {
@@ -34,10 +39,24 @@ void round_trip(std::string_view bytes) {
   (check_one(decode<Message>(bytes)), ...);
 }
 
+template <class... Record>
+void store_again(std::string_view bytes) {
+  const auto check_one = []<class One>(const Result<One>& record) {
+    if (record) require(from_stored<One>(to_stored(*record)) == *record);
+  };
+  (check_one(from_stored<Record>(bytes)), ...);
+}
+
 }  // namespace
 
+// Whatever can be read, in any version, must survive being written and read again.
+void stored_file(std::string_view bytes) {
+  store_again<WorkspaceRecord, BaseRecord, ImageInfo, KeyFile, ClientFile, BaselineRecord,
+              ApplyJournal, Manifest, RestoredBlobs, BlobChecksums>(bytes);
+}
+
 void messages(std::string_view bytes) {
-  round_trip<Request, Reply, InitRequest, InitReply, ShepherdRequest, ShepherdEvent, GatewayOrder,
+  round_trip<Request, Reply, InitRequest, InitReply, ShepherdRequest, ShepherdEvent, GatewayRequest,
              GatewayEvent>(bytes);
   best_effort(decode_record<FileReply>(bytes));
   auto [ours, theirs] = make_socket_pair().value();
@@ -72,7 +91,7 @@ void policy(std::string_view bytes) {
 
 void settings(std::string_view bytes) {
   const std::string text(bytes);
-  if (const auto host = normal_host(bytes)) require(normal_host(*host) == *host);
+  if (const auto host = normalize_host(bytes)) require(normalize_host(*host) == *host);
   if (const auto url = Url::parse(bytes))
     require(Url::parse(url->public_text()).value().host == url->host);
   best_effort(parse_size(bytes));
@@ -81,7 +100,7 @@ void settings(std::string_view bytes) {
   best_effort(from_base64(bytes));
   require(from_base64(to_base64(bytes)) == text);
   require(is_utf8(printable(bytes)) && is_utf8(to_valid_utf8(bytes)));
-  best_effort(screen_command({"rm -rf /*", "sudo"}, {"sh", "-c", text}));
+  best_effort(check_denied_commands({"rm -rf /*", "sudo"}, {"sh", "-c", text}));
   // A setting must not turn into another on its way into a sandbox.
   for (const GitSetting& setting : parse_git_config(bytes)) {
     if (setting.section == "core" && setting.key == "key" && !text.contains('\r'))

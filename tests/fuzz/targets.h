@@ -7,6 +7,7 @@ namespace sandboxd::fuzz {
 // Each takes any bytes. It aborts if a property fails, and a sanitizer does for any other fault.
 
 void messages(std::string_view bytes);
+void stored_file(std::string_view bytes);
 void tree_stream(std::string_view bytes);
 void policy(std::string_view bytes);
 void settings(std::string_view bytes);

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import shutil
 import signal
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.mcp import Server
+from support.sanitizers import sanitized
 from support.servers import Lab
 from support.site import BUILD, Site, conda_program
 from support.team import Team
@@ -24,9 +26,21 @@ def pytest_configure():
 
 def pytest_generate_tests(metafunc):
     if "account" in metafunc.fixturenames:
-        only = [name for name in ("root", "user")
-                if metafunc.definition.get_closest_marker("only_" + name)]
-        metafunc.parametrize("account", only or ["root", "user"])
+        only_root = metafunc.definition.get_closest_marker("only_root")
+        metafunc.parametrize("account", ["root"] if only_root else ["root", "user"])
+
+
+def is_wanted(case):
+    is_root = hasattr(case, "callspec") and case.callspec.params.get("account") == "root"
+    return not is_root or any(map(case.get_closest_marker, ["both_accounts", "only_root"]))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_pycollect_makeitem():
+    """Drops root's cases unless they are asked for. A pytest.param's marks show no earlier."""
+    cases = (yield).get_result()
+    if isinstance(cases, list):
+        cases[:] = filter(is_wanted, cases)
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -44,13 +58,15 @@ def programs():
         os.chmod(folder, 0o755)
         for program in PROGRAMS:
             shutil.copy(BUILD / program, folder)
-        yield Path(folder)
+        daemon = os.environ.get("SANITIZED_DAEMON")
+        with sanitized(daemon, Path(folder)) if daemon else contextlib.nullcontext():
+            yield Path(folder)
 
 
 @pytest.fixture
 def site(account, programs):
     if account == "root" and os.geteuid() != 0:
-        pytest.skip("this case needs the tests to be started as root")
+        pytest.skip("start tools/dev test as root: this case runs a root daemon")
     site = Site(account, programs)
     yield site
     site.close()
@@ -92,7 +108,7 @@ def bare_python(site):
 @pytest.fixture
 def lab():
     if os.geteuid() != 0:
-        pytest.skip("a network namespace for the servers needs the tests to be started as root")
+        pytest.skip("start tools/dev test as root: this case makes a network namespace")
     lab = Lab()
     yield lab
     lab.close()

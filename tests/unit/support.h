@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
-#include "base/remove_tree.h"
+#include "base/tree/remove_tree.h"
 
 namespace sandboxd {
 

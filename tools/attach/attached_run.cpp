@@ -11,11 +11,11 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "cli/program.h"
+#include "client/client.h"
 #include "tools/attach/input_relay.h"
 #include "tools/attach/output_relay.h"
 #include "tools/attach/user_terminal.h"
-#include "tools/cli/program.h"
-#include "wire/client.h"
 
 namespace sandboxd {
 namespace {
@@ -61,12 +61,12 @@ class AttachedRun {
     while (!outcome_) step();
 
     if (input_) input_->give_back_unread();
-    // A reader that has stalled must not make us deaf to signals.
+    // Unblock signals, so that they can still end us if a stalled reader blocks the drain below.
     if (!terminal_.is_raw()) sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
     for (OutputRelay& output : outputs_) {
       output.drain();
-      if (output.lost_to() != 0)
-        return fail_with_errno(output.lost_to(), "write the command's output");
+      if (output.write_errno() != 0)
+        return fail_with_errno(output.write_errno(), "write the command's output");
     }
     FinishedRun finished{TRY(std::move(*outcome_))};
     Report& report = finished.report;
@@ -74,7 +74,8 @@ class AttachedRun {
     std::erase_if(finished.unprinted,
                   [&](const std::string& text) { return std::ranges::count(printed_, text) > 0; });
     if (report.signal == SIGINT && interrupted_) finished.interrupt = getpid();
-    // The raw terminal kept the key from the rest of our job, such as the script that ran us.
+    // In raw mode the key did not signal the rest of our process group, such as the script that ran
+    // us. So signal the whole group (pid 0).
     if (report.signal == SIGINT && terminal_.saw_interrupt_key()) finished.interrupt = 0;
     return finished;
   }
@@ -90,7 +91,7 @@ class AttachedRun {
     std::vector<Fd> writers;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
       if (command.uses_terminal_for(stream)) continue;
-      // After 2>&1, one pipe keeps the order of the two.
+      // If stdout and stderr are the same file (2>&1), they share one pipe to keep their order.
       if (writers.empty() || !are_one_file(STDOUT_FILENO, STDERR_FILENO)) {
         Pipe pipe = TRY(make_pipe());
         outputs_.emplace_back(std::move(pipe.reader), stream);
@@ -102,43 +103,44 @@ class AttachedRun {
   }
 
   void step() {
-    const Clock::time_point look_again = terminal_.follow_foreground();
+    const Clock::time_point next_terminal_check = terminal_.follow_foreground();
     std::vector events{readable(daemon_.get()), readable(signals_.get()), terminal_.waits_for(),
                        input_ ? input_->waits_for() : readable(-1)};
     const std::size_t first_output = events.size();
     for (const OutputRelay& output : outputs_) events.push_back(output.waits_for());
-    wait_for_any(events, std::min(look_again, silence_.next_check()));
+    wait_for_any(events, std::min(next_terminal_check, silence_.next_check()));
     for (std::size_t index = first_output; index < events.size(); ++index) {
       if (events[index].revents != 0) outputs_[index - first_output].pump();
     }
     if (events[3].revents != 0 && input_) input_->pump();
     if (events[2].revents != 0) terminal_.pump();
     if (events[1].revents != 0) forward_signal();
-    events[0].revents != 0 ? read_reply() : bear_silence();
+    events[0].revents != 0 ? read_reply() : handle_daemon_silence();
   }
 
-  // The daemon is what passes on signals and keeps the time, so without it we can only leave.
-  void bear_silence() {
+  // The daemon forwards signals and enforces the timeout. If it is unresponsive when either is due,
+  // all we can do is exit.
+  void handle_daemon_silence() {
     const Clock::duration length = silence_.length();
-    if (length < Silence::kSuspect) return;
+    if (length < HeartbeatMonitor::kSuspect) return;
     // A daemon that has read the request has probably started the command.
     if (int unread = 0; ioctl(daemon_.get(), SIOCOUTQ, &unread) == 0 && unread == 0)
-      has_heard_ = true;
+      daemon_has_request_ = true;
     const Error silent = daemon_is_silent().error();
     Report report{.reason = silent.while_doing("the command may still run").describe(),
                   .limits = limits_};
-    if (unheeded_signal_ != 0) {
+    if (unacknowledged_signal_ != 0) {
       report.verdict = Verdict::signaled;
-      report.signal = unheeded_signal_;
+      report.signal = unacknowledged_signal_;
       outcome_ = std::move(report);
     } else if (Clock::now() >= timeout_at_) {
       report.verdict = Verdict::timeout;
       report.signal = SIGTERM;
       outcome_ = std::move(report);
-    } else if (!has_heard_) {
-      if (length >= Silence::kTooLong) outcome_ = fail(silent);
+    } else if (!daemon_has_request_) {
+      if (length >= HeartbeatMonitor::kTooLong) outcome_ = fail(silent);
     } else if (!std::exchange(has_warned_, true)) {
-      // The command runs, and leaving would end it.
+      // Only warn: the command is running, and exiting would end it.
       note(silent.describe());
     }
   }
@@ -158,8 +160,8 @@ class AttachedRun {
     if (number == SIGTSTP) asked_to_suspend_ = true;
     if (number == SIGINT) interrupted_ = true;
     if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT)
-      unheeded_signal_ = number;
-    // These are the ones that terminals and shells send to a whole job.
+      unacknowledged_signal_ = number;
+    // Terminals and shells send these signals to a whole process group.
     const bool to_group = number == SIGINT || number == SIGQUIT || number == SIGHUP ||
                           number == SIGTSTP || number == SIGCONT;
     best_effort(send<Request>(daemon_, ForwardSignal{number, to_group}));
@@ -168,9 +170,9 @@ class AttachedRun {
   void read_reply() {
     auto reply = read_message(daemon_);
     silence_.end();
-    has_heard_ = true;
+    daemon_has_request_ = true;
     has_warned_ = false;
-    unheeded_signal_ = 0;
+    unacknowledged_signal_ = 0;
     if (reply && reply->as<Alive>() != nullptr) return;
     if (!reply) {
       outcome_ = fail(reply.error());
@@ -188,7 +190,8 @@ class AttachedRun {
     }
   }
 
-  // A workload that stops itself, with nobody there to continue us, must not stop us too.
+  // Suspends this process only if the user asked for it. If the workload stopped itself, nobody may
+  // be there to resume us.
   void suspend() {
     const bool typed = terminal_.take_suspend_key();
     if (!std::exchange(asked_to_suspend_, false) && !typed) return;
@@ -196,7 +199,8 @@ class AttachedRun {
     terminal_.restore();
     const sigset_t stop = signal_set({SIGTSTP});
     sigprocmask(SIG_UNBLOCK, &stop, nullptr);
-    // The raw terminal kept the key from the rest of our job, such as the script that ran us.
+    // In raw mode the key did not signal the rest of our process group, such as the script that ran
+    // us. So signal the whole group (pid 0).
     kill(typed ? 0 : getpid(), SIGTSTP);
     sigprocmask(SIG_BLOCK, &stop, nullptr);
     const sigset_t resumed = signal_set({SIGCONT});
@@ -216,11 +220,11 @@ class AttachedRun {
   bool asked_to_suspend_ = false;
   Limits limits_;
   Clock::time_point timeout_at_ = kNever;
-  Silence silence_;
-  bool has_heard_ = false;
+  HeartbeatMonitor silence_;
+  bool daemon_has_request_ = false;
   bool has_warned_ = false;
-  // One that ends a program, and that came after the daemon's last word.
-  int unheeded_signal_ = 0;
+  // A terminating signal that arrived after the daemon's last message, or 0.
+  int unacknowledged_signal_ = 0;
   std::optional<Result<Report>> outcome_;
 };
 

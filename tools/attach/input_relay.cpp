@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/chunk.h"
 #include "base/files.h"
 
@@ -24,7 +26,7 @@ InputRelay::InputRelay(Pipe pipe) : pipe_(std::move(pipe)) {
   best_effort(set_nonblocking(pipe_.writer.get()));
   const auto status = stat_of(STDIN_FILENO);
   seekable_ = status && S_ISREG(status->st_mode);
-  // With room for one buffer, "writable" means that the workload has read it all.
+  // The pipe holds a single buffer, so "writable" means that the workload has read all of it.
   lending_ =
       status && S_ISFIFO(status->st_mode) && fcntl(pipe_.writer.get(), F_SETPIPE_SZ, kPage) > 0;
 }
@@ -41,7 +43,8 @@ void InputRelay::pump() {
     lend();
   } else {
     take_lent(lent_);
-    // A workload that has read this much wants it all, and fast.
+    // A workload that has read this much probably wants all of the input, so switch to faster
+    // copying.
     lending_ = taken_ < kChunkSize;
     if (!lending_) fcntl(pipe_.writer.get(), F_SETPIPE_SZ, kChunkSize);
   }
@@ -52,7 +55,7 @@ void InputRelay::lend() {
   if (count > 0) {
     lent_ = static_cast<std::size_t>(count);
   } else if (count < 0 && errno == EAGAIN) {
-    // The workload has filled its own pipe. Copying waits for room.
+    // If the workload has filled its own input pipe, switch to copying, which waits for room.
     lending_ = bytes_in(pipe_.reader.get()) == 0;
   } else {
     pipe_.writer.reset();
@@ -61,7 +64,7 @@ void InputRelay::lend() {
 
 void InputRelay::take_lent(std::size_t count) {
   std::array<char, kPage> discarded{};
-  // Another reader may have taken them, and then a read would block.
+  // Read only what is there: another reader may have taken the bytes, and then a read would block.
   best_effort(read(STDIN_FILENO, discarded.data(), std::min(count, bytes_in(STDIN_FILENO))));
   taken_ += count;
   lent_ = 0;

@@ -8,7 +8,7 @@ namespace sandboxd {
 // read stays for the next reader, so `while read name; do sandbox-run ...; done` works.
 class InputRelay {
  public:
-  // Keeps the reading end too, to see how much is unread.
+  // Keeps the pipe's read end open too, to measure how much is unread.
   explicit InputRelay(Pipe pipe);
 
   [[nodiscard]] int workload_end() const { return pipe_.reader.get(); }
@@ -23,8 +23,8 @@ class InputRelay {
 
   Pipe pipe_;
   bool seekable_ = false;
-  // A pipe cannot be rewound, so at first its bytes are only duplicated, a page at a time, and
-  // taken once the workload has read them.
+  // A pipe cannot be rewound. So at first its bytes are only duplicated with tee(2) ("lent"), a
+  // page at a time, and are consumed once the workload has read them.
   bool lending_ = false;
   std::size_t lent_ = 0;
   std::size_t taken_ = 0;

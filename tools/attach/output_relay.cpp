@@ -61,7 +61,7 @@ bool OutputRelay::copy_some() {
   return true;
 }
 
-// The workload then gets SIGPIPE, as it would have without us.
+// Closes the source, so that the workload gets SIGPIPE as it would without the relay.
 bool OutputRelay::give_up() {
   if (errno != EPIPE && errno != ECONNRESET) error_number_ = errno;
   source_.reset();

@@ -10,12 +10,12 @@ class OutputRelay {
   OutputRelay(Fd source, int destination);
 
   [[nodiscard]] pollfd waits_for() const;
-  // False if nothing could move.
+  // Returns false if no data could be moved.
   bool pump();
-  // Passes on all that is left, once the workload has gone.
+  // Writes all remaining output. Call it once the workload has exited.
   void drain();
-  // A write failed for another reason than the reader's leaving.
-  [[nodiscard]] int lost_to() const { return error_number_; }
+  // The errno of a failed write, or 0. A reader that closed its end does not count as a failure.
+  [[nodiscard]] int write_errno() const { return error_number_; }
 
  private:
   bool splice_some();

@@ -8,7 +8,8 @@
 namespace sandboxd {
 namespace {
 
-// A shell does not signal a running job when it brings it to the foreground.
+// Polling is needed, because a shell does not signal a running job that it brings to the
+// foreground.
 constexpr Millis kForegroundPoll{100};
 
 }  // namespace
@@ -16,7 +17,8 @@ constexpr Millis kForegroundPoll{100};
 UserTerminal::UserTerminal() {
   dev_t device = 0;
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
-    const auto status = isatty(stream) == 1 ? stat_of(stream) : invalid("");
+    if (isatty(stream) != 1) continue;
+    const auto status = stat_of(stream);
     if (!status || (descriptor_ >= 0 && status->st_rdev != device)) continue;
     if (descriptor_ < 0) descriptor_ = stream;
     device = status->st_rdev;
@@ -34,10 +36,10 @@ Terminal UserTerminal::describe() const {
   ioctl(descriptor_, TIOCGWINSZ, &size);
   Terminal terminal{.rows = size.ws_row, .columns = size.ws_col};
   termios attributes{};
-  // In the background, the settings are those of the shell's prompt.
+  // In the background, the terminal has the shell prompt's settings, so they are not copied.
   if (tcgetattr(descriptor_, &attributes) < 0 || !in_foreground()) return terminal;
   if (!interactive()) {
-    // The real terminal does the editing, the echo and the line ends already.
+    // The real terminal already does line editing, echo and newline translation.
     attributes.c_oflag &= ~static_cast<tcflag_t>(OPOST);
     attributes.c_lflag |= EXTPROC | ECHO | ICANON;
   }
@@ -54,7 +56,8 @@ Clock::time_point UserTerminal::follow_foreground() {
   if (!in_foreground()) return Clock::now() + kForegroundPoll;
   if (!interactive()) {
     mirror_modes(attributes);
-    // If the mode is not ours and not the usual one, a pager down the pipeline has the keyboard.
+    // If the terminal is not in canonical mode and we did not change it, a pager later in the
+    // pipeline is reading the keyboard.
     reading_ = original_ || ((streams_ & 1U) != 0 && (attributes.c_lflag & ICANON) != 0);
     return Clock::now() + kForegroundPoll;
   }
@@ -68,7 +71,8 @@ Clock::time_point UserTerminal::follow_foreground() {
   return kNever;
 }
 
-// A password prompt turns the echo off, and a pager the line editing.
+// Copies the inner pty's ECHO and ICANON to the real terminal. A password prompt turns off echo,
+// and a pager turns off line editing.
 void UserTerminal::mirror_modes(const termios& current) {
   constexpr tcflag_t kModes = ECHO | ICANON;
   termios inner{};
@@ -99,7 +103,7 @@ void UserTerminal::pump() {
     tcgetattr(master_.get(), &inner);
     if (count > 0) pending_.assign(keys.data(), static_cast<std::size_t>(count));
     if (!interactive()) {
-      // Only the inner terminal's own line editing can make an end of input.
+      // Turn EXTPROC off to send EOF: only the inner pty's own line editing can produce it.
       const tcflag_t modes =
           count == 0 ? inner.c_lflag & ~static_cast<tcflag_t>(EXTPROC) : inner.c_lflag | EXTPROC;
       if (std::exchange(inner.c_lflag, modes) != modes) tcsetattr(master_.get(), TCSANOW, &inner);

@@ -3,14 +3,14 @@
 #include <termios.h>
 
 #include "base/fd.h"
-#include "wire/command.h"
+#include "ipc/command.h"
 
 namespace sandboxd {
 
-// The terminal that we run on. The workload never gets it: it gets a pty of the sandbox's own, and
-// this relays the keys. With both stdin and stdout on it, it is raw, and the inner pty does the
-// line editing, Ctrl-C and Ctrl-Z. In a pipeline it changes only as far as the command asks, for
-// the other programs' sake.
+// The user's real terminal. The workload never gets it: it gets a pty inside the sandbox, and this
+// class relays the keys. If both stdin and stdout are the terminal, it is put in raw mode, and the
+// inner pty handles line editing, Ctrl-C and Ctrl-Z. In a pipeline, other programs share the
+// terminal, so its modes change only as far as the command asks.
 class UserTerminal {
  public:
   UserTerminal();
@@ -25,7 +25,8 @@ class UserTerminal {
   [[nodiscard]] Terminal describe() const;
 
   void attach(Fd master);
-  // Takes or leaves the keyboard, as job control has it. Gives when to look again.
+  // Starts or stops reading the keyboard, depending on whether we are the foreground job. Returns
+  // when to call it again.
   Clock::time_point follow_foreground();
   [[nodiscard]] pollfd waits_for() const;
   void pump();

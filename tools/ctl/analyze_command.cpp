@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/captured_run.h"
 #include "mcp/analysis/program.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
-#include "wire/captured_run.h"
 
 namespace sandboxd {
 namespace {
@@ -20,12 +20,13 @@ Result<Json> run_analyzer(const Locations& locations, const AnalyzeOptions& opti
   if (options.workspace.empty())
     return invalid("the workspace's id is empty", "sandbox-ctl list shows them");
   const RunRequest request{
+      .workspace_id = options.workspace,
       .caller = make_caller(TRY(PolicyOptions().resolve(locations, "/")), locations),
       .command = analyzer::command_for({.detail = options.detail.value_or(""),
                                         .path = options.path.value_or(""),
                                         .whole = true}),
-      .workspace_id = options.workspace,
-      .as_it_runs = true};
+
+      .joins_running = true};
   const CapturedRun run = TRY(run_captured(TRY(connect_to_daemon(locations)), request, {},
                                            TRY(analyzer::sealed_program())));
   return analyzer::answer_in(run.report, run.output);

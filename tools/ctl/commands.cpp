@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/cli/program.h"
+#include "cli/program.h"
 
 namespace sandboxd {
 

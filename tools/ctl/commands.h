@@ -2,9 +2,10 @@
 
 #include <memory>
 
-#include "base/locations.h"
-#include "tools/cli/command_line.h"
-#include "wire/client.h"
+#include "base/json.h"
+#include "cli/command_line.h"
+#include "client/client.h"
+#include "policy/locations.h"
 
 namespace sandboxd {
 
@@ -16,7 +17,7 @@ class Commands {
   explicit Commands(CommandLine& root) : root_(root) {}
 
   [[nodiscard]] CommandLine& root() { return root_; }
-  // Storage for options, which lasts as long as this does.
+  // Allocates an options struct that lives as long as this object.
   template <class Options>
   Options& options() {
     auto made = std::make_shared<Options>();
@@ -40,8 +41,8 @@ class Commands {
     return on(root_.subcommand(name, std::move(summary)), action, options);
   }
 
-  // Runs the first that was declared of those chosen, so declare a group's default after its
-  // members.
+  // Runs the first declared of the chosen subcommands. A group counts as chosen along with its
+  // member, so declare a group's default action after its members.
   [[nodiscard]] Result<int> run_chosen() const;
 
  private:
@@ -50,7 +51,7 @@ class Commands {
   std::vector<std::pair<const CommandLine*, Action>> actions_;
 };
 
-// One request, on a connection of its own.
+// Sends one request on a new connection, and returns the reply.
 template <class Answer>
 Result<Answer> ask(const Locations& locations, const Request& request) {
   return call<Answer>(TRY(connect_to_daemon(locations)), request);
@@ -70,6 +71,7 @@ void add_plan_commands(Commands& commands);
 void add_rootfs_commands(Commands& commands);
 void add_key_commands(Commands& commands);
 void add_history_command(Commands& commands);
+void add_events_command(Commands& commands);
 void add_doctor_command(Commands& commands);
 void add_daemon_commands(Commands& commands);
 void add_config_commands(Commands& commands);

@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"
+#include "cli/program.h"
+#include "ipc/daemon_socket.h"
 #include "policy/config.h"
 #include "policy/limit_settings.h"
-#include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
-#include "wire/daemon_socket.h"
 
 namespace sandboxd {
 namespace {

@@ -2,10 +2,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "tools/cli/policy_options.h"
+#include "cli/policy_options.h"
+#include "client/client.h"
+#include "ipc/tree_stream.h"
 #include "tools/ctl/commands.h"
-#include "wire/client.h"
-#include "wire/tree_stream.h"
 
 namespace sandboxd {
 namespace {
@@ -15,13 +15,13 @@ struct CopyOptions {
   std::string to;
 };
 
-// ID:PATH. A colon after a slash is part of a path on the host.
+// Finds the colon in ID:PATH. A colon after a slash is part of a path on the host.
 std::size_t divider_in(std::string_view argument) {
   const std::size_t colon = argument.find(':');
   return colon > 0 && colon < argument.find('/') ? colon : std::string_view::npos;
 }
 
-// "." stands for what a folder holds, as it does for cp.
+// Returns the path's last component. "." means the folder's contents, as it does for cp.
 std::string last_name(std::string_view path) {
   while (path.ends_with('/')) path.remove_suffix(1);
   const std::string name = name_of(path);
@@ -40,17 +40,19 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
   if (!outwards) TRY(real_path(options.from));
 
   RunRequest request{
+      .workspace_id = inner.substr(0, divider),
       .caller = make_caller(TRY(PolicyOptions().resolve(locations, "/")), locations),
       .command = {.arguments = {"sandbox-files", outwards ? "send" : "receive", path},
                   .is_file_helper = true},
-      .workspace_id = inner.substr(0, divider),
-      .as_it_runs = true};
+
+      .joins_running = true};
   if (!outwards) request.command.arguments.push_back(last_name(options.from));
   Pipe input = TRY(make_pipe());
   Pipe output = TRY(make_pipe());
   Pipe errors = TRY(make_pipe());
   const Fd daemon = TRY(connect_to_daemon(locations));
-  // The copying waits on pipes, and would wait for ever on a daemon that is stopped.
+  // Check first that the daemon responds. The copy blocks on pipes, and would hang forever if the
+  // daemon were suspended.
   TRY(call<Status>(daemon, StatusRequest{}));
   TRY(send_request(daemon, request,
                    std::array{input.reader.get(), output.writer.get(), errors.writer.get()}));
@@ -61,7 +63,7 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
                              : send_tree(options.from, input.writer.get());
   input.writer.reset();
   output.reader.reset();
-  // If a side failed only because the other had left, the other has the cause.
+  // If our side failed only because the pipe closed, report the sandbox side's error instead.
   if (!ours && ours.error().kind != ErrorKind::disconnected && ours.error().error_number != EPIPE)
     return fail(ours.error());
   const Report report = TRY(await_reply<Report>(daemon));

@@ -7,17 +7,17 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "tools/cli/program.h"
+#include "cli/program.h"
+#include "client/client.h"
+#include "client/status_json.h"
+#include "ipc/daemon_lock.h"
+#include "ipc/daemon_socket.h"
 #include "tools/ctl/commands.h"
-#include "wire/client.h"
-#include "wire/daemon_lock.h"
-#include "wire/daemon_socket.h"
-#include "wire/status_json.h"
 
 namespace sandboxd {
 namespace {
 
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kDaemonStopTimeout{30};
 
 struct DaemonOptions {
   bool json = false;
@@ -47,10 +47,11 @@ void print_status(const Status& status, const Locations& locations) {
   print_table(rows);
 }
 
-// Asking does not start a daemon.
+// Does not start a daemon if none is running.
 Result<int> status(const Locations& locations, const DaemonOptions& options) {
-  const auto daemon = daemon_lock_holder(locations) ? connect_to_running_daemon(locations)
-                                                    : fail(ErrorKind::not_found, "");
+  const auto daemon = daemon_lock_holder(locations)
+                          ? connect_to_running_daemon(locations)
+                          : fail(ErrorKind::not_found, "no daemon holds the locks");
   if (!daemon && daemon.error().kind != ErrorKind::not_found) return fail(daemon.error());
   if (!daemon) {
     print(options.json ? "{\"status\": \"stopped\"}\n"
@@ -66,7 +67,7 @@ Result<int> status(const Locations& locations, const DaemonOptions& options) {
   return 0;
 }
 
-// By signal, which a daemon of any version understands, even one that is still starting.
+// Uses signals, which work on a daemon of any version, even one that is still starting.
 Result<int> stop_daemon(const Locations& locations) {
   const std::optional<pid_t> pid = daemon_lock_holder(locations);
   if (!pid) return 0;
@@ -74,14 +75,14 @@ Result<int> stop_daemon(const Locations& locations) {
     return fail(ErrorKind::conflict, "the daemon is in another PID namespace",
                 "stop it from there");
   const auto process = own(syscall(SYS_pidfd_open, *pid, 0), "find the daemon's process");
-  // It may have ended meanwhile, and its number gone to another.
+  // The daemon may have exited meanwhile, and its pid may have been reused.
   if (daemon_lock_holder(locations) != pid) return 0;
   if (!process) return fail(process.error());
   for (const int signal : {SIGTERM, SIGKILL}) {
-    // One that is stopped must go on, to act on the signal.
+    // A suspended daemon needs SIGCONT before it can handle the signal.
     for (const int number : {signal, SIGCONT})
       syscall(SYS_pidfd_send_signal, process->get(), number, nullptr, 0);
-    if (wait_readable(process->get(), Clock::now() + kPatience)) return 0;
+    if (wait_readable(process->get(), Clock::now() + kDaemonStopTimeout)) return 0;
   }
   return fail(ErrorKind::timeout, cat("the daemon, process ", *pid, ", does not stop"));
 }

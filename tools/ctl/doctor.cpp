@@ -1,12 +1,12 @@
 #include <nlohmann/json.hpp>
 
-#include "base/landlock.h"
 #include "base/path.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
+#include "base/process/landlock.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/client.h"
 #include "tools/ctl/commands.h"
 #include "tools/ctl/trial_run.h"
-#include "wire/client.h"
 
 namespace sandboxd {
 namespace {
@@ -16,7 +16,7 @@ struct Check {
   bool on = false;
   std::string detail;
   std::string remedy;
-  // Without it, no sandbox should be trusted.
+  // If an essential check fails, no sandbox should be trusted.
   bool essential = true;
 };
 
@@ -85,11 +85,11 @@ void check_limits(const Status& status, const Report& report, Checks& checks) {
 
 Result<> examine(const Locations& locations, Checks& checks) {
   Policy policy = TRY(PolicyOptions().resolve(locations, "/"));
-  // The checks are of what a sandbox has when nothing is opened up.
+  // Check the baseline sandbox, with no network access, published ports or image.
   policy.network = {};
   policy.publish = {};
   policy.image = {};
-  // Asked for, to see whether they can be enforced.
+  // Request these limits only to see whether they can be enforced.
   policy.limits.io_bps = kGiB;
   policy.limits.cpus = 0.9;
   const Fd daemon = TRY(connect_to_daemon(locations));

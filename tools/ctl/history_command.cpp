@@ -1,10 +1,10 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "tools/cli/program.h"
+#include "cli/program.h"
+#include "client/client.h"
+#include "client/workspace_json.h"
 #include "tools/ctl/commands.h"
-#include "wire/client.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd {
 namespace {
@@ -27,7 +27,7 @@ Result<int> history(const Locations& locations, const HistoryOptions& options) {
   const History found = TRY(ask<History>(locations, request));
 
   std::vector<std::vector<std::string>> rows;
-  for (const Event& event : std::views::reverse(found.events)) {
+  for (const JournalEntry& event : std::views::reverse(found.entries)) {
     const Json details = parse_json(event.details).value_or(Json::object());
     std::string outcome = event.success ? "ok" : "failed";
     if (!event.success && details.contains("verdict"))
@@ -42,8 +42,8 @@ Result<int> history(const Locations& locations, const HistoryOptions& options) {
   for (const auto& [type, count] : found.count_by_type) counts.push_back(cat(count, ' ', type));
   print_note(counts.empty() ? "there are no such entries"
                             : cat("in all: ", join(counts, ", "), "; ", found.failed, " failed"));
-  if (found.has_more && !found.events.empty())
-    print_note(cat("for earlier entries, add --cursor ", found.events.back().id));
+  if (found.has_more && !found.entries.empty())
+    print_note(cat("for earlier entries, add --cursor ", found.entries.back().id));
   return 0;
 }
 
@@ -53,7 +53,7 @@ void add_history_command(Commands& commands) {
   auto& options = commands.options<HistoryOptions>();
   CommandLine& command = commands.add("history", "Show the audit journal", history, options);
   command.value("ID", "", options.workspace, "Only this workspace's entries");
-  static const std::string types = "One of " + join(kEventTypes, ", ");
+  static const std::string types = "One of " + join(kJournalEntryTypes, ", ");
   command.value("--type", "TYPE", options.type, types);
   command.value("--since", "TIME", options.since, "Such as 2h, or 2026-01-31T12:00:00Z");
   command.value("--limit", "N", options.limit, "Entries on a page, at most 1000 [50]");

@@ -21,7 +21,7 @@ namespace {
 
 EMBED_FILE(builtin_recipe, "rootfs/debian.json")
 
-// Packages own files under many ids, and an ordinary user has only one.
+// Packages install files under many uids, and an ordinary user has only one.
 Result<> check_subordinate_ids() {
   if (geteuid() == 0) return {};
   const passwd* account = getpwuid(geteuid());
@@ -82,10 +82,10 @@ Result<> ImageRecipe::build(const Fd& tarball) const {
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  // It would read a list of mirrors from a pipe.
+  // mmdebstrap would read a list of mirrors from stdin if that were a pipe.
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_adddup2(&actions, tarball.get(), STDOUT_FILENO);
-  // Its other ids may not be able to enter the current folder.
+  // mmdebstrap runs under subordinate ids, which may not be able to enter the current folder.
   posix_spawn_file_actions_addchdir_np(&actions, "/");
   pid_t builder = 0;
   int status = posix_spawnp(&builder, "mmdebstrap", &actions, nullptr, exec_array(arguments).data(),

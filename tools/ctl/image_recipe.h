@@ -11,11 +11,11 @@ struct ImageRecipe {
   std::vector<std::string> include;
   std::vector<std::string> mirrors;
 
-  // Without a file, the built-in one.
+  // Loads the built-in recipe if no file is given.
   static Result<ImageRecipe> load(const std::optional<std::string>& file);
-  // Equal for recipes that build the same. It has no credential of a mirror's.
+  // A string that is equal for recipes that build the same image. It omits mirror credentials.
   [[nodiscard]] std::string origin() const;
-  // Its progress goes to stderr.
+  // Writes the image to `tarball`. Progress goes to stderr.
   [[nodiscard]] Result<> build(const Fd& tarball) const;
 };
 

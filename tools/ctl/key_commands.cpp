@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/program.h"
+#include "client/status_json.h"
 #include "policy/limit_settings.h"
-#include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
-#include "wire/status_json.h"
 
 namespace sandboxd {
 namespace {
@@ -31,7 +31,7 @@ Result<KeyInfo> key_from(const KeyOptions& options) {
   limits.workspaces = TRY(number_of("--workspaces", options.workspaces, limits.workspaces));
   if (options.memory) limits.memory = TRY(in_context(parse_size(*options.memory), "--memory"));
   if (options.disk) limits.disk = TRY(in_context(parse_size(*options.disk), "--disk"));
-  // A sandbox must be able to start within them.
+  // The key's limits must be large enough for a sandbox to start.
   TRY(validate(Limits{.memory = limits.memory, .disk = limits.disk}));
   return key;
 }

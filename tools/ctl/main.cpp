@@ -1,4 +1,4 @@
-#include "tools/cli/program.h"
+#include "cli/program.h"
 #include "tools/ctl/commands.h"
 
 namespace sandboxd {
@@ -25,6 +25,7 @@ Result<int> run(Arguments arguments) {
   add_rootfs_commands(commands);
   add_key_commands(commands);
   add_history_command(commands);
+  add_events_command(commands);
   add_doctor_command(commands);
   add_daemon_commands(commands);
   add_config_commands(commands);

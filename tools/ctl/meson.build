@@ -5,6 +5,7 @@ ctl_sources = files(
   'copy_command.cpp',
   'daemon_commands.cpp',
   'doctor.cpp',
+  'events_command.cpp',
   'history_command.cpp',
   'image_recipe.cpp',
   'key_commands.cpp',

@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/program.h"
 #include "mcp/plans/plan_view.h"
-#include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
 
 namespace sandboxd {
@@ -14,23 +14,28 @@ struct PlanOptions {
   std::optional<std::string> reason;
 };
 
-Result<plans::SeenPlan> read_plan(const Locations& locations, const std::string& id) {
+Result<plans::PlanWithStatus> read_plan(const Locations& locations, const std::string& id) {
   if (id.empty()) return invalid("the plan's id is empty", "sandbox-ctl plan list shows them");
-  return plans::SeenPlan::of(TRY(ask<StoredPlans>(locations, ReadPlansRequest{id})).plans.at(0));
+  auto plan =
+      plans::PlanWithStatus::of(id, TRY(ask<ClientFiles>(locations, ReadClientFilesRequest{id})));
+  if (!plan && plan.error().kind == ErrorKind::not_found)
+    plan.error().remedy = "sandbox-ctl plan list shows them";
+  return plan;
 }
 
 Result<int> list_plans(const Locations& locations, const PlanOptions& options) {
-  std::vector<plans::SeenPlan> all;
-  for (const StoredPlan& stored : TRY(ask<StoredPlans>(locations, ReadPlansRequest{})).plans) {
+  std::vector<plans::PlanWithStatus> all;
+  for (const ClientFile& stored :
+       TRY(ask<ClientFiles>(locations, ReadClientFilesRequest{})).files) {
     auto seen = read_plan(locations, stored.id);
     if (seen) all.push_back(std::move(*seen));
     if (!seen) print_note(seen.error().describe());
   }
-  std::ranges::sort(all, {}, [](const plans::SeenPlan& seen) { return seen.plan.created; });
+  std::ranges::sort(all, {}, [](const plans::PlanWithStatus& seen) { return seen.plan.created; });
   Json listed = Json::array();
   std::vector<std::vector<std::string>> rows{
       {"PLAN", "WORKSPACE", "STATUS", "DONE", "DESCRIPTION"}};
-  for (const plans::SeenPlan& seen : all) {
+  for (const plans::PlanWithStatus& seen : all) {
     const plans::Plan& plan = seen.plan;
     listed.push_back(plans::public_json(seen, 0));
     listed.back().erase("tasks");
@@ -43,7 +48,7 @@ Result<int> list_plans(const Locations& locations, const PlanOptions& options) {
 }
 
 Result<int> show_plan(const Locations& locations, const PlanOptions& options) {
-  const plans::SeenPlan seen = TRY(read_plan(locations, options.plan_id));
+  const plans::PlanWithStatus seen = TRY(read_plan(locations, options.plan_id));
   if (options.json) {
     print_listing(true, plans::public_json(seen, kLargestFrame), {});
     return 0;
@@ -59,9 +64,9 @@ template <bool Approves>
 Result<int> decide_plan(const Locations& locations, const PlanOptions& options) {
   const std::uint64_t edition = TRY(number_of(
       "--edition", options.edition, TRY(read_plan(locations, options.plan_id)).plan.edition));
-  auto held = TRY(plans::HeldPlan::take(TRY(connect_to_daemon(locations)), options.plan_id));
+  auto held = TRY(plans::LockedPlan::take(TRY(connect_to_daemon(locations)), options.plan_id));
   TRY(held.decide({edition, Approves, options.reason.value_or(""), "with sandbox-ctl"}));
-  // It may have been edited since they read it.
+  // Print what was approved, because the plan may have been edited since the user read it.
   if (Approves && !options.edition) print(plans::text_for_review({held.plan()}));
   print_note(cat("edition ", edition, " of ", options.plan_id,
                  Approves ? " is approved" : " is rejected"));

@@ -3,11 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/path.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
 #include "mcp/python/kernel.h"
 #include "policy/project_folder.h"
 #include "tools/attach/attached_run.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
 #include "tools/ctl/commands.h"
 
 namespace sandboxd {
@@ -19,7 +19,7 @@ struct ReplOptions {
   PolicyOptions policy;
 };
 
-// The current folder's latest, or a new live one.
+// Returns the current folder's most recently used workspace, or creates a live one.
 Result<std::string> workspace_here(const Fd& daemon, const std::string& folder,
                                    const Caller& caller) {
   const std::string source = can_be_project(folder, caller.home) ? folder : "";
@@ -57,10 +57,11 @@ Result<JobState> call_kernel(const Fd& daemon, const CallRequest& request) {
 
 Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
   JobState job = TRY(call_kernel(daemon, request));
-  // A console can see its kernel end before the daemon does.
-  if (python::missed_the_kernel(job)) job = TRY(call_kernel(daemon, request));
+  // Retry once, because a console can notice that its kernel has ended before the daemon does.
+  if (python::kernel_ended_before_call(job)) job = TRY(call_kernel(daemon, request));
   if (!job.call || job.call->answers.empty()) {
-    for (const std::string_view line : split(job.standard_error.head, '\n')) print_note(line);
+    for (const std::string_view line : split(job.output.standard_error.head, '\n'))
+      print_note(line);
     return fail(ErrorKind::execution, "the kernel ended: " + python::why_it_ended(*job.report),
                 "try again, or choose another interpreter with --python");
   }
@@ -75,7 +76,7 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
 Result<int> repl(const Locations& locations, const ReplOptions& options) {
   const std::string folder = TRY(current_folder());
   const Policy policy = TRY(options.policy.resolve(locations, folder));
-  const bool has_terms = policy != TRY(PolicyOptions().resolve(locations, folder));
+  const bool has_policy_options = policy != TRY(PolicyOptions().resolve(locations, folder));
   Caller caller = make_caller(policy, locations);
   const python::Settings settings = TRY(python::make_settings(
       options.python, TRY(load_config(locations.config_file())), {folder, locations.home}, caller));
@@ -88,12 +89,12 @@ Result<int> repl(const Locations& locations, const ReplOptions& options) {
                             .caller = caller,
                             .header = R"({"operation":"console_service.prepare"})",
                             .wait = std::chrono::seconds(2)};
-  if (has_terms) TRY(check_is_stopped(daemon, prepare.workspace_id));
+  if (has_policy_options) TRY(check_is_stopped(daemon, prepare.workspace_id));
   while (true) {
-    const RunRequest console{.caller = caller,
+    const RunRequest console{.workspace_id = prepare.workspace_id,
+                             .caller = caller,
                              .command = TRY(prepare_console(daemon, prepare)),
-                             .workspace_id = prepare.workspace_id,
-                             .as_it_runs = true};
+                             .joins_running = true};
     const Report report = TRY(run_attached(daemon, console, false)).report;
     if (!report.reason.empty()) print_note(report.reason);
     if (report.exit_status() != python::kKernelEnded || isatty(STDIN_FILENO) == 0)

@@ -6,12 +6,12 @@
 #include "base/chunk.h"
 #include "base/files.h"
 #include "base/path.h"
-#include "tools/cli/apply_report.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/client.h"
+#include "client/workspace_json.h"
+#include "tools/attach/apply_report.h"
 #include "tools/ctl/commands.h"
-#include "wire/client.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd {
 namespace {
@@ -23,7 +23,7 @@ struct ReviewOptions {
   ApplyRequest request;
 };
 
-// A workload wrote these lines, so none may drive the terminal.
+// A workload wrote these lines, so control characters are escaped before they reach the terminal.
 std::string for_terminal(std::string_view line, bool in_header) {
   std::string text;
   for (std::size_t tab = 0; (tab = line.find('\t')) != std::string_view::npos;

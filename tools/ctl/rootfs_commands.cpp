@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
-#include "tools/cli/program.h"
+#include "cli/program.h"
+#include "ipc/daemon_socket.h"
 #include "tools/ctl/commands.h"
 #include "tools/ctl/image_recipe.h"
-#include "wire/daemon_socket.h"
 
 namespace sandboxd {
 namespace {
@@ -50,7 +50,7 @@ Result<int> import_image(const Locations& locations, const RootfsOptions& option
 }
 
 Result<> build_anew(const Locations& locations, const ImageRecipe& recipe, ImageRequest request) {
-  // It has no name, so nothing is left of it however this ends.
+  // The tarball is an unnamed file (O_TMPFILE), so nothing is left behind even after a crash.
   TRY(open_private_folder(locations.state_folder));
   const Fd tarball =
       TRY(own(open(locations.state_folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),

@@ -1,11 +1,11 @@
 #include "tools/ctl/trial_run.h"
 
-#include "wire/captured_run.h"
+#include "client/captured_run.h"
 
 namespace sandboxd {
 namespace {
 
-// Prints one "name value" a line. It needs only a shell and coreutils.
+// Prints one "name value" pair per line. It needs only a shell and coreutils.
 constexpr const char* kScript = R"sh(
 while read -r name value; do echo "$name $value"; done </proc/self/status
 for space in user mnt pid net ipc uts cgroup; do echo "$space $(readlink /proc/self/ns/$space)"; done
@@ -34,7 +34,7 @@ Result<TrialRun> try_sandbox(const Fd& daemon, const Caller& caller) {
   const auto [report, output] = TRY(run_captured(daemon, request));
   if (report.exit_status() != 0) {
     return fail(ErrorKind::execution, cat("a shell failed in it: ", report.reason, ' ',
-                                          ends_of(output.standard_error, 200)));
+                                          truncate_middle(output.standard_error, 200)));
   }
   TrialRun trial{.report = report};
   for (const std::string_view line : split(output.standard_output, '\n')) {

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "base/environment.h"
-#include "wire/messages.h"
+#include "ipc/messages.h"
 
 namespace sandboxd {
 
-// What a shell found when it looked around a real sandbox.
+// The facts that a probe script collected inside a real sandbox.
 struct TrialRun {
   Environment facts;
   Report report;
 };
 
-// In an empty project.
+// Runs the probe script in a sandbox with an empty project.
 Result<TrialRun> try_sandbox(const Fd& daemon, const Caller& caller);
 
 }  // namespace sandboxd

@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/path.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/client.h"
+#include "client/workspace_json.h"
 #include "tools/ctl/commands.h"
-#include "wire/client.h"
-#include "wire/workspace_json.h"
 
 namespace sandboxd {
 namespace {

@@ -45,7 +45,7 @@ cd "$work"
 printf 'Source: sandboxd\n\nPackage: sandboxd\nArchitecture: any\n' >debian/control
 # The programs that the daemon embeds need libraries too. sandbox-run is static.
 mkdir "$root/embedded"
-cp "$build"/runtime/*/sandbox-{worker,unpack} "$root/embedded"
+cp "$build"/runtime/workspace/*/sandbox-{worker,unpack} "$root/embedded"
 libraries=$(dpkg-shlibdeps -O "$root"/usr/bin/sandbox{d,-ctl,-mcp,-policy} "$root"/embedded/*)
 rm -r "$root/embedded"
 version=$("$root/usr/bin/sandboxd" --version | cut -d ' ' -f 2)

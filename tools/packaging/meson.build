@@ -41,12 +41,21 @@ pkgconfig = import('pkgconfig')
 foreach name, library : {
   'client': {
     'description': 'Runs commands in sandboxd\'s sandboxes',
-    'parts': [base_library, policy_library, wire_library],
+    'parts': [base_library, seccomp_library, policy_library, ipc_library, client_library],
     'requires': ['nlohmann_json', 'libcap', 'libpcre2-8', 'libseccomp', 'libsodium'],
   },
   'mcp': {
     'description': 'An MCP server library, with sandboxd\'s tools',
-    'parts': [mcp_analyzer_library, mcp_plans_library, mcp_protocol_library, mcp_python_library, mcp_tools_library],
+    'parts': [
+      analyze_program_library,
+      formats_library,
+      mcp_analyzer_library,
+      mcp_http_library,
+      mcp_plans_library,
+      mcp_protocol_library,
+      mcp_python_library,
+      mcp_tools_library,
+    ],
     'requires': ['sandboxd-client', 'openssl'],
   },
 }

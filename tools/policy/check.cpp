@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/path.h"
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 #include "tools/policy/commands.h"
 
 namespace sandboxd {
@@ -131,7 +131,7 @@ class Checker {
 
   void check_shadowing() {
     for (const SyscallRule& rule : profile_.rules) {
-      const std::vector<seccomp_data> calls = loaded_.telling_calls(rule.syscall);
+      const std::vector<seccomp_data> calls = loaded_.sample_calls(rule.syscall);
       const auto lost = std::ranges::find_if(calls, [&](const seccomp_data& call) {
         return holds_for(rule, call) && evaluate(loaded_.without_fixed_rules, call) != rule.action;
       });
@@ -149,7 +149,7 @@ class Checker {
            "every syscall that is not listed is allowed, also those that a newer kernel brings");
     for (const SyscallRule& rule : profile_.rules) {
       if (!lets_through(rule.action) ||
-          !std::ranges::any_of(loaded_.telling_calls(rule.syscall), [&](const seccomp_data& call) {
+          !std::ranges::any_of(loaded_.sample_calls(rule.syscall), [&](const seccomp_data& call) {
             return lets_through(evaluate(loaded_.filter, call));
           }))
         continue;
@@ -158,7 +158,8 @@ class Checker {
     }
   }
 
-  // One that is near no known name may be of a newer kernel.
+  // A name that resembles a known syscall is a typo, and an error. Any other may belong to a newer
+  // kernel, and gets only a warning.
   bool check_unknown_names() {
     bool is_clean = true;
     for (const Node& name : profile_.unknown_names) {

@@ -1,8 +1,8 @@
 // The subcommands of sandbox-policy. Each gives the exit status.
 #pragma once
 
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
 #include "tools/policy/loaded_policy.h"
 
 namespace sandboxd {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 #include "tools/policy/commands.h"
 #include "tools/policy/policy_json.h"
 
@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kMostExamples = 4;
 
-// A line for each single value, so that neither order nor repeats count.
+// Flattens the JSON to one line per value, so that order and duplicates are ignored.
 void list_facts(const OrderedJson& json, const std::string& path, std::set<std::string>& facts) {
   if (json.is_primitive())
     facts.insert(cat(path, ' ', json.is_string() ? json.get<std::string>() : json.dump()));
@@ -42,7 +42,8 @@ void compare_hosts(const NetworkPolicy& before, const NetworkPolicy& after,
     for (const HostRule& rule : network->deny) patterns.insert(rule.pattern);
     for (const std::uint16_t port : network->allowed_ports()) ports.insert(port);
   }
-  // A pattern stands for the names under it that no other rule has, since none can have a '*'.
+  // Each pattern is tested as if it were a host name. No real name has a '*', so a wildcard
+  // represents the names under it that no other rule lists.
   for (const std::string& pattern : patterns) {
     for (const std::uint16_t port : ports) {
       if (before.allows(pattern, port) != after.allows(pattern, port))
@@ -56,7 +57,7 @@ void compare_syscall(const LoadedPolicy& before, const LoadedPolicy& after, int 
                      std::vector<std::string>& lines) {
   LoadedPolicy both{.profile = before.profile};
   std::ranges::copy(after.profile.rules, std::back_inserter(both.profile.rules));
-  const std::vector<seccomp_data> calls = both.telling_calls(syscall);
+  const std::vector<seccomp_data> calls = both.sample_calls(syscall);
   std::vector<std::pair<std::string, std::string>> differences;
   for (const seccomp_data& call : calls) {
     const std::string old_answer = describe_answer(evaluate(before.filter, call));
@@ -70,7 +71,7 @@ void compare_syscall(const LoadedPolicy& before, const LoadedPolicy& after, int 
     lines.push_back(cat(syscall_name(syscall), ": ", differences[0].second));
     return;
   }
-  // Each kind of change gets its examples.
+  // Show a few examples of each kind of change.
   std::map<std::string, std::size_t> shown;
   for (const auto& [call, change] : differences) {
     if (++shown[change] <= kMostExamples) lines.push_back(cat(call, ": ", change));

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 #include "tools/policy/commands.h"
 
 namespace sandboxd {
@@ -49,7 +49,7 @@ Result<seccomp_data> parse_call(std::span<const std::string> words) {
   return call;
 }
 
-// The answer is the compiled filter's. This only looks for the rule that accounts for it.
+// Finds the rule that explains the result. The result itself comes from the compiled filter.
 std::string source_of(const LoadedPolicy& loaded, const seccomp_data& call) {
   const std::uint32_t own = evaluate(loaded.without_fixed_rules, call);
   if (describe_answer(own) != describe_answer(evaluate(loaded.filter, call)))

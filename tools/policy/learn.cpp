@@ -9,17 +9,18 @@
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "client/client.h"
 #include "policy/limit_settings.h"
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 #include "tools/attach/attached_run.h"
 #include "tools/policy/commands.h"
 #include "tools/policy/policy_json.h"
-#include "wire/client.h"
 
 namespace sandboxd {
 namespace {
 
-// Without some allowed host there is no gateway, and so nothing that sees the names that are tried.
+// A dummy host. The gateway records the names that a command tries, but it runs only if some host
+// is allowed.
 constexpr const char* kUnusedHost = "learning.invalid";
 constexpr const char* kDescription = "Written by sandbox-policy learn.";
 
@@ -34,7 +35,8 @@ Result<Report> run_recording(Policy policy, const Locations& locations, const Ar
   return finished.report;
 }
 
-// The policy's own rules for the calls that were made, so that nothing is wider than it was.
+// Returns the policy's own rules for the syscalls that were used, so that the learned policy allows
+// nothing more than the original.
 Result<std::vector<SyscallRule>> rules_for(const Policy& policy, const Report& report) {
   LoadedPolicy base{.profile = TRY(profile_of(policy.seccomp))};
   base.without_fixed_rules = TRY(compile_without_fixed_rules(policy.seccomp));
@@ -55,7 +57,7 @@ Result<std::vector<SyscallRule>> rules_for(const Policy& policy, const Report& r
                            return rule.syscall == syscall && lets_through(rule.action);
                          });
   }
-  // A library that is told that a call does not exist falls back, where EPERM would stop it.
+  // Keep ENOSYS results: a library falls back on ENOSYS, but would fail on EPERM.
   for (const DeniedSyscall& denied : report.denied_syscalls) {
     const int number = syscall_number(denied.name).value_or(-1);
     if (evaluate_without_arguments(base.without_fixed_rules,
@@ -66,7 +68,8 @@ Result<std::vector<SyscallRule>> rules_for(const Policy& policy, const Report& r
   return rules;
 }
 
-// Short runs are hardly sampled, hence the floors. None goes past what it was learned under.
+// Short runs get few usage samples, so each limit has a minimum. No limit exceeds the one that was
+// in force during the run.
 Limits limits_for(const Limits& ceiling, const Report& report) {
   Limits limits = ceiling;
   limits.memory =
@@ -84,7 +87,7 @@ Limits limits_for(const Limits& ceiling, const Report& report) {
 void add_hosts(NetworkPolicy& network, const Report& report) {
   for (const DeniedHost& denied : report.denied_hosts) {
     const auto rule = parse_allowed_host(denied.target());
-    // What was allowed and yet denied ran into one of the gateway's own checks.
+    // A host that was allowed but still denied failed one of the gateway's own checks.
     if (rule && !network.denies_by_name(denied.host, denied.port) &&
         !network.allows(denied.host, denied.port)) {
       network.allow.push_back(*rule);
@@ -99,7 +102,8 @@ void add_hosts(NetworkPolicy& network, const Report& report) {
   }
 }
 
-// Adds the lists of `more`, and takes its other values where `into` has none.
+// Merges `more` into `into`. Lists are united, and other values are taken only where `into` has
+// none.
 void merge_settings(OrderedJson& into, const OrderedJson& more) {
   if (more.is_object()) {
     for (const auto& [key, value] : more.items()) {
@@ -116,7 +120,7 @@ void merge_settings(OrderedJson& into, const OrderedJson& more) {
   }
 }
 
-// What the default policy has anyway is left out.
+// Returns the policy as JSON, without the entries that the default policy already has.
 Result<OrderedJson> settings_of(Policy policy) {
   const Policy usual = TRY(load_policy("default", {}, {}));
   std::erase_if(policy.protect_on_apply, [&](const auto& entry) {
@@ -133,7 +137,7 @@ Result<OrderedJson> settings_of(Policy policy) {
   return json;
 }
 
-// True if writing its rules anew would lose nothing.
+// Whether the file is a learned policy whose rules can be regenerated without losing anything.
 bool can_be_rewritten(const LoadedPolicy& earlier) {
   const Node& root = earlier.documents.back();
   const Node* description = root.find("description");
@@ -157,7 +161,7 @@ Result<std::optional<LoadedPolicy>> load_earlier(const std::string& path) {
               "name another file");
 }
 
-// What its author has denied by name stays denied.
+// Syscalls that the existing file explicitly denies stay denied.
 void add_earlier_rules(std::vector<SyscallRule>& rules, const SeccompProfile& earlier) {
   for (const SyscallRule& denial : earlier.rules) {
     if (lets_through(denial.action)) continue;
@@ -209,7 +213,7 @@ Result<int> learn_policy(const PolicyOptions& options, const std::optional<std::
   const Policy policy = TRY(options.resolve(locations, TRY(current_folder())));
   const std::string path = file ? real_path(*file).value_or(TRY(paths_here()).resolve(*file)) : "";
   if (file) TRY(load_earlier(path));
-  // Standard output is then the policy's alone.
+  // If the policy is written to stdout, send the command's output to stderr instead.
   const Fd output = TRY(own(dup(STDOUT_FILENO), "copy stdout"));
   if (!file) dup2(STDERR_FILENO, STDOUT_FILENO);
 
@@ -225,7 +229,7 @@ Result<int> learn_policy(const PolicyOptions& options, const std::optional<std::
   for (const DeniedSyscall& denied : report.denied_syscalls)
     print_note("not granted: the syscall " + denied.name);
 
-  // Another run may have added to the file meanwhile.
+  // Lock and reload the file, because another run may have added to it meanwhile.
   const Folder locked = file ? TRY(Folder::open(parent_of(path))) : Folder();
   if (file) TRY(check(flock(locked.get(), LOCK_EX), "lock the folder of ", path));
   const std::optional<LoadedPolicy> earlier = file ? TRY(load_earlier(path)) : std::nullopt;

@@ -11,11 +11,11 @@
 #include <set>
 
 #include "base/files.h"
-#include "base/locations.h"
 #include "base/path.h"
 #include "policy/builtin.h"
 #include "policy/config.h"
-#include "policy/syscall_names.h"
+#include "policy/locations.h"
+#include "seccomp/syscall_names.h"
 
 namespace sandboxd {
 namespace {
@@ -33,12 +33,13 @@ constexpr std::array kFixedCases{FixedCase{"ioctl", 1, TIOCSTI}, FixedCase{"ioct
                                  FixedCase{"seccomp", 1, SECCOMP_FILTER_FLAG_NEW_LISTENER}};
 
 bool is_bare_profile(const std::string& name) {
-  const auto text = builtin_policy(name) ? invalid("") : read_file(name);
+  if (builtin_policy(name)) return false;
+  const auto text = read_file(name);
   const auto root = text ? parse_document(name, *text) : fail(text.error());
   return root && is_seccomp_profile(*root);
 }
 
-void add_telling_values(const ArgumentCondition& condition, std::set<std::uint64_t>& values) {
+void add_boundary_values(const ArgumentCondition& condition, std::set<std::uint64_t>& values) {
   const std::uint64_t value = condition.value;
   if (condition.comparison != SCMP_CMP_MASKED_EQ) {
     values.insert({value - 1, value, value + 1});
@@ -50,8 +51,8 @@ void add_telling_values(const ArgumentCondition& condition, std::set<std::uint64
   }
 }
 
-// Several rules' masks may matter only together.
-void add_mixtures(std::uint64_t bits, std::set<std::uint64_t>& values) {
+// Adds combinations of `bits`, because the masks of several rules may matter only together.
+void add_bit_combinations(std::uint64_t bits, std::set<std::uint64_t>& values) {
   constexpr int kMostBits = 10;
   values.insert(bits);
   for (std::uint64_t part = bits; part != 0 && std::popcount(bits) <= kMostBits;)
@@ -82,18 +83,18 @@ Result<LoadedPolicy> LoadedPolicy::load(const std::string& name) {
   return loaded;
 }
 
-std::vector<seccomp_data> LoadedPolicy::telling_calls(int syscall) const {
+std::vector<seccomp_data> LoadedPolicy::sample_calls(int syscall) const {
   std::array<std::set<std::uint64_t>, 6> values;
   std::array<std::uint64_t, 6> masks{};
   for (const SyscallRule& rule : profile.rules) {
     if (rule.syscall != syscall) continue;
     for (const ArgumentCondition& condition : rule.conditions) {
-      add_telling_values(condition, values.at(condition.index));
+      add_boundary_values(condition, values.at(condition.index));
       if (condition.comparison == SCMP_CMP_MASKED_EQ) masks.at(condition.index) |= condition.value;
     }
   }
   for (std::size_t index = 0; index < masks.size(); ++index)
-    add_mixtures(masks.at(index), values.at(index));
+    add_bit_combinations(masks.at(index), values.at(index));
   for (const auto& [name, index, value] : kFixedCases) {
     if (syscall_number(name) == syscall) values.at(index).insert(value);
   }
@@ -101,7 +102,7 @@ std::vector<seccomp_data> LoadedPolicy::telling_calls(int syscall) const {
   for (std::size_t index = 0; index < values.size(); ++index) {
     const std::size_t so_far = calls.size();
     for (const std::uint64_t value : values.at(index)) {
-      // Past the bound, each value is still tried alone.
+      // Past kMostCalls, each value is still tried alone, but not in combinations.
       const std::size_t combined = calls.size() < kMostCalls ? so_far : 1;
       for (std::size_t call = 0; call < combined && value != 0; ++call) {
         seccomp_data varied = calls[call];
@@ -116,7 +117,7 @@ std::vector<seccomp_data> LoadedPolicy::telling_calls(int syscall) const {
 std::vector<std::string> LoadedPolicy::overrides() const {
   std::vector<std::string> lines;
   for (int syscall = 0; syscall <= kLastKnownSyscall; ++syscall) {
-    for (const seccomp_data& call : telling_calls(syscall)) {
+    for (const seccomp_data& call : sample_calls(syscall)) {
       const std::string fixed = describe_answer(evaluate(filter, call));
       const std::string own = describe_answer(evaluate(without_fixed_rules, call));
       if (fixed == own) continue;

@@ -1,16 +1,17 @@
 #pragma once
 
 #include "base/document.h"
-#include "policy/filter.h"
 #include "policy/policy_file.h"
-#include "policy/seccomp_profile.h"
+#include "seccomp/filter.h"
+#include "seccomp/profile.h"
 
 namespace sandboxd {
 
-// A built-in policy, a policy file or a bare seccomp profile, compiled, with where its rules are.
+// A compiled policy, with the source location of each rule. It comes from a built-in policy, a
+// policy file or a bare seccomp profile.
 struct LoadedPolicy {
   Policy policy;
-  // Each that it is made of, the one that the others extend first.
+  // The documents that make up the policy, starting with the base that the others extend.
   std::vector<Node> documents;
   SeccompProfile profile;
   BpfProgram filter;
@@ -18,16 +19,16 @@ struct LoadedPolicy {
 
   static Result<LoadedPolicy> load(const std::string& name);
 
-  // Calls that between them take each way through the rules for a syscall.
-  [[nodiscard]] std::vector<seccomp_data> telling_calls(int syscall) const;
-  // Where the fixed rules answer otherwise than the policy would, a line for each syscall.
+  // Returns sample calls that together cover every path through the rules for a syscall.
+  [[nodiscard]] std::vector<seccomp_data> sample_calls(int syscall) const;
+  // Returns a line for each syscall where the fixed rules override the policy's result.
   [[nodiscard]] std::vector<std::string> overrides() const;
 };
 
 Result<PathContext> paths_here();
-// As a program sees it: "allow", "errno EPERM", "kill", "trap" or "log".
+// Describes a filter result as a program sees it: "allow", "errno EPERM", "kill", "trap" or "log".
 [[nodiscard]] std::string describe_answer(std::uint32_t answer);
-// As "socket(16, 0, 9)", with no zeros at the end.
+// Formats a call like "socket(16, 0, 9)", without trailing zero arguments.
 [[nodiscard]] std::string describe_call(const seccomp_data& call);
 [[nodiscard]] bool lets_through(std::uint32_t answer);
 [[nodiscard]] bool holds_for(const SyscallRule& rule, const seccomp_data& call);

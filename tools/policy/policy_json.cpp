@@ -7,7 +7,7 @@
 #include <set>
 
 #include "policy/limit_settings.h"
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 
 namespace sandboxd {
 namespace {
@@ -44,12 +44,12 @@ std::set<std::string> rule_texts(const std::vector<HostRule>& rules) {
   return texts;
 }
 
-std::string written(const OrderedJson& json, std::size_t indent, std::size_t column) {
+std::string format_json(const OrderedJson& json, std::size_t indent, std::size_t column) {
   if (!json.is_structured()) return json.dump(-1, ' ', true, OrderedJson::error_handler_t::replace);
   std::vector<std::string> parts;
   for (const auto& [key, value] : json.items()) {
-    const std::string label = json.is_object() ? written(key, 0, 0) + ": " : "";
-    parts.push_back(label + written(value, indent + 2, indent + 2 + label.size()));
+    const std::string label = json.is_object() ? format_json(key, 0, 0) + ": " : "";
+    parts.push_back(label + format_json(value, indent + 2, indent + 2 + label.size()));
   }
   const std::string_view brackets = json.is_object() ? "{}" : "[]";
   if (const std::string line = join(parts, ", ");
@@ -70,7 +70,7 @@ std::string written(const OrderedJson& json, std::size_t indent, std::size_t col
 }  // namespace
 
 OrderedJson profile_json(std::uint32_t default_action, const std::vector<SyscallRule>& rules) {
-  // Those with no conditions come first.
+  // Rules with no conditions sort first.
   std::map<std::pair<std::size_t, std::string>, std::set<std::string>> groups;
   for (const SyscallRule& rule : rules)
     groups[{rule.conditions.size(), rule_without_names(rule).dump()}].insert(
@@ -135,6 +135,6 @@ OrderedJson json_of(const Node& node) {
   return json;
 }
 
-std::string readable_text(const OrderedJson& json) { return written(json, 0, 0) + '\n'; }
+std::string readable_text(const OrderedJson& json) { return format_json(json, 0, 0) + '\n'; }
 
 }  // namespace sandboxd

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "policy/syscall_names.h"
+#include "seccomp/syscall_names.h"
 #include "tools/policy/commands.h"
 #include "tools/policy/policy_json.h"
 
@@ -24,7 +24,8 @@ Result<int> export_bpf(const LoadedPolicy& loaded) {
 
 Result<int> export_oci(const LoadedPolicy& loaded) {
   std::vector<SyscallRule> rules = merged_rules(loaded);
-  // No profile needs to name these two here. Elsewhere, EPERM for clone3 would stop every thread.
+  // Fixed rules handle these two in sandboxd, so a profile need not list them. An exported profile
+  // must: EPERM for clone3 would make all thread creation fail.
   for (const auto& [name, action] :
        {std::pair{"clone3", SECCOMP_RET_ERRNO | ENOSYS}, {"exit_group", SECCOMP_RET_ALLOW}}) {
     const int number = syscall_number(name).value();

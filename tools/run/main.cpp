@@ -3,12 +3,13 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "cli/policy_options.h"
+#include "cli/program.h"
+#include "client/client.h"
+#include "client/report_json.h"
+#include "ipc/daemon_socket.h"
+#include "tools/attach/apply_report.h"
 #include "tools/attach/attached_run.h"
-#include "tools/cli/apply_report.h"
-#include "tools/cli/policy_options.h"
-#include "tools/cli/program.h"
-#include "wire/client.h"
-#include "wire/daemon_socket.h"
 
 namespace sandboxd {
 namespace {
@@ -77,8 +78,8 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   return request;
 }
 
-// A workspace that this run made is removed, unless something in it was left out, or another
-// command has used it.
+// Applies the changes. A workspace that this run created is then removed, unless some of its
+// changes were not applied or another command has used it.
 Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, Report& report) {
   const ApplyRequest request{.workspace_id = report.workspace_id};
   const Applied applied = TRY(call<Applied>(daemon, request));
@@ -97,13 +98,14 @@ Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, 
 
 Result<int> run(Arguments arguments) {
   const auto found = Locations::from_environment();
-  // First of all, so that the daemon gets ready while we do.
+  // Connect first, so that the daemon prepares while we parse the options.
   auto early = found ? connect_to_running_daemon(*found) : fail(found.error());
   Options options;
   if (!TRY(parse(std::move(arguments), options))) return 0;
   const Locations locations = TRY(found);
   RunRequest request = TRY(make_request(options, locations));
-  // Opened first: a bad path should fail before the work, and the workload must not redirect it.
+  // Open the report before the run: a bad path should fail early, and the workload must not be able
+  // to redirect it.
   Fd report_file;
   if (options.report_file) {
     report_file = TRY(in_context(

@@ -34,7 +34,7 @@ class Guest:
     def __init__(self, folder, programs):
         kernel = BUILD / "guest-kernel"
         if not kernel.exists():
-            pytest.skip("there is no guest kernel; tools/dev test fetches it")
+            pytest.skip("run tools/dev test, which unpacks linux-image-amd64 for the guest")
         drives = []
         for name, size in ("disk", 1 << 30), ("swap", 512 << 20):
             with open(folder / name, "wb") as image:

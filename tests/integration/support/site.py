@@ -20,6 +20,8 @@ BUILD = TOP / "build"
 USER_ID = 61234
 SECOND_GROUP = 61235
 PATIENCE = 60
+# A script that waits, and tidies up on the signal that is filled in.
+TIDY = 'trap "echo tidy; exit 7" %s; echo ready; for i in $(seq 900); do sleep 0.1; done'
 
 
 def wait_until(condition, patience=PATIENCE):
@@ -62,7 +64,7 @@ def sleepers(seconds):
 def conda_program(name, program="python"):
     path = Path(f"/var/tmp/sandboxd-conda-{os.geteuid()}", name, "bin", program)
     if not path.exists():
-        pytest.skip(f"tools/dev test builds the {name} environment only where there is micromamba")
+        pytest.skip(f"install micromamba, with which tools/dev test builds the {name} environment")
     return str(path)
 
 
@@ -206,7 +208,7 @@ class Site:
     def with_mounts(self, mounts, script, patience=PATIENCE):
         """Runs `script` as this account, in a new mount namespace that `mounts` has set up."""
         if os.geteuid() != 0:
-            pytest.skip("making mounts for this case needs the tests to be started as root")
+            pytest.skip("start tools/dev test as root: this case makes mounts")
         become = f"setpriv --reuid {self.uid} --regid {self.gid} --clear-groups"
         return subprocess.run(
             [shutil.which("unshare"), "--mount", "--propagation", "private", "sh", "-ec",

@@ -1,4 +1,4 @@
-#include "mcp/analysis/scanner.h"
+#include "mcp/analysis/source/scanner.h"
 
 #include "tests/unit/support.h"
 

@@ -1,9 +1,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/capabilities.h"
-#include "base/landlock.h"
-#include "base/tree_usage.h"
+#include "base/process/capabilities.h"
+#include "base/process/landlock.h"
+#include "base/tree/tree_usage.h"
 #include "tests/unit/support.h"
 
 namespace sandboxd {

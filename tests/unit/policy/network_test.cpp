@@ -48,14 +48,14 @@ TEST(Address, OnlyWhatLeadsAwayFromTheHostIsPublic) {
 
 // Guard 22.
 TEST(HostName, HasOneNormalForm) {
-  EXPECT_EQ(normal_host("WWW.Example.COM."), "www.example.com");
-  EXPECT_EQ(normal_host("xn--bcher-kva.test"), "xn--bcher-kva.test");
-  EXPECT_EQ(normal_host("11.0.0.1"), "11.0.0.1");
+  EXPECT_EQ(normalize_host("WWW.Example.COM."), "www.example.com");
+  EXPECT_EQ(normalize_host("xn--bcher-kva.test"), "xn--bcher-kva.test");
+  EXPECT_EQ(normalize_host("11.0.0.1"), "11.0.0.1");
   for (const std::string& text :
        {""s, "."s, "a..b"s, ".a"s, "a.."s, "a b"s, "a\0.b"s, "a%eth0"s, "a/b"s, "u@a"s,
         "bücher.test"s, "-a.test"s, "2130706433"s, "0x7f.1"s, "127.1"s, "011.0.0.1"s,
         "::ffff:1.2.3.4"s, std::string(64, 'a') + ".test"})
-    EXPECT_FALSE(normal_host(text)) << text;
+    EXPECT_FALSE(normalize_host(text)) << text;
 }
 
 // Guard 21.

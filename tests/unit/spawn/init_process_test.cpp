@@ -3,9 +3,11 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <functional>
+
+#include "ipc/channel.h"
+#include "ipc/init_messages.h"
 #include "tests/unit/support.h"
-#include "wire/channel.h"
-#include "wire/init_messages.h"
 
 namespace sandboxd {
 namespace {
@@ -17,12 +19,12 @@ std::string answer_after(const std::function<void(const TestFolder&)>& change) {
   const std::string source = scratch.path("parent/source");
   const FileId checked = id_of(must(stat_of(must(Folder::open(source)).get())));
   change(scratch);
-  const Owner self{geteuid(), getegid()};
+  const UserIds self{geteuid(), getegid()};
   const InitProcess init = must(InitProcess::start(CLONE_NEWNS | CLONE_NEWPID, {self, self}));
   const Fd filter = must(make_sealed_file("filter", ""));
   must(send<InitRequest>(
       init.control(),
-      LaunchPlan{.mounts = {{.target = "/in", .source = source, .source_id = checked}}},
+      InitConfig{.mounts = {{.target = "/in", .source = source, .source_id = checked}}},
       std::array{filter.get()}));
   return error_of(expect<SandboxReady>(must(receive<InitReply>(init.control())).message));
 }

@@ -1,0 +1,119 @@
+#include "mcp/http/byte_stream.h"
+
+#include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/files.h"
+
+namespace sandboxd::mcp {
+namespace {
+
+constexpr std::size_t kLargestTransfer = kMiB;
+constexpr std::chrono::seconds kLinger{1};
+
+std::string tls_reason() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "TLS failed";
+}
+
+}  // namespace
+
+Result<TlsIdentity> TlsIdentity::load(const std::string& certificate_file,
+                                      const std::string& key_file) {
+  for (const std::string& path : {certificate_file, key_file}) TRY(open_file(path, O_RDONLY));
+  TlsIdentity identity;
+  SSL_CTX* context = SSL_CTX_new(TLS_server_method());
+  if (context == nullptr) return fail(ErrorKind::execution, tls_reason());
+  identity.context_.reset(context, SSL_CTX_free);
+  SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
+  SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
+  // Without this callback, OpenSSL would prompt for a passphrase on the terminal.
+  SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+  if (SSL_CTX_use_certificate_chain_file(context, certificate_file.c_str()) != 1)
+    return invalid(cat(certificate_file, ": ", tls_reason()), "give a certificate chain as PEM");
+  if (SSL_CTX_use_PrivateKey_file(context, key_file.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      SSL_CTX_check_private_key(context) != 1) {
+    return invalid(cat(key_file, ": ", tls_reason()),
+                   "give the certificate's key as PEM, with no passphrase");
+  }
+  return identity;
+}
+
+bool TlsIdentity::covers(const std::string& host) const {
+  return X509_check_host(SSL_CTX_get0_certificate(context_.get()), host.data(), host.size(), 0,
+                         nullptr) == 1;
+}
+
+ByteStream::ByteStream(Fd socket, const TlsIdentity* tls)
+    : socket_(std::move(socket)),
+      needs_tls_(tls != nullptr),
+      tls_(needs_tls_ ? SSL_new(tls->context_.get()) : nullptr, SSL_free) {
+  if (tls_ && SSL_set_fd(tls_.get(), socket_.get()) != 1) tls_.reset();
+  if (tls_) SSL_set_accept_state(tls_.get());
+}
+
+bool ByteStream::has_buffered() const { return tls_ && SSL_pending(tls_.get()) > 0; }
+
+template <class Transfer>
+Result<std::size_t> ByteStream::when_ready(short usual_event, Clock::time_point deadline,
+                                           const Transfer& transfer) {
+  if (needs_tls_ && !tls_) return fail(ErrorKind::resource_limit, "TLS cannot be set up");
+  while (true) {
+    if (tls_) ERR_clear_error();
+    const ssize_t count = transfer();
+    if (count > 0 || (count == 0 && !tls_)) return static_cast<std::size_t>(count);
+    std::array events{pollfd{socket(), usual_event, 0}};
+    if (tls_) {
+      const int need = SSL_get_error(tls_.get(), static_cast<int>(count));
+      if (need == SSL_ERROR_ZERO_RETURN) return 0;
+      if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE)
+        return fail(ErrorKind::disconnected, tls_reason());
+      events[0].events = need == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
+    } else if (errno != EAGAIN && errno != EINTR) {
+      return fail(ErrorKind::disconnected, "the peer has gone");
+    }
+    if (!wait_for_any(events, deadline)) return fail(ErrorKind::timeout, "the peer is too slow");
+  }
+}
+
+Result<std::size_t> ByteStream::read_some(std::span<char> buffer, Clock::time_point deadline) {
+  const std::size_t size = std::min(buffer.size(), kLargestTransfer);
+  return when_ready(POLLIN, deadline, [&]() -> ssize_t {
+    return tls_ ? SSL_read(tls_.get(), buffer.data(), static_cast<int>(size))
+                : read(socket(), buffer.data(), size);
+  });
+}
+
+Result<> ByteStream::write(std::string_view bytes, Clock::time_point deadline) {
+  while (!bytes.empty()) {
+    const std::size_t size = std::min(bytes.size(), kLargestTransfer);
+    const std::size_t count = TRY(when_ready(POLLOUT, deadline, [&]() -> ssize_t {
+      return tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(size))
+                  : ::write(socket(), bytes.data(), size);
+    }));
+    if (count == 0) return fail(ErrorKind::disconnected, "the peer has gone");
+    bytes.remove_prefix(count);
+  }
+  return {};
+}
+
+void ByteStream::finish() {
+  if (tls_ && SSL_is_init_finished(tls_.get()) == 1) SSL_shutdown(tls_.get());
+  shutdown(socket(), SHUT_WR);
+  std::array<char, 16 * kKiB> dropped{};
+  for (const Clock::time_point deadline = Clock::now() + kLinger;
+       Clock::now() < deadline && wait_readable(socket(), deadline);) {
+    if (read(socket(), dropped.data(), dropped.size()) <= 0) return;
+  }
+}
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,174 @@
+#include "mcp/http/http_connection.h"
+
+#include <boost/beast/http/chunk_encode.hpp>
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+
+namespace sandboxd::mcp {
+namespace {
+
+namespace http = boost::beast::http;
+
+constexpr std::uint32_t kLargestHead = 32 * kKiB;
+constexpr unsigned kHttpVersion = 11;
+// For one response, or one chunk.
+constexpr std::chrono::seconds kTimeToWrite{30};
+
+HttpHeaders headers_of(const http::fields& fields) {
+  HttpHeaders headers;
+  for (const auto& field : fields) headers.add(field.name_string(), field.value());
+  return headers;
+}
+
+template <class Message>
+Message with_headers(Message message, const HttpHeaders& headers) {
+  for (const auto& [name, value] : headers.fields) message.insert(name, value);
+  return message;
+}
+
+http::response<http::empty_body> head_of(const HttpResponse& response) {
+  http::response<http::empty_body> head;
+  head.result(response.status);
+  return with_headers(std::move(head), response.headers);
+}
+
+template <class Buffers>
+std::string text_of(const Buffers& buffers) {
+  std::string text;
+  for (const boost::asio::const_buffer piece : buffers)
+    text.append(static_cast<const char*>(piece.data()), piece.size());
+  return text;
+}
+
+std::string text_of_head(const http::response<http::empty_body>& head) {
+  return text_of(http::fields::writer(head, kHttpVersion, head.result_int()).get());
+}
+
+Failure too_large(std::string_view what, std::size_t limit) {
+  return fail(ErrorKind::resource_limit,
+              cat("the ", what, " is over the limit of ", format_size(limit)));
+}
+
+}  // namespace
+
+struct HttpConnection::Parsing {
+  http::request_parser<http::string_body> request;
+  std::size_t body_limit = SIZE_MAX;
+};
+
+HttpConnection::HttpConnection(ByteStream stream) : stream_(std::move(stream)) {}
+HttpConnection::~HttpConnection() = default;
+
+std::string HttpConnection::take_unparsed() { return std::exchange(unparsed_, {}); }
+
+Result<> HttpConnection::fill(Clock::time_point deadline) {
+  std::array<char, 16 * kKiB> piece;
+  const std::size_t count = TRY(stream_.read_some(piece, deadline));
+  if (count == 0) return fail(ErrorKind::disconnected, "the peer has gone");
+  unparsed_.append(piece.data(), count);
+  return {};
+}
+
+bool HttpConnection::await_message(Clock::time_point deadline) {
+  return !unparsed_.empty() || fill(deadline).has_value();
+}
+
+template <class Parser>
+Result<> HttpConnection::feed(Parser& parser, bool to_the_end, Clock::time_point deadline) {
+  for (bool needs_more = unparsed_.empty();
+       !(to_the_end ? parser.is_done() : parser.is_header_done());) {
+    // A peer that never pauses would otherwise never meet the deadline.
+    if (Clock::now() > deadline) return fail(ErrorKind::timeout, "the peer is too slow");
+    // The parser bounds neither a chunk's extensions nor the trailer.
+    if (needs_more && unparsed_.size() > kLargestHead) return invalid("its header is too large");
+    if (needs_more) TRY(fill(deadline));
+    boost::beast::error_code error;
+    unparsed_.erase(0, parser.put(boost::asio::buffer(unparsed_), error));
+    needs_more = error == http::error::need_more || unparsed_.empty();
+    if (error == http::error::body_limit) return too_large("body", parsing_->body_limit);
+    if (error && error != http::error::need_more)
+      return invalid("this is not HTTP/1.1: " + error.message());
+  }
+  return {};
+}
+
+Result<HttpRequest> HttpConnection::read_request_head(Clock::time_point deadline) {
+  reusable_ = false;
+  parsing_ = std::make_unique<Parsing>();
+  auto& parser = parsing_->request;
+  parser.header_limit(kLargestHead);
+  parser.body_limit(parsing_->body_limit);
+  TRY(feed(parser, false, deadline));
+  const auto& head = parser.get();
+  // Beast would take the body of any other coding for the next request.
+  if (head.count(http::field::transfer_encoding) > 0 && !parser.chunked())
+    return invalid("the only transfer coding is chunked");
+  reusable_ = head.keep_alive() && head.version() == kHttpVersion;
+  return HttpRequest{head.method_string(), head.target(), headers_of(head)};
+}
+
+Result<std::string> HttpConnection::read_body(std::size_t limit, Clock::time_point deadline) {
+  auto& parser = parsing_->request;
+  if (parser.content_length().value_or(0) > limit) return too_large("body", limit);
+  parser.body_limit(parsing_->body_limit = limit);
+  if (!parser.is_done() && boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
+    TRY(write(text_of_head(head_of({.status = 100}))));
+  TRY(feed(parser, true, deadline));
+  return std::move(parser.get().body());
+}
+
+Result<> HttpConnection::write(std::string_view bytes) {
+  auto written = stream_.write(bytes, Clock::now() + kTimeToWrite);
+  reusable_ = reusable_ && written;
+  return written;
+}
+
+Result<> HttpConnection::respond(const HttpResponse& response) {
+  reusable_ = reusable_ && parsing_->request.is_done();
+  auto head = head_of(response);
+  head.keep_alive(reusable_);
+  head.content_length(response.body.size());
+  const bool wants_body = !parsing_ || !parsing_->request.is_header_done() ||
+                          parsing_->request.get().method() != http::verb::head;
+  return write(cat(text_of_head(head), wants_body ? std::string_view(response.body) : ""));
+}
+
+Result<> HttpConnection::begin_chunks(const HttpResponse& head) {
+  auto message = head_of(head);
+  message.keep_alive(reusable_);
+  message.chunked(true);
+  return write(text_of_head(message));
+}
+
+Result<> HttpConnection::send_chunk(std::string_view bytes) {
+  return write(bytes.empty()
+                   ? text_of(http::make_chunk_last())
+                   : text_of(http::make_chunk(boost::asio::buffer(bytes.data(), bytes.size()))));
+}
+
+Result<> HttpConnection::send_head_as_it_is(const HttpResponse& head) {
+  reusable_ = false;
+  return write(text_of_head(head_of(head)));
+}
+
+Result<> HttpConnection::send_request(const HttpRequest& request) {
+  auto head = with_headers(http::request<http::empty_body>(), request.headers);
+  head.method_string(request.method);
+  head.target(request.target);
+  head.erase(http::field::transfer_encoding);
+  if (!request.body.empty() || head.count(http::field::content_length) > 0)
+    head.content_length(request.body.size());
+  return write(text_of(http::fields::writer(head, kHttpVersion, head.method()).get()) +
+               request.body);
+}
+
+Result<HttpResponse> HttpConnection::read_response_head(Clock::time_point deadline) {
+  http::response_parser<http::empty_body> parser;
+  parser.header_limit(kLargestHead);
+  parser.skip(true);
+  TRY(feed(parser, false, deadline));
+  return HttpResponse{parser.get().result_int(), headers_of(parser.get())};
+}
+
+}  // namespace sandboxd::mcp

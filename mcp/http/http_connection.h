@@ -1,0 +1,53 @@
+#pragma once
+
+#include "mcp/http/byte_stream.h"
+#include "mcp/http/http_message.h"
+
+namespace sandboxd::mcp {
+
+// HTTP/1.1 on one stream. Boost.Beast parses and writes it, and is kept out of this header.
+// A failure to read is of the kind invalid_argument, resource_limit, timeout or disconnected.
+class HttpConnection {
+ public:
+  explicit HttpConnection(ByteStream stream);
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+  ~HttpConnection();
+
+  [[nodiscard]] ByteStream& stream() { return stream_; }
+  // False if the stream ends, or stays silent, first.
+  bool await_message(Clock::time_point deadline);
+  // What has been read past the last message.
+  std::string take_unparsed();
+
+  // The server's side. The body is read apart, so that a stranger's need not be.
+  Result<HttpRequest> read_request_head(Clock::time_point deadline);
+  Result<std::string> read_body(std::size_t limit, Clock::time_point deadline);
+  Result<> respond(const HttpResponse& response);
+  // A response in chunks. An empty one ends it.
+  Result<> begin_chunks(const HttpResponse& head);
+  Result<> send_chunk(std::string_view bytes);
+  // After this, the caller writes to the stream, and no further request is read.
+  Result<> send_head_as_it_is(const HttpResponse& head);
+  [[nodiscard]] bool is_reusable() const { return reusable_; }
+  void close_after_response() { reusable_ = false; }
+
+  // The client's side.
+  Result<> send_request(const HttpRequest& request);
+  Result<HttpResponse> read_response_head(Clock::time_point deadline);
+
+ private:
+  struct Parsing;
+
+  template <class Parser>
+  Result<> feed(Parser& parser, bool to_the_end, Clock::time_point deadline);
+  Result<> fill(Clock::time_point deadline);
+  Result<> write(std::string_view bytes);
+
+  ByteStream stream_;
+  std::string unparsed_;
+  std::unique_ptr<Parsing> parsing_;
+  bool reusable_ = false;
+};
+
+}  // namespace sandboxd::mcp

@@ -1,0 +1,16 @@
+// The helper programs that the daemon and the fronts carry inside them. Each is defined in a small
+// library of its own, so that a change to a helper recompiles almost nothing.
+#pragma once
+
+#include <string_view>
+
+namespace sandboxd {
+
+std::string_view init_program();
+std::string_view files_program();
+std::string_view gateway_program();
+std::string_view worker_program();
+std::string_view unpack_program();
+std::string_view analyze_program();
+
+}  // namespace sandboxd

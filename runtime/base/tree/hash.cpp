@@ -1,0 +1,58 @@
+#include "base/tree/hash.h"
+
+#include <fcntl.h>
+#include <sodium/utils.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/chunk.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kHashBytes = 16;
+
+}  // namespace
+
+Hasher::Hasher() { crypto_generichash_init(&state_, nullptr, 0, kHashBytes); }
+
+void Hasher::add_bytes(std::string_view bytes) {
+  crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()),
+                            bytes.size());
+}
+
+void Hasher::add_field(std::string_view field) { add_bytes(cat(field.size(), ':', field)); }
+
+std::string Hasher::hex() && {
+  std::array<unsigned char, kHashBytes> hash{};
+  crypto_generichash_final(&state_, hash.data(), hash.size());
+  std::array<char, (2 * kHashBytes) + 1> text{};
+  return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
+}
+
+Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_t mode) {
+  Hasher hasher;
+  if (S_ISLNK(mode)) hasher.add_bytes(TRY(folder.read_link(name)));
+  if (!S_ISREG(mode)) return std::move(hasher).hex();
+  const Fd file = TRY(folder.open_file(name, O_RDONLY | O_NONBLOCK));
+  // Hash only the non-zero chunks and their offsets, so that a huge sparse file is cheap.
+  const std::span<char> chunk = chunk_buffer();
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  for (off_t offset = 0; (offset = lseek(file.get(), offset, SEEK_DATA)) >= 0;) {
+    offset -= offset % static_cast<off_t>(kChunkSize);
+    const ssize_t count = pread(file.get(), chunk.data(), chunk.size(), offset);
+    if (count < 0) return fail_errno("read ", name);
+    const std::string_view bytes(chunk.data(), static_cast<std::size_t>(count));
+    if (bytes.find_first_not_of('\0') != std::string_view::npos) {
+      hasher.add_field(cat(offset));
+      hasher.add_bytes(bytes);
+    }
+    offset += static_cast<off_t>(kChunkSize);
+  }
+  if (errno != ENXIO) return fail_errno("read ", name);
+  hasher.add_field(cat(size));
+  return std::move(hasher).hex();
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sodium/crypto_generichash.h>
+
+#include <string>
+
+#include "base/folder.h"
+
+namespace sandboxd {
+
+// BLAKE2b, of 128 bits.
+class Hasher {
+ public:
+  Hasher();
+  void add_bytes(std::string_view bytes);
+  // Adds the field with a length prefix, so that different lists of fields hash differently.
+  void add_field(std::string_view field);
+  [[nodiscard]] std::string hex() &&;
+
+ private:
+  crypto_generichash_state state_{};
+};
+
+// Hashes a file's content or a symlink's target.
+Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_t mode);
+
+}  // namespace sandboxd

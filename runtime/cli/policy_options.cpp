@@ -1,0 +1,120 @@
+#include "cli/policy_options.h"
+
+#include <algorithm>
+
+#include "host/package_indexes.h"
+#include "policy/config.h"
+#include "policy/hidden_paths.h"
+#include "policy/limit_settings.h"
+#include "policy/policy_file.h"
+#include "policy/project_folder.h"
+#include "policy/url.h"
+
+namespace sandboxd {
+namespace {
+
+Result<> add_variable(Policy& policy, const std::string& text) {
+  const std::size_t equals = text.find('=');
+  const std::string name = text.substr(0, equals);
+  TRY(check_variable_name(name));
+  if (equals == std::string::npos) {
+    policy.keep_variables.push_back(name);
+    policy.set_variables.erase(name);
+  } else {
+    policy.set_variables[name] = text.substr(equals + 1);
+  }
+  return {};
+}
+
+}  // namespace
+
+void PolicyOptions::add_to(CommandLine& command_line) {
+  command_line.value("--policy", "NAME|FILE", policy_, "A built-in policy, or a policy file");
+  command_line.value("--seccomp", "FILE", seccomp_, "A Docker or OCI seccomp profile");
+  for (const LimitSetting& limit : limit_settings()) {
+    command_line.value(limit.option, limit.value_name, limits_[&limit], limit.description);
+  }
+  command_line.flag("--require-cgroup", require_cgroup_, "Refuse to run under the supervisor");
+  command_line.values("--ro", "PATH[:TARGET]", read_only_, "Show a host path, read-only");
+  command_line.values("--rw", "PATH[:TARGET]", read_write_,
+                      "Show a host path, and let writes reach it");
+  command_line.values("--hide", "PATH", hide_, "Show a path as empty");
+  command_line.values("--env", "NAME[=VALUE]", variables_, "Pass a variable in, or set it");
+  command_line.values("--allow-host", "HOST[:PORT]", allowed_hosts_,
+                      "Let it reach a host, or *.DOMAIN [ports 80 and 443]");
+  command_line.flag("--allow-packages", allow_packages_,
+                    "Let it reach the package indexes that your tools use");
+  command_line.values("--add-host", "NAME:ADDRESS", added_hosts_,
+                      "Resolve an allowed name so, even to a private address");
+  command_line.values("--host-port", "PORT", host_ports_,
+                      "Let it reach a port of the host's loopback");
+  command_line.values("--publish", "[HOST_PORT:]PORT", published_,
+                      "Offer one of its ports on the host's loopback");
+  command_line.value("--rootfs", "NAME|DIR", rootfs_,
+                     "Use an image, not the host's system folders");
+  command_line.flag("--as-root", as_root_, "In an image, be uid 0, with no capabilities");
+}
+
+Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths,
+                                        std::vector<std::string> projects) const {
+  NetworkPolicy& network = policy.network;
+  for (const std::string& text : allowed_hosts_)
+    network.allow.push_back(TRY(in_context(parse_allowed_host(text), "--allow-host")));
+  for (const std::string_view text : added_hosts_) {
+    const std::size_t colon = text.find(':');
+    TRY(in_context(add_host(network, text.substr(0, colon),
+                            colon == std::string_view::npos ? "" : text.substr(colon + 1)),
+                   "--add-host"));
+  }
+  for (const std::string& text : host_ports_)
+    network.host_ports.push_back(TRY(in_context(parse_port(text), "--host-port")));
+  for (const std::string& text : published_)
+    policy.publish.push_back(TRY(in_context(parse_published_port(text), "--publish")));
+  if (allow_packages_) {
+    projects.push_back(paths.folder);
+    std::erase_if(projects,
+                  [&](const std::string& folder) { return !can_be_project(folder, paths.home); });
+    allow_package_indexes(policy, {select_environment({"*"}), paths.home, std::move(projects)});
+  }
+  std::ranges::sort(network.host_ports);
+  network.host_ports.erase(std::ranges::unique(network.host_ports).begin(),
+                           network.host_ports.end());
+  for (const PublishedPort& published : policy.publish) {
+    if (std::ranges::count(network.host_ports, published.port) > 0)
+      return invalid(cat("port ", published.port, " cannot be both published and the host's"),
+                     "use two ports");
+  }
+  if (network.has_egress()) TRY(read_proxy_settings(network, select_environment({"*"})));
+  return validate(network);
+}
+
+Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::string& current_folder,
+                                      std::vector<std::string> projects) const {
+  const Config config = TRY(load_config(locations.config_file()));
+  const PathContext paths{current_folder, locations.home};
+  Policy policy = TRY(load_policy(policy_.value_or(config.policy), config.limits, paths));
+  if (seccomp_) TRY(use_seccomp_profile(policy, *seccomp_, paths));
+  for (const auto& [limit, value] : limits_) {
+    if (value) TRY(in_context(set_limit(policy.limits, limit->name, *value), limit->option));
+  }
+  policy.limits.require_cgroup = require_cgroup_;
+  for (const std::string& text : read_only_) {
+    policy.grants.push_back(TRY(in_context(parse_grant(text, false, paths), "--ro")));
+  }
+  for (const std::string& text : read_write_) {
+    policy.grants.push_back(TRY(in_context(parse_grant(text, true, paths), "--rw")));
+  }
+  for (const std::string& path : hide_) {
+    policy.hide.push_back(paths.resolve(path));
+    if (!path_exists(policy.hide.back()) && looks_like_pattern(policy.hide.back()))
+      return pattern_hides_nothing(path);
+  }
+  for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
+
+  if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));
+  policy.image.as_root = policy.image.as_root || as_root_;
+  TRY(resolve_network(policy, paths, std::move(projects)));
+  return policy;
+}
+
+}  // namespace sandboxd

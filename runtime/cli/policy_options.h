@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "base/path.h"
+#include "cli/command_line.h"
+#include "policy/limit_settings.h"
+#include "policy/locations.h"
+#include "policy/policy_file.h"
+
+namespace sandboxd {
+
+// The options that sandbox-run and sandbox-mcp share.
+class PolicyOptions {
+ public:
+  void add_to(CommandLine& command_line);
+  // Applies the configuration's defaults, then the policy, then the options. Each overrides the one
+  // before. No setting is read from `projects`, or from the current folder.
+  [[nodiscard]] Result<Policy> resolve(const Locations& locations,
+                                       const std::string& current_folder,
+                                       std::vector<std::string> projects = {}) const;
+
+ private:
+  Result<> resolve_network(Policy& policy, const PathContext& paths,
+                           std::vector<std::string> projects) const;
+
+  std::optional<std::string> policy_;
+  std::optional<std::string> seccomp_;
+  std::map<const LimitSetting*, std::optional<std::string>> limits_;
+  bool require_cgroup_ = false;
+  std::vector<std::string> read_only_;
+  std::vector<std::string> read_write_;
+  std::vector<std::string> hide_;
+  std::vector<std::string> variables_;
+  std::vector<std::string> allowed_hosts_;
+  bool allow_packages_ = false;
+  std::vector<std::string> added_hosts_;
+  std::vector<std::string> host_ports_;
+  std::vector<std::string> published_;
+  std::optional<std::string> rootfs_;
+  bool as_root_ = false;
+};
+
+}  // namespace sandboxd

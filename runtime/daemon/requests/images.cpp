@@ -1,0 +1,28 @@
+#include "daemon/connection.h"
+#include "workspace/image_import.h"
+
+namespace sandboxd {
+
+Result<Reply> handle(Connection& connection, const ImageRequest& request) {
+  TRY(connection.access.check_not_narrowed("manage images"));
+  Daemon& daemon = connection.daemon;
+  ImageStore& images = daemon.store.images;
+  if (request.action == ImageAction::add) {
+    TRY(images.check_is_free(request.name));
+    TRY(request.path.empty()
+            ? alias_image(request, images)
+            : import_image(
+                  request, images, daemon.workspaces.workers, daemon.sandboxes.scratch.new_path(),
+                  TRY(daemon.admission.room_left(kLocalOwner)), {connection.socket.get()}));
+    connection.journal({.type = "lifecycle", .summary = "added the image " + request.name});
+  } else if (request.action == ImageAction::remove) {
+    TRY(images.remove(request.name));
+    // Sandboxes in the pool keep their image's files in place.
+    daemon.pool.drop_unused_since(kNever);
+    TRY(images.sweep());
+    connection.journal({.type = "lifecycle", .summary = "removed the image " + request.name});
+  }
+  return Images{images.list()};
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,62 @@
+#include "daemon/connection.h"
+#include "policy/limit_settings.h"
+
+namespace sandboxd {
+
+Result<Reply> handle(Connection& connection, NarrowRequest& request) {
+  Access& access = connection.access;
+  if (access.ceiling) return fail(ErrorKind::security, "this connection is narrowed already");
+  // This comes first, so that a failure leaves the connection with no rights and not with all.
+  access.ceiling.emplace().needs_key = true;
+  TRY(validate(request.caller.policy.limits));
+  for (std::string& root : request.roots) root = TRY(in_context(real_path(root), "--root"));
+  // A relative path must stay hidden when a subfolder becomes a project of its own.
+  std::vector<std::string>& hide = request.caller.policy.hide;
+  for (const std::string& entry : std::vector(hide)) {
+    for (const std::string& root : request.roots) {
+      if (const std::string path = absolute_path(entry, root); path != entry && path_exists(path))
+        hide.push_back(path);
+    }
+  }
+  access.session = connection.daemon.sessions.join(request.session);
+  access.ceiling = std::move(request);
+  return Done{};
+}
+
+Result<Reply> handle(Connection& connection, const SignInRequest& request) {
+  Access& access = connection.access;
+  if (!access.ceiling || !access.ceiling->needs_key || access.key)
+    return fail(ErrorKind::security, "this connection cannot sign in");
+  const auto key = TRY(connection.daemon.keys.with_secret(request.secret));
+  if (request.only_check) return key->info;
+  access.key = key;
+  access.session =
+      connection.daemon.sessions.join(cat(access.ceiling->session, ' ', key->info.name));
+  return key->info;
+}
+
+Result<Reply> handle(Connection& connection, const KeyRequest& request) {
+  TRY(connection.access.check_not_narrowed("manage keys"));
+  KeyRing& ring = connection.daemon.keys;
+  const std::string& name = request.key.name;
+  Keys keys;
+  if (request.action == KeyAction::add) {
+    keys.secret = TRY(ring.add(request.key));
+    connection.journal(
+        {.type = "security",
+         .summary = cat("added the key ", name, ", with the role ", name_of(request.key.role))});
+  } else if (request.action == KeyAction::revoke) {
+    const Result<> revoked = ring.revoke(name);
+    if (!revoked && revoked.error().kind == ErrorKind::not_found) return fail(revoked.error());
+    Workspaces visited = connection.visible_workspaces();
+    std::erase_if(visited,
+                  [&](const auto& workspace) { return !workspace->state().was_visited_by(name); });
+    kill_workspaces(visited, cat("the key '", name, "' was revoked"));
+    connection.journal({.type = "security", .summary = "revoked the key " + name});
+    TRY(revoked);
+  }
+  keys.all = TRY(ring.list());
+  return keys;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,218 @@
+#include "base/step_timer.h"
+#include "daemon/runs/run_steps.h"
+#include "host/repository.h"
+#include "telemetry/log.h"
+
+namespace sandboxd {
+
+namespace {
+
+// Building and tearing down sandboxes wait this long after a run, so that its client can exit
+// first.
+constexpr Millis kClientExitTime{2};
+// A command that has run this long is not slowed noticeably by a build beside it.
+constexpr Millis kLongRun{10};
+
+RunRecorder::Run describe_run(const RunRequest& request) {
+  const std::vector<std::string>& words = request.command.arguments;
+  if (request.command.is_file_helper)
+    return {request.job ? "file" : "run", join(words, " "), "file"};
+  if (!request.job) return {"run", join(words, " ")};
+  // A job's script is recorded without the `sh -c` before it.
+  return {"job", words.size() == 3 && words[1] == "-c" ? words[2] : join(words, " ")};
+}
+
+// Drives an attached command to its end. The caller records that end, unless this fails.
+Result<Report> run_attached(const Connection& connection, const SandboxLease& sandbox,
+                            const Caller& caller, const RunRequest& request, std::vector<Fd> pipes,
+                            const RunRecorder& recorder) {
+  const auto job =
+      TRY(start_command(connection, sandbox, caller, request, std::move(pipes), recorder)).job;
+  const Lease listing =
+      connection.daemon.attached_runs.add({.command = recorder.command().substr(0, 200),
+                                           .project = request.project,
+                                           .workspace_id = recorder.origin().workspace_id});
+  if (const Fd terminal = job->work().take_terminal();
+      terminal && !connection.reply(Started{}, std::array{terminal.get()}))
+    job->cancel();
+
+  const bool needs_refill = sandbox->spec().single_use();
+  Result<> ran = supervise(connection, *job, needs_refill ? Clock::now() + kLongRun : kNever);
+  if (!job->ended()) {
+    connection.daemon.pool.refill(sandbox->spec(), {});
+    ran = supervise(connection, *job, kNever);
+  }
+  Report report = job->state().report.value_or(Report{});
+  if (!ran) recorder.announce_end(report);
+  TRY(ran);
+  return report;
+}
+
+Result<bool> wait_until_listening(const Connection& connection, Job& job, Sandbox& sandbox,
+                                  Clock::time_point deadline) {
+  constexpr Millis kProbeInterval{20};
+  while (!job.ended() && Clock::now() < deadline) {
+    TRY(supervise(connection, job, Clock::now() + kProbeInterval));
+    if (sandbox.listens_on(job.served.port)) return true;
+  }
+  return false;
+}
+
+Result<JobState> run_buffered(const Connection& connection, Workspace& workspace,
+                              SandboxLease sandbox, const Caller& caller, const RunRequest& request,
+                              std::vector<Fd> descriptors, const RunRecorder& recorder) {
+  const JobOptions& options = *request.job;
+  const auto [job, host_port] =
+      TRY(start_command(connection, sandbox, caller, request, std::move(descriptors), recorder));
+  const Clock::time_point deadline = Clock::now() + options.wait;
+  bool listens = false;
+  if (options.serves_port) {
+    listens = TRY(wait_until_listening(connection, *job, *sandbox.sandbox, deadline));
+  } else {
+    TRY(supervise(connection, *job, deadline));
+  }
+  sandbox = {};
+  if (!job->ended()) {
+    workspace.state().journal(
+        {.type = "lifecycle", .summary = cat(job->id(), " goes on running: ", recorder.command())},
+        connection.access.owner());
+  }
+  JobState state =
+      TRY(hand_over(connection, workspace, job, options.excerpt, options.keep_input_open));
+  state.host_port = host_port;
+  state.listens = listens;
+  return state;
+}
+
+// A person's command takes the workspace's usual image, and starts where that person is.
+void add_workspace_defaults(RunRequest& request, const WorkspaceRecord& record) {
+  if (ImagePolicy& image = request.caller.policy.image; image.rootfs.empty())
+    image = {record.image.rootfs, image.as_root || record.image.as_root};
+  Command& command = request.command;
+  if (!record.source.empty() && is_within(request.project, record.source) &&
+      !command.is_file_helper && !command.sends_program)
+    command.folder =
+        absolute_path(expand_home(command.folder, request.caller.home), request.project);
+}
+
+Result<Reply> run_in_workspace(const Connection& connection, RunRequest& request,
+                               std::vector<Fd> descriptors) {
+  const Access& access = connection.access;
+  const auto workspace =
+      TRY(request.continue_latest
+              ? connection.daemon.workspaces.table.latest_in(request.project, access.owner())
+              : connection.find_workspace(request.workspace_id));
+  if (!access.ceiling) add_workspace_defaults(request, *workspace->state().record());
+  const Caller& caller = access.ceiling ? access.ceiling->caller : request.caller;
+  const RunRecorder recorder(connection, workspace, describe_run(request));
+  SandboxLease sandbox =
+      TRY(connection.daemon.admission.enter(*workspace, caller, access, request.joins_running));
+  if (request.job)
+    return TRY(run_buffered(connection, *workspace, std::move(sandbox), caller, request,
+                            std::move(descriptors), recorder));
+
+  Report report =
+      TRY(run_attached(connection, sandbox, caller, request, std::move(descriptors), recorder));
+  sandbox = {};
+  report.workspace_id = workspace->id();
+  if (const auto shadowed = finish_command(*workspace); !shadowed.empty())
+    report.warnings.push_back(
+        "these have changed in the source too, and the workspace sees its own: " +
+        join(shadowed, ", "));
+  recorder.record_end(report);
+  return report;
+}
+
+Result<ProjectView> project_of(const RunRequest& request) {
+  struct stat status{};
+  const std::string& folder = request.project;
+  if (folder != absolute_path(folder, "/") || stat(folder.c_str(), &status) < 0 ||
+      id_of(status) != request.project_id) {
+    return fail(ErrorKind::conflict, cat("the daemon sees another folder, or none, at ", folder),
+                "if it was started in another mount namespace, run sandbox-ctl stop");
+  }
+  const bool writable = request.changes == ChangeMode::write;
+  if (can_be_project(folder, request.caller.home))
+    return ProjectView{folder, folder, writable,
+                       find_outer_repository(folder, request.caller.home)};
+  if (!writable) return ProjectView{};
+  return invalid(cat("--write cannot open up all of ", folder), "cd into a project first");
+}
+
+Result<> serve_single_use(const Connection& connection, const RunRequest& request,
+                          std::vector<Fd> pipes) {
+  Daemon& daemon = connection.daemon;
+  FirstRuns& first_runs = daemon.workspaces.first_runs;
+  StepTimer timer;
+  const ProjectView project = TRY(project_of(request));
+  const SandboxSpec spec = TRY(daemon.workspaces.specs.build(request.caller, project));
+  timer.finished("plan");
+
+  const bool keeps = request.changes == ChangeMode::keep;
+  const std::int64_t source_time = keeps ? spec.source_time() : 0;
+  std::shared_ptr<Sandbox> sandbox = TRY(daemon.pool.take(spec));
+  auto first_run = keeps ? TRY(first_runs.begin(sandbox, request, project, source_time)) : nullptr;
+  const RunRecorder recorder(connection, request.project, describe_run(request));
+  sandbox->events().set_origin(recorder.origin());
+  timer.finished("take a sandbox");
+
+  Result<Report> report =
+      run_attached(connection, {sandbox}, request.caller, request, std::move(pipes), recorder);
+  timer.finished("run");
+  // The command may have run even if there is no report.
+  Report unsent;
+  if (first_run) first_runs.end(*first_run, request.caller.policy, report ? *report : unsent);
+  first_run.reset();
+  // This comes before the reply, so that the client's next request finds the run in the history.
+  if (report) recorder.record_end(*report);
+
+  auto sent = report ? connection.reply(*report) : fail(report.error());
+  daemon.pool.refill(sandbox->spec(), kClientExitTime);
+  daemon.pool.retire(std::move(sandbox), kClientExitTime);
+  if (report && debug_logging())
+    log_debug(cat("run ", name_of(report->verdict), ": ", timer.summary()));
+  return sent;
+}
+
+Result<> check_run(const RunRequest& request, const Access& access) {
+  if (request.workspace_id.empty() || request.continue_latest)
+    TRY(access.check_not_narrowed("run a command unless it names a workspace"));
+  if (request.joins_running)
+    TRY(access.check_not_narrowed("run a command on another caller's terms"));
+  if (!request.publish.empty()) TRY(access.check_not_narrowed("choose ports on the host"));
+  if (request.job && request.job->publishes && access.key)
+    return fail(ErrorKind::security, "a key's ports are reached only through the server's proxy");
+  return {};
+}
+
+}  // namespace
+
+Result<> serve(Connection& connection, RunRequest& request, std::vector<Fd> descriptors) {
+  TRY(check_run(request, connection.access));
+  if (request.continue_latest || !request.workspace_id.empty())
+    return connection.reply(TRY(run_in_workspace(connection, request, std::move(descriptors))));
+  if (request.job)
+    return invalid("a job needs a workspace", "name one, or run the command attached");
+  return serve_single_use(connection, request, std::move(descriptors));
+}
+
+Result<Reply> handle(Connection& connection, const ProbeRequest& /*request*/) {
+  constexpr std::chrono::seconds kProbeTimeout{10};
+  if (!connection.access.ceiling) return invalid("only a narrowed connection can probe");
+  Daemon& daemon = connection.daemon;
+  const Caller& caller = connection.access.ceiling->caller;
+  const auto sandbox =
+      TRY(Sandbox::build(daemon.sandboxes, TRY(daemon.workspaces.specs.build(caller, {}))));
+  // A health check is no activity of a user, so it gets no recorder.
+  const auto job = TRY(
+      Job::start({.id = Job::new_id(true),
+                  .command = {.command = shell_command("echo ok >probe"), .timeout = kProbeTimeout},
+                  .buffered = JobOptions{}},
+                 [&](CommandSpec spec) -> Result<std::unique_ptr<Runnable>> {
+                   return TRY(Execution::start({sandbox}, caller, std::move(spec)));
+                 }));
+  TRY(supervise(connection, *job, kNever));
+  return job->state().report.value_or(Report{});
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "daemon/tenancy/access.h"
+#include "daemon/tenancy/quotas.h"
+#include "workspace/collector.h"
+
+namespace sandboxd {
+
+// Lets a command into a workspace, within the daemon's limits and those of the workspace's owner.
+// Safe from any thread.
+class Admission {
+ public:
+  Admission(WorkspaceTable& table, Collector& collector, Quotas& quotas,
+            std::uint64_t max_live_workspaces)
+      : table_(table),
+        collector_(collector),
+        quotas_(quotas),
+        max_live_workspaces_(max_live_workspaces) {}
+
+  // It may stop idle workspaces to make room. `joins_running` is as in Entering.
+  Result<SandboxLease> enter(Workspace& workspace, const Caller& caller, const Access& access,
+                             bool joins_running);
+  // The bytes that this owner may still add to the disk. It fails if that is none.
+  Result<std::uint64_t> room_left(const std::string& owner);
+
+ private:
+  Result<> make_room();
+  Result<SandboxLease> enter_within_quota(Workspace& workspace, const Entering& entering);
+
+  WorkspaceTable& table_;
+  Collector& collector_;
+  Quotas& quotas_;
+  std::uint64_t max_live_workspaces_;
+};
+
+}  // namespace sandboxd

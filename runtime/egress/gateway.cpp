@@ -1,0 +1,316 @@
+#include "egress/gateway.h"
+
+#include <netinet/in.h>
+
+#include "base/programs.h"
+#include "egress/setup/addresses.h"
+#include "egress/setup/sandbox_network.h"
+#include "egress/upstream.h"
+#include "ipc/sockets.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kMostConnections = 256;
+// The most messages read from one socket in one turn, so that a flood cannot starve the others.
+constexpr int kMostInOneTurn = 64;
+constexpr std::chrono::seconds kTimeToDrain{5};
+constexpr std::chrono::seconds kWorkerTimeout{5};
+constexpr std::chrono::seconds kTimeInQueue{30};
+constexpr std::size_t kLongestProblem = 200;
+
+Inspection inspection_of(std::uint16_t port) {
+  if (port == kHttpPort) return Inspection::http;
+  return port == kHttpsPort ? Inspection::tls : Inspection::none;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPolicy& policy,
+                                                std::vector<Fd> sockets) {
+  auto gateway = std::make_unique<Gateway>(std::move(context), policy);
+  gateway->dialing_->wake = TRY(make_event());
+  gateway->dialing_->cancellation = TRY(make_event());
+  const std::size_t own = policy.has_egress() ? 2 : 0;
+  const std::size_t for_egress = own + policy.allowed_ports().size();
+  if (sockets.size() < for_egress) return invalid("init sent too few sockets");
+  if (own > 0) {
+    gateway->dns_ = std::move(sockets[0]);
+    gateway->attempts_ = std::move(sockets[1]);
+  }
+  for (std::size_t index = own; index < sockets.size(); ++index) {
+    gateway->listeners_.push_back(std::make_shared<Listener>(
+        std::move(sockets[index]),
+        index < for_egress ? Listener::Kind::egress : Listener::Kind::host_port));
+  }
+  gateway->thread_ = std::jthread([&self = *gateway] { self.serve(); });
+  return gateway;
+}
+
+Gateway::Gateway(Context context, const NetworkPolicy& policy) : context_(std::move(context)) {
+  dialing_->policy = policy;
+}
+
+Gateway::~Gateway() {
+  if (!thread_.joinable()) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_at_ = Clock::now() + kTimeToDrain;
+  }
+  raise_event(dialing_->wake);
+  thread_.join();
+  raise_event(dialing_->cancellation);
+}
+
+Result<Gateway::Publication> Gateway::publish(PublishedPort port) {
+  auto socket = listen_on(loopback_addresses()[0], port.host_port);
+  if (!socket) {
+    return fail(ErrorKind::conflict, "--publish: " + socket.error().message,
+                cat("choose another with --publish HOST_PORT:", port.port,
+                    ", or any free one with 0:", port.port));
+  }
+  const std::uint16_t host_port = TRY(local_endpoint(*socket)).port;
+  auto listener =
+      std::make_shared<Listener>(std::move(*socket), Listener::Kind::published, port.port);
+  const std::scoped_lock lock(mutex_);
+  listeners_.push_back(listener);
+  raise_event(dialing_->wake);
+  return Publication{host_port, {listener.get(), CloseListener{listener}}};
+}
+
+void Gateway::CloseListener::operator()(Listener* listener) const {
+  listener->closed = true;
+  // This frees the port at once, though the gateway's thread may still be polling the socket.
+  shutdown(listener->socket.get(), SHUT_RD);
+}
+
+NetworkEvents Gateway::events_since(std::uint64_t mark) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t wanted = ++turns_asked_;
+  raise_event(dialing_->wake);
+  turn_taken_.wait_for(lock, std::chrono::seconds(1), [&] { return turns_taken_ >= wanted; });
+  return log_.since(mark);
+}
+
+void Gateway::serve() {
+  std::unique_lock lock(mutex_);
+  while (Clock::now() < closing_at_) {
+    const std::uint64_t asked = turns_asked_;
+    const bool may_end = closing_at_ != kNever && connecting_ + relaying_ == 0;
+    const Clock::time_point deadline =
+        may_end || asked > turns_taken_ ? Clock::time_point() : closing_at_;
+    lock.unlock();
+    const bool was_busy = take_turn(deadline);
+    lock.lock();
+    if (std::exchange(turns_taken_, asked) != asked) turn_taken_.notify_all();
+    if (may_end && !was_busy) break;
+  }
+}
+
+bool Gateway::take_turn(Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  std::erase_if(listeners_, [](const auto& listener) { return listener->closed.load(); });
+  const std::vector<std::shared_ptr<Listener>> listeners = listeners_;
+  lock.unlock();
+  std::vector events{readable(dialing_->wake.get()), readable(attempts_.get()),
+                     readable(worker_ ? worker_->control().get() : dns_.get())};
+  const std::size_t first_listener = events.size();
+  for (const auto& listener : listeners) events.push_back(readable(listener->socket.get()));
+  if (!wait_for_any(events, deadline)) return false;
+
+  if (events[2].revents != 0 && !worker_) {
+    if (const auto started = start_worker(); !started) lose_worker(started.error());
+  }
+  for (int count = 0; count < kMostInOneTurn && worker_ && is_readable(worker_->control().get());
+       ++count)
+    take_worker_event();
+  if (events[0].revents != 0) take_dialed();
+  if (events[1].revents != 0) take_attempts();
+  for (std::size_t index = 0; index < listeners.size(); ++index) {
+    if (events[first_listener + index].revents != 0) accept_from(*listeners[index]);
+  }
+  return true;
+}
+
+void Gateway::accept_from(const Listener& listener) {
+  Fd client(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!client) {
+    if (errno == EMFILE || errno == ENFILE) std::this_thread::sleep_for(Millis(10));
+  } else if (connecting_ + relaying_ >= kMostConnections) {
+    log_.note(
+        cat("connections were refused, since a sandbox can have ", kMostConnections, " at once"));
+    reset_on_close(client);
+  } else if (listener.kind == Listener::Kind::egress) {
+    connect_out(std::move(client));
+  } else if (listener.kind == Listener::Kind::published) {
+    connect_in(std::move(client), listener.port);
+  } else if (const auto wanted = local_endpoint(client);
+             wanted && std::ranges::count(policy_.host_ports, wanted->port) > 0) {
+    dial("the host", 0, std::move(client), [port = wanted->port](const Dialing& shared) {
+      return connect_to_loopback(port, make_stream_socket, kTimeInQueue, shared.cancellation.get());
+    });
+  }
+}
+
+void Gateway::connect_out(Fd client) {
+  const auto wanted = local_endpoint(client);
+  const std::string host = wanted ? host_at(wanted->address.as_v4().value_or(0)) : "";
+  // The attempt has been noted already.
+  if (!wanted || !policy_.allows(host, wanted->port)) {
+    reset_on_close(client);
+    return;
+  }
+  dial(host, wanted->port, std::move(client), [host, port = wanted->port](const Dialing& shared) {
+    return connect_upstream(shared.policy, host, port, shared.cancellation.get());
+  });
+}
+
+void Gateway::connect_in(Fd client, std::uint16_t port) {
+  // The sockets are made here, since the thread that connects them may outlast the sandbox.
+  std::array sockets{context_.make_socket(AF_INET), context_.make_socket(AF_INET6)};
+  dial("the sandbox", 0, std::move(client),
+       [port, sockets = std::move(sockets)](const Dialing& shared) mutable {
+         return connect_to_loopback(
+             port, [&](int family) { return std::move(sockets.at(family == AF_INET ? 0 : 1)); },
+             kTimeInQueue, shared.cancellation.get());
+       });
+}
+
+void Gateway::dial(std::string host, std::uint16_t port, Fd client, Dial connect) {
+  const auto started =
+      context_.threads.start([shared = dialing_, host = std::move(host), port,
+                              client = std::move(client), connect = std::move(connect)]() mutable {
+        Result<Fd> server = connect(*shared);
+        const std::scoped_lock lock(shared->mutex);
+        shared->finished.push_back({host, port, std::move(client), std::move(server)});
+        raise_event(shared->wake);
+      });
+  if (started) ++connecting_;
+  if (!started) log_.note(started.error().message);
+}
+
+void Gateway::take_dialed() {
+  clear_event(dialing_->wake);
+  std::unique_lock lock(dialing_->mutex);
+  const std::vector<Dialed> finished = std::exchange(dialing_->finished, {});
+  lock.unlock();
+  for (const auto& [host, port, client, server] : finished) {
+    --connecting_;
+    if (!server && server.error().kind == ErrorKind::security) {
+      log_.deny(host, port, server.error().describe());
+      reset_on_close(client);
+      continue;
+    }
+    Relay request{inspection_of(port), host};
+    if (const Proxy* proxy = policy_.proxy_for(host, port); proxy != nullptr && port == kHttpPort)
+      request.proxy_authorization = proxy->authorization;
+    relay(request, client, server, port == 0 ? host : cat(host, ':', port));
+  }
+}
+
+void Gateway::take_attempts() {
+  ConnectionAttempt attempt{};
+  for (int count = 0; count < kMostInOneTurn &&
+                      recv(attempts_.get(), &attempt, sizeof attempt, 0) == sizeof attempt;
+       ++count) {
+    const std::string host = host_at(ntohl(attempt.address));
+    if (!policy_.allows(host, ntohs(attempt.port))) deny(host, ntohs(attempt.port));
+  }
+}
+
+void Gateway::take_worker_event() {
+  auto event = receive<GatewayEvent>(worker_->control(), Clock::now() + kWorkerTimeout);
+  if (!event || event->as<Error>() != nullptr) {
+    lose_worker(event ? *event->as<Error>() : event.error());
+  } else if (const auto* lookup = event->as<Lookup>()) {
+    best_effort(tell_worker(LookedUp{look_up(*lookup)}));
+  } else if (const auto* ended = event->as<Relayed>(); ended != nullptr && relaying_ > 0) {
+    --relaying_;
+    const auto host = normalize_host(ended->host);
+    const auto other = normalize_host(ended->other_host);
+    if (host && other) {
+      log_.deny(*other, ended->port,
+                cat("it was named on a connection to ", *host, "; connect to it by its own name"));
+    } else if (host) {
+      log_.deny(*host, ended->port,
+                cat(ended->problem.substr(0, kLongestProblem),
+                    "; port 80 takes only HTTP, and 443 only TLS"));
+    }
+  }
+}
+
+void Gateway::relay(const Relay& request, const Fd& client, const Result<Fd>& server,
+                    std::string_view target) {
+  const Result<> told =
+      server ? tell_worker(request, std::array{client.get(), server->get()}) : fail(server.error());
+  if (told) {
+    ++relaying_;
+  } else {
+    log_.note(cat("cannot reach ", target, ": ", told.error().message));
+    reset_on_close(client);
+  }
+}
+
+Result<> Gateway::tell_worker(const GatewayRequest& request, std::span<const int> descriptors) {
+  auto told = worker_ ? Result<>() : start_worker();
+  if (told) told = send<GatewayRequest>(worker_->control(), request, descriptors);
+  if (!told) lose_worker(told.error());
+  return told;
+}
+
+Result<> Gateway::start_worker() {
+  const Identity& identity = context_.identity;
+  static const Result<Fd> program = seal_program("sandbox-gateway", gateway_program());
+  if (!program) return fail(program.error());
+  worker_.emplace(TRY(InitProcess::start_worker(*program, identity)));
+  const timeval timeout{.tv_sec = kWorkerTimeout.count()};
+  setsockopt(worker_->control().get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+  const int dns = dns_.get();
+  return send<GatewayRequest>(
+      worker_->control(),
+      GatewaySetup{identity.uses_other_host_id ? std::optional(identity.on_host.uid)
+                                               : std::nullopt},
+      std::span(&dns, dns_ ? 1 : 0));
+}
+
+// Another worker is started when one is next needed.
+void Gateway::lose_worker(const Error& error) {
+  log_.note("the network's gateway failed, and its connections with it: " +
+            error.message.substr(0, kLongestProblem));
+  worker_.reset();
+  relaying_ = 0;
+  // The query that was waiting would have it started again at once.
+  char byte = 0;
+  recv(dns_.get(), &byte, 1, 0);
+}
+
+std::optional<std::uint32_t> Gateway::look_up(const Lookup& lookup) {
+  const auto name = normalize_host(lookup.name);
+  if (!name || Address::parse(*name)) return std::nullopt;
+  if (!policy_.allows(*name, std::nullopt)) {
+    // A resolver asks for both families, and that is one attempt.
+    if (lookup.wants_address) deny(*name, std::nullopt);
+    return std::nullopt;
+  }
+  if (const auto known = addresses_.find(*name); known != addresses_.end()) return known->second;
+  if (names_.size() == kMostNames) {
+    log_.note(cat("lookups fail, since a sandbox can use ", kMostNames, " different names"));
+    return std::nullopt;
+  }
+  names_.push_back(*name);
+  return addresses_[*name] = kFirstNameAddress + static_cast<std::uint32_t>(names_.size() - 1);
+}
+
+std::string Gateway::host_at(std::uint32_t address) const {
+  const std::uint32_t index = address - kFirstNameAddress;
+  return index < names_.size() ? names_[index] : Address::from_v4(address).text();
+}
+
+void Gateway::deny(const std::string& host, std::optional<std::uint16_t> port) {
+  const auto rule = parse_allowed_host(host);
+  std::string why = rule ? "" : "it is not a public address; " + rule.error().remedy;
+  if (policy_.denies_by_name(host, port)) why = "a rule of network.deny matches; remove that rule";
+  log_.deny(host, port, std::move(why));
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <thread>
+
+#include "egress/network_log.h"
+#include "ipc/gateway_messages.h"
+#include "spawn/init_process.h"
+#include "threads/threads.h"
+
+namespace sandboxd {
+
+// The daemon's side of one sandbox's network. Its thread accepts each connection, decides on it,
+// and has the other end connected. A confined worker, started at the first need, reads the traffic.
+class Gateway {
+ public:
+  struct Context {
+    const Identity& identity;
+    ThreadGroup& threads;
+    // Makes a socket in the sandbox's own network namespace.
+    std::function<Result<Fd>(int family)> make_socket;
+    NetworkLog::OnDenial on_denial;
+  };
+
+  // `sockets` are those of build_sandbox_network.
+  static Result<std::unique_ptr<Gateway>> start(Context context, const NetworkPolicy& policy,
+                                                std::vector<Fd> sockets);
+  Gateway(Context context, const NetworkPolicy& policy);
+  Gateway(const Gateway&) = delete;
+  Gateway& operator=(const Gateway&) = delete;
+  // What a program sent just before it ended gets a few seconds to arrive.
+  ~Gateway();
+
+  struct Listener {
+    enum class Kind : std::uint8_t { egress, host_port, published };
+    Fd socket;
+    Kind kind = Kind::egress;
+    // The sandbox's port that a published listener leads to.
+    std::uint16_t port = 0;
+    std::atomic<bool> closed = false;
+  };
+  struct CloseListener {
+    // The gateway's thread has the other reference.
+    std::shared_ptr<Listener> owner;
+    void operator()(Listener* listener) const;
+  };
+  // A port of the host's loopback, which leads into the sandbox for as long as this exists.
+  struct Publication {
+    std::uint16_t host_port = 0;
+    std::unique_ptr<Listener, CloseListener> listener;
+
+    [[nodiscard]] std::string notice(std::uint16_t port) const {
+      return cat("port ", port, " is published at 127.0.0.1:", host_port);
+    }
+  };
+  Result<Publication> publish(PublishedPort port);
+
+  [[nodiscard]] std::uint64_t mark() const { return log_.mark(); }
+  // Includes all that has happened up to this call.
+  NetworkEvents events_since(std::uint64_t mark);
+
+ private:
+  // A connection whose other end another thread has tried to reach.
+  struct Dialed {
+    // For a loopback, "the host" or "the sandbox", with port 0.
+    std::string host;
+    std::uint16_t port = 0;
+    Fd client;
+    Result<Fd> server;
+  };
+  // The state that those threads share. A lookup cannot be cancelled, so it may outlast the
+  // gateway.
+  struct Dialing {
+    NetworkPolicy policy;
+    Fd wake;
+    Fd cancellation;
+    std::mutex mutex;
+    std::vector<Dialed> finished;
+  };
+
+  void serve();
+  // False if nothing was ready.
+  bool take_turn(Clock::time_point deadline);
+  void accept_from(const Listener& listener);
+  void connect_out(Fd client);
+  void connect_in(Fd client, std::uint16_t port);
+  using Dial = std::move_only_function<Result<Fd>(const Dialing&)>;
+  void dial(std::string host, std::uint16_t port, Fd client, Dial connect);
+  void take_dialed();
+  void take_attempts();
+  void take_worker_event();
+  void relay(const Relay& request, const Fd& client, const Result<Fd>& server,
+             std::string_view target);
+  Result<> tell_worker(const GatewayRequest& request, std::span<const int> descriptors = {});
+  Result<> start_worker();
+  void lose_worker(const Error& error);
+  std::optional<std::uint32_t> look_up(const Lookup& lookup);
+  [[nodiscard]] std::string host_at(std::uint32_t address) const;
+  void deny(const std::string& host, std::optional<std::uint16_t> port);
+
+  Context context_;
+  std::shared_ptr<Dialing> dialing_ = std::make_shared<Dialing>();
+  const NetworkPolicy& policy_ = dialing_->policy;
+  NetworkLog log_{context_.on_denial};
+
+  // Only the gateway's thread uses these.
+  Fd dns_;
+  Fd attempts_;
+  std::optional<InitProcess> worker_;
+  std::vector<std::string> names_;
+  std::map<std::string, std::uint32_t> addresses_;
+  std::size_t connecting_ = 0;
+  std::size_t relaying_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable turn_taken_;
+  std::vector<std::shared_ptr<Listener>> listeners_;
+  std::uint64_t turns_asked_ = 0;
+  std::uint64_t turns_taken_ = 0;
+  Clock::time_point closing_at_ = kNever;
+  std::jthread thread_;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,110 @@
+#include "egress/upstream.h"
+
+#include <netdb.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "ipc/sockets.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::chrono::seconds kTimeToConnect{30};
+// For an address that is not the last, so that a dead route to one does not hold up the others.
+constexpr std::chrono::seconds kTimeForOneOfMany{4};
+constexpr std::size_t kLongestProxyResponse = 16 * kKiB;
+
+Result<std::vector<Address>> resolve(const std::string& host) {
+  if (const auto literal = Address::parse(host)) return std::vector{*literal};
+  const addrinfo wanted{.ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int status = getaddrinfo(host.c_str(), nullptr, &wanted, &found); status != 0)
+    return fail(ErrorKind::not_found, cat("look up ", host, ": ", gai_strerror(status)));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> list(found, freeaddrinfo);
+  std::vector<Address> addresses;
+  for (; found != nullptr; found = found->ai_next) {
+    if (const auto address = Address::of(found->ai_addr)) addresses.push_back(*address);
+  }
+  return addresses;
+}
+
+Result<Fd> connect_to_any(std::span<const Address> addresses, std::uint16_t port,
+                          int cancellation) {
+  const Clock::time_point deadline = Clock::now() + kTimeToConnect;
+  Result<Fd> socket = fail(ErrorKind::not_found, "it has no address");
+  for (const Address& address : addresses) {
+    socket = make_stream_socket(address.family());
+    const auto limit = &address == &addresses.back()
+                           ? deadline
+                           : std::min(deadline, Clock::now() + kTimeForOneOfMany);
+    if (const auto connected =
+            socket ? connect_to(*socket, address, port, limit, cancellation) : Result<>();
+        !connected)
+      socket = fail(connected.error());
+    if (socket) break;
+  }
+  return socket;
+}
+
+Result<> open_tunnel(const Fd& socket, const Proxy& proxy, const std::string& target,
+                     int cancellation) {
+  const std::string request = cat(
+      "CONNECT ", target, " HTTP/1.1\r\nHost: ", target, "\r\n",
+      proxy.authorization.empty() ? "" : cat("Proxy-Authorization: ", proxy.authorization, "\r\n"),
+      "\r\n");
+  TRY(check(send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL), "write"));
+  const Clock::time_point deadline = Clock::now() + kTimeToConnect;
+  std::string response;
+  // A byte at a time, since what follows is the server's.
+  while (!response.ends_with("\r\n\r\n")) {
+    std::array events{readable(socket.get()), readable(cancellation)};
+    char byte = 0;
+    if (response.size() > kLongestProxyResponse || !wait_for_any(events, deadline) ||
+        recv(socket.get(), &byte, 1, 0) != 1)
+      return fail(ErrorKind::disconnected, "it gave no answer");
+    response += byte;
+  }
+  const std::string_view status = std::string_view(response).substr(0, response.find('\r'));
+  if (const auto words = split(status, ' '); words.size() > 1 && words[1].starts_with('2'))
+    return {};
+  return fail(ErrorKind::execution, cat("it answered ", status.substr(0, 100)));
+}
+
+Result<Fd> connect_through(const Proxy& proxy, const std::string& host, std::uint16_t port,
+                           int cancellation) {
+  Fd socket = TRY(connect_to_any(TRY(resolve(proxy.host)), proxy.port, cancellation));
+  if (port != kHttpPort) TRY(open_tunnel(socket, proxy, cat(host, ':', port), cancellation));
+  return socket;
+}
+
+}  // namespace
+
+Result<Fd> connect_upstream(const NetworkPolicy& policy, const std::string& host,
+                            std::uint16_t port, int cancellation) {
+  if (const Proxy* proxy = policy.proxy_for(host, port))
+    return in_context(connect_through(*proxy, host, port, cancellation), "the proxy ", proxy->host);
+  const auto named = policy.hosts.find(host);
+  std::vector<Address> addresses = TRY(resolve(named == policy.hosts.end() ? host : named->second));
+  if (!addresses.empty() && !policy.may_be_private(host, port)) {
+    const std::string first = addresses.front().text();
+    std::erase_if(addresses, [](const Address& address) { return !address.is_public(); });
+    if (addresses.empty())
+      return fail(ErrorKind::security, cat("its address, ", first, ", is not public"),
+                  cat("if that is meant, give --add-host ", host, ':', first));
+  }
+  return connect_to_any(addresses, port, cancellation);
+}
+
+Result<Fd> connect_to_loopback(std::uint16_t port,
+                               const std::function<Result<Fd>(int family)>& make_socket,
+                               Clock::duration timeout, int cancellation) {
+  for (const Address& address : loopback_addresses()) {
+    auto socket = make_socket(address.family());
+    if (socket && connect_to(*socket, address, port, Clock::now() + timeout, cancellation))
+      return socket;
+  }
+  return fail(ErrorKind::not_found, cat("nothing answers on port ", port));
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,9 @@
+#include "base/embed.h"
+#include "base/programs.h"
+#include "egress/worker/program_stamp.h"
+
+namespace sandboxd {
+
+EMBED_FILE(gateway_program, "runtime/egress/worker/sandbox-gateway")
+
+}  // namespace sandboxd

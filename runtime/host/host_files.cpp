@@ -1,0 +1,114 @@
+#include "host/host_files.h"
+
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <deque>
+
+#include "base/files.h"
+#include "base/folder.h"
+#include "base/path.h"
+#include "base/tree/inotify.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::uint32_t kChanges = IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE;
+constexpr int kMostLinks = 40;
+
+}  // namespace
+
+HostFiles::HostFiles() : events_(inotify_init1(IN_CLOEXEC | IN_NONBLOCK)) {}
+
+bool HostFiles::exists(const std::string& path) {
+  watch_path(path);
+  return path_exists(path);
+}
+
+Result<std::string> HostFiles::real_path(const std::string& path) {
+  watch_path(path);
+  return sandboxd::real_path(path);
+}
+
+Result<struct stat> HostFiles::status(const std::string& path) {
+  watch_path(path);
+  struct stat found{};
+  TRY(check(lstat(path.c_str(), &found), path));
+  return found;
+}
+
+Result<std::string> HostFiles::read(const std::string& path) {
+  watch_path(path);
+  const Fd file = TRY(open_file(path, O_RDONLY | O_NONBLOCK));
+  return read_all(file.get());
+}
+
+std::vector<std::string> HostFiles::names_in(const std::string& folder) {
+  const auto real = real_path(folder);
+  const auto opened = real ? Folder::open(*real) : fail(real.error());
+  if (!opened) return {};
+  watch(*real, "");
+  return opened->readable_names();
+}
+
+void HostFiles::watch(const std::string& real_folder, const std::string& name) {
+  // What we read from /sys and /dev never changes, and every close of /dev/null would raise an
+  // event.
+  if (is_within(real_folder, "/sys") || real_folder == "/dev") return;
+  const auto [entry, is_new] = watches_.try_emplace(real_folder);
+  if (is_new) entry->second = inotify_add_watch(events_.get(), real_folder.c_str(), kChanges);
+  // If the watch failed, changes cannot be detected, so assume that there was one.
+  if (entry->second < 0) changed_ = true;
+  names_[entry->second].insert(name);
+}
+
+// Resolves the path as the kernel would and watches each step, up to the first missing name.
+void HostFiles::watch_path(const std::string& path) {
+  std::deque<std::string> rest;
+  const auto prepend = [&](std::string_view text) {
+    const auto names = split(text, '/');
+    rest.insert(rest.begin(), names.begin(), names.end());
+  };
+  prepend(path);
+  std::string folder = "/";
+  for (int links = 0; !rest.empty() && links < kMostLinks;) {
+    const std::string next = absolute_path(rest.front(), folder);
+    watch(folder, rest.front());
+    rest.pop_front();
+    struct stat found{};
+    if (lstat(next.c_str(), &found) < 0) return;
+    if (S_ISDIR(found.st_mode)) {
+      folder = next;
+      continue;
+    }
+    std::array<char, PATH_MAX> target{};
+    if (readlink(next.c_str(), target.data(), target.size() - 1) < 0) return;
+    ++links;
+    if (target[0] == '/') folder.resize(1);
+    prepend(target.data());
+  }
+}
+
+bool HostFiles::unchanged() {
+  read_inotify_events(events_, [&](int watch, std::uint32_t mask, const std::string& name) {
+    const auto wanted = names_.find(watch);
+    if (wanted == names_.end()) {
+      changed_ = changed_ || (mask & IN_Q_OVERFLOW) != 0;
+    } else if (wanted->second.contains(name) || wanted->second.contains("") ||
+               (mask & IN_IGNORED) != 0) {
+      changed_ = true;
+    }
+  });
+  return !changed_;
+}
+
+void HostFiles::forget() {
+  for (const auto& [watch, names] : names_) inotify_rm_watch(events_.get(), watch);
+  names_.clear();
+  watches_.clear();
+  changed_ = false;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <set>
+
+#include "base/fd.h"
+
+namespace sandboxd {
+
+// All access to host files while computing a sandbox's view goes through this class. Before each
+// lookup it puts an inotify watch on every folder along the path, so one syscall tells whether any
+// result may be stale. That saves about a hundred lookups per run. It does not detect mount
+// changes, or edits that other machines make to a network file system.
+class HostFiles {
+ public:
+  HostFiles();
+
+  [[nodiscard]] bool exists(const std::string& path);
+  Result<std::string> real_path(const std::string& path);
+  // Like lstat: does not follow a final symlink.
+  Result<struct stat> status(const std::string& path);
+  Result<std::string> read(const std::string& path);
+  [[nodiscard]] std::vector<std::string> names_in(const std::string& folder);
+
+  // True if every answer since the last `forget` still holds.
+  [[nodiscard]] bool unchanged();
+  void forget();
+
+ private:
+  // An empty `name` watches every entry of the folder.
+  void watch(const std::string& real_folder, const std::string& name);
+  void watch_path(const std::string& path);
+
+  Fd events_;
+  std::map<std::string, int> watches_;
+  std::map<int, std::set<std::string>> names_;
+  bool changed_ = false;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,21 @@
+# Apart from the rest, which looks up users and so cannot be in a static program.
+sources = files('package_indexes.cpp', 'package_settings.cpp')
+uses = [policy]
+host_packages_library = static_library('host_packages', sources, dependencies: uses, kwargs: part)
+host_packages = declare_dependency(link_with: host_packages_library, dependencies: uses)
+
+sources = files(
+  'git_config.cpp',
+  'git_settings.cpp',
+  'host_files.cpp',
+  'host_remedies.cpp',
+  'identity.cpp',
+  'mount_table.cpp',
+  'protected_files.cpp',
+  'repository.cpp',
+  'system_credentials.cpp',
+  'toolchains.cpp',
+)
+uses = [git, host_packages]
+host_library = static_library('host', sources, dependencies: uses, kwargs: part)
+host = declare_dependency(link_with: host_library, dependencies: uses)

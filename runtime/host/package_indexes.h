@@ -1,0 +1,12 @@
+#pragma once
+
+#include "host/package_settings.h"
+#include "policy/policy.h"
+
+namespace sandboxd {
+
+// Allows access to the indexes that pip, npm, cargo, Go, Maven and apt are configured to use, and
+// passes those settings to the sandbox without their credentials.
+void allow_package_indexes(Policy& policy, const PackageSettings& settings);
+
+}  // namespace sandboxd

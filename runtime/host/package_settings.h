@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "base/environment.h"
+#include "base/error.h"
+
+namespace sandboxd {
+
+// Reads package managers' settings and built-in defaults from their files, without running them.
+// Nothing inside a project is read, because the project could then widen its own sandbox.
+class PackageSettings {
+ public:
+  PackageSettings(Environment environment, std::string home, std::vector<std::string> projects)
+      : environment_(std::move(environment)),
+        home_(std::move(home)),
+        projects_(std::move(projects)) {}
+
+  // The first of these variables that is set, or "".
+  [[nodiscard]] std::string variable(std::initializer_list<const char*> names) const;
+  // Real paths, for a shell pattern that may start with "~" or "$VARIABLE".
+  [[nodiscard]] std::vector<std::string> files(std::string_view pattern) const;
+  [[nodiscard]] std::vector<std::string> texts(std::string_view pattern) const;
+  // Parses NAME=VALUE lines. Under a [SECTION], the key is "SECTION.NAME". Later files win.
+  [[nodiscard]] Environment values(std::initializer_list<std::string_view> patterns) const;
+  // Returns the host name that follows `marker` in a file of an installed program, or "". A pattern
+  // that starts with "." is relative to the folder of the program's real path.
+  [[nodiscard]] std::string built_in(std::string_view program,
+                                     std::initializer_list<std::string_view> patterns,
+                                     std::string_view marker) const;
+  [[nodiscard]] const std::string& home() const { return home_; }
+
+ private:
+  Environment environment_;
+  std::string home_;
+  std::vector<std::string> projects_;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,143 @@
+#include "host/protected_files.h"
+
+#include <unistd.h>
+
+#include <climits>
+#include <deque>
+#include <set>
+
+#include "base/path.h"
+#include "git/ignore_rules.h"
+#include "host/git_config.h"
+#include "host/repository.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t kMostSearched = 20'000;
+
+class Search {
+ public:
+  Search(const Folder& top, const std::vector<std::string>& patterns)
+      : top_(top), patterns_(patterns) {}
+
+  ProtectedFiles run() && {
+    for (std::size_t entries = 0; !pending_.empty() && entries < kMostSearched;
+         pending_.pop_front()) {
+      const auto folder = top_.open_folder(pending_.front());
+      if (!folder) {
+        // A workload can make its own folder unreadable, and the user can undo that later. So such
+        // a folder leaves the search incomplete.
+        if (struct stat status{}; fstatat(top_.get(), pending_.front().c_str(), &status, 0) == 0 &&
+                                  status.st_uid == geteuid())
+          files_.complete = false;
+        continue;
+      }
+      for (const std::string& name : folder->sorted_names().value_or(std::vector<std::string>{})) {
+        ++entries;
+        if (const auto status = folder->status(name))
+          examine(join_path(pending_.front(), name), *status);
+      }
+    }
+    if (!pending_.empty()) files_.complete = false;
+    return std::move(files_);
+  }
+
+ private:
+  void examine(const std::string& path, const struct stat& status) {
+    const bool is_folder = S_ISDIR(status.st_mode);
+    const std::string name = lowercase(name_of(path));
+    if (name == ".git" && is_folder) {
+      examine_git_folder(path, 0);
+    } else if (name == ".git" || patterns_.matches(path, status.st_mode)) {
+      files_.found[path] = id_of(status);
+    } else if (is_folder && name != "node_modules") {
+      pending_.push_back(path);
+    }
+  }
+
+  // Enters only the subfolders that can lead to settings, such as those of submodules and
+  // worktrees.
+  void examine_git_folder(const std::string& path, int depth) {
+    const auto folder = top_.open_folder(path);
+    if (!folder || depth > 16) return;
+    files_.git_folders.push_back(path);
+    const bool is_repository = folder->status("HEAD").has_value();
+    for (const std::string& name : folder->sorted_names().value_or(std::vector<std::string>{})) {
+      if (const auto status = is_git_control_file(name) ? folder->status(name) : std::nullopt) {
+        files_.found[join_path(path, name)] = id_of(*status);
+      } else if (!is_repository || name == "modules" || name == "worktrees" || name == "info") {
+        examine_git_folder(join_path(path, name), depth + 1);
+      }
+    }
+  }
+
+  const Folder& top_;
+  ProtectedPaths patterns_;
+  std::deque<std::string> pending_{""};
+  ProtectedFiles files_;
+};
+
+// Adds the target of `path` if it is a symlink, and of each symlink in it if it is a folder.
+void add_link_targets(const std::string& path, std::set<std::string>& targets) {
+  const auto folder = Folder::open(path);
+  std::vector<std::string> names{""};
+  if (folder) std::ranges::move(folder->readable_names(), std::back_inserter(names));
+  for (const std::string& name : names) {
+    const std::string link = join_path(path, name);
+    std::string target(PATH_MAX, '\0');
+    const ssize_t size = readlink(link.c_str(), target.data(), target.size());
+    if (size <= 0) continue;
+    targets.insert(
+        absolute_path(target.substr(0, static_cast<std::size_t>(size)), parent_of(link)));
+    targets.insert(real_path(link).value_or(link));
+  }
+}
+
+std::string as_pattern(std::string_view path) {
+  std::string pattern = "/";
+  for (const char letter : path)
+    pattern += cat(std::string_view("*?[\\ ").contains(letter) ? "\\" : "", letter);
+  return pattern;
+}
+
+}  // namespace
+
+std::vector<std::string> indirectly_protected(const std::string& folder,
+                                              const std::vector<std::string>& patterns,
+                                              const GitUser& user) {
+  const auto top = Folder::open(folder);
+  if (!top) return {};
+  const auto repository = find_outer_repository(folder, "/nonexistent");
+  const std::string git = repository ? repository->git_folder : folder + "/.git";
+  std::set<std::string> targets;
+  add_link_targets(git + "/hooks", targets);
+  const GitConfigPaths configured =
+      git_config_paths(user, git, repository ? repository->top : folder);
+  for (const auto& paths : {configured.hook_folders, configured.other_files}) {
+    for (const std::string& path : paths) {
+      targets.insert({path, real_path(path).value_or(path)});
+      add_link_targets(path, targets);
+    }
+  }
+  const ProtectedPaths direct(patterns);
+  for (const std::string& name : top->readable_names()) {
+    if (const auto status = top->status(name); status && direct.matches(name, status->st_mode))
+      add_link_targets(join_path(folder, name), targets);
+  }
+  std::vector<std::string> found;
+  for (const std::string& target : targets) {
+    if (target != folder && is_within(target, folder))
+      found.push_back(as_pattern(relative_to(target, folder)));
+  }
+  return found;
+}
+
+ProtectedFiles find_protected_files(const std::string& folder, std::vector<std::string> patterns,
+                                    const GitUser& user) {
+  std::ranges::move(indirectly_protected(folder, patterns, user), std::back_inserter(patterns));
+  const auto top = Folder::open(folder);
+  return top ? Search(*top, patterns).run() : ProtectedFiles{};
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,53 @@
+// Messages between the daemon and sandbox-gateway. Everything the gateway sends is untrusted.
+#pragma once
+
+#include <variant>
+
+#include "ipc/channel.h"
+
+namespace sandboxd {
+
+// Carries the DNS socket, if the sandbox has one.
+struct GatewaySetup {
+  // If the daemon is root, the id that the gateway switches to.
+  std::optional<std::uint32_t> run_as;
+  RECORD(GatewaySetup, run_as)
+};
+
+enum class Inspection : std::uint8_t { none, http, tls, last = tls };
+
+// Carries two connected sockets, with the accepted one first. The reply is Relayed.
+struct Relay {
+  Inspection inspection = Inspection::none;
+  // What the Host header, or the TLS server name, must be.
+  std::string host;
+  // Set if the second socket leads to an HTTP proxy.
+  std::optional<std::string> proxy_authorization;
+  RECORD(Relay, inspection, host, proxy_authorization)
+};
+
+// The gateway sends this before it closes the sockets.
+struct Relayed {
+  // These fields are set only if the inspection ended the connection.
+  std::string problem;
+  std::string host;
+  std::string other_host;
+  std::uint16_t port = 0;
+  RECORD(Relayed, problem, host, other_host, port)
+};
+
+struct Lookup {
+  std::string name;
+  bool wants_address = false;
+  RECORD(Lookup, name, wants_address)
+};
+
+struct LookedUp {
+  std::optional<std::uint32_t> address;
+  RECORD(LookedUp, address)
+};
+
+using GatewayRequest = std::variant<GatewaySetup, Relay, LookedUp>;
+using GatewayEvent = std::variant<Error, Relayed, Lookup>;
+
+}  // namespace sandboxd

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/snapshot.h"
+#include "policy/policy.h"
+
+namespace sandboxd {
+
+// The messages about a workspace as a whole. On a narrowed connection, the ceiling's policy takes
+// the place of the one in a request.
+
+struct WorkspaceInfo {
+  std::string id;
+  std::string owner;
+  // Empty for a workspace that started with no files.
+  std::string source;
+  std::string sandbox_path;
+  bool live = true;
+  bool running = false;
+  // The workspace's stored record cannot be read, so its source is unknown.
+  bool damaged = false;
+  std::uint64_t jobs = 0;
+  // The size on disk as last measured, excluding the frozen copy of the source.
+  std::uint64_t bytes = 0;
+  // Milliseconds since 1970.
+  std::int64_t created = 0;
+  std::int64_t last_used = 0;
+  std::optional<std::int64_t> expires;
+  std::vector<std::string> warnings;
+  RECORD(WorkspaceInfo, id, owner, source, sandbox_path, live, running, damaged, jobs, bytes,
+         created, last_used, expires, warnings)
+};
+
+// The reply is WorkspaceInfo, after any Notices of progress.
+struct CreateWorkspaceRequest {
+  // If empty, a random id is chosen.
+  std::string workspace_id;
+  // If `source` and `fork_of` are both empty, a narrowed connection uses its first root.
+  std::string source;
+  std::string fork_of;
+  bool live = false;
+  Policy policy;
+  RECORD(CreateWorkspaceRequest, workspace_id, source, fork_of, live, policy)
+};
+
+// Ends a workspace's processes and keeps its files. The reply is Done.
+struct StopWorkspaceRequest {
+  std::string workspace_id;
+  RECORD(StopWorkspaceRequest, workspace_id)
+};
+
+// The reply is Removed.
+struct RemoveWorkspaceRequest {
+  std::string workspace_id;
+  // Fail with a conflict if the workspace has a snapshot, or has run another command since its
+  // first.
+  bool only_if_unused = false;
+  RECORD(RemoveWorkspaceRequest, workspace_id, only_if_unused)
+};
+
+// Removes expired workspaces, and frozen copies that no workspace uses. The reply is Removed.
+struct CollectRequest {
+  RECORD(CollectRequest)
+};
+
+struct Removed {
+  std::vector<std::string> workspace_ids;
+  std::uint64_t bytes = 0;
+  RECORD(Removed, workspace_ids, bytes)
+};
+
+enum class ChangeStatus : std::uint8_t {
+  added,
+  modified,
+  deleted,
+  mode_changed,
+  type_changed,
+  last = type_changed
+};
+
+struct Change {
+  // Relative to the project.
+  std::string path;
+  ChangeStatus status = ChangeStatus::added;
+  // Modes include the file type bits. A mode is 0 if the file does not exist on that side.
+  std::uint32_t old_mode = 0;
+  std::uint32_t new_mode = 0;
+  std::uint64_t size = 0;
+  // The host may run this file, so apply skips it by default.
+  bool is_protected = false;
+  // The user has changed this path in the source too.
+  bool conflict = false;
+  RECORD(Change, path, status, old_mode, new_mode, size, is_protected, conflict)
+};
+
+// The reply is Changes. It carries the patch as a descriptor if one was requested.
+struct ChangesRequest {
+  std::string workspace_id;
+  // Empty means all paths.
+  std::vector<std::string> paths;
+  bool patch = false;
+  Policy policy;
+  // If set, lists only the changes since this snapshot, with no digest and no patch.
+  std::string since;
+  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since)
+};
+
+// No reply lists more paths than this. The counts in a reply still include every path.
+inline constexpr std::size_t kMostListed = 10'000;
+
+struct Changes {
+  std::vector<Change> listed;
+  std::uint64_t count = 0;
+  std::uint64_t ignored_files = 0;
+  std::uint64_t git_files = 0;
+  std::uint64_t commits = 0;
+  // A hash of all that an apply of the same paths would write.
+  std::string digest;
+  std::string source;
+  // The workspace is live: the host's edits show in it too, and are not listed as changes.
+  bool follows_source = false;
+  std::vector<std::string> warnings;
+  RECORD(Changes, listed, count, ignored_files, git_files, commits, digest, source, follows_source,
+         warnings)
+
+  [[nodiscard]] bool empty() const { return count + ignored_files + git_files + commits == 0; }
+};
+
+// The reply is Applied.
+struct ApplyRequest {
+  std::string workspace_id;
+  std::vector<std::string> paths;
+  // If set, nothing is written unless the changes still have this digest.
+  std::string digest;
+  // A narrowed connection cannot set `force` or `include_protected`.
+  bool force = false;
+  bool include_protected = false;
+  Policy policy;
+  RECORD(ApplyRequest, workspace_id, paths, digest, force, include_protected, policy)
+};
+
+struct Applied {
+  std::vector<std::string> paths;
+  std::uint64_t count = 0;
+  // Protected paths that were not written.
+  std::vector<std::string> skipped;
+  // If there are conflicts and `force` was not set, nothing was written.
+  std::vector<std::string> conflicts;
+  std::uint64_t ignored_files = 0;
+  std::vector<std::string> branches;
+  std::vector<std::string> warnings;
+  // Files in .git have changed. A branch cannot carry all such changes, such as staged files.
+  bool git_changed = false;
+  // A shell command that brings the workspace's HEAD into the user's current branch.
+  std::string merge_command;
+  RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings, git_changed,
+         merge_command)
+};
+
+enum class SnapshotAction : std::uint8_t { create, restore, list, remove, last = remove };
+
+// The reply is Snapshots.
+struct SnapshotRequest {
+  std::string workspace_id;
+  SnapshotAction action = SnapshotAction::list;
+  // For `create`, an empty name means the next free number.
+  std::string name;
+  RECORD(SnapshotRequest, workspace_id, action, name)
+};
+
+struct Snapshots {
+  // The snapshot that was acted on.
+  std::string name;
+  // The oldest is first.
+  std::vector<SnapshotInfo> all;
+  // The commands that a restore ended.
+  std::vector<std::string> stopped;
+  RECORD(Snapshots, name, all, stopped)
+};
+
+}  // namespace sandboxd

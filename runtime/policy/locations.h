@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/error.h"
+
+namespace sandboxd {
+
+// The folders of one user's installation. All paths are absolute.
+struct Locations {
+  std::string home;
+  std::string config_folder;
+  std::string state_folder;
+  // The daemon listens in the first. Clients try each, since a login may have created
+  // /run/user/UID after the daemon started.
+  std::vector<std::string> socket_folders;
+
+  // From SANDBOX_HOME, or else the XDG variables and their defaults.
+  static Result<Locations> from_environment();
+
+  [[nodiscard]] std::string config_file() const { return config_folder + "/config.json"; }
+  [[nodiscard]] std::string log_file() const { return state_folder + "/sandboxd.log"; }
+};
+
+inline constexpr const char* kSocketName = "daemon.sock";
+
+// The variables that decide Locations, which is all that the daemon inherits from a client.
+[[nodiscard]] std::vector<std::string> daemon_environment(const Locations& locations);
+
+}  // namespace sandboxd

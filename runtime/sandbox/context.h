@@ -1,0 +1,24 @@
+#pragma once
+
+#include "host/mount_table.h"
+#include "sandbox/machine.h"
+#include "sandbox/scratch.h"
+#include "spawn/id_mapper.h"
+#include "telemetry/telemetry.h"
+#include "threads/threads.h"
+
+namespace sandboxd {
+
+// What all sandboxes of one daemon share. Each part is constant, or safe from any thread.
+struct SandboxContext {
+  const Machine& machine;
+  Scheduler& scheduler;
+  Telemetry& telemetry;
+  Scratch scratch;
+  MountWatcher mounts;
+  IdMapper id_mapper{machine.identity.on_host};
+  std::atomic<std::uint64_t> next_sandbox = 0;
+  std::atomic<std::size_t> next_cpu = 0;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "base/folder.h"
+#include "ipc/service_messages.h"
+
+namespace sandboxd {
+
+struct ChangedFile {
+  // As the sandbox sees it.
+  std::string path;
+  // Nothing was deleted meanwhile, so it is no other file under a new name.
+  bool is_new = false;
+  // Its ctime at the last scan, in nanoseconds.
+  std::int64_t was_changed = 0;
+  // It looks as it did, but was written so shortly before the last scan that it may not be.
+  bool unsure = false;
+  RECORD(ChangedFile, path, is_new, was_changed, unsure)
+};
+
+struct ChangedFiles {
+  std::vector<ChangedFile> files;
+  bool incomplete = false;
+  RECORD(ChangedFiles, files, incomplete)
+};
+
+// Finds the files that a workspace makes or changes. It lists only the upper layer and /tmp, so the
+// project's size does not matter, and it opens no file. Safe from any thread.
+class FileChanges {
+ public:
+  struct Places {
+    Folder upper;
+    std::string project_path;
+    Folder temporary;
+    // The source, and any frozen copies of it.
+    std::vector<std::string> originals;
+  };
+
+  FileChanges(Places places, const ServiceStart& rules)
+      : places_(std::move(places)),
+        unwatched_folders_(rules.unwatched_folders),
+        unwatched_marks_(rules.unwatched_marks) {}
+
+  // Since the last scan.
+  ChangedFiles scan();
+  // True for a file of the workspace's that the source does not have, under any name: once a file
+  // of the source is deleted, any other may be all that is left of it.
+  [[nodiscard]] bool is_addition(const std::string& path);
+
+ private:
+  struct Stamp {
+    ino_t inode = 0;
+    off_t size = 0;
+    std::int64_t changed = 0;
+    bool is_whiteout = false;
+    bool operator==(const Stamp&) const = default;
+  };
+  using Listing = std::map<std::string, Stamp>;
+
+  void list(const Folder& folder, const std::string& path, Listing& listing, int depth);
+
+  Places places_;
+  std::vector<std::string> unwatched_folders_;
+  std::vector<std::string> unwatched_marks_;
+  std::mutex mutex_;
+  Listing last_;
+  std::int64_t last_scan_ = 0;
+  std::size_t entries_left_ = 0;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,26 @@
+subdir('files')
+
+sources = files(
+  'copy_layer.cpp',
+  'layer_template.cpp',
+  'layers.cpp',
+  'machine.cpp',
+  'network.cpp',
+  'pool.cpp',
+  'sandbox.cpp',
+  'scratch.cpp',
+  'source_watcher.cpp',
+  'spec_builder.cpp',
+  'write_guard.cpp',
+  'jobs/execution.cpp',
+  'jobs/explain.cpp',
+  'jobs/file_changes.cpp',
+  'jobs/job.cpp',
+  'jobs/job_table.cpp',
+  'jobs/output_buffer.cpp',
+  'jobs/service.cpp',
+  'jobs/service_call.cpp',
+)
+uses = [egress, files_program, limits]
+sandbox_library = static_library('sandbox', sources, dependencies: uses, kwargs: part)
+sandbox = declare_dependency(link_with: sandbox_library, dependencies: uses)

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/folder.h"
+#include "host/identity.h"
+
+namespace sandboxd {
+
+// An overlay cannot copy up a file whose owner or group does not exist in the sandbox. This finds
+// such "foreign" files in a source folder, and then follows the folder with inotify, so that asking
+// again costs only what has changed. That also tells when nothing has.
+class SourceWatcher {
+ public:
+  struct Findings {
+    // Relative paths, of those that the user could change on the host.
+    std::set<std::string> foreign;
+    bool may_have_folders = true;
+    // The caller should now call `advance` until it is done. Only one caller is told so.
+    bool unfinished = false;
+  };
+
+  // `native` is the one owner that the sandbox knows. `skipped` holds relative paths.
+  SourceWatcher(std::string path, UserIds native, std::vector<std::string> skipped)
+      : path_(std::move(path)), native_(native), skipped_(std::move(skipped)) {}
+
+  // Looks at a bounded number of entries, top down, unless some of them are foreign.
+  Findings findings();
+  // Carries on with a large folder. False when nothing is left.
+  bool advance();
+  // As of the last `findings`. It stays the same until something in the folder changes, and no
+  // other watcher gives the same. There is none if a change could have gone unseen.
+  [[nodiscard]] std::optional<std::uint64_t> generation();
+
+  // A file time, as of the last `findings`, that is newer than each earlier change in the folder.
+  // It is taken anew only after a change, since that can mean a wait.
+  [[nodiscard]] std::int64_t time() const { return time_; }
+
+ private:
+  struct Listing {
+    std::string folder;
+    // Read when its turn comes.
+    std::optional<std::vector<std::string>> names;
+  };
+
+  // Gives the same number for as long as it is the same folder.
+  [[nodiscard]] int watch(const Folder& folder) const;
+  [[nodiscard]] std::optional<std::uint64_t> trusted_generation() const;
+  void restart(const Folder& top);
+  void read_events(const Folder& top);
+  void work(const Folder& top, std::size_t budget);
+  void examine(const Folder& folder, const std::string& folder_path, const std::string& name);
+
+  std::string path_;
+  UserIds native_;
+  std::vector<std::string> skipped_;
+  std::mutex mutex_;
+  bool started_ = false;
+  bool advancing_ = false;
+  Fd events_;
+  std::map<int, std::string> watched_;
+  // Some folders have no watch, so what is known of them ages.
+  std::optional<Clock::time_point> stale_at_;
+  std::deque<Listing> pending_;
+  std::set<std::string> foreign_;
+  int top_watch_ = -1;
+  bool seen_folder_ = false;
+  std::uint64_t generation_ = 0;
+  std::atomic<std::int64_t> time_ = 0;
+  std::optional<std::uint64_t> timed_generation_;
+  // Some changes raise no event: another machine's, those through a hard link elsewhere, and those
+  // in a folder that cannot be read.
+  bool has_blind_spot_ = false;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "host/protected_files.h"
+#include "ipc/report.h"
+#include "spawn/view.h"
+
+namespace sandboxd {
+
+// Where a workload writes straight to the host, no apply holds protected paths back. So those that
+// exist are made read-only, and new ones are reported.
+class WriteGuard {
+ public:
+  WriteGuard() = default;
+  // Adds its mounts to the view.
+  WriteGuard(View& view, const Caller& caller);
+
+  [[nodiscard]] bool covers_all() const;
+  // Searches again, and tells the report of what is new.
+  void add_findings(Report& report) const;
+
+  bool operator==(const WriteGuard&) const = default;
+
+ private:
+  std::vector<std::string> patterns_;
+  GitUser git_user_;
+  std::map<std::string, ProtectedFiles> by_folder_;
+};
+
+}  // namespace sandboxd

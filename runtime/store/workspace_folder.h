@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/text.h"
+#include "model/sandbox_names.h"
+#include "model/snapshot.h"
+
+namespace sandboxd {
+
+// The parts of one workspace's folder. docs/workspaces.md has the layout.
+struct WorkspaceFolder {
+  std::string path;
+  RECORD(WorkspaceFolder, path)
+
+  // All that a snapshot or a fork copies.
+  [[nodiscard]] std::string changes() const { return path + "/changes"; }
+  [[nodiscard]] std::string upper() const { return cat(changes(), '/', kProjectLayer); }
+  [[nodiscard]] std::string git_upper() const { return cat(changes(), '/', kGitLayer); }
+  // The copy of git's checkout that lies beneath one of those two layers.
+  [[nodiscard]] std::string checkout(std::string_view layer) const {
+    return cat(changes(), '/', kCheckoutLayers, layer);
+  }
+  [[nodiscard]] std::string baseline() const { return changes() + "/baseline.json"; }
+  // A clone's layer of what has been applied. Reviews compare with it, and it is never mounted.
+  [[nodiscard]] std::string applied() const { return path + "/applied"; }
+  // What the sandbox sees as kDataFolder.
+  [[nodiscard]] std::string data() const { return path + "/data"; }
+  [[nodiscard]] std::string client_files() const { return path + "/plans"; }
+  [[nodiscard]] std::string snapshots() const { return path + "/snapshots"; }
+  [[nodiscard]] std::string snapshot(const std::string& name) const {
+    return cat(snapshots(), '/', name, ".json");
+  }
+  // This file exists from the start of an apply until that is finished or rolled back.
+  [[nodiscard]] std::string apply_journal() const { return path + "/apply.json"; }
+
+  // The oldest is first.
+  [[nodiscard]] std::vector<SnapshotInfo> list_snapshots() const;
+};
+
+}  // namespace sandboxd

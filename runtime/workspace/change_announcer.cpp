@@ -1,0 +1,61 @@
+#include "workspace/change_announcer.h"
+
+#include "base/path.h"
+#include "base/tree/file_time.h"
+#include "base/tree/tree_usage.h"
+
+namespace sandboxd {
+namespace {
+
+// Adds the paths beneath `folder` whose ctime is not older than `since`. It opens no file.
+void add_changed_paths(const Folder& folder, const std::string& folder_path, int depth,
+                       std::int64_t since, Event& event) {
+  constexpr std::size_t kMostPaths = 100;
+  for (const std::string& name : folder.readable_names()) {
+    const auto status = name == ".git" ? std::nullopt : folder.status(name);
+    if (!status) continue;
+    const std::string path = join_path(folder_path, name);
+    const std::uint64_t before = event.count;
+    if (S_ISDIR(status->st_mode) && depth < kDeepestTree)
+      add_changed_paths(folder.open_folder(name).value_or(Folder()), path, depth + 1, since, event);
+    // A folder is listed only if nothing in it explains its change, as when a new file is deleted.
+    if (event.count > before || !may_have_changed_since(*status, since)) continue;
+    if (event.count++ < kMostPaths) event.paths.push_back(path);
+  }
+}
+
+}  // namespace
+
+void ChangeAnnouncer::after_command(const WorkspaceState& state, std::int64_t since) {
+  if (!events_.has_subscribers()) return;
+  const std::string upper = state.folder().upper();
+  const std::scoped_lock lock(mutex_);
+  const auto known = std::ranges::find(waiting_, upper, &Search::upper);
+  if (known == waiting_.end()) {
+    waiting_.push_back({state.origin(), upper, since});
+  } else {
+    // The name may have gone to a new workspace, with another owner.
+    *known = {state.origin(), upper, std::min(known->since, since)};
+  }
+  if (!std::exchange(is_searching_, true)) scheduler_.background.post([this] { run_next(); });
+}
+
+void ChangeAnnouncer::run_next() {
+  std::unique_lock lock(mutex_);
+  is_searching_ = !waiting_.empty() && !scheduler_.is_stopping();
+  if (!is_searching_) return;
+  const Search search = std::move(waiting_.front());
+  waiting_.pop_front();
+  lock.unlock();
+
+  const Clock::time_point start = Clock::now();
+  const Folder upper = Folder::open(search.upper).value_or(Folder());
+  Event event{.type = EventType::files_changed, .origin = search.origin};
+  add_changed_paths(upper, "", 0, search.since, event);
+  std::ranges::sort(event.paths);
+  if (event.count > 0) events_.publish(std::move(event));
+  // Searching takes at most a fifth of one core.
+  scheduler_.background.post([this] { run_next(); }, (Clock::now() - start) * 4);
+}
+
+}  // namespace sandboxd

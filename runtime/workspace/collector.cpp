@@ -1,0 +1,76 @@
+#include "workspace/collector.h"
+
+#include "telemetry/log.h"
+
+namespace sandboxd {
+namespace {
+
+constexpr std::chrono::hours kUnusedBaseLifetime{1};
+
+}  // namespace
+
+Result<Removed> Collector::remove(Workspace& workspace, Removal when) {
+  Removed removed{{workspace.id()}, workspace.measure()};
+  TRY(remove_workspace(workspace.lock(), when));
+  table_.erase(workspace);
+  removed.bytes += remove_unused_bases(kUnusedBaseLifetime);
+  return removed;
+}
+
+std::set<std::string> Collector::bases_in_use() const {
+  std::set<std::string> ids;
+  for (const auto& workspace : table_.all()) {
+    const auto record = workspace->state().record();
+    ids.insert(record->bases.begin(), record->bases.end());
+    ids.insert(record->git_bases.begin(), record->git_bases.end());
+    if (!record->is_damaged() || path_exists(workspace->state().folder().baseline())) continue;
+    // A damaged workspace may be a clone. Once its record is mended, it may need any older base.
+    for (const BaseRecord& base : store_.bases.list()) {
+      if (base.created <= record->created) ids.insert(base.id);
+    }
+  }
+  return ids;
+}
+
+std::uint64_t Collector::remove_unused_bases(Millis least_age) {
+  return clones_.remove_unused([this] { return bases_in_use(); }, least_age);
+}
+
+Removed Collector::collect(bool thoroughly) {
+  Removed total;
+  for (const auto& workspace : table_.all()) {
+    if (!workspace->has_expired() ||
+        (workspace->running() && !idle_since(*workspace, Idleness::no_commands)))
+      continue;
+    if (const auto removed = remove(*workspace, Removal::if_expired)) {
+      total.workspace_ids.push_back(workspace->id());
+      total.bytes += removed->bytes;
+    } else {
+      log_warning(removed.error().describe());
+    }
+  }
+  log_if_failed(store_.images.sweep());
+  total.bytes += remove_unused_bases(thoroughly ? Millis(0) : kUnusedBaseLifetime);
+  return total;
+}
+
+Result<std::uint64_t> Collector::room_left(const std::string& owner, bool reclaims) {
+  std::uint64_t bytes = 0;
+  // Walking another owner's files would let that owner slow this one down.
+  for (const auto& workspace : table_.all())
+    bytes += workspace->state().owner() == owner ? workspace->measure() : workspace->info().bytes;
+  for (const BaseRecord& base : store_.bases.list()) bytes += base.bytes;
+  std::set<std::string> digests;
+  for (const ImageInfo& image : store_.images.list())
+    bytes += digests.insert(image.digest).second ? image.bytes : 0;
+
+  if (bytes >= max_total_disk_ && reclaims)
+    bytes -= std::min(bytes, remove_unused_bases(Millis(0)));
+  if (bytes < max_total_disk_) return max_total_disk_ - bytes;
+  return fail(ErrorKind::resource_limit,
+              cat("workspaces and images take ", format_size(bytes), ", and max_total_disk is ",
+                  format_size(max_total_disk_)),
+              "remove some with sandbox-ctl rm, or raise that setting");
+}
+
+}  // namespace sandboxd

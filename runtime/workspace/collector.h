@@ -1,0 +1,35 @@
+#pragma once
+
+#include "workspace/clones.h"
+#include "workspace/operations/lifecycle.h"
+#include "workspace/workspace_table.h"
+
+namespace sandboxd {
+
+// Frees disk space: it removes workspaces, and the bases and images that nothing needs any more.
+// Safe from any thread.
+class Collector {
+ public:
+  Collector(WorkspaceTable& table, Clones& clones, Store& store, std::uint64_t max_total_disk)
+      : table_(table), clones_(clones), store_(store), max_total_disk_(max_total_disk) {}
+
+  Result<Removed> remove(Workspace& workspace, Removal when);
+  // Removes what has expired. `thoroughly` also removes the bases that are kept for a next clone.
+  Removed collect(bool thoroughly);
+  // Returns the bytes that were freed.
+  std::uint64_t remove_unused_bases(Millis least_age);
+
+  // The bytes that max_total_disk leaves, with this owner's running workspaces measured anew. It
+  // fails if that is none. A caller that holds Clones::keep_all cannot reclaim bases.
+  Result<std::uint64_t> room_left(const std::string& owner, bool reclaims = true);
+
+ private:
+  [[nodiscard]] std::set<std::string> bases_in_use() const;
+
+  WorkspaceTable& table_;
+  Clones& clones_;
+  Store& store_;
+  std::uint64_t max_total_disk_;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,67 @@
+#pragma once
+
+#include "workspace/follow/checkout_follower.h"
+#include "workspace/follow/paused_workspace.h"
+#include "workspace/workspace_workers.h"
+
+namespace sandboxd {
+
+// Keeps a live workspace in step with its source: it shows the host's edits to each command, and
+// keeps the baseline that tells who changed a path. The workspace's operation lock covers it.
+class SourceFollower {
+ public:
+  SourceFollower(const WorkspaceState& state, WorkspaceSandbox& sandbox,
+                 const WorkspaceWorkers& workers, const Identity& identity)
+      : state_(state), sandbox_(sandbox), workers_(workers), identity_(identity) {}
+
+  // `spec` and `source_time` are those of the command that is about to start.
+  void before_command(const SandboxSpec& spec, std::int64_t source_time);
+  // Makes a running sandbox show the source as it is now.
+  Result<> refresh(const SandboxSpec& spec);
+  void after_command();
+  void after_first_run();
+  void after_apply();
+  void after_restore();
+
+  // Brings the baseline up to date with the upper layer. Returns false if there is no source to
+  // scan.
+  bool scan();
+  // Removes from the upper layer what no longer differs from the source, if no command is running.
+  void prune_if_due();
+  Result<std::unique_ptr<PausedWorkspace>> pause();
+
+  // For the next command's report.
+  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
+  // Paths that have changed on both sides, as of the last scan. Safe from any thread.
+  [[nodiscard]] std::vector<std::string> shadowed() const;
+
+ private:
+  // Skips the scan while scans are taking over a tenth of the time.
+  bool scan_if_cheap() { return Clock::now() >= next_scan_ && scan(); }
+  void reload_baseline();
+  // Returns false if the disk refused.
+  bool save_baseline();
+  // `next` is the spec of the command that is about to start, if one is.
+  void follow_checkouts(const SandboxSpec* next);
+
+  const WorkspaceState& state_;
+  WorkspaceSandbox& sandbox_;
+  const WorkspaceWorkers& workers_;
+  const Identity& identity_;
+  const WorkspaceFolder& folder_ = state_.folder();
+  CheckoutFollower checkouts_{folder_, identity_};
+
+  std::optional<Baseline> baseline_;
+  bool baseline_is_unsaved_ = false;
+  Clock::time_point next_scan_;
+  std::vector<std::string> warnings_;
+  std::vector<std::string> deleted_without_whiteout_;
+  // Files that the host has replaced or deleted, and that still show since a process has them open.
+  std::set<std::string> outdated_;
+  std::optional<std::uint64_t> generation_with_none_outdated_;
+
+  mutable std::mutex shadowed_mutex_;
+  std::vector<std::string> shadowed_;
+};
+
+}  // namespace sandboxd

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "host/mount_table.h"
+#include "policy/locations.h"
+#include "store/store.h"
+#include "workspace/protocol/messages.h"
+
+namespace sandboxd {
+
+// Works out which folders make up a workspace, and which of their paths a caller may not see.
+class LayerResolver {
+ public:
+  LayerResolver(const Locations& locations, MountWatcher& mounts, const Store& store)
+      : locations_(locations), mounts_(mounts), store_(store) {}
+
+  // The paths within `source` that the policy hides, or that are the daemon's own. An empty path
+  // among them stands for all of it.
+  [[nodiscard]] std::vector<std::string> hidden_paths(const std::string& source,
+                                                      const Policy& policy) const;
+  [[nodiscard]] LayerStack stack_of(const WorkspaceRecord& record, const Policy& policy) const;
+
+ private:
+  const Locations& locations_;
+  MountWatcher& mounts_;
+  const Store& store_;
+};
+
+// Lets a worker read all of the stack, and write nothing.
+[[nodiscard]] WorkerPermissions permissions_to_read(const LayerStack& stack);
+
+}  // namespace sandboxd

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/folder.h"
+#include "store/records.h"
+#include "store/workspace_folder.h"
+#include "store/workspace_record.h"
+
+namespace sandboxd {
+
+// A live workspace has no copy of its source. To tell later who changed a path, this notes what the
+// source had there when the path first showed in the upper layer.
+struct Baseline : BaselineRecord {
+  struct Scan {
+    bool altered = false;
+    // Changed on both sides.
+    std::vector<std::string> shadowed;
+    // Paths that were applied, and then deleted without a whiteout. That happens in a folder that
+    // the workspace made and a process kept in use, since the overlay has not seen the source's
+    // copy.
+    std::vector<std::string> deleted;
+  };
+
+  // If the file is missing or damaged, the baseline suspects each change since the workspace was
+  // made.
+  static Baseline load(const WorkspaceFolder& folder, const WorkspaceRecord& record);
+  [[nodiscard]] Result<> save(const std::string& path) const;
+
+  // Brings the notes up to date. It enters only folders that the source has, or had. At the
+  // `outdated` paths, the workspace was shown an older file than the source's.
+  Scan scan(const Folder& upper, const Folder& source, const std::set<std::string>& outdated = {});
+
+  // The source was given the upper layer's version of `path`, whose last name the two folders hold.
+  // The content is not noted from the source, which the user may have edited again already.
+  Result<> note_applied(const std::string& path, const Folder& upper, const Folder& source);
+
+  // Of the path's own note, or else that of the nearest folder above it.
+  [[nodiscard]] std::int64_t since_of(std::string path) const;
+  // If a folder was moved to `path`, its files may be new there, however old their times are.
+  [[nodiscard]] bool may_have_moved_in(const std::string& path, const struct stat& folder) const;
+  // For both, `folder` holds the last name of `path`, if `status` says that there is one.
+  [[nodiscard]] bool source_has_changed(const std::string& path, const Folder* folder,
+                                        const std::optional<struct stat>& status) const;
+  [[nodiscard]] bool is_as_noted(const std::string& path, const Folder* folder,
+                                 const std::optional<struct stat>& status) const;
+};
+
+}  // namespace sandboxd

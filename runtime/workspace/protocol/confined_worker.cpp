@@ -1,0 +1,58 @@
+#include "workspace/protocol/confined_worker.h"
+
+#include <linux/capability.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+
+#include "base/process/capabilities.h"
+#include "base/process/landlock.h"
+#include "ipc/init_messages.h"
+#include "seccomp/builtin_profiles.h"
+#include "seccomp/filter.h"
+
+namespace sandboxd {
+namespace {
+
+Result<> confine(const WorkerPermissions& permissions) {
+  std::vector<Folder> folders;
+  std::vector<LandlockGrant> grants;
+  for (const bool writable : {false, true}) {
+    for (const std::string& path : writable ? permissions.writable : permissions.readable) {
+      auto folder = Folder::open_without_links(path);
+      // A source may be gone, and its workspace still be of use.
+      if (!folder && folder.error().error_number == ENOENT) continue;
+      grants.push_back({folders.emplace_back(TRY(std::move(folder))).get(), writable});
+    }
+  }
+  if (permissions.uid) {
+    setfsgid(permissions.gid);
+    setfsuid(*permissions.uid);
+  }
+  prctl(PR_SET_DUMPABLE, 0);
+  TRY(forbid_new_privileges());
+  // A workload can take every permission off its own files.
+  TRY(keep_only_capabilities({CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_CHOWN}));
+  if (landlock_version() > 0) TRY(restrict_file_access(grants));
+  return confine_with_profile("worker", builtin_worker_profile());
+}
+
+Result<WorkerReply> serve(const Fd& control, Handler handle) {
+  umask(022);
+  // It comes with the lock for which the next daemon waits, should this one be killed.
+  const Received<WorkerRequest> first = TRY(receive<WorkerRequest>(control));
+  const WorkerPermissions permissions = TRY(expect<WorkerPermissions>(first.message));
+  Received<WorkerRequest> request = TRY(receive<WorkerRequest>(control));
+  TRY(in_context(confine(permissions), "the worker cannot confine itself"));
+  return handle(request, control);
+}
+
+}  // namespace
+
+int run_confined_worker(const char* name, Handler handle) {
+  prctl(PR_SET_NAME, name);
+  const Fd control(kControlDescriptor);
+  const auto reply = serve(control, handle);
+  return send<WorkerReply>(control, reply ? *reply : reply.error()) ? 0 : 1;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,46 @@
+# The unit tests compile these too.
+transaction_sources = files('fingerprint.cpp', 'transaction.cpp')
+
+sources = files(
+  'apply.cpp',
+  'checkouts.cpp',
+  'clone.cpp',
+  'fingerprint.cpp',
+  'main.cpp',
+  'manifest.cpp',
+  'prune.cpp',
+  'review.cpp',
+  'snapshots.cpp',
+  'source_scan.cpp',
+  'transaction.cpp',
+  'diff/commits.cpp',
+  'diff/comparison.cpp',
+  'diff/git_files.cpp',
+  'diff/history.cpp',
+  'diff/lfs.cpp',
+  'diff/merge_command.cpp',
+  'diff/patch.cpp',
+  'diff/tree.cpp',
+)
+# Not installed: the daemon embeds it.
+program = executable(
+  'sandbox-worker',
+  sources,
+  dependencies: [
+    worker_common,
+    shared_libraries,
+    dependency('libcrypto'),
+    dependency('libgit2', include_type: 'system'),
+  ],
+  link_args: '-s',
+  kwargs: part,
+)
+sources = files('embedded.cpp')
+sources += custom_target(
+  input: helpers_from == '' ? program : helpers_from / 'runtime/workspace/worker/sandbox-worker',
+  output: 'program_stamp.h',
+  command: stamp_command,
+  capture: true,
+)
+worker_program_library = static_library('worker_program', sources, kwargs: part)
+worker_program = declare_dependency(link_with: worker_program_library)

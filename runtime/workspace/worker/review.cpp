@@ -1,0 +1,113 @@
+#include "workspace/worker/review.h"
+
+#include "base/path.h"
+#include "base/tree/hash.h"
+#include "workspace/worker/diff/git_files.h"
+#include "workspace/worker/diff/patch.h"
+#include "workspace/worker/snapshots.h"
+
+namespace sandboxd {
+
+namespace {
+
+// Compares the staged content, not the bytes, because even `git status` rewrites the index.
+bool index_differs(const Tree& before, const Tree& after, const std::string& folder) {
+  const auto old = read_index(before, folder);
+  const auto now = read_index(after, folder);
+  return !old || !now || !now->stages_the_same_as(*old);
+}
+
+Result<bool> outer_repository_differs(const LayerStack& stack) {
+  const Tree upper = TRY(Tree::open({stack.folder.git_upper()}));
+  const std::string& own = stack.record.repository->own_folder;
+  if (upper.find("objects") || upper.find("refs") || TRY(upper.find_path(join_path(own, "HEAD"))))
+    return true;
+  return TRY(upper.find_path(join_path(own, "index"))) &&
+         index_differs(TRY(Tree::open(stack.git_lower)),
+                       TRY(Tree::open(with_top_layer(stack.folder.git_upper(), stack.git_lower))),
+                       own);
+}
+
+}  // namespace
+
+Result<Review> Review::of(const LayerStack& stack, const std::vector<std::string>& paths) {
+  Review review{.comparison = TRY(Comparison::of(stack))};
+  review.warnings = review.comparison.warnings;
+  review.chosen = TRY(review.comparison.choose(paths));
+  if (paths.empty() || std::ranges::count(paths, "") > 0)
+    review.tips = find_new_tips(stack, review.comparison, review.warnings);
+  for (const Difference& difference : review.comparison.differences) {
+    if (!difference.is_git_state || difference.is_folder()) continue;
+    const std::string name = name_of(difference.path);
+    if (name == "index" ? index_differs(review.comparison.before, review.comparison.after,
+                                        parent_of(difference.path))
+                        : !name.starts_with("sharedindex."))
+      ++review.git_files;
+  }
+  if (stack.record.repository && outer_repository_differs(stack).value_or(true)) ++review.git_files;
+  return review;
+}
+
+Result<std::string> Review::digest() {
+  Hasher hasher;
+  for (Difference* difference : chosen) {
+    if (const Found entry = TRY(comparison.after.find_path(difference->path))) {
+      difference->hash = TRY(hash_of(*entry->folder, entry->name, entry->status.st_mode));
+    }
+    // Include the source content that a forced apply would overwrite.
+    if (const Found theirs =
+            difference->conflict ? TRY(comparison.source.find_path(difference->path)) : Found()) {
+      hasher.add_field(
+          hash_of(*theirs->folder, theirs->name, theirs->status.st_mode).value_or("unreadable"));
+    }
+    hasher.add_field(difference->path);
+    hasher.add_field(cat(difference->old_mode, ' ', difference->new_mode, ' ', difference->hash));
+  }
+  for (const Tip& tip : tips) hasher.add_field(cat(tip.commit, tip.git_folder));
+  return std::move(hasher).hex();
+}
+
+Result<Changes> list_changes(const ReviewParams& params, int patch) {
+  Review review = TRY(Review::of(params.stack, params.paths));
+  Changes changes{.ignored_files = review.comparison.ignored_files_beside(review.chosen),
+                  .git_files = review.git_files,
+                  .digest = params.with_digest ? TRY(review.digest()) : "",
+                  .source = params.stack.record.source,
+                  .warnings = review.warnings};
+  std::size_t listed_bytes = 0;
+  for (const Difference* difference : review.chosen) {
+    if (difference->is_implied) continue;
+    listed_bytes += difference->path.size();
+    if (++changes.count <= kMostListed && listed_bytes < 2 * kMiB)
+      changes.listed.push_back(static_cast<const Change&>(*difference));
+  }
+  for (const Tip& tip : review.tips) changes.commits += tip.new_commits;
+  if (patch < 0) return changes;
+  for (std::string& warning :
+       TRY(write_patch(patch, review.comparison, review.chosen, params.patch_prefix)))
+    changes.warnings.push_back(std::move(warning));
+  return changes;
+}
+
+Result<Changes> list_changes_since(const ReviewParams& params) {
+  const WrittenPaths written = TRY(written_since(params.stack.folder, params.since));
+  Changes changes{.ignored_files = written.elsewhere};
+  if (written.present.empty() && written.gone.empty()) return changes;
+  const auto was_written = [&](std::string path) {
+    while (!path.empty() && !written.present.contains(path)) path = parent_of(path);
+    return !path.empty();
+  };
+  for (Change& change : TRY(list_changes(params, -1)).listed) {
+    if (was_written(change.path) && !written.gone.contains(change.path))
+      changes.listed.push_back(std::move(change));
+  }
+  changes.ignored_files +=
+      written.present.size() - std::min(written.present.size(), changes.listed.size());
+  for (const std::string& path : written.gone)
+    changes.listed.push_back({.path = path, .status = ChangeStatus::deleted});
+  changes.count = changes.listed.size();
+  changes.listed.resize(std::min(changes.listed.size(), kMostListed));
+  return changes;
+}
+
+}  // namespace sandboxd

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/error.h"
+#include "store/workspace_folder.h"
+
+namespace sandboxd {
+
+// A snapshot is a manifest of a workspace's changes/ folder, plus a blob for each file that no
+// earlier snapshot has. It does not include the source or the bases.
+
+Result<> take_snapshot(const WorkspaceFolder& workspace, const std::string& name);
+// Atomic: the workspace ends up with either its old files or the snapshot's.
+Result<> restore_snapshot(const WorkspaceFolder& workspace, const std::string& name);
+Result<> drop_snapshot(const WorkspaceFolder& workspace, const std::string& name);
+
+struct WrittenPaths {
+  // Relative to the project. A folder is here only if it is new, or has taken another's place.
+  std::set<std::string> present;
+  std::set<std::string> gone;
+  // The number of paths written in layers other than the project's.
+  std::uint64_t elsewhere = 0;
+};
+Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::string& name);
+
+Result<> copy_changes(const WorkspaceFolder& from, const WorkspaceFolder& to);
+
+}  // namespace sandboxd

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "ipc/workspace_messages.h"
+
+namespace sandboxd {
+
+// Prints what an apply wrote and what it skipped. Fails if there are conflicts and no `force`.
+Result<> report_applied(const ApplyRequest& request, const Applied& applied, bool quiet);
+
+}  // namespace sandboxd
