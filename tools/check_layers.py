@@ -13,7 +13,7 @@ MOST_FILES_IN_A_FOLDER = 40
 MOST_LINES_IN_THE_DAEMON = 2999
 
 # What each layer may include besides itself. It may also include all that those layers may.
-USES = {
+USES: dict[str, list[str]] = {
     "base": [],
     "model": ["base"],
     "seccomp": ["base"],
@@ -47,7 +47,8 @@ USES = {
 
 def layer_of(header: str) -> str | None:
     """Takes a path as an #include spells it."""
-    return max((name for name in USES if header.startswith(name + "/")), key=len, default=None)
+    layers = [name for name in USES if header.startswith(name + "/")]
+    return max(layers, key=len) if layers else None
 
 
 def allowed_for(layer: str) -> set[str]:

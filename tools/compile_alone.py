@@ -18,7 +18,7 @@ PATTERNS = ["*.cpp", "*.h", ":!tests/released", ":!tools/packaging/examples"]
 
 def git(*arguments: str) -> list[str] | None:
     done = subprocess.run(["git", *arguments], cwd=TOP, capture_output=True, text=True)
-    return [word for word in re.split("[\0\n]", done.stdout) if word] if done.returncode == 0 else None
+    return re.findall("[^\0\n]+", done.stdout) if done.returncode == 0 else None
 
 
 def default_base() -> str:
@@ -30,9 +30,10 @@ def default_base() -> str:
 
 def files_to_check(everything: bool, base: str) -> list[str]:
     new = git("ls-files", "-z", "--others", "--exclude-standard", "--", *PATTERNS)
-    known = git(*(["ls-files"] if everything else ["diff", "--name-only", base]), "-z", "--", *PATTERNS)
+    listing = ["ls-files"] if everything else ["diff", "--name-only", base]
+    known = git(*listing, "-z", "--", *PATTERNS)
     if new is None or known is None:
-        sys.exit(f"compile_alone: git cannot list the changes since {base}; set LINT_BASE to a commit")
+        sys.exit(f"compile_alone: git cannot list changes since {base}; set LINT_BASE to a commit")
     return [name for name in known + new if (TOP / name).exists()]
 
 

@@ -6,6 +6,9 @@
 
 namespace sandboxd {
 
+// Fields finds these by argument-dependent lookup, which does not look into an unnamed namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
+
 static void list_fields(Fields& field, Edit& edit) {
   field("path", edit.path);
   field("old_text", edit.old_text);
@@ -93,8 +96,11 @@ static void list_fields(Fields& field, Plan& plan) {
   field("warning", plan.warning);
 }
 
+// NOLINTEND(misc-use-anonymous-namespace)
+
 namespace {
 
+// The values here are the defaults of version 1. They must not follow today's.
 void plan_1_to_2(Json& plan) {
   fill_in(plan, "edition", 1);
   if (!plan.contains("tasks")) return;

@@ -15,7 +15,7 @@ struct EventsOptions {
 };
 
 std::string details_of(const Event& event) {
-  const std::string text = event.text.substr(0, 200);
+  std::string text = event.text.substr(0, 200);
   switch (event.type) {
     case EventType::subscribed: return "waiting for events; Ctrl-C ends this";
     case EventType::lost: return count_of(event.count, "event") + " came too fast to be read";

@@ -1,3 +1,4 @@
+#include "daemon/requests/handlers.h"
 #include "daemon/runs/run_steps.h"
 #include "sandbox/jobs/service_call.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 
 namespace sandboxd {
 
@@ -32,7 +32,7 @@ Result<Reply> handle(Connection& connection, SaveClientFileRequest& request) {
   if (!connection.locks.holds(*workspace, request.file.id))
     return fail(ErrorKind::conflict, "this connection does not hold that file's lock");
   if (!workspace->client_files().has(request.file.id))
-    TRY(daemon.admission.room_left(state.owner()));
+    TRY(daemon.admission.check_room(state.owner()));
   TRY(workspace->client_files().save(request.file, request.is_new));
 
   for (JournalEntry& entry : request.journal_entries) {

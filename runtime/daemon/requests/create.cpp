@@ -1,4 +1,4 @@
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 
 namespace sandboxd {
 
@@ -67,7 +67,7 @@ Result<Reply> handle(Connection& connection, const CreateWorkspaceRequest& reque
   record.created = unix_milliseconds();
   record.lifetime = policy.limits.lifetime;
 
-  if (original) TRY(daemon.admission.room_left(record.owner));
+  if (original) TRY(daemon.admission.check_room(record.owner));
   const Quotas::Reservation place = TRY(daemon.quotas.reserve_workspace(
       record.owner, connection.access.remedies().too_many_workspaces));
   WorkspaceFactory& factory = daemon.workspaces.factory;

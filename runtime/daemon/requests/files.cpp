@@ -1,3 +1,4 @@
+#include "daemon/requests/handlers.h"
 #include "daemon/runs/run_steps.h"
 #include "ipc/record_codec.h"
 #include "telemetry/audit.h"

@@ -1,4 +1,4 @@
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 #include "workspace/image_import.h"
 
 namespace sandboxd {

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 
 namespace sandboxd {
 

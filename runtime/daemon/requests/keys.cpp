@@ -1,4 +1,4 @@
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 #include "policy/limit_settings.h"
 
 namespace sandboxd {

@@ -1,6 +1,6 @@
 #include <sys/utsname.h>
 
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 
 namespace sandboxd {
 

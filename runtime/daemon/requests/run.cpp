@@ -1,4 +1,5 @@
 #include "base/step_timer.h"
+#include "daemon/requests/handlers.h"
 #include "daemon/runs/run_steps.h"
 #include "host/repository.h"
 #include "telemetry/log.h"

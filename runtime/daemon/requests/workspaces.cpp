@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
 #include "base/files.h"
-#include "daemon/connection.h"
+#include "daemon/requests/handlers.h"
 #include "telemetry/audit.h"
 #include "workspace/operations/review.h"
 #include "workspace/operations/snapshots.h"
@@ -84,7 +84,7 @@ Result<Reply> handle(Connection& connection, const SnapshotRequest& request) {
   const WorkspaceState& state = workspace->state();
   Snapshots snapshots;
   if (request.action == SnapshotAction::create)
-    TRY(connection.daemon.admission.room_left(state.owner()));
+    TRY(connection.daemon.admission.check_room(state.owner()));
   if (request.action == SnapshotAction::restore)
     snapshots.stopped = commands_running_in(connection.daemon, state.id());
   if (request.action != SnapshotAction::list) {

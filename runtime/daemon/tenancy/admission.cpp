@@ -41,4 +41,9 @@ Result<std::uint64_t> Admission::room_left(const std::string& owner) {
   return std::min(in_total, TRY(quotas_.disk_left(owner)));
 }
 
+Result<> Admission::check_room(const std::string& owner) {
+  const auto room = room_left(owner);
+  return room ? Result<>() : fail(room.error());
+}
+
 }  // namespace sandboxd

@@ -22,6 +22,7 @@ class Admission {
                              bool joins_running);
   // The bytes that this owner may still add to the disk. It fails if that is none.
   Result<std::uint64_t> room_left(const std::string& owner);
+  Result<> check_room(const std::string& owner);
 
  private:
   Result<> make_room();

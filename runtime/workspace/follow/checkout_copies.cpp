@@ -34,7 +34,7 @@ Result<std::shared_ptr<const LayerTemplate>> CheckoutCopies::get(const ProjectVi
   std::unique_lock lock(mutex_);
   if (auto known = find(cat(project.path, '\0', version))) return known;
   lock.unlock();
-  const auto copy = TRY(make_copy(project, top, version));
+  auto copy = TRY(make_copy(project, top, version));
   const std::string key = cat(project.path, '\0', version);
   lock.lock();
   // Callers that raced to make it must all get the same one, or their specs would differ.

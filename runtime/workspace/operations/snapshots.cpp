@@ -48,8 +48,7 @@ Result<std::string> change_snapshots(const LockedWorkspace& locked, const Snapsh
                                      const WorkerObserver& observer) {
   TRY(locked.begin_use());
   const bool creates = request.action == SnapshotAction::create;
-  const std::string name =
-      creates && request.name.empty() ? next_free_name(locked.state) : request.name;
+  std::string name = creates && request.name.empty() ? next_free_name(locked.state) : request.name;
   if (name.empty())
     return invalid("the snapshot's name is missing", "list the snapshots to see them");
   TRY(check_name(name));
