@@ -26,9 +26,9 @@ struct Connection {
   [[nodiscard]] Workspaces visible_workspaces() const;
   // Passes a worker's notices to the client. Any message from the client cancels the worker.
   [[nodiscard]] WorkerObserver observer() const;
-  // The ceiling's policy on a narrowed connection, and otherwise the one that was asked for.
-  [[nodiscard]] const Policy& policy_for(const Policy& requested) const {
-    return access.ceiling ? access.ceiling->caller.policy : requested;
+  // On a narrowed connection, replaces a request's policy with the ceiling's.
+  void apply_ceiling(Policy& policy) const {
+    if (access.ceiling) policy = access.ceiling->caller.policy;
   }
   // Records an entry that belongs to no workspace.
   void journal(JournalEntry entry) const {

@@ -48,9 +48,10 @@ Result<std::string> id_for(const Connection& connection, const std::string& name
 
 }  // namespace
 
-Result<Reply> handle(Connection& connection, const CreateWorkspaceRequest& request) {
+Result<Reply> handle(Connection& connection, CreateWorkspaceRequest& request) {
   Daemon& daemon = connection.daemon;
-  const Policy& policy = connection.policy_for(request.policy);
+  connection.apply_ceiling(request.policy);
+  const Policy& policy = request.policy;
   if (!request.fork_of.empty() && (!request.source.empty() || request.live))
     return invalid("a fork has the source and the kind of its original", "leave those two out");
   if (!request.workspace_id.empty()) TRY(check_name(request.workspace_id));

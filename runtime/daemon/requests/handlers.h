@@ -22,7 +22,7 @@ Result<Reply> handle(Connection& connection, const ListJobsRequest& request);
 Result<> serve(Connection& connection, const ConnectRequest& request);
 
 // create.cpp
-Result<Reply> handle(Connection& connection, const CreateWorkspaceRequest& request);
+Result<Reply> handle(Connection& connection, CreateWorkspaceRequest& request);
 Result<Reply> handle(Connection& connection, const DefaultWorkspaceRequest& request);
 
 // workspaces.cpp

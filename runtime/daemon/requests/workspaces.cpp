@@ -45,7 +45,7 @@ Result<Reply> handle(Connection& connection, const CollectRequest& /*request*/) 
 }
 
 Result<> serve(Connection& connection, ChangesRequest& request) {
-  request.policy = connection.policy_for(request.policy);
+  connection.apply_ceiling(request.policy);
   const auto workspace = TRY(connection.find_workspace(request.workspace_id));
   // The patch goes to a file and not a pipe, so that a slow reader cannot keep the workspace
   // paused.
@@ -69,7 +69,7 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
   if (connection.access.ceiling && (request.force || request.include_protected))
     return fail(ErrorKind::security,
                 "only sandbox-ctl can force an apply, or apply protected paths");
-  request.policy = connection.policy_for(request.policy);
+  connection.apply_ceiling(request.policy);
   const auto workspace = TRY(connection.find_workspace(request.workspace_id));
   const Result<Applied> applied =
       apply_workspace(workspace->lock(), request, connection.observer());

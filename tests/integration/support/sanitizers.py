@@ -13,7 +13,7 @@ def sanitized(daemon, programs):
     reports.chmod(0o777)
     shutil.copy(daemon, real)
     # A client starts the daemon with next to no variables, so a script has to set these.
-    options = f"log_path={reports}/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-19"
+    options = f"log_path={reports}/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-22"
     (programs / "sandboxd").write_text(
         f"#!/bin/sh\nexport ASAN_OPTIONS={options} TSAN_OPTIONS={options}:second_deadlock_stack=1\n"
         f'exec {real}/sandboxd "$@"\n')

@@ -50,6 +50,7 @@ Result<std::string> patch_between(const std::string& path, const Side& old, cons
   }
   if (old.content == now.content) return text;
 
+  // NOLINTNEXTLINE(*-invalid-enum-default-initialization): the next line initializes it.
   git_diff_options options{};
   git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   options.flags = GIT_DIFF_SHOW_BINARY;
