@@ -49,7 +49,7 @@ void encode_and_decode_run_request(benchmark::State& state) {
 BENCHMARK(encode_and_decode_run_request)->Unit(benchmark::kMicrosecond);
 
 // With the argument 1, through the cache.
-void plan_mounts(benchmark::State& state) {
+void build_view(benchmark::State& state) {
   const Caller caller = default_caller();
   const Identity identity{.user_name = "sandbox", .group_name = "sandbox"};
   const Locations locations = must(Locations::from_environment());
@@ -62,7 +62,7 @@ void plan_mounts(benchmark::State& state) {
                                 : compute_view(caller, {}, {identity, locations, *mounts, files})));
   }
 }
-BENCHMARK(plan_mounts)->Arg(0)->Arg(1)->Unit(benchmark::kMicrosecond);
+BENCHMARK(build_view)->Arg(0)->Arg(1)->Unit(benchmark::kMicrosecond);
 
 }  // namespace
 }  // namespace sandboxd::bench

@@ -15,8 +15,8 @@ struct Connection {
   Result<> reply(const Reply& message, std::span<const int> descriptors = {}) const {
     return sender.reply(message, descriptors);
   }
-  // Sends one message of a stream, however long the client takes to make room for it. Returns false
-  // without sending if the client ends the request first, or the daemon stops.
+  // Sends one message of a stream, of at most 100K, however long the client takes to make room for
+  // it. Returns false without sending if the client ends the request first, or the daemon stops.
   [[nodiscard]] Result<bool> stream(const Reply& message) const;
   // Call it once the socket is readable.
   [[nodiscard]] Result<Received<Request>> next_request() const;

@@ -37,7 +37,7 @@ Result<> drop_privileges(const InitConfig& config) {
 
 Result<Confinement> read_confinement(const InitConfig& config, std::vector<Fd>& descriptors) {
   if (descriptors.size() < (config.has_cgroup ? 2 : 1))
-    return invalid("the plan lacks descriptors");
+    return invalid("the configuration lacks descriptors");
   Confinement confinement{.filter = program_from_bytes(TRY(read_from_start(descriptors[0].get()))),
                           .largest_file = config.largest_file,
                           .most_tasks = config.most_tasks};

@@ -88,7 +88,10 @@ Result<> send_frame(const Fd& socket, std::string_view payload, std::span<const 
     } else if (errno == EPIPE || errno == ECONNRESET) {
       return disconnected();
     } else if (errno != EINTR) {
-      return fail_errno("send a message");
+      const int error_number = errno;
+      // The peer would take whatever is sent next for the rest of this frame.
+      if (sent > 0) shutdown(socket.get(), SHUT_WR);
+      return fail_with_errno(error_number, "send a message");
     }
   }
   return {};

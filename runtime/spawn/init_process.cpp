@@ -47,14 +47,15 @@ bool keep_capabilities_through_exec() {
   });
 }
 
-// Returns only on failure, with the name of the step that failed.
+// Returns only on failure, with the name of the step that failed. The child shares our memory but
+// not our descriptors, so it bypasses the C library's dup, whose results a sanitizer records.
 const char* exec_init(const ChildState& state) {
   if (state.own_users && !keep_capabilities_through_exec()) return "pass capabilities to init";
-  const int program = fcntl(state.program, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
-  const int control = fcntl(state.control, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
+  const long program = syscall(SYS_fcntl, state.program, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
+  const long control = syscall(SYS_fcntl, state.control, F_DUPFD_CLOEXEC, kControlDescriptor + 1);
   if (program < 0 || control < 0) return "pass descriptors to init";
   for (int descriptor = 0; descriptor <= kControlDescriptor; ++descriptor) {
-    if (dup2(control, descriptor) < 0) return "pass descriptors to init";
+    if (syscall(SYS_dup3, control, descriptor, 0) < 0) return "pass descriptors to init";
   }
   if (close_range(kControlDescriptor + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0) return "close descriptors";
   const std::array<const char*, 2> arguments{"sandbox-init", nullptr};

@@ -1,5 +1,7 @@
 #include "workspace/change_announcer.h"
 
+#include <fcntl.h>
+
 #include "base/path.h"
 #include "base/tree/file_time.h"
 #include "base/tree/tree_usage.h"
@@ -7,10 +9,31 @@
 namespace sandboxd {
 namespace {
 
+// An event must stay far below the size of a socket's buffer, however long a workload's paths are.
+void add_path(Event& event, const std::string& path) {
+  constexpr std::size_t kMostPaths = 100;
+  constexpr std::size_t kMostPathBytes = 16 * kKiB;
+  ++event.count;
+  if (event.paths.size() == kMostPaths) return;
+  std::size_t bytes = path.size();
+  for (const std::string& other : event.paths) bytes += other.size();
+  if (bytes <= kMostPathBytes) event.paths.push_back(path);
+}
+
+// False for a folder that is new since then, or whose age the file system does not know.
+bool is_older_and_changed(const Folder& folder, std::int64_t since) {
+  struct statx status{};
+  if (statx(folder.get(), "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &status) < 0) return false;
+  const auto time = [](const statx_timestamp& stamp) {
+    return nanoseconds_of({stamp.tv_sec, stamp.tv_nsec});
+  };
+  return (status.stx_mask & STATX_BTIME) != 0 && time(status.stx_btime) < since &&
+         time(status.stx_mtime) >= since;
+}
+
 // Adds the paths beneath `folder` whose ctime is not older than `since`. It opens no file.
 void add_changed_paths(const Folder& folder, const std::string& folder_path, int depth,
                        std::int64_t since, Event& event) {
-  constexpr std::size_t kMostPaths = 100;
   for (const std::string& name : folder.readable_names()) {
     const auto status = name == ".git" ? std::nullopt : folder.status(name);
     if (!status) continue;
@@ -20,7 +43,7 @@ void add_changed_paths(const Folder& folder, const std::string& folder_path, int
       add_changed_paths(folder.open_folder(name).value_or(Folder()), path, depth + 1, since, event);
     // A folder is listed only if nothing in it explains its change, as when a new file is deleted.
     if (event.count > before || !may_have_changed_since(*status, since)) continue;
-    if (event.count++ < kMostPaths) event.paths.push_back(path);
+    add_path(event, path);
   }
 }
 
@@ -52,6 +75,7 @@ void ChangeAnnouncer::run_next() {
   const Folder upper = Folder::open(search.upper).value_or(Folder());
   Event event{.type = EventType::files_changed, .origin = search.origin};
   add_changed_paths(upper, "", 0, search.since, event);
+  if (event.count == 0 && is_older_and_changed(upper, search.since)) add_path(event, ".");
   std::ranges::sort(event.paths);
   if (event.count > 0) events_.publish(std::move(event));
   // Searching takes at most a fifth of one core.

@@ -96,7 +96,7 @@ void WorkspaceState::touch() {
 }
 
 void WorkspaceState::save() {
-  if (!unsaved_) return;
+  if (!unsaved_ || !may_save_) return;
   const auto now = record();
   const Result<> saved = store_.workspaces.save(*now);
   log_if_failed(saved);

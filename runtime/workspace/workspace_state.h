@@ -46,6 +46,9 @@ class WorkspaceState {
   // Sets the time of last use, and saves that now and then.
   void touch();
   void save();
+  // For a workspace that is being removed. Writing its record would bring it back, or replace that
+  // of a new workspace with the same id.
+  void stop_saving() { may_save_ = false; }
 
  private:
   Store& store_;
@@ -56,6 +59,7 @@ class WorkspaceState {
   std::atomic<bool> applying_ = false;
 
   bool unsaved_ = false;
+  bool may_save_ = true;
   // The time of last use that this daemon last wrote, or 0.
   std::int64_t saved_use_ = 0;
 

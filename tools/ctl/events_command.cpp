@@ -43,14 +43,12 @@ std::string line_of(const Event& event) {
 }
 
 Result<int> follow(const Locations& locations, const EventsOptions& options) {
-  const auto ended = follow_events(
-      TRY(connect_to_daemon(locations)), {options.workspace.value_or("")}, [&](const Event& event) {
-        return write_all(STDOUT_FILENO,
-                         (options.json ? dump_json(public_json(event)) : line_of(event)) + '\n');
-      });
-  // A reader such as `head` has seen enough.
-  if (!ended && ended.error().error_number == EPIPE) return 0;
-  TRY(ended);
+  const auto print_event = [&](const Event& event) {
+    return write_all(STDOUT_FILENO,
+                     (options.json ? dump_json(public_json(event)) : line_of(event)) + '\n');
+  };
+  TRY(follow_events(TRY(connect_to_daemon(locations)), {options.workspace.value_or("")},
+                    print_event));
   return 0;
 }
 

@@ -1,12 +1,14 @@
 #include "base/tree/hash.h"
 
 #include <fcntl.h>
+#include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 #include <unistd.h>
 
 #include <array>
 
 #include "base/chunk.h"
+#include "base/files.h"
 
 namespace sandboxd {
 namespace {
@@ -53,6 +55,23 @@ Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_
   if (errno != ENXIO) return fail_errno("read ", name);
   hasher.add_field(cat(size));
   return std::move(hasher).hex();
+}
+
+Result<std::string> sha256_of(const Fd& file) {
+  if (!S_ISREG(TRY(stat_of(file.get())).st_mode)) return invalid("it is not a regular file");
+  crypto_hash_sha256_state state{};
+  crypto_hash_sha256_init(&state);
+  const std::span<char> chunk = chunk_buffer();
+  for (off_t offset = 0; const ssize_t size = pread(file.get(), chunk.data(), chunk.size(), offset);
+       offset += size) {
+    TRY(check(size, "read"));
+    crypto_hash_sha256_update(&state, reinterpret_cast<const unsigned char*>(chunk.data()),
+                              static_cast<std::size_t>(size));
+  }
+  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
+  crypto_hash_sha256_final(&state, hash.data());
+  std::array<char, (2 * crypto_hash_sha256_BYTES) + 1> text{};
+  return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
 }
 
 }  // namespace sandboxd

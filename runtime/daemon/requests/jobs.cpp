@@ -42,6 +42,8 @@ JobState wait_for_end(const Connection& connection, const Job& job, const JobReq
 // Sends each page as it is written. All that was written before the job ended, or before the
 // request's `wait` was over, is sent. The state that follows has the cursors, and no output.
 Result<JobState> stream_output(const Connection& connection, Job& job, JobRequest request) {
+  // Escaped, such a page still fits in the room that a writable socket has.
+  request.excerpt.bytes = std::min(request.excerpt.bytes, 16 * kKiB);
   const auto new_output = TRY(job.watch_output());
   const Clock::time_point deadline = Clock::now() + request.wait;
   std::optional<std::uint64_t> bytes_due;

@@ -147,7 +147,7 @@ Result<> serve_single_use(const Connection& connection, const RunRequest& reques
   StepTimer timer;
   const ProjectView project = TRY(project_of(request));
   const SandboxSpec spec = TRY(daemon.workspaces.specs.build(request.caller, project));
-  timer.finished("plan");
+  timer.finished("spec");
 
   const bool keeps = request.changes == ChangeMode::keep;
   const std::int64_t source_time = keeps ? spec.source_time() : 0;

@@ -259,6 +259,7 @@ Result<> remove_workspace(const LockedWorkspace& locked, Removal when) {
   locked.sandbox.services().shut_down().wait();
   locked.sandbox.clear();
   locked.set_phase(Phase::removed);
+  locked.state.stop_saving();
   workspace.client_files().close();
   TRY(in_context(store.workspaces.remove(workspace.id()), "some files of ", workspace.id(),
                  " remain"));

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/tree/hash.h"
 #include "base/tree/remove_tree.h"
 #include "workspace/protocol/confined_worker.h"
 #include "workspace/unpack/extraction.h"

@@ -1,14 +1,14 @@
 #include "workspace/unpack/oci_layout.h"
 
 #include <fcntl.h>
-#include <sodium.h>
+#include <sodium/crypto_hash_sha256.h>
 #include <unistd.h>
 
 #include <set>
 
-#include "base/chunk.h"
 #include "base/document.h"
 #include "base/files.h"
+#include "base/tree/hash.h"
 
 namespace sandboxd {
 namespace {
@@ -59,23 +59,6 @@ Result<std::string> choose_manifest(const Node& index) {
 }
 
 }  // namespace
-
-Result<std::string> sha256_of(const Fd& file) {
-  if (!S_ISREG(TRY(stat_of(file.get())).st_mode)) return invalid("it is not a regular file");
-  crypto_hash_sha256_state state{};
-  crypto_hash_sha256_init(&state);
-  const std::span<char> chunk = chunk_buffer();
-  for (off_t offset = 0; const ssize_t size = pread(file.get(), chunk.data(), chunk.size(), offset);
-       offset += size) {
-    TRY(check(size, "read"));
-    crypto_hash_sha256_update(&state, reinterpret_cast<const unsigned char*>(chunk.data()),
-                              static_cast<std::size_t>(size));
-  }
-  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
-  crypto_hash_sha256_final(&state, hash.data());
-  std::array<char, (2 * crypto_hash_sha256_BYTES) + 1> hex{};
-  return sodium_bin2hex(hex.data(), hex.size(), hash.data(), hash.size());
-}
 
 Result<Fd> open_blob(const Folder& layout, const std::string& digest) {
   Fd blob = TRY(layout.open_file("blobs/sha256/" + digest, O_RDONLY | O_NONBLOCK));

@@ -5,9 +5,6 @@
 
 namespace sandboxd {
 
-// Returns the hash in hexadecimal. Does not move the file position.
-Result<std::string> sha256_of(const Fd& file);
-
 // The image for this machine in an OCI image layout. Each blob is checked against its digest.
 class OciImage {
  public:

@@ -54,6 +54,23 @@ def test_jobs_cells_and_file_tools_are_runs_too(site, server):
     events.find("files_changed", paths=["notes.md"])
 
 
+def test_deleting_a_new_file_is_announced_as_its_folder(site):
+    workspace = site.create()
+    site.inside(workspace, "touch top; sleep 0.02  # File times move in ticks of up to 10 ms.")
+    events = Subscriber(site)
+    site.inside(workspace, "rm top")
+    assert events.find("files_changed")["paths"] == ["."]
+
+
+def test_long_paths_cannot_end_a_subscription(site):
+    events = Subscriber(site)
+    ok(site.python("import os\n"
+                   "for _ in range(40): os.mkdir('é' * 125); os.chdir('é' * 125)\n"
+                   "for number in range(100): open(str(number), 'w')"))
+    changed = events.find("files_changed")
+    assert changed["count"] == 100 and len(changed["paths"]) == 1
+
+
 def test_denials_are_announced(site):
     events = Subscriber(site)
     site.sh("unshare -U true")

@@ -1,7 +1,19 @@
 """For tools/dev sanitize."""
 
 import contextlib
+import re
 import shutil
+import subprocess
+
+
+def with_symbols(report, daemon):
+    addresses = sorted(set(re.findall(r"sandboxd\+(0x\w+)", report)))
+    places = subprocess.run(["llvm-symbolizer-22", "--pretty-print", "--no-inlines",
+                             "--functions=short", f"--obj={daemon}"], input="\n".join(addresses),
+                            capture_output=True, text=True, check=True).stdout.split("\n\n")
+    place_of = dict(zip(addresses, places))
+    return re.sub(r"\(\S*sandboxd\+(0x\w+)\)( \(BuildId: \w+\))?",
+                  lambda match: place_of[match[1]], report)
 
 
 @contextlib.contextmanager
@@ -13,10 +25,13 @@ def sanitized(daemon, programs):
     reports.chmod(0o777)
     shutil.copy(daemon, real)
     # A client starts the daemon with next to no variables, so a script has to set these.
-    options = f"log_path={reports}/report:external_symbolizer_path=/usr/bin/llvm-symbolizer-22"
+    # Symbols are looked up afterwards, since a daemon that does it itself can hang.
+    options = f"log_path={reports}/report:symbolize=0"
     (programs / "sandboxd").write_text(
-        f"#!/bin/sh\nexport ASAN_OPTIONS={options} TSAN_OPTIONS={options}:second_deadlock_stack=1\n"
+        f"#!/bin/sh\nexport ASAN_OPTIONS={options}\n"
+        f"export TSAN_OPTIONS={options}:second_deadlock_stack=1:atexit_sleep_ms=0\n"
         f'exec {real}/sandboxd "$@"\n')
     yield
-    found = [report.read_text(errors="replace") for report in sorted(reports.iterdir())]
-    assert not found, "\n".join(found)
+    found = "\n".join(report.read_text(errors="replace") for report in sorted(reports.iterdir()))
+    if found:
+        raise AssertionError(with_symbols(found, daemon))

@@ -242,6 +242,19 @@ def test_a_power_cut_is_reported_and_drops_nothing(site):
     assert not mark.exists()
 
 
+def test_a_workspace_whose_removal_failed_does_not_come_back(site):
+    if os.geteuid() != 0:
+        pytest.skip("start tools/dev test as root: this case needs a file of another owner")
+    workspace = site.create()
+    # The second command leaves a time of use that is not saved yet.
+    for name in "ab":
+        site.inside(workspace, f"touch {name}")
+    (site.state / "workspaces" / workspace / "not-ours/file").mkdir(parents=True)
+    refused(site.ctl("rm", workspace), "remain")
+    ok(site.ctl("stop"))
+    assert site.workspaces() == {}
+
+
 def test_state_of_a_newer_version_is_refused_untouched(site):
     site.create()
     ok(site.ctl("stop"))

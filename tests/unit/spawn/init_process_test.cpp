@@ -12,7 +12,7 @@
 namespace sandboxd {
 namespace {
 
-// What a real init says to a plan whose source was changed after the daemon had checked it.
+// What a real init says to a mount whose source was changed after the daemon had checked it.
 std::string answer_after(const std::function<void(const TestFolder&)>& change) {
   const TestFolder scratch;
   scratch.write("parent/source/file", "");

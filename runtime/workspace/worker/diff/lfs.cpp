@@ -1,20 +1,19 @@
 #include "workspace/worker/diff/lfs.h"
 
 #include <fcntl.h>
-#include <sodium.h>
 #include <unistd.h>
 
-#include "base/chunk.h"
 #include "base/names.h"
 #include "base/path.h"
 #include "base/tree/copy_file.h"
+#include "base/tree/hash.h"
 #include "workspace/layers/checkout.h"
 
 namespace sandboxd {
 namespace {
 
 constexpr std::size_t kLargestPointer = 1024;
-constexpr std::size_t kLfsIdLength = std::size_t{2} * crypto_hash_sha256_BYTES;
+constexpr std::size_t kLfsIdLength = 64;
 
 // Returns "" if `blob` is not an LFS pointer.
 std::string id_in_pointer(std::string_view blob) {
@@ -24,23 +23,6 @@ std::string id_in_pointer(std::string_view blob) {
   const std::string id(blob.substr(blob.find(kKey) + kKey.size(), kLfsIdLength));
   const bool is_hex = id.find_first_not_of("0123456789abcdef") == std::string::npos;
   return is_hex && id.size() == kLfsIdLength ? id : "";
-}
-
-Result<std::string> sha256_of(const Fd& file) {
-  crypto_hash_sha256_state state{};
-  crypto_hash_sha256_init(&state);
-  const std::span<char> chunk = chunk_buffer();
-  for (off_t offset = 0;
-       const ssize_t count = pread(file.get(), chunk.data(), chunk.size(), offset);
-       offset += count) {
-    TRY(check(count, "read"));
-    crypto_hash_sha256_update(&state, reinterpret_cast<const unsigned char*>(chunk.data()),
-                              static_cast<std::size_t>(count));
-  }
-  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
-  crypto_hash_sha256_final(&state, hash.data());
-  std::array<char, kLfsIdLength + 1> text{};
-  return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
 }
 
 }  // namespace
