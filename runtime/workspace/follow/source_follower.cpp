@@ -153,10 +153,11 @@ Result<> SourceFollower::refresh(const SandboxSpec& spec) {
 
 void SourceFollower::prune_if_due() {
   if (!baseline_ || !baseline_->prune_due || sandbox_.busy()) return;
+  // The services' lock comes before that of a pause.
+  const bool has_services = sandbox_.services().any_running();
   const auto paused = pause();
   // What a service writes to a file after it is pruned would be lost.
-  if (!paused || (sandbox_.services().any_running() && !sandbox_->held_project_files().empty()))
-    return;
+  if (!paused || (has_services && !sandbox_->held_project_files().empty())) return;
   (*paused)->keep_whiteouts();
   // The notes are saved first, since what is pruned must not pass for deleted after a crash.
   for (auto& [path, note] : baseline_->notes) note.applied = false;

@@ -1,5 +1,6 @@
 """sandbox-ctl events, and what the daemon publishes."""
 
+import contextlib
 import json
 import queue
 import signal
@@ -15,8 +16,13 @@ class Subscriber:
         assert json.loads(self.process.stdout.readline())["type"] == "subscribed"
         self.seen = []
         self.lines = queue.Queue()
-        threading.Thread(target=lambda: [*map(self.lines.put, self.process.stdout)],
-                         daemon=True).start()
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self):
+        # The site closes the pipe when the test ends.
+        with contextlib.suppress(ValueError):
+            for line in self.process.stdout:
+                self.lines.put(line)
 
     def find(self, type, **members):
         wanted = (members | {"type": type}).items()

@@ -32,6 +32,8 @@ def sanitized(daemon, programs):
         f"export TSAN_OPTIONS={options}:second_deadlock_stack=1:atexit_sleep_ms=0\n"
         f'exec {real}/sandboxd "$@"\n')
     yield
-    found = "\n".join(report.read_text(errors="replace") for report in sorted(reports.iterdir()))
+    found = "".join(report.read_text(errors="replace") for report in sorted(reports.iterdir()))
+    # Some tests run the daemon under strace, where leaks cannot be checked.
+    found = re.sub(r"==\d+==LeakSanitizer has .*\n.*\n.*does not work under ptrace.*\n", "", found)
     if found:
         raise AssertionError(with_symbols(found, daemon))
