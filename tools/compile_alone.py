@@ -28,13 +28,21 @@ def default_base() -> str:
     return "HEAD~1" if git("rev-parse", "--verify", "HEAD~1") else "HEAD"
 
 
+def first_include(name: str) -> str:
+    found = re.search(r'^#include [<"](.*)[>"]', (TOP / name).read_text(), re.M)
+    return found[1] if found else ""
+
+
 def files_to_check(everything: bool, base: str) -> list[str]:
     new = git("ls-files", "-z", "--others", "--exclude-standard", "--", *PATTERNS)
     listing = ["ls-files"] if everything else ["diff", "--name-only", base]
     known = git(*listing, "-z", "--", *PATTERNS)
     if new is None or known is None:
         sys.exit(f"compile_alone: git cannot list changes since {base}; set LINT_BASE to a commit")
-    return [name for name in known + new if (TOP / name).exists()]
+    names = [name for name in known + new if (TOP / name).exists()]
+    # A header that a source includes first is checked with that source.
+    covered = {first_include(name) for name in names if name.endswith(".cpp")}
+    return [name for name in names if name.removeprefix("runtime/") not in covered]
 
 
 def commands_by_source(build: Path) -> dict[str, list[str]]:
