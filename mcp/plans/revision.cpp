@@ -1,5 +1,7 @@
 #include "mcp/plans/revision.h"
 
+#include <tuple>
+
 namespace sandboxd::plans {
 namespace {
 
