@@ -51,7 +51,7 @@ struct ScriptRunner {
     const std::size_t kept = passed ? kOutputKeptOnSuccess : kOutputKeptOnFailure;
     Outcome& outcome = attempt.outcome;
     outcome.return_code = job.report->exit_status();
-    outcome.shadowed = job.shadowed;
+    outcome.shadowed = job.both_changed.shadowed;
     outcome.verdict = name_of(job.report->verdict);
     outcome.standard_output =
         truncate_middle(outcome.standard_output + output.standard_output, kept);

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <thread>
 
 #include "base/json.h"
 #include "mcp/plans/attempt.h"
+#include "mcp/plans/forks.h"
 #include "mcp/plans/plan_view.h"
 
 namespace sandboxd::plans {
@@ -89,8 +91,8 @@ JournalEntry event_of(const Task& task, std::string_view what) {
 
 class Executor {
  public:
-  Executor(LockedPlan& held, const WaitOptions& waiting)
-      : held_(held), plan_(held.plan()), waiting_(waiting) {}
+  Executor(LockedPlan& held, const WaitOptions& waiting, const Parallelism& parallelism)
+      : held_(held), plan_(held.plan()), waiting_(waiting), parallelism_(parallelism) {}
 
   Result<> run() {
     TRY(roll_back_interrupted(held_));
@@ -98,10 +100,8 @@ class Executor {
     plan_.stopped_at.clear();
     plan_.executing = true;
     TRY(held_.save({{.summary = cat("executing edition ", plan_.edition)}}));
-    while (Task* task = cancelled() ? nullptr : next_task()) {
-      tried_.insert(task->spec.id);
-      TRY(in_context(run_task(*task), "task '", task->spec.id, "'"));
-    }
+    for (std::vector<Task*> tasks; !cancelled() && !(tasks = take_next_tasks()).empty();)
+      TRY(tasks.size() == 1 ? run_task(*tasks.front()) : run_in_forks(tasks));
     plan_.executing = false;
     plan_.cancelled = cancelled() && !plan_.is_finished();
     return held_.save({{.summary = summary_of({plan_}),
@@ -130,28 +130,112 @@ class Executor {
   }
 
   // Tasks that failed earlier run last, because a new task may have been added to fix them.
-  Task* next_task() {
+  std::vector<Task*> take_next_tasks() {
+    std::vector<Task*> tasks;
     for (const TaskState state : {TaskState::pending, TaskState::failed}) {
       for (Task& task : plan_.tasks) {
-        if (task.state == state && !tried_.contains(task.spec.id) && plan_.is_ready(task) &&
-            (!task.spec.is_for_caller() || task.handed_back))
-          return &task;
+        const bool can_run = task.state == state && !tried_.contains(task.spec.id) &&
+                             plan_.is_ready(task) &&
+                             (!task.spec.is_for_caller() || task.handed_back);
+        // A closing check must see all other work.
+        if (!can_run || tasks.size() == std::max<std::size_t>(parallelism_.connections.size(), 1) ||
+            (!tasks.empty() && tasks.front()->is_closing_check != task.is_closing_check))
+          continue;
+        tasks.push_back(&task);
+        tried_.insert(task.spec.id);
       }
+      if (!tasks.empty()) break;
     }
-    return nullptr;
+    return tasks;
   }
 
   Result<> run_task(Task& task) {
-    for (std::uint64_t attempt = 1;; ++attempt) {
-      TRY(run_attempt(task, attempt));
-      // If no command ran, a retry would fail the same way.
-      if (task.state != TaskState::failed || attempt > task.spec.retries ||
-          !task.outcome.return_code)
-        return {};
-      const Millis pause = std::min(kFirstBackOff * (1 << (attempt - 1)), kLongestBackOff);
+    TRY(in_context(run_attempt(task, 1), "task '", task.spec.id, "'"));
+    return retry(task);
+  }
+
+  Result<> retry(Task& task) {
+    // If no command ran, a retry would fail the same way.
+    for (std::uint64_t done = 1;
+         task.state == TaskState::failed && done <= task.spec.retries && task.outcome.return_code;
+         ++done) {
+      const Millis pause = std::min(kFirstBackOff * (1 << (done - 1)), kLongestBackOff);
       report_progress(task, "trying again in " + format_duration(pause));
-      if (wait_readable(waiting_.cancellation, Clock::now() + pause)) return {};
+      if (wait_readable(waiting_.cancellation, Clock::now() + pause)) break;
+      TRY(in_context(run_attempt(task, done + 1), "task '", task.spec.id, "'"));
     }
+    return {};
+  }
+
+  Result<> run_in_forks(const std::vector<Task*>& tasks) {
+    std::vector<JournalEntry> entries;
+    for (Task* task : tasks) {
+      if (!make_fork(held_.connection(), plan_, *task)) continue;
+      task->state = TaskState::running;
+      task->note.clear();
+      entries.push_back(event_of(*task, "started in " + task->outcome.fork));
+    }
+    TRY(held_.save(std::move(entries)));
+
+    std::vector<Result<Attempt>> attempts(tasks.size(), invalid("it has no fork"));
+    std::vector<std::jthread> threads;
+    for (std::size_t index = 0; index < tasks.size(); ++index) {
+      if (tasks[index]->outcome.fork.empty()) continue;
+      threads.emplace_back([this, &task = *tasks[index], &attempt = attempts[index],
+                            &connection = parallelism_.connections[index]] {
+        report_progress(task, "started");
+        attempt = attempt_in(connection, task.outcome.fork, task);
+      });
+    }
+    threads.clear();
+    for (std::size_t index = 0; index < tasks.size(); ++index)
+      TRY(take_from_fork(*tasks[index], attempts[index]));
+    return {};
+  }
+
+  Result<> take_from_fork(Task& task, const Result<Attempt>& attempt) {
+    if (attempt && counts_from_fork(held_.connection(), *attempt)) {
+      task.outcome = attempt->outcome;
+      if (task.outcome.error) {
+        remove_fork(held_.connection(), task);
+        task.note = "it ran in a fork, which was dropped";
+        TRY(conclude(task));
+        return retry(task);
+      }
+      if (TRY(in_context(merge_fork(task), "task '", task.spec.id, "'"))) return conclude(task);
+    }
+    remove_fork(held_.connection(), task);
+    task.state = TaskState::pending;
+    task.outcome = {};
+    TRY(held_.save({event_of(task, "cannot be taken from a fork")}));
+    return cancelled() ? Result<>() : run_task(task);
+  }
+
+  // False if its changes conflict with those of an earlier task.
+  Result<bool> merge_fork(Task& task) {
+    const Checkpoint checkpoint(held_, task);
+    TRY(in_context(checkpoint.take(), "cannot take its snapshot"));
+    task.outcome.snapshot = checkpoint.name();
+    TRY(held_.save());
+    const Updated merged = TRY(call<Updated>(
+        held_.connection(),
+        MergeRequest{.from = task.outcome.fork, .into = plan_.workspace_id, .is_last = true}));
+    if (!merged.conflicts.empty()) return false;
+    remove_fork(held_.connection(), task);
+    note_changes(task, TRY(changes_since(held_, checkpoint.name())));
+    return true;
+  }
+
+  [[nodiscard]] Result<Attempt> attempt_in(const Fd& connection, const std::string& workspace_id,
+                                           const Task& task) const {
+    return attempt_task(
+        connection, workspace_id, task,
+        {waiting_.cancellation, [&](const std::string& text) { report_progress(task, text); }});
+  }
+
+  static void note_changes(Task& task, const Changes& changes) {
+    task.outcome.files_changed_count = changes.count;
+    task.outcome.files_changed = first_paths(changes);
   }
 
   Result<> run_attempt(Task& task, std::uint64_t number) {
@@ -163,25 +247,27 @@ class Executor {
     task.outcome = {.attempts = number, .snapshot = checkpoint.name()};
     TRY(held_.save({event_of(task, "started")}));
 
-    const WaitOptions forwarding{waiting_.cancellation,
-                                 [&](const std::string& text) { report_progress(task, text); }};
-    Attempt attempt = TRY(attempt_task(held_.connection(), plan_.workspace_id, task, forwarding));
-    Outcome& outcome = task.outcome = std::move(attempt.outcome);
-    if (outcome.error) stop_leftovers(attempt.job_ids);
+    Attempt attempt = TRY(attempt_in(held_.connection(), plan_.workspace_id, task));
+    task.outcome = std::move(attempt.outcome);
+    if (task.outcome.error) stop_leftovers(attempt.job_ids);
     const Changes changes = TRY(changes_since(held_, checkpoint.name()));
-    outcome.files_changed_count = changes.count;
-    outcome.files_changed = first_paths(changes);
+    note_changes(task, changes);
+    if (task.outcome.error) task.note = TRY(checkpoint.roll_back(changes));
+    return conclude(task);
+  }
 
+  Result<> conclude(Task& task) {
+    const Outcome& outcome = task.outcome;
     std::string_view ending = "is done";
     task.state = TaskState::done;
     if (outcome.error) {
-      task.note = TRY(checkpoint.roll_back(changes));
       task.state = cancelled() ? TaskState::pending : TaskState::failed;
       ending = task.state == TaskState::pending ? "was cancelled" : "failed";
-      if (task.state == TaskState::pending) plan_.stopped_at = checkpoint.name();
+      if (task.state == TaskState::pending) plan_.stopped_at = outcome.snapshot;
     }
     if (!outcome.error) task.edits_made = true;
-    if (!outcome.error && !task.is_closing_check && changes.count > 0) reopen_closing_checks();
+    if (!outcome.error && !task.is_closing_check && outcome.files_changed_count > 0)
+      reopen_closing_checks();
     report_progress(task, ending);
     return held_.save({event_of(task, ending)});
   }
@@ -195,6 +281,7 @@ class Executor {
   LockedPlan& held_;
   Plan& plan_;
   const WaitOptions& waiting_;
+  const Parallelism& parallelism_;
   std::set<std::string> tried_;
 };
 
@@ -203,6 +290,14 @@ class Executor {
 Result<> roll_back_interrupted(LockedPlan& held) {
   Plan& plan = held.plan();
   plan.warning.clear();
+  for (Task& forked : plan.tasks) {
+    if (forked.outcome.fork.empty()) continue;
+    remove_fork(held.connection(), forked);
+    // With no snapshot, nothing of it has reached the workspace.
+    if (!forked.outcome.snapshot.empty()) continue;
+    forked.state = TaskState::pending;
+    forked.outcome = {};
+  }
   const auto task = std::ranges::find(plan.tasks, TaskState::running, &Task::state);
   if (task == plan.tasks.end()) return {};
   // The save fails while another plan is running in the workspace.
@@ -224,8 +319,8 @@ Result<> roll_back_interrupted(LockedPlan& held) {
   return held.save({{.summary = plan.warning, .success = false}});
 }
 
-Result<> execute(LockedPlan& held, const WaitOptions& waiting) {
-  return Executor(held, waiting).run();
+Result<> execute(LockedPlan& held, const WaitOptions& waiting, const Parallelism& parallelism) {
+  return Executor(held, waiting, parallelism).run();
 }
 
 }  // namespace sandboxd::plans

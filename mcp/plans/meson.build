@@ -3,6 +3,7 @@ sources = files(
   'derivation.cpp',
   'executor.cpp',
   'failing_tests.cpp',
+  'forks.cpp',
   'locked_plan.cpp',
   'plan.cpp',
   'plan_format.cpp',

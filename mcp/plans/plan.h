@@ -45,8 +45,10 @@ struct Outcome {
   double wall_ms = 0;
   std::string snapshot;
   std::vector<std::string> shadowed;
+  // The fork in which it runs, until that is removed. It has no snapshot before it is merged.
+  std::string fork;
   RECORD(Outcome, attempts, error, return_code, verdict, standard_output, standard_error,
-         failing_tests, files_changed, files_changed_count, wall_ms, snapshot, shadowed)
+         failing_tests, files_changed, files_changed_count, wall_ms, snapshot, shadowed, fork)
 };
 
 enum class TaskState : std::uint8_t { pending, running, done, failed, skipped, last = skipped };

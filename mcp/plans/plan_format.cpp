@@ -59,6 +59,7 @@ static void list_fields(Fields& field, Outcome& outcome) {
   field("wall_ms", outcome.wall_ms);
   field("snapshot", outcome.snapshot);
   field("shadowed", outcome.shadowed);
+  field.sparse("fork", outcome.fork);
 }
 
 static void list_fields(Fields& field, Task& task) {

@@ -52,6 +52,8 @@ Result<int> run(Arguments arguments) {
   ToolOptions tools;
   command_line.flag("--allow-apply", tools.allow_apply,
                     "Let apply_changes write to the project without asking a person");
+  command_line.flag("--apply", tools.applies_each_call,
+                    "Apply each call's changes as it ends; sandbox-ctl undo takes them back");
   command_line.flag("--require-approval", tools.require_approval,
                     "Execute a task plan only once a person has approved it");
   HttpOptions http;
@@ -70,6 +72,10 @@ Result<int> run(Arguments arguments) {
       .remedies = tool_remedies()};
   if (ceiling.needs_key && !ceiling.caller.policy.publish.empty())
     return invalid("--publish would open a port that asks for no key", "use start_web_app");
+  if (ceiling.needs_key && tools.applies_each_call)
+    return invalid("--apply would let every key write to the project",
+                   "leave it out, and give the role admin to keys that may apply");
+  tools.allow_apply = tools.allow_apply || tools.applies_each_call;
   python::Settings python_settings = TRY(python::make_settings(
       interpreter, TRY(load_config(locations.config_file())), paths, ceiling.caller));
   Metrics metrics;

@@ -19,6 +19,12 @@ std::string describe_project(const std::string& project, const Policy& policy,
     return cat("The project ", project, " is there, ",
                grant.writable ? "and is not copy-on-write." : "read-only.");
   }
+  if (tools.applies_each_call) {
+    return cat("The project ", project,
+               " is there, copy-on-write: the sandbox sees the user's latest edits, and each "
+               "call's changes reach the user's files as it ends, except ignored files and those "
+               "that the host may run.");
+  }
   const char* review = tools.allow_apply ? "apply_changes, which asks nobody" : "apply_changes";
   return cat(
       "The project ", project,

@@ -20,7 +20,7 @@ Result<ToolResult> analyze(DaemonLink& link, const Call& call, const analyzer::Q
   link.give_back(std::move(connection));
   ToolResult result{TRY(analyzer::answer_in(*job.report, output))};
   result.data["workspace_id"] = request.workspace_id;
-  if (!job.shadowed.empty()) result.data["shadowed"] = paths_as_json(job.shadowed);
+  add_both_changed(result.data, job.both_changed);
   return result;
 }
 

@@ -39,6 +39,11 @@ Result<Received<Reply>> DaemonLink::exchange(const Call& call, const Request& re
   return reply;
 }
 
+std::string DaemonLink::default_workspace() {
+  const std::scoped_lock lock(mutex_);
+  return default_workspace_;
+}
+
 void DaemonLink::forget_default() {
   const std::scoped_lock lock(mutex_);
   default_is_claimed_ = false;

@@ -26,7 +26,7 @@ Result<FileReply> perform(DaemonLink& link, const Call& call, FileRequest reques
   data["workspace_id"] = request.workspace_id;
   if (reply.next_offset) data["next_offset"] = *reply.next_offset;
   if (!reply.warnings.empty()) data["warnings"] = reply.warnings;
-  if (!reply.shadowed.empty()) data["shadowed"] = paths_as_json(reply.shadowed);
+  add_both_changed(data, reply.both_changed);
   if (!reply.modified.empty()) data["files_modified"] = paths_as_json(reply.modified);
   return reply;
 }

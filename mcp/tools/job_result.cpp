@@ -44,6 +44,16 @@ Result<ToolResult> without_streams(Result<ToolResult> result) {
   return result;
 }
 
+void add_both_changed(Json& data, const BothChanged& paths) {
+  if (!paths.merged.empty()) data["merged"] = paths_as_json(paths.merged);
+  if (!paths.shadowed.empty()) data["shadowed"] = paths_as_json(paths.shadowed);
+  if (!paths.has_overlapping_files()) return;
+  data["warnings"].push_back(
+      "the user's edits overlap yours in the shadowed paths, so the sandbox sees only yours; take "
+      "theirs with manage_changes "
+      "'revert' and redo yours, or ask the user to run sandbox-ctl apply --force");
+}
+
 ToolResult job_result(const JobState& job, std::size_t largest_answer) {
   ToolResult result{job_summary(job)};
   const bool has_handle = !job.job_id.empty();
@@ -58,14 +68,13 @@ ToolResult job_result(const JobState& job, std::size_t largest_answer) {
         job.output.standard_output.cursor < job.output.standard_output.total ||
         job.output.standard_error.cursor < job.output.standard_error.total;
   }
-  if (!job.shadowed.empty()) result.data["shadowed"] = paths_as_json(job.shadowed);
-  if (!job.report) return result;
-  if (job.call) {
+  if (job.report && job.call) {
     add_call_outcome(result, job, largest_answer);
-    return result;
+  } else if (job.report) {
+    result.data.update(public_json(*job.report));
+    if (job.report->exit_status() != 0) result.error = failure_of(*job.report);
   }
-  result.data.update(public_json(*job.report));
-  if (job.report->exit_status() != 0) result.error = failure_of(*job.report);
+  add_both_changed(result.data, job.both_changed);
   return result;
 }
 

@@ -14,4 +14,7 @@ inline constexpr std::size_t kLargestAnswer = 128 * kKiB;
 // For a call that runs none of the user's code: removes the job's status fields and empty streams.
 Result<ToolResult> without_streams(Result<ToolResult> result);
 
+// Sets `merged` and `shadowed`, and adds a warning that names the ways out of an overlap.
+void add_both_changed(Json& data, const BothChanged& paths);
+
 }  // namespace sandboxd::mcp

@@ -56,13 +56,13 @@ struct PlanRuns::Run {
   // Set before `ended` is raised.
   Result<> outcome;
 
-  void execute(plans::LockedPlan held) {
+  void execute(plans::LockedPlan held, const plans::Parallelism& parallelism) {
     const auto note = [this](const std::string& text) {
       const std::scoped_lock lock(mutex);
       unreported.push_back(text);
       if (unreported.size() > kMostUnreported) unreported.pop_front();
     };
-    outcome = plans::execute(held, {cancellation.get(), note});
+    outcome = plans::execute(held, {cancellation.get(), note}, parallelism);
   }
 
   void report_to(const Call& call) {
@@ -87,7 +87,12 @@ std::shared_ptr<PlanRuns::Run> PlanRuns::find(const std::string& plan_id) {
   return found == runs_.end() ? nullptr : found->second.lock();
 }
 
-Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::LockedPlan held) {
+Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::LockedPlan held,
+                                                       std::size_t parallel) {
+  // The connections are made here, since the thread may outlast the link.
+  plans::Parallelism parallelism;
+  while (parallel > 1 && parallelism.connections.size() < parallel)
+    parallelism.connections.push_back(TRY(link_.borrow()));
   auto run = std::make_shared<Run>(TRY(make_event()), TRY(make_event()));
   const std::scoped_lock lock(mutex_);
   std::erase_if(runs_, [](const auto& entry) { return entry.second.expired(); });
@@ -96,8 +101,8 @@ Result<std::shared_ptr<PlanRuns::Run>> PlanRuns::start(plans::LockedPlan held) {
                 "wait for one to stop");
   }
   runs_[held.plan().id] = run;
-  std::thread([run, held = std::move(held)]() mutable {
-    run->execute(std::move(held));
+  std::thread([run, held = std::move(held), parallelism = std::move(parallelism)]() mutable {
+    run->execute(std::move(held), parallelism);
     raise_event(run->ended);
   }).detach();
   return run;
@@ -128,9 +133,10 @@ Result<ToolResult> PlanRuns::outcome_of(const Call& call, const std::string& pla
 }
 
 Result<ToolResult> PlanRuns::execute(const Call& call, const std::string& plan_id,
+                                     std::size_t parallel,
                                      const std::function<Result<plans::LockedPlan>()>& take) {
   std::shared_ptr<Run> run = find(plan_id);
-  if (!run || is_readable(run->ended.get())) run = TRY(start(TRY(take())));
+  if (!run || is_readable(run->ended.get())) run = TRY(start(TRY(take()), parallel));
   const auto ended = await(call, *run, kLongestWait);
   if (is_readable(call.cancellation)) raise_event(run->cancellation);
   if (!ended && ended.error().kind == ErrorKind::disconnected)

@@ -16,7 +16,7 @@ class PlanRuns {
   [[nodiscard]] DaemonLink& link() const { return link_; }
   // Starts the plan that `take` returns, unless it is already running. Cancelling the call cancels
   // the plan.
-  Result<ToolResult> execute(const Call& call, const std::string& plan_id,
+  Result<ToolResult> execute(const Call& call, const std::string& plan_id, std::size_t parallel,
                              const std::function<Result<plans::LockedPlan>()>& take);
   // Returns the plan when it has stopped, or after `wait`.
   Result<ToolResult> follow(const Call& call, const std::string& plan_id, Millis wait);
@@ -29,7 +29,7 @@ class PlanRuns {
   struct Run;
 
   std::shared_ptr<Run> find(const std::string& plan_id);
-  Result<std::shared_ptr<Run>> start(plans::LockedPlan held);
+  Result<std::shared_ptr<Run>> start(plans::LockedPlan held, std::size_t parallel);
   static Result<> await(const Call& call, Run& run, Millis wait);
   Result<ToolResult> outcome_of(const Call& call, const std::string& plan_id);
 

@@ -142,20 +142,25 @@ Result<std::optional<ToolResult>> ask_for_approval(DaemonLink& link, const Call&
   return result;
 }
 
-Result<ToolResult> execute_plan(PlanRuns& runs, const Call& call, bool require_approval) {
+Result<ToolResult> execute_plan(PlanRuns& runs, const Call& call, const ToolOptions& options) {
   const std::string id = call.arguments["plan_id"];
+  const std::uint64_t parallel = call.arguments.value("parallel", std::uint64_t{1});
+  if (parallel == 0 || parallel > plans::kMostParallel)
+    return invalid(cat("parallel: it must be from 1 to ", plans::kMostParallel));
+  if (parallel > 1 && options.has_image)
+    return invalid("parallel: changes to an image's system cannot be merged", "leave it out");
   plans::PlanWithStatus seen = TRY(runs.read(call, id));
   if (seen.plan.is_finished()) return plan_result(seen);
   const auto is_held_back = [&](Plan& plan) {
     // The plan may have been created by another server that does not require approval.
-    plan.needs_approval = plan.needs_approval || require_approval;
+    plan.needs_approval = plan.needs_approval || options.require_approval;
     return plan.awaits_approval() || plan.is_rejected();
   };
   if (!seen.is_running && is_held_back(seen.plan)) {
     if (auto refusal = TRY(ask_for_approval(runs.link(), call, seen.plan)))
       return std::move(*refusal);
   }
-  return runs.execute(call, id, [&]() -> Result<LockedPlan> {
+  return runs.execute(call, id, parallel, [&]() -> Result<LockedPlan> {
     LockedPlan held = TRY(LockedPlan::take(TRY(runs.link().borrow()), id));
     if (!is_held_back(held.plan())) return held;
     return fail(ErrorKind::conflict, id + " has changed since it was approved", "execute it again");
@@ -238,9 +243,12 @@ void add_plan_tools(Tools& tools, const std::shared_ptr<PlanRuns>& runs,
           "blocks its dependants; the result has its output, the files that it changed "
           "and the failing tests. Call it again to go on. After 45 s it returns a job_id "
           "and carries on.",
-      .parameters = {plan_id, workspace},
-      .handler = [runs, options](
-                     Call& call) { return execute_plan(*runs, call, options.require_approval); },
+      .parameters = {plan_id,
+                     {"parallel", integer,
+                      "How many independent tasks may run at once, each in a fork with its own "
+                      "/tmp and network; 1 by default."},
+                     workspace},
+      .handler = [runs, options](Call& call) { return execute_plan(*runs, call, options); },
   });
 }
 

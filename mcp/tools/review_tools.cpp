@@ -77,6 +77,18 @@ std::optional<Error> ask_for_consent(const Call& call, const ChangesRequest& req
                "ask the user to review them, and then to run: " + command};
 }
 
+void fit_for_model(Applied& applied, const ChangesRequest& request) {
+  if (!applied.skipped.empty()) {
+    applied.warnings.push_back(
+        "the skipped paths are ones that the host may run; only the user can apply them, with: " +
+        apply_command({.workspace_id = request.workspace_id,
+                       .paths = request.paths,
+                       .include_protected = true}));
+  }
+  for (auto* paths : {&applied.paths, &applied.skipped, &applied.conflicts, &applied.merged})
+    paths->resize(how_many_fit(paths_as_json(*paths), kListBudget));
+}
+
 Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_consent) {
   const ChangesRequest request = TRY(request_of(link, call));
   const Changes changes = TRY(link.ask<Changes>(call, request));
@@ -97,29 +109,82 @@ Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_
     result.error = Error{
         ErrorKind::conflict,
         "nothing was applied, because the user has changed some of the same paths",
-        "apply the other paths, or ask the user to overwrite theirs with: " +
+        "apply the other paths, drop yours with manage_changes, or ask the user to overwrite "
+        "theirs with: " +
             apply_command(
                 {.workspace_id = request.workspace_id, .paths = request.paths, .force = true})};
   }
-  if (!applied.skipped.empty()) {
-    applied.warnings.push_back(
-        "the skipped paths are ones that the host may run; only the user can apply them, with: " +
-        apply_command({.workspace_id = request.workspace_id,
-                       .paths = request.paths,
-                       .include_protected = true}));
-  }
-  for (auto* paths : {&applied.paths, &applied.skipped, &applied.conflicts})
-    paths->resize(how_many_fit(paths_as_json(*paths), kListBudget));
+  fit_for_model(applied, request);
   result.data.update(public_json(applied));
   return result;
 }
 
+Result<ToolResult> manage_changes(DaemonLink& link, const Call& call) {
+  const ChangesRequest target = TRY(request_of(link, call));
+  const std::string from = link.named_workspace(call, "from_workspace");
+  const bool merges = call.arguments["action"] == "merge";
+  if (merges ? from.empty() || !target.paths.empty() : !from.empty())
+    return invalid(merges ? "'merge' takes from_workspace, and no paths"
+                          : "'revert' takes paths, and no from_workspace");
+  Updated updated =
+      TRY(link.ask<Updated>(call, merges ? Request(MergeRequest{from, target.workspace_id})
+                                         : RevertRequest{target.workspace_id, target.paths}));
+  for (auto* paths : {&updated.paths, &updated.merged, &updated.conflicts})
+    paths->resize(how_many_fit(paths_as_json(*paths), kListBudget));
+  ToolResult result{public_json(updated)};
+  if (!updated.conflicts.empty())
+    result.error = Error{ErrorKind::conflict,
+                         "nothing was merged, because the two workspaces' changes overlap",
+                         "revert those paths in one of them, and merge again"};
+  return result;
+}
+
+// The call's own outcome stands, whatever becomes of the apply.
+void add_automatic_apply(DaemonLink& link, const Call& call, const std::string& id, Json& data) {
+  auto applied = link.ask<Applied>(call, ApplyRequest{.workspace_id = id, .is_automatic = true});
+  data["applied"] = Json::array();
+  if (!applied) {
+    data["warnings"].push_back("the changes were not applied: " + applied.error().describe());
+    return;
+  }
+  fit_for_model(*applied, {.workspace_id = id});
+  if (!applied->conflicts.empty()) {
+    data["conflicts"] = paths_as_json(applied->conflicts);
+    applied->warnings.push_back(
+        cat("nothing is applied while the user's edits overlap yours; drop yours with "
+            "manage_changes 'revert', or ask the user to run: ",
+            apply_command({.workspace_id = id, .force = true})));
+  }
+  data["applied"] = paths_as_json(applied->paths);
+  if (applied->count > applied->paths.size()) data["total_applied"] = applied->count;
+  if (!applied->skipped.empty()) data["skipped"] = paths_as_json(applied->skipped);
+  for (const std::string& branch : applied->branches)
+    applied->warnings.push_back("the new commits are on the branch " + branch);
+  if (!applied->merge_command.empty()) data["merge_command"] = applied->merge_command;
+  for (const std::string& warning : applied->warnings) data["warnings"].push_back(warning);
+}
+
 }  // namespace
+
+void apply_after_each_call(Tool& tool, DaemonLink& link) {
+  tool.handler = [&link, handler = std::move(tool.handler)](Call& call) {
+    Result<ToolResult> result = handler(call);
+    const std::string id = link.default_workspace();
+    if (!result || id.empty() || is_readable(call.cancellation)) return result;
+    std::string used = text_member(result->data, "workspace_id");
+    if (used.empty()) used = link.named_workspace(call);
+    // Work that still runs may be halfway through a file.
+    if ((used.empty() || used == id) && text_member(result->data, "status") != "running")
+      add_automatic_apply(link, call, id, result->data);
+    return result;
+  };
+}
 
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options) {
   using enum ParameterType;
   const Parameter paths{"paths", strings,
-                        "Only these files or folders. Ignored files come only when named."};
+                        "Only these files, folders or globs; one that starts with :! excludes. "
+                        "Ignored files come only when named."};
   tools.push_back({
       .name = "get_changes",
       .toolset = "workspace",
@@ -138,13 +203,24 @@ void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options
       .toolset = "workspace",
       .description = "Writes the workspace's changes to the user's real files, all or none, once "
                      "the user agrees. Commits arrive as a new branch. Files that the host may "
-                     "run, such as git hooks and editor tasks, are skipped. If the user has "
-                     "changed the same paths, nothing is written.",
+                     "run, such as git hooks and editor tasks, are skipped. The user's edits of "
+                     "the same files are merged; if they overlap, nothing is written.",
       .parameters = {paths, workspace_parameter()},
       .destructive = true,
       .is_for_admins = true,
       .handler = [&link,
                   options](Call& call) { return apply_changes(link, call, !options.allow_apply); },
+  });
+  tools.push_back({
+      .name = "manage_changes",
+      .toolset = "workspace",
+      .description = "'revert' drops the workspace's changes to some paths, so it sees the user's "
+                     "version again. 'merge' brings in another workspace's changes, all or none.",
+      .parameters = {{"action", string, "What to do.", true, {"revert", "merge"}},
+                     {"paths", strings, "For 'revert': files, folders or globs, or . for all."},
+                     {"from_workspace", string, "For 'merge': a workspace of the same source."},
+                     workspace_parameter()},
+      .handler = [&link](Call& call) { return manage_changes(link, call); },
   });
 }
 

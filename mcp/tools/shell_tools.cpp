@@ -117,7 +117,10 @@ void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans,
           "Runs a command with /bin/sh -c in a sandbox. The project is there at its own path",
           options.writes_to_host
               ? ". Some of the user's real files are writable, as the server's instructions say. "
-              : ", copy-on-write: the real files do not change. ",
+              : cat(", copy-on-write: ",
+                    options.applies_each_call
+                        ? "its changes reach the real files when the call ends. "
+                        : "the real files do not change. "),
           "Files and background processes last from call to call; the current folder and variables "
           "do not. A command that still runs after 45 s returns a job_id and carries on: follow it "
           "with manage_job."),

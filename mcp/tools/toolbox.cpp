@@ -65,8 +65,9 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   for (Tool& tool : tools) {
     // Clients use these hints to decide which calls need the user's confirmation.
     if (acts_in_sandbox(tool)) {
-      tool.destructive = tool.destructive || options.writes_to_host;
-      tool.open_world = options.has_network;
+      tool.destructive = tool.destructive || options.writes_to_host || options.applies_each_call;
+      tool.open_world = options.has_network && tool.name != "manage_changes";
+      if (options.applies_each_call) apply_after_each_call(tool, link);
     }
     if (options.key) enforce_role(tool, *options.key);
     if (options.metrics != nullptr) measure(tool, *options.metrics);

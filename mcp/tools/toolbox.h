@@ -19,7 +19,10 @@ struct ToolOptions {
   // Empty means all toolsets.
   std::vector<std::string> toolsets;
   bool allow_apply = false;
+  // Each call's changes in the default workspace are applied as it ends.
+  bool applies_each_call = false;
   bool require_approval = false;
+  bool has_image = false;
   bool has_network = false;
   // Some of the user's real files are writable in the sandbox.
   bool writes_to_host = false;
@@ -30,6 +33,7 @@ struct ToolOptions {
 
   void follow(const Policy& ceiling) {
     has_network = ceiling.network.reaches_anything();
+    has_image = !ceiling.image.rootfs.empty();
     writes_to_host = std::ranges::any_of(ceiling.grants, &Grant::writable);
   }
 
@@ -46,6 +50,8 @@ void add_status_tools(Tools& tools, DaemonLink& link, const Metrics* metrics);
 
 void add_workspace_tools(Tools& tools, DaemonLink& link);
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options);
+// Makes the tool apply the default workspace's changes when its call has ended.
+void apply_after_each_call(Tool& tool, DaemonLink& link);
 void add_file_tools(Tools& tools, DaemonLink& link);
 
 void add_python_tools(Tools& tools, const PythonLink& python, const ToolOptions& options);

@@ -82,7 +82,8 @@ Result<std::vector<Folder::Entry>> Folder::entries() const {
       const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
       const std::string_view name = entry->d_name;
       if (name != "." && name != "..")
-        found.push_back({std::string(name), static_cast<mode_t>(DTTOIF(entry->d_type))});
+        found.push_back(
+            {std::string(name), static_cast<mode_t>(DTTOIF(entry->d_type)), entry->d_ino});
       offset += entry->d_reclen;
     }
   }
@@ -95,6 +96,12 @@ std::optional<struct stat> Folder::status(const std::string& name) const {
     return std::nullopt;
   }
   return found;
+}
+
+std::optional<struct stat> Folder::status_at(const std::string& path) const {
+  if (!path.contains('/')) return status(path);
+  auto parent = open_file(parent_of(path), O_PATH | O_DIRECTORY);
+  return parent ? Folder(std::move(*parent)).status(name_of(path)) : std::nullopt;
 }
 
 Result<std::string> Folder::read_link(const std::string& name) const {

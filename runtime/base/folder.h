@@ -55,8 +55,12 @@ class Folder {
     std::string name;
     // The S_IFMT part of its mode, or 0 where the file system does not say.
     mode_t type = 0;
+    ino_t inode = 0;
   };
   [[nodiscard]] Result<std::vector<Entry>> entries() const;
+
+  // Follows no link, not even at the last name.
+  [[nodiscard]] std::optional<struct stat> status_at(const std::string& path) const;
 
   // These take one name, not a path.
   [[nodiscard]] std::optional<struct stat> status(const std::string& name) const;

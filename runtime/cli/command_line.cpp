@@ -120,6 +120,9 @@ Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
     // Reject abbreviated options: one that works today would break when another option is added.
     if (code >= kFirstLongCode && typed != entry.long_name()) return unknown(typed);
     entry.take(entry.value_name.empty() ? "" : optarg);
+    if (!entry.long_name().empty())
+      given_.push_back(entry.value_name.empty() ? std::string(entry.long_name())
+                                                : cat(entry.long_name(), '=', optarg));
   }
   arguments = std::vector<std::string>(words.begin() + optind, words.end() - 1);
   return {};

@@ -26,6 +26,8 @@ class CommandLine {
   void command(std::vector<std::string>& into) { command_ = &into; }
   CommandLine& subcommand(std::string_view name, std::string summary);
 
+  // The options that were parsed, each as one word that would parse the same again.
+  [[nodiscard]] const std::vector<std::string>& given() const { return given_; }
   [[nodiscard]] bool was_chosen() const { return chosen_; }
   // Returns false if it printed the help or the version, so that the program should exit.
   Result<bool> parse(std::vector<std::string> arguments);
@@ -59,6 +61,7 @@ class CommandLine {
   std::vector<Option> options_;
   std::list<CommandLine> subcommands_;
   std::vector<std::string>* command_ = nullptr;
+  std::vector<std::string> given_;
   bool chosen_ = false;
 };
 

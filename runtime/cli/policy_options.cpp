@@ -29,7 +29,8 @@ Result<> add_variable(Policy& policy, const std::string& text) {
 }  // namespace
 
 void PolicyOptions::add_to(CommandLine& command_line) {
-  command_line.value("--policy", "NAME|FILE", policy_, "A built-in policy, or a policy file");
+  command_line.value("--policy", "NAME|FILE", policy_,
+                     "A built-in policy, one of your own by name, or a file");
   command_line.value("--seccomp", "FILE", seccomp_, "A Docker or OCI seccomp profile");
   for (const LimitSetting& limit : limit_settings()) {
     command_line.value(limit.option, limit.value_name, limits_[&limit], limit.description);
@@ -90,14 +91,49 @@ Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths
 
 Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::string& current_folder,
                                       std::vector<std::string> projects) const {
+  const PathContext paths = PathContext::in(current_folder, locations);
+  Policy policy = TRY(load(locations, paths));
+  TRY(apply_to(policy, paths, std::move(projects)));
+  return policy;
+}
+
+Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
+                                         const Locations& locations,
+                                         const std::string& current_folder) const {
+  if (!project) return resolve(locations, current_folder);
+  const auto from_project = [&]<class T>(Result<T> result) {
+    if (!result)
+      result.error() = result.error()
+                           .while_doing("the options of the project " + project->folder)
+                           .with_remedy("run sandbox-ctl init there again, or add --fresh");
+    return result;
+  };
+  PolicyOptions stored;
+  CommandLine command_line("sandbox-ctl init", "");
+  stored.add_to(command_line);
+  TRY(from_project(command_line.parse(project->options)));
+
+  const PathContext there = PathContext::in(project->folder, locations);
+  const PathContext here = PathContext::in(current_folder, locations);
+  Policy policy =
+      TRY(policy_ ? load(locations, here) : from_project(stored.load(locations, there)));
+  TRY(from_project(stored.apply_to(policy, there, {})));
+  TRY(apply_to(policy, here, {project->folder}));
+  return policy;
+}
+
+Result<Policy> PolicyOptions::load(const Locations& locations, const PathContext& paths) const {
   const Config config = TRY(load_config(locations.config_file()));
-  const PathContext paths{current_folder, locations.home};
-  Policy policy = TRY(load_policy(policy_.value_or(config.policy), config.limits, paths));
+  return load_policy(policy_.value_or(config.policy), config.limits, paths);
+}
+
+Result<> PolicyOptions::apply_to(Policy& policy, const PathContext& paths,
+                                 std::vector<std::string> projects) const {
   if (seccomp_) TRY(use_seccomp_profile(policy, *seccomp_, paths));
   for (const auto& [limit, value] : limits_) {
     if (value) TRY(in_context(set_limit(policy.limits, limit->name, *value), limit->option));
   }
-  policy.limits.require_cgroup = require_cgroup_;
+  policy.limits.require_cgroup = policy.limits.require_cgroup || require_cgroup_;
   for (const std::string& text : read_only_) {
     policy.grants.push_back(TRY(in_context(parse_grant(text, false, paths), "--ro")));
   }
@@ -113,8 +149,7 @@ Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::str
 
   if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));
   policy.image.as_root = policy.image.as_root || as_root_;
-  TRY(resolve_network(policy, paths, std::move(projects)));
-  return policy;
+  return resolve_network(policy, paths, std::move(projects));
 }
 
 }  // namespace sandboxd

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "cli/command_line.h"
+#include "cli/projects.h"
 #include "policy/limit_settings.h"
 #include "policy/locations.h"
 #include "policy/policy_file.h"
@@ -20,7 +21,15 @@ class PolicyOptions {
                                        const std::string& current_folder,
                                        std::vector<std::string> projects = {}) const;
 
+  // The same, with a project's options between the policy and these.
+  [[nodiscard]] Result<Policy> resolve_in(const std::optional<Project>& project,
+                                          const Locations& locations,
+                                          const std::string& current_folder) const;
+
  private:
+  [[nodiscard]] Result<Policy> load(const Locations& locations, const PathContext& paths) const;
+  Result<> apply_to(Policy& policy, const PathContext& paths,
+                    std::vector<std::string> projects) const;
   Result<> resolve_network(Policy& policy, const PathContext& paths,
                            std::vector<std::string> projects) const;
 

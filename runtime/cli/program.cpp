@@ -42,7 +42,8 @@ void print_note(std::string_view text, std::string_view line_end) {
   best_effort(write_all(STDERR_FILENO, cat(program_name(), ": ", printable(text), line_end)));
 }
 
-void print_table(const std::vector<std::vector<std::string>>& rows) {
+std::string format_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string text;
   std::vector<std::size_t> widths;
   for (const auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
@@ -57,8 +58,9 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
       if (column + 1 < row.size()) cell.resize(widths[column] + 2, ' ');
       line += cell;
     }
-    print(line.erase(line.find_last_not_of(' ') + 1) + "\n");
+    text += line.erase(line.find_last_not_of(' ') + 1) + "\n";
   }
+  return text;
 }
 
 }  // namespace sandboxd

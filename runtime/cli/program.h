@@ -17,6 +17,9 @@ void print(std::string_view text);
 // Prints a line on stderr, after the program's name, with control characters escaped.
 void print_note(std::string_view text, std::string_view line_end = "\n");
 // Pads each column but the last. Cells are escaped.
-void print_table(const std::vector<std::vector<std::string>>& rows);
+[[nodiscard]] std::string format_table(const std::vector<std::vector<std::string>>& rows);
+inline void print_table(const std::vector<std::vector<std::string>>& rows) {
+  print(format_table(rows));
+}
 
 }  // namespace sandboxd

@@ -68,7 +68,7 @@ Result<CapturedRun> run_captured(const Fd& daemon, const RunRequest& request,
 Result<Caller> caller_with_policy(const std::string& policy, const Locations& locations) {
   const Config config = TRY(load_config(locations.config_file()));
   return make_caller(TRY(load_policy(policy.empty() ? config.policy : policy, config.limits,
-                                     {TRY(current_folder()), locations.home})),
+                                     PathContext::in(TRY(current_folder()), locations))),
                      locations);
 }
 

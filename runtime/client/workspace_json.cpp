@@ -23,6 +23,7 @@ Json change_json(const Change& change) {
   }
   if (change.is_protected) json["protected"] = true;
   if (change.conflict) json["conflict"] = true;
+  if (change.merged) json["merged"] = true;
   return json;
 }
 
@@ -105,6 +106,11 @@ Json public_json(const WorkspaceInfo& workspace) {
           {"created", format_time(workspace.created)},
           {"last_used", format_time(workspace.last_used)},
           {"expires", workspace.expires ? Json(format_time(*workspace.expires)) : Json()},
+          {"lasting", workspace.is_for_project},
+          {"last_command",
+           workspace.last_command.empty() ? Json() : Json(to_valid_utf8(workspace.last_command))},
+          {"last_applied",
+           workspace.last_applied == 0 ? Json() : Json(format_time(workspace.last_applied))},
           {"warnings", workspace.warnings}};
 }
 
@@ -128,7 +134,18 @@ Json public_json(const Applied& applied) {
           {"ignored_files", applied.ignored_files},
           {"branches", applied.branches},
           {"merge_command", applied.merge_command.empty() ? Json() : Json(applied.merge_command)},
+          {"merged", paths_as_json(applied.merged)},
           {"warnings", applied.warnings}};
+}
+
+Json public_json(const Updated& updated) {
+  const bool is_refused = !updated.conflicts.empty();
+  return {{"workspace_id", updated.workspace_id},
+          {"changed", is_refused ? Json::array() : paths_as_json(updated.paths)},
+          {"total_changed", is_refused ? 0 : updated.count},
+          {"merged", is_refused ? Json::array() : paths_as_json(updated.merged)},
+          {"conflicts", paths_as_json(updated.conflicts)},
+          {"warnings", updated.warnings}};
 }
 
 Json public_json(const Snapshots& snapshots) {

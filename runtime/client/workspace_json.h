@@ -10,6 +10,7 @@ namespace sandboxd {
 [[nodiscard]] Json public_json(const WorkspaceInfo& workspace);
 [[nodiscard]] Json public_json(const Changes& changes);
 [[nodiscard]] Json public_json(const Applied& applied);
+[[nodiscard]] Json public_json(const Updated& updated);
 [[nodiscard]] Json public_json(const Snapshots& snapshots);
 [[nodiscard]] Json public_json(const History& history);
 

@@ -23,8 +23,7 @@ Journal::Listener journal_listener(EventBus& events) {
 Daemon::Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock)
     : config(std::move(settings)),
       machine(std::move(inspected)),
-      store(machine.locations.state_folder, config.journal_retention,
-            journal_listener(telemetry.events)),
+      store(machine.locations.state_folder, config, journal_listener(telemetry.events)),
       scheduler{.stopping = std::move(stopping)},
       sandboxes{machine,
                 scheduler,
@@ -33,7 +32,8 @@ Daemon::Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock)
       pool(sandboxes, config.pool_size),
       workspaces(sandboxes, store, std::move(worker_lock), config.max_total_disk),
       keys(machine.locations.state_folder + "/keys.json"),
-      admission(workspaces.table, workspaces.collector, quotas, config.max_live_workspaces),
+      admission(workspaces.table, workspaces.collector, workspaces.following, quotas,
+                config.max_live_workspaces),
       housekeeping(scheduler, workspaces.table, workspaces.collector, quotas,
                    config.workspace_idle_timeout) {}
 

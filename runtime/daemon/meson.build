@@ -17,6 +17,7 @@ sources = files(
   'requests/keys.cpp',
   'requests/monitoring.cpp',
   'requests/run.cpp',
+  'requests/updates.cpp',
   'requests/workspaces.cpp',
   'runs/run_recorder.cpp',
   'runs/run_steps.cpp',

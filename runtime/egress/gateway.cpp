@@ -33,7 +33,11 @@ Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPo
   gateway->dialing_->cancellation = TRY(make_event());
   const std::size_t own = policy.has_egress() ? 2 : 0;
   const std::size_t for_egress = own + policy.allowed_ports().size();
-  if (sockets.size() < for_egress) return invalid("init sent too few sockets");
+  const std::size_t spares = policy.can_widen ? kSparePorts : 0;
+  if (sockets.size() < for_egress + spares) return invalid("init sent too few sockets");
+  const auto first_spare = sockets.begin() + static_cast<std::ptrdiff_t>(for_egress);
+  std::ranges::move(std::span(first_spare, spares), std::back_inserter(gateway->spare_sockets_));
+  std::erase_if(sockets, [](const Fd& socket) { return !socket; });
   if (own > 0) {
     gateway->dns_ = std::move(sockets[0]);
     gateway->attempts_ = std::move(sockets[1]);
@@ -47,9 +51,8 @@ Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPo
   return gateway;
 }
 
-Gateway::Gateway(Context context, const NetworkPolicy& policy) : context_(std::move(context)) {
-  dialing_->policy = policy;
-}
+Gateway::Gateway(Context context, NetworkPolicy policy)
+    : context_(std::move(context)), own_rules_(std::move(policy)) {}
 
 Gateway::~Gateway() {
   if (!thread_.joinable()) return;
@@ -117,6 +120,7 @@ bool Gateway::take_turn(Clock::time_point deadline) {
   const std::size_t first_listener = events.size();
   for (const auto& listener : listeners) events.push_back(readable(listener->socket.get()));
   if (!wait_for_any(events, deadline)) return false;
+  if (own_rules_.can_widen) combine_rules();
 
   if (events[2].revents != 0 && !worker_) {
     if (const auto started = start_worker(); !started) lose_worker(started.error());
@@ -145,7 +149,7 @@ void Gateway::accept_from(const Listener& listener) {
   } else if (listener.kind == Listener::Kind::published) {
     connect_in(std::move(client), listener.port);
   } else if (const auto wanted = local_endpoint(client);
-             wanted && std::ranges::count(policy_.host_ports, wanted->port) > 0) {
+             wanted && std::ranges::count(policy_->host_ports, wanted->port) > 0) {
     dial("the host", 0, std::move(client), [port = wanted->port](const Dialing& shared) {
       return connect_to_loopback(port, make_stream_socket, kTimeInQueue, shared.cancellation.get());
     });
@@ -156,13 +160,14 @@ void Gateway::connect_out(Fd client) {
   const auto wanted = local_endpoint(client);
   const std::string host = wanted ? host_at(wanted->address.as_v4().value_or(0)) : "";
   // The attempt has been noted already.
-  if (!wanted || !policy_.allows(host, wanted->port)) {
+  if (!wanted || !policy_->allows(host, wanted->port)) {
     reset_on_close(client);
     return;
   }
-  dial(host, wanted->port, std::move(client), [host, port = wanted->port](const Dialing& shared) {
-    return connect_upstream(shared.policy, host, port, shared.cancellation.get());
-  });
+  dial(host, wanted->port, std::move(client),
+       [policy = policy_, host, port = wanted->port](const Dialing& shared) {
+         return connect_upstream(*policy, host, port, shared.cancellation.get());
+       });
 }
 
 void Gateway::connect_in(Fd client, std::uint16_t port) {
@@ -202,7 +207,7 @@ void Gateway::take_dialed() {
       continue;
     }
     Relay request{inspection_of(port), host};
-    if (const Proxy* proxy = policy_.proxy_for(host, port); proxy != nullptr && port == kHttpPort)
+    if (const Proxy* proxy = policy_->proxy_for(host, port); proxy != nullptr && port == kHttpPort)
       request.proxy_authorization = proxy->authorization;
     relay(request, client, server, port == 0 ? host : cat(host, ':', port));
   }
@@ -214,7 +219,7 @@ void Gateway::take_attempts() {
                       recv(attempts_.get(), &attempt, sizeof attempt, 0) == sizeof attempt;
        ++count) {
     const std::string host = host_at(ntohl(attempt.address));
-    if (!policy_.allows(host, ntohs(attempt.port))) deny(host, ntohs(attempt.port));
+    if (!policy_->allows(host, ntohs(attempt.port))) deny(host, ntohs(attempt.port));
   }
 }
 
@@ -287,7 +292,7 @@ void Gateway::lose_worker(const Error& error) {
 std::optional<std::uint32_t> Gateway::look_up(const Lookup& lookup) {
   const auto name = normalize_host(lookup.name);
   if (!name || Address::parse(*name)) return std::nullopt;
-  if (!policy_.allows(*name, std::nullopt)) {
+  if (!policy_->allows(*name, std::nullopt)) {
     // A resolver asks for both families, and that is one attempt.
     if (lookup.wants_address) deny(*name, std::nullopt);
     return std::nullopt;
@@ -309,7 +314,7 @@ std::string Gateway::host_at(std::uint32_t address) const {
 void Gateway::deny(const std::string& host, std::optional<std::uint16_t> port) {
   const auto rule = parse_allowed_host(host);
   std::string why = rule ? "" : "it is not a public address; " + rule.error().remedy;
-  if (policy_.denies_by_name(host, port)) why = "a rule of network.deny matches; remove that rule";
+  if (policy_->denies_by_name(host, port)) why = "a rule of network.deny matches; remove that rule";
   log_.deny(host, port, std::move(why));
 }
 

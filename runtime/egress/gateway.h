@@ -24,10 +24,13 @@ class Gateway {
     NetworkLog::OnDenial on_denial;
   };
 
+  // A sandbox whose network can widen may come to use this many ports besides 80 and 443.
+  static constexpr std::uint32_t kSparePorts = 16;
+
   // `sockets` are those of build_sandbox_network.
   static Result<std::unique_ptr<Gateway>> start(Context context, const NetworkPolicy& policy,
                                                 std::vector<Fd> sockets);
-  Gateway(Context context, const NetworkPolicy& policy);
+  Gateway(Context context, NetworkPolicy policy);
   Gateway(const Gateway&) = delete;
   Gateway& operator=(const Gateway&) = delete;
   // What a program sent just before it ended gets a few seconds to arrive.
@@ -37,7 +40,7 @@ class Gateway {
     enum class Kind : std::uint8_t { egress, host_port, published };
     Fd socket;
     Kind kind = Kind::egress;
-    // The sandbox's port that a published listener leads to.
+    // The sandbox's port that a published listener leads to, or a widening's host port.
     std::uint16_t port = 0;
     std::atomic<bool> closed = false;
   };
@@ -57,6 +60,13 @@ class Gateway {
   };
   Result<Publication> publish(PublishedPort port);
 
+  // Every process of the sandbox can use these rules too, for as long as the result is held.
+  struct Widening {
+    NetworkPolicy rules;
+    std::vector<std::shared_ptr<Listener>> listeners;
+  };
+  Result<std::shared_ptr<const Widening>> widen(const NetworkPolicy& rules);
+
   [[nodiscard]] std::uint64_t mark() const { return log_.mark(); }
   // Includes all that has happened up to this call.
   NetworkEvents events_since(std::uint64_t mark);
@@ -73,7 +83,6 @@ class Gateway {
   // The state that those threads share. A lookup cannot be cancelled, so it may outlast the
   // gateway.
   struct Dialing {
-    NetworkPolicy policy;
     Fd wake;
     Fd cancellation;
     std::mutex mutex;
@@ -81,6 +90,10 @@ class Gateway {
   };
 
   void serve();
+  // Brings `policy_` up to date with the widenings that are still held.
+  void combine_rules();
+  Result<> listen_for_egress(std::uint16_t port);
+  Result<> listen_for_host_port(std::uint16_t port, Widening& widening);
   // False if nothing was ready.
   bool take_turn(Clock::time_point deadline);
   void accept_from(const Listener& listener);
@@ -102,10 +115,11 @@ class Gateway {
 
   Context context_;
   std::shared_ptr<Dialing> dialing_ = std::make_shared<Dialing>();
-  const NetworkPolicy& policy_ = dialing_->policy;
+  const NetworkPolicy own_rules_;
   NetworkLog log_{context_.on_denial};
 
   // Only the gateway's thread uses these.
+  std::shared_ptr<const NetworkPolicy> policy_ = std::make_shared<NetworkPolicy>(own_rules_);
   Fd dns_;
   Fd attempts_;
   std::optional<InitProcess> worker_;
@@ -117,6 +131,10 @@ class Gateway {
   std::mutex mutex_;
   std::condition_variable turn_taken_;
   std::vector<std::shared_ptr<Listener>> listeners_;
+  std::vector<std::weak_ptr<const Widening>> widenings_;
+  bool is_newly_widened_ = false;
+  std::vector<std::uint16_t> egress_ports_ = own_rules_.allowed_ports();
+  std::vector<Fd> spare_sockets_;
   std::uint64_t turns_asked_ = 0;
   std::uint64_t turns_taken_ = 0;
   Clock::time_point closing_at_ = kNever;

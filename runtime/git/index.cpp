@@ -180,6 +180,11 @@ bool GitIndex::tracks(const std::string& path) const {
   return has(path);
 }
 
+bool GitIndex::tracks_any_in(const std::string& folder) const {
+  const auto first = std::ranges::lower_bound(entries, folder + '/', {}, &Entry::path);
+  return tracks(folder) || (first != entries.end() && is_within(first->path, folder));
+}
+
 std::size_t GitIndex::distance_to(const GitIndex& other) const {
   std::size_t shared = 0;
   auto theirs = other.entries.begin();

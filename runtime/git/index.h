@@ -35,6 +35,7 @@ struct GitIndex {
 
   // Also true if `path` is in a folder that a sparse index stores as one entry.
   [[nodiscard]] bool tracks(const std::string& path) const;
+  [[nodiscard]] bool tracks_any_in(const std::string& folder) const;
   // The number of entries that are in only one of the two indexes.
   [[nodiscard]] std::size_t distance_to(const GitIndex& other) const;
   // Whether both indexes would produce the same commit.

@@ -111,6 +111,15 @@ Result<> connect_streams(const Command& command, const std::vector<Fd>& pipes, c
   return {};
 }
 
+// This runs as the workload, so a link in its home leads nowhere that it could not write itself.
+Result<> add_settings_files(const std::map<std::string, std::string>& files) {
+  for (const auto& [path, text] : files) {
+    if (!path_exists(path))
+      TRY(TRY(Folder::create(parent_of(path))).write_new(name_of(path), text, 0644));
+  }
+  return {};
+}
+
 Result<> apply_process_settings(const Command& command) {
   if (chdir(command.folder.c_str()) < 0) {
     return fail(fail_errno("cannot start in ", command.folder).error().as(ErrorKind::file_system));
@@ -161,6 +170,7 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   const std::string program =
       helper >= 0 ? cat("/proc/self/fd/", helper) : launch->command.arguments.at(0);
   request->descriptors.clear();
+  TRY(add_settings_files(launch->files));
   TRY(apply_process_settings(launch->command));
   std::vector<char*> arguments = exec_array(launch->command.arguments);
   std::vector<char*> environment = exec_array(launch->environment);

@@ -64,7 +64,7 @@ Result<Confinement> set_up_sandbox(const InitConfig& config, std::vector<Fd> des
   TRY(step("enter root", root.enter()));
   TRY(step("host name", set_host_name()));
   const std::vector<Fd> sockets =
-      TRY(build_sandbox_network(config.egress_ports, config.host_ports));
+      TRY(build_sandbox_network(config.egress_ports, config.host_ports, config.spare_sockets));
   timer.finished("network");
   TRY(step("drop privileges", drop_privileges(config)));
 
@@ -73,7 +73,9 @@ Result<Confinement> set_up_sandbox(const InitConfig& config, std::vector<Fd> des
   // SysV IPC do not have it.
   const Fd segments = TRY(
       open_file(access("/proc/sysvipc", F_OK) == 0 ? "/proc/sysvipc/shm" : "/dev/null", O_RDONLY));
-  std::vector<int> handles{proc.get(), root.memory_files().get(), segments.get()};
+  const auto mount = std::ranges::find_if(config.mounts, &Mount::is_project);
+  const Fd project = TRY(open_file(mount == config.mounts.end() ? "/" : mount->target, O_PATH));
+  std::vector<int> handles{proc.get(), root.memory_files().get(), segments.get(), project.get()};
   for (const Fd& overlay : root.kept_overlays()) handles.push_back(overlay.get());
   for (const Fd& socket : sockets) handles.push_back(socket.get());
   TRY(send<InitReply>(

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "ipc/common_messages.h"
 
 namespace sandboxd {
 
@@ -55,9 +56,9 @@ struct FileReply {
   std::vector<std::string> modified;
   std::vector<Match> matches;
   std::vector<std::string> warnings;
-  std::vector<std::string> shadowed;
+  BothChanged both_changed;
   RECORD(FileReply, error, content, encoding, image_type, size, lines, next_offset, modified,
-         matches, warnings, shadowed)
+         matches, warnings, both_changed)
 };
 
 }  // namespace sandboxd

@@ -71,8 +71,10 @@ struct InitConfig {
   bool has_cgroup = false;
   std::vector<std::uint16_t> egress_ports;
   std::vector<std::uint16_t> host_ports;
+  // Unbound sockets in the gateway's namespace, for ports that later commands bring.
+  std::uint32_t spare_sockets = 0;
   RECORD(InitConfig, uid, gid, switch_user, mounts, memory_file_bytes, largest_file, most_tasks,
-         cpus, has_cgroup, egress_ports, host_ports)
+         cpus, has_cgroup, egress_ports, host_ports, spare_sockets)
 };
 
 }  // namespace sandboxd

@@ -1,6 +1,8 @@
 // Messages between the daemon and sandbox-init. Everything init sends is untrusted.
 #pragma once
 
+#include <map>
+
 #include "base/tree/tree_usage.h"
 #include "ipc/channel.h"
 #include "ipc/command.h"
@@ -12,8 +14,8 @@ namespace sandboxd {
 inline constexpr int kControlDescriptor = 3;
 
 // The answer to InitConfig. Its descriptors are, in order: the sandbox's /proc, its in-memory file
-// system, its list of SysV segments, a handle to refresh each overlay that is kept, and the sockets
-// of its network.
+// system, its list of SysV segments, its project's folder, a handle to refresh each overlay that is
+// kept, and the sockets of its network.
 struct SandboxReady {
   std::string timings;
   std::uint32_t sockets = 0;
@@ -67,7 +69,9 @@ struct Launch {
   Command command;
   std::vector<std::string> environment;
   bool logs_denials = false;
-  RECORD(Launch, command, environment, logs_denials)
+  // Settings files that a running sandbox lacks, by path. One that exists is left as it is.
+  std::map<std::string, std::string> files;
+  RECORD(Launch, command, environment, logs_denials, files)
 };
 
 // For a long-lived command, the shepherd writes one of these to a pipe before it denies a syscall.

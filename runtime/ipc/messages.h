@@ -99,10 +99,11 @@ using Request =
                  CreateWorkspaceRequest, RemoveWorkspaceRequest, CollectRequest, ChangesRequest,
                  ApplyRequest, SnapshotRequest, FileRequest, HistoryRequest, CallRequest,
                  ImageRequest, ReadClientFilesRequest, SaveClientFileRequest, LockRequest,
-                 KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest>;
-using Reply =
-    std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
-                 JobList, Output, Removed, Changes, Applied, Snapshots, FileReply, History,
-                 ServiceAbsent, Images, ClientFiles, LockState, Keys, KeyInfo, Event, Alive>;
+                 KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest,
+                 RevertRequest, MergeRequest, UndoRequest>;
+using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
+                           JobState, JobList, Output, Removed, Changes, Applied, Snapshots,
+                           FileReply, History, ServiceAbsent, Images, ClientFiles, LockState, Keys,
+                           KeyInfo, Event, Alive, Updated>;
 
 }  // namespace sandboxd

@@ -59,9 +59,11 @@ struct Report {
   std::string kept;
   // Why the run's changes could not be kept as a workspace.
   std::optional<Error> keep_failure;
+  // What to try, if the command may have failed for want of another workspace or folder.
+  std::string hint;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, peak_disk_bytes,
          peak_tasks, used_syscalls, denied_syscalls, denied_hosts, reason, warnings, limits,
-         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept, keep_failure)
+         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept, keep_failure, hint)
 
   // The exit status as a shell reports it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

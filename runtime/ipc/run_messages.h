@@ -3,6 +3,7 @@
 
 #include "base/folder.h"
 #include "ipc/command.h"
+#include "ipc/common_messages.h"
 #include "ipc/report.h"
 #include "policy/caller.h"
 
@@ -56,15 +57,21 @@ struct RunRequest {
   std::optional<Terminal> terminal;
   // The policy's timeout is the default, and the most.
   std::optional<Millis> timeout;
-  // Runs in the workspace of `project` that was used last.
+  // Runs in the workspace that was used last, of `project` or else of the nearest folder above it.
   bool continue_latest = false;
   // If the workspace runs already, the command takes its policy and environment, not `caller`'s.
   bool joins_running = false;
   // For as long as the command runs. A policy's ports last as long as a workspace's sandbox.
   std::vector<PublishedPort> publish;
   std::optional<JobOptions> job;
+  // Runs in the lasting workspace of `project`, which is made if there is none.
+  bool is_for_project = false;
+  // Passes over lasting workspaces.
+  bool is_fresh = false;
+  // The daemon sets this: the rules that the command brings to a lasting workspace.
+  std::optional<NetworkPolicy> network;
   RECORD(RunRequest, workspace_id, caller, project, project_id, changes, command, terminal, timeout,
-         continue_latest, joins_running, publish, job)
+         continue_latest, joins_running, publish, job, is_for_project, is_fresh, network)
 };
 
 // Carries the master of the command's terminal.
@@ -142,14 +149,13 @@ struct JobState {
   Output output;
   // Set once the job has ended.
   std::optional<Report> report;
-  // Paths of a live workspace that have changed both there and in its source.
-  std::vector<std::string> shadowed;
+  BothChanged both_changed;
   // Set once a call of a service has ended. A listing leaves it out.
   std::optional<CallOutcome> call;
   // These two answer `serves_port`.
   std::uint16_t host_port = 0;
   bool listens = false;
-  RECORD(JobState, job_id, workspace_id, command, wall_ms, output, report, shadowed, call,
+  RECORD(JobState, job_id, workspace_id, command, wall_ms, output, report, both_changed, call,
          host_port, listens)
 };
 

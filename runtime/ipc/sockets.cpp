@@ -10,12 +10,16 @@ Result<Fd> make_stream_socket(int family) {
 
 Result<Fd> listen_on(const Address& address, std::uint16_t port) {
   Fd listener = TRY(make_stream_socket(address.family()));
-  const int yes = 1;
-  setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
-  const Address::WithPort place = address.with_port(port);
-  TRY(check(bind(listener.get(), place.get(), place.size), "listen on port ", port));
-  TRY(check(listen(listener.get(), SOMAXCONN), "listen on port ", port));
+  TRY(start_listening(listener, address, port));
   return listener;
+}
+
+Result<> start_listening(const Fd& socket, const Address& address, std::uint16_t port) {
+  const int yes = 1;
+  setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  const Address::WithPort place = address.with_port(port);
+  TRY(check(bind(socket.get(), place.get(), place.size), "listen on port ", port));
+  return check(listen(socket.get(), SOMAXCONN), "listen on port ", port);
 }
 
 Result<> connect_to(const Fd& socket, const Address& address, std::uint16_t port,

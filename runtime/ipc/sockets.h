@@ -8,6 +8,8 @@ namespace sandboxd {
 
 Result<Fd> make_stream_socket(int family);
 Result<Fd> listen_on(const Address& address, std::uint16_t port);
+// For a socket that was made in another network namespace.
+Result<> start_listening(const Fd& socket, const Address& address, std::uint16_t port);
 // `cancellation` ends the wait when it becomes readable.
 Result<> connect_to(const Fd& socket, const Address& address, std::uint16_t port,
                     Clock::time_point deadline, int cancellation = -1);

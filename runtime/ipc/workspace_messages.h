@@ -31,8 +31,14 @@ struct WorkspaceInfo {
   std::int64_t last_used = 0;
   std::optional<std::int64_t> expires;
   std::vector<std::string> warnings;
+  // With no source, the folder from which it is found.
+  std::string started_in;
+  bool is_for_project = false;
+  std::string last_command;
+  std::int64_t last_applied = 0;
   RECORD(WorkspaceInfo, id, owner, source, sandbox_path, live, running, damaged, jobs, bytes,
-         created, last_used, expires, warnings)
+         created, last_used, expires, warnings, started_in, is_for_project, last_command,
+         last_applied)
 };
 
 // The reply is WorkspaceInfo, after any Notices of progress.
@@ -44,7 +50,9 @@ struct CreateWorkspaceRequest {
   std::string fork_of;
   bool live = false;
   Policy policy;
-  RECORD(CreateWorkspaceRequest, workspace_id, source, fork_of, live, policy)
+  // Finds the source's lasting workspace, and makes it only if there is none.
+  bool is_for_project = false;
+  RECORD(CreateWorkspaceRequest, workspace_id, source, fork_of, live, policy, is_for_project)
 };
 
 // Ends a workspace's processes and keeps its files. The reply is Done.
@@ -64,7 +72,9 @@ struct RemoveWorkspaceRequest {
 
 // Removes expired workspaces, and frozen copies that no workspace uses. The reply is Removed.
 struct CollectRequest {
-  RECORD(CollectRequest)
+  // Also removes those whose changes have all been applied.
+  bool applied = false;
+  RECORD(CollectRequest, applied)
 };
 
 struct Removed {
@@ -94,19 +104,35 @@ struct Change {
   bool is_protected = false;
   // The user has changed this path in the source too.
   bool conflict = false;
-  RECORD(Change, path, status, old_mode, new_mode, size, is_protected, conflict)
+  // The user has changed other lines of it, and an apply writes both sets of changes.
+  bool merged = false;
+  // These three are set only for a person. A binary file has no counts.
+  std::string renamed_from;
+  std::optional<std::uint64_t> lines_added;
+  std::uint64_t lines_removed = 0;
+  // The length of its part of the patch, if there is a patch.
+  std::uint64_t patch_bytes = 0;
+  RECORD(Change, path, status, old_mode, new_mode, size, is_protected, conflict, merged,
+         renamed_from, lines_added, lines_removed, patch_bytes)
 };
 
 // The reply is Changes. It carries the patch as a descriptor if one was requested.
 struct ChangesRequest {
   std::string workspace_id;
-  // Empty means all paths.
+  // Empty means all paths. They may be globs, and one that starts with ":!" excludes.
   std::vector<std::string> paths;
   bool patch = false;
   Policy policy;
   // If set, lists only the changes since this snapshot, with no digest and no patch.
   std::string since;
-  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since)
+  // The caller's current folder, from which the paths may start too.
+  std::string folder;
+  // Finds renames and counts lines.
+  bool for_person = false;
+  // For a listing of workspaces: it gives counts alone, pauses nothing and is no use of the
+  // workspace. It fails if another operation takes long.
+  bool only_counts = false;
+  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since, folder, for_person, only_counts)
 };
 
 // No reply lists more paths than this. The counts in a reply still include every path.
@@ -140,7 +166,17 @@ struct ApplyRequest {
   bool force = false;
   bool include_protected = false;
   Policy policy;
-  RECORD(ApplyRequest, workspace_id, paths, digest, force, include_protected, policy)
+  // As in ChangesRequest.
+  std::string folder;
+  bool dry_run = false;
+  // The hunks to leave out, by path and by their place in the patch. An empty list leaves out the
+  // whole path.
+  std::map<std::string, std::vector<std::uint32_t>> declined;
+  // It follows every call of a server, so it passes over new ignored folders without counting their
+  // files, and gets no journal entry if it has nothing to write.
+  bool is_automatic = false;
+  RECORD(ApplyRequest, workspace_id, paths, digest, force, include_protected, policy, folder,
+         dry_run, declined, is_automatic)
 };
 
 struct Applied {
@@ -157,8 +193,58 @@ struct Applied {
   bool git_changed = false;
   // A shell command that brings the workspace's HEAD into the user's current branch.
   std::string merge_command;
+  // Those of `paths` that hold the user's changes too.
+  std::vector<std::string> merged;
+  // The number of commits that a dry run would put on a branch.
+  std::uint64_t commits = 0;
   RECORD(Applied, paths, count, skipped, conflicts, ignored_files, branches, warnings, git_changed,
-         merge_command)
+         merge_command, merged, commits)
+};
+
+// Drops a workspace's changes to these paths, which are as in ChangesRequest. The reply is Updated.
+struct RevertRequest {
+  std::string workspace_id;
+  std::vector<std::string> paths;
+  std::string folder;
+  Policy policy;
+  RECORD(RevertRequest, workspace_id, paths, folder, policy)
+};
+
+// Brings one workspace's changes into another of the same source. The reply is Updated.
+struct MergeRequest {
+  std::string from;
+  std::string into;
+  Policy policy;
+  // `from` is about to be removed. So the merge is refused if it would leave behind a change in
+  // .git, and nothing is kept for a next one.
+  bool is_last = false;
+  RECORD(MergeRequest, from, into, policy, is_last)
+};
+
+// Takes back the last apply of a workspace, or else the last one to `folder` or the nearest folder
+// above it. A narrowed connection is refused. The reply is Updated.
+struct UndoRequest {
+  std::string workspace_id;
+  std::string folder;
+  RECORD(UndoRequest, workspace_id, folder)
+};
+
+struct Updated {
+  std::string workspace_id;
+  std::vector<std::string> paths;
+  std::uint64_t count = 0;
+  // Those of `paths` that hold both sides' changes.
+  std::vector<std::string> merged;
+  // If there are any, nothing was changed.
+  std::vector<std::string> conflicts;
+  std::vector<std::string> warnings;
+  // Some file could not be brought up to date yet, since a process is writing to it.
+  bool is_unfinished = false;
+  RECORD(Updated, workspace_id, paths, count, merged, conflicts, warnings, is_unfinished)
+
+  void add(const std::string& path) {
+    if (++count <= kMostListed) paths.push_back(path.substr(0, 400));
+  }
 };
 
 enum class SnapshotAction : std::uint8_t { create, restore, list, remove, last = remove };

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -147,6 +148,31 @@ HeldFiles files_held_beneath(const Folder& proc, const std::string& folder) {
       follow(*descriptors, number);
   }
   return held;
+}
+
+std::set<ino_t> inodes_watched_on(const Folder& proc, dev_t device) {
+  // Each watch is a line "inotify wd:1 ino:2a sdev:2f ...", in hexadecimal.
+  const auto field = [](std::string_view line, std::string_view name) {
+    std::uint64_t value = 0;
+    if (const std::size_t start = line.find(name); start != std::string_view::npos)
+      std::from_chars(line.begin() + start + name.size(), line.end(), value, 16);
+    return value;
+  };
+  // The kernel prints its own form of a device number.
+  const std::uint64_t wanted = (std::uint64_t{major(device)} << 20U) | minor(device);
+  std::set<ino_t> inodes;
+  for (const Process& process : processes_in(proc)) {
+    const Folder descriptors = proc.open_folder(process.folder + "/fd").value_or(Folder());
+    for (const std::string& number : numbered_entries(descriptors, "")) {
+      if (descriptors.read_link(number) != "anon_inode:inotify") continue;
+      const auto file = proc.open_file(cat(process.folder, "/fdinfo/", number), O_RDONLY);
+      const std::string watches = file ? read_all(file->get(), 128 * kMiB).value_or("") : "";
+      for (const std::string_view line : split(watches, '\n')) {
+        if (field(line, " sdev:") == wanted) inodes.insert(field(line, " ino:"));
+      }
+    }
+  }
+  return inodes;
 }
 
 std::uint64_t proportional_resident_bytes(const Folder& proc, const UnnamedFiles& open) {

@@ -27,6 +27,9 @@ struct ProcessUsage {
 // The files that are open or are a process's working directory, keyed by path relative to `folder`.
 using HeldFiles = std::map<std::string, struct stat>;
 [[nodiscard]] HeldFiles files_held_beneath(const Folder& proc, const std::string& folder);
+// The inodes of one file system on which any process has an inotify watch.
+[[nodiscard]] std::set<ino_t> inodes_watched_on(const Folder& proc, dev_t device);
+
 // Slower than read_process_usage, but counts each page once (PSS). Excludes files whose full size
 // is counted elsewhere.
 [[nodiscard]] std::uint64_t proportional_resident_bytes(const Folder& proc,

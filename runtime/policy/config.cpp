@@ -103,6 +103,9 @@ constexpr std::array kSettings{
                                           "Past this, no clone, fork or snapshot is made"),
     duration_setting<&Config::journal_retention>("journal_retention",
                                                  "How long the audit journal keeps an entry"),
+    duration_setting<&Config::undo_retention>("undo_retention", "How long an apply can be undone"),
+    size_setting<&Config::max_undo_disk>(
+        "max_undo_disk", "The total of the files kept for undo; past it the oldest go"),
     duration_setting<&Config::artifact_retention>("artifact_retention",
                                                   "How long a version of an artifact is kept"),
     size_setting<&Config::max_total_artifacts>(

@@ -19,6 +19,8 @@ struct Config {
   std::uint64_t max_live_workspaces = 64;
   std::uint64_t max_total_disk = 50 * kGiB;
   Millis journal_retention = std::chrono::days(30);
+  Millis undo_retention = std::chrono::days(7);
+  std::uint64_t max_undo_disk = 2 * kGiB;
   Millis artifact_retention = std::chrono::days(7);
   std::uint64_t max_total_artifacts = 512 * kMiB;
 };

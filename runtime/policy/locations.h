@@ -17,6 +17,8 @@ struct Locations {
   static Result<Locations> from_environment();
 
   [[nodiscard]] std::string config_file() const { return config_folder + "/config.json"; }
+  [[nodiscard]] std::string policies_folder() const { return config_folder + "/policies"; }
+  [[nodiscard]] std::string projects_file() const { return config_folder + "/projects.json"; }
   [[nodiscard]] std::string log_file() const { return state_folder + "/sandboxd.log"; }
 };
 

@@ -37,8 +37,20 @@ std::vector<std::uint16_t> ports_of(const HostRule& allowed) {
 
 }  // namespace
 
+void NetworkPolicy::add(const NetworkPolicy& other) {
+  std::ranges::copy(other.allow, std::back_inserter(allow));
+  std::ranges::copy(other.deny, std::back_inserter(deny));
+  std::ranges::copy(other.host_ports, std::back_inserter(host_ports));
+  for (const auto& [name, address] : other.hosts) hosts[name] = address;
+  if (other.allow.empty()) return;
+  http_proxy = other.http_proxy;
+  other_proxy = other.other_proxy;
+  no_proxy = other.no_proxy;
+}
+
 std::vector<std::uint16_t> NetworkPolicy::allowed_ports() const {
   std::set<std::uint16_t> ports;
+  if (can_widen) ports = {kHttpPort, kHttpsPort};
   for (const HostRule& rule : allow)
     std::ranges::copy(ports_of(rule), std::inserter(ports, ports.end()));
   return {ports.begin(), ports.end()};

@@ -49,10 +49,17 @@ struct NetworkPolicy {
   std::optional<Proxy> http_proxy;
   std::optional<Proxy> other_proxy;
   std::vector<std::string> no_proxy;
-  RECORD(NetworkPolicy, allow, deny, host_ports, hosts, http_proxy, other_proxy, no_proxy)
+  // The sandbox gets a gateway even if nothing is allowed, and each command brings its own rules.
+  bool can_widen = false;
+  RECORD(NetworkPolicy, allow, deny, host_ports, hosts, http_proxy, other_proxy, no_proxy,
+         can_widen)
 
-  [[nodiscard]] bool has_egress() const { return !allow.empty(); }
+  // Adds the other's rules. What either denies stays denied.
+  void add(const NetworkPolicy& other);
+
+  [[nodiscard]] bool has_egress() const { return !allow.empty() || can_widen; }
   [[nodiscard]] std::vector<std::uint16_t> allowed_ports() const;
+  [[nodiscard]] bool uses_proxy() const { return has_egress() && (http_proxy || other_proxy); }
   [[nodiscard]] bool reaches_anything() const { return has_egress() || !host_ports.empty(); }
   // These expect a normalized `host`. An absent `port` matches any port.
   [[nodiscard]] bool allows(const std::string& host, std::optional<std::uint16_t> port) const;

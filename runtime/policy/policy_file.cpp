@@ -6,6 +6,7 @@
 
 #include "base/document.h"
 #include "base/files.h"
+#include "base/names.h"
 #include "base/path.h"
 #include "policy/builtin.h"
 #include "policy/limit_settings.h"
@@ -170,11 +171,13 @@ class Loader {
       if (name != "default") TRY(load("default", context));
       return merge(TRY(parse_document(name, *text)), context);
     }
-    const std::string path = context.resolve(name);
+    const std::string path = context.policy_file(name);
     const auto text = read_file(path, kLargestFile);
     if (!text) {
       return invalid(cat("cannot read the policy: ", text.error().message),
-                     "give a policy file, or default, strict or debug");
+                     cat("give a policy file, or default, strict or debug",
+                         context.policies.empty() ? "" : ", or the NAME of a NAME.json in ",
+                         context.policies));
     }
     const std::string identity = real_path(path).value_or(path);
     const bool repeated = std::ranges::find(chain_, identity) != chain_.end();
@@ -184,7 +187,7 @@ class Loader {
       return invalid(cat("more than ", kLongestChain, " policies extend each other"));
     }
     Node root = TRY(parse_document(name, *text));
-    const PathContext beside_file{parent_of(path), context.home};
+    const PathContext beside_file{parent_of(path), context.home, context.policies};
     TRY(check_outline(root));
     if (const Node* parent = root.find("extends")) {
       TRY(parent->locate(load(TRY(parent->string()), beside_file)));
@@ -226,6 +229,11 @@ class Loader {
 
 std::string PathContext::resolve(std::string_view path) const {
   return absolute_path(expand_home(path, home), folder);
+}
+
+std::string PathContext::policy_file(const std::string& name) const {
+  const std::string own = join_path(policies, name + ".json");
+  return !policies.empty() && check_name(name) && path_exists(own) ? own : resolve(name);
 }
 
 Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,

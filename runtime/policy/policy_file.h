@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/document.h"
+#include "policy/locations.h"
 #include "policy/policy.h"
 
 namespace sandboxd {
@@ -9,6 +10,15 @@ namespace sandboxd {
 struct PathContext {
   std::string folder;
   std::string home;
+  // Holds the user's own policies, which are found by name. It may be empty.
+  std::string policies;
+
+  [[nodiscard]] static PathContext in(std::string folder, const Locations& locations) {
+    return {std::move(folder), locations.home, locations.policies_folder()};
+  }
+  // The file of a policy that is not built in. The user's own come first, so that a project cannot
+  // shadow one.
+  [[nodiscard]] std::string policy_file(const std::string& name) const;
 
   [[nodiscard]] std::string resolve(std::string_view path) const;
 };

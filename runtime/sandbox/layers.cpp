@@ -3,6 +3,7 @@
 #include <sys/mount.h>
 
 #include "base/files.h"
+#include "base/tree/overlay_marks.h"
 #include "spawn/init_process.h"
 #include "telemetry/log.h"
 
@@ -42,7 +43,8 @@ Result<> SandboxLayers::make_run_note() {
   return {};
 }
 
-void SandboxLayers::on_mounted(std::vector<Fd> overlays) {
+void SandboxLayers::on_mounted(Fd project, std::vector<Fd> overlays) {
+  project_ = Folder(std::move(project));
   overlays_ = std::move(overlays);
   if (spec_.single_use()) system_at_start_ = measure_system();
 }
@@ -89,6 +91,7 @@ Result<> SandboxLayers::add_layers(Mount& mount, Prepared& prepared) {
   TRY(make_layer(mount.layers.work, S_IRWXU));
   prepared.writable.emplace_back(TRY(open_file(mount.layers.upper, O_PATH | O_DIRECTORY)));
   if (mount.is_project && mount.layers.lower.empty()) TRY(add_copy_layer(mount));
+  if (mount.is_project && !spec_.view.project().source.empty()) TRY(add_whiteout_layer(mount));
   return mount.is_refreshable() ? add_checkout_layer(mount) : Result<>();
 }
 
@@ -100,6 +103,19 @@ Result<> SandboxLayers::add_copy_layer(Mount& mount) {
     if (!spec_.copied_paths.empty()) TRY(update_copies());
   }
   if (spec_.copied_paths.everything) mount.source.clear();
+  return {};
+}
+
+Result<> SandboxLayers::add_whiteout_layer(Mount& mount) const {
+  std::set<std::string> names(spec_.view.hidden_but_absent.begin(),
+                              spec_.view.hidden_but_absent.end());
+  std::erase_if(names, [](const std::string& path) { return path.contains('/'); });
+  if (names.empty()) return {};
+  const std::string path = scratch_ + "/whiteouts";
+  TRY(make_layer(path, S_IRWXU));
+  const Folder layer = TRY(Folder::open(path));
+  for (const std::string& name : names) TRY(make_whiteout(layer, name));
+  mount.layers.lower.insert(mount.layers.lower.begin(), path);
   return {};
 }
 

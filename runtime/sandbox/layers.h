@@ -30,7 +30,9 @@ class SandboxLayers {
   // For the time in which init mounts them, since making a file takes longer than writing it.
   Result<> make_run_note();
   // Takes init's handles of the overlays that can be refreshed, in the order of their mounts.
-  void on_mounted(std::vector<Fd> overlays);
+  void on_mounted(Fd project, std::vector<Fd> overlays);
+  // The project as the sandbox sees it. It fails once the overlays are released.
+  [[nodiscard]] Result<Folder> open_project() const { return project_.open_folder(""); }
 
   // The upper layer with this name, among those that a workspace keeps.
   [[nodiscard]] std::string upper_of(std::string_view name) const {
@@ -50,12 +52,16 @@ class SandboxLayers {
   void note_changed() { shown_generation_.reset(); }
   Result<> refresh(const SandboxSpec& current, bool is_at_rest);
   Result<> remount_all() const;
-  void release_overlays() { overlays_.clear(); }
+  void release_overlays() {
+    project_ = {};
+    overlays_.clear();
+  }
 
  private:
   Result<> map_owner(Mount& mount, std::size_t first_descriptor, Prepared& prepared);
   Result<> add_layers(Mount& mount, Prepared& prepared);
   Result<> add_copy_layer(Mount& mount);
+  Result<> add_whiteout_layer(Mount& mount) const;
   Result<> add_checkout_layer(Mount& mount) const;
   Result<> add_data_folder(Prepared& prepared) const;
   Result<> make_layer(const std::string& path, mode_t mode) const;
@@ -69,6 +75,7 @@ class SandboxLayers {
   // Holds the layers that a workspace keeps.
   std::string folder_;
   Fd run_note_;
+  Folder project_;
   std::vector<Fd> overlays_;
   // The source's generation when the project was last mounted.
   std::optional<std::uint64_t> shown_generation_;

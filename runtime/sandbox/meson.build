@@ -7,6 +7,7 @@ sources = files(
   'machine.cpp',
   'network.cpp',
   'pool.cpp',
+  'running_view.cpp',
   'sandbox.cpp',
   'scratch.cpp',
   'source_watcher.cpp',

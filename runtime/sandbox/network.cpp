@@ -10,8 +10,7 @@ Result<> Sandbox::start_gateway(std::vector<Fd> sockets) {
                                  [this](int family) { return make_socket(family); },
                                  [this](const DeniedHost& host) { events_.on_denied_host(host); }},
                                 network, std::move(sockets)));
-  if (network.has_egress() && (network.http_proxy || network.other_proxy))
-    not_enforced_.emplace_back("address_check_behind_proxy");
+  if (network.uses_proxy()) not_enforced_.emplace_back("address_check_behind_proxy");
   return {};
 }
 
@@ -19,6 +18,12 @@ Result<Gateway::Publication> Sandbox::publish(PublishedPort port) {
   const std::scoped_lock lock(control_mutex_);
   if (!gateway_) TRY(start_gateway({}));
   return gateway_->publish(port);
+}
+
+Result<std::shared_ptr<const Gateway::Widening>> Sandbox::widen(const NetworkPolicy& rules) {
+  TRY(validate(rules));
+  if (!spec_.network.can_widen) return invalid("this sandbox's network is fixed");
+  return gateway_->widen(rules);
 }
 
 void Sandbox::publish_for_good(PublishedPort port) {

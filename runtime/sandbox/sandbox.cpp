@@ -85,7 +85,8 @@ Result<> Sandbox::start() {
                     .memory_file_bytes = spec_.limits.disk,
                     .largest_file = spec_.limits.largest_file(),
                     .egress_ports = spec_.network.allowed_ports(),
-                    .host_ports = spec_.network.host_ports};
+                    .host_ports = spec_.network.host_ports,
+                    .spare_sockets = spec_.network.can_widen ? Gateway::kSparePorts : 0};
   TRY(apply_limits(config));
   timer.finished("limits");
 
@@ -154,8 +155,9 @@ Result<> Sandbox::apply_limits(InitConfig& config) {
 }
 
 Result<> Sandbox::await_ready(std::vector<Folder> writable) {
-  // Init sends three descriptors for the watchdog, then its overlays, and then its sockets.
-  constexpr std::size_t kForWatchdog = 3;
+  // Init sends three descriptors for the watchdog and the project's, then its overlays, and then
+  // its sockets.
+  constexpr std::size_t kFixed = 4;
   auto reply =
       TRY(in_context(receive<InitReply>(init_->control(), Clock::now() + kSetupTimeout), "init"));
   const auto ready = expect<SandboxReady>(std::move(reply.message));
@@ -163,8 +165,7 @@ Result<> Sandbox::await_ready(std::vector<Folder> writable) {
     return ready.error().error_number == EPERM ? namespace_failure(ready.error())
                                                : fail(ready.error());
   std::vector<Fd>& descriptors = reply.descriptors;
-  if (descriptors.size() < kForWatchdog + ready->sockets)
-    return invalid("init sent too few descriptors");
+  if (descriptors.size() < kFixed + ready->sockets) return invalid("init sent too few descriptors");
   if (debug_logging()) log_debug(cat("sandbox ", number_, " init: ", ready->timings));
 
   const auto take_last = [&](std::size_t count) {
@@ -175,7 +176,8 @@ Result<> Sandbox::await_ready(std::vector<Folder> writable) {
   };
   std::vector<Fd> sockets = take_last(ready->sockets);
   if (has_network()) TRY(start_gateway(std::move(sockets)));
-  layers_.on_mounted(take_last(descriptors.size() - kForWatchdog));
+  std::vector<Fd> overlays = take_last(descriptors.size() - kFixed);
+  layers_.on_mounted(std::move(descriptors[3]), std::move(overlays));
   watchdog_.emplace(WatchedSandbox{
       .limits = spec_.limits,
       .cgroup = cgroup_ ? &*cgroup_ : nullptr,
@@ -254,6 +256,7 @@ void Sandbox::signal_tree(std::optional<std::uint64_t> id, int number) {
 
 void Sandbox::release_layers() {
   kill();
+  running_view_.close();
   const std::scoped_lock lock(control_mutex_);
   layers_.release_overlays();
   publications_.clear();
@@ -262,6 +265,17 @@ void Sandbox::release_layers() {
 Result<> Sandbox::refresh(const SandboxSpec& current, bool is_at_rest) {
   const std::scoped_lock lock(control_mutex_);
   return layers_.refresh(current, is_at_rest);
+}
+
+Result<> Sandbox::remount() {
+  const std::scoped_lock lock(control_mutex_);
+  layers_.note_changed();
+  return layers_.refresh(spec_, false);
+}
+
+Result<Folder> Sandbox::open_project() {
+  const std::scoped_lock lock(control_mutex_);
+  return layers_.open_project();
 }
 
 Result<Sandbox::Paused> Sandbox::pause() {

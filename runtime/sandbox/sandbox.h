@@ -4,6 +4,7 @@
 #include "ipc/command.h"
 #include "limits/watchdog.h"
 #include "sandbox/layers.h"
+#include "sandbox/running_view.h"
 #include "sandbox/sandbox_events.h"
 
 namespace sandboxd {
@@ -30,6 +31,7 @@ class Sandbox {
   [[nodiscard]] bool has_cgroup() const { return cgroup_.has_value(); }
   [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
   [[nodiscard]] SandboxLayers& layers() { return layers_; }
+  [[nodiscard]] RunningView& running_view() { return running_view_; }
   [[nodiscard]] SandboxEvents& events() { return events_; }
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
 
@@ -44,6 +46,7 @@ class Sandbox {
   void add_warning(std::string text);
 
   Result<Gateway::Publication> publish(PublishedPort port);
+  Result<std::shared_ptr<const Gateway::Widening>> widen(const NetworkPolicy& rules);
   // Publishes the port for as long as the sandbox lasts. A failure becomes a warning.
   void publish_for_good(PublishedPort port);
   Result<Fd> connect_inside(std::uint16_t port);
@@ -73,6 +76,11 @@ class Sandbox {
   // A path that is in use stays as it was, so unless `is_at_rest`, the next refresh tries again.
   Result<> refresh(const SandboxSpec& current, bool is_at_rest);
 
+  // The same, for when no newer spec is at hand.
+  Result<> remount();
+  // The project as the sandbox sees it. During a pause, use `layers` for this.
+  Result<Folder> open_project();
+
   struct Resume {
     void operator()(Sandbox* sandbox) const;
   };
@@ -97,6 +105,7 @@ class Sandbox {
   std::uint64_t number_;
   SandboxEvents events_;
   SandboxLayers layers_{context_, spec_};
+  RunningView running_view_{*this};
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;
   std::optional<InitProcess> init_;

@@ -7,6 +7,7 @@
 #include <array>
 #include <atomic>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/tree/copy_file.h"
 #include "base/tree/file_time.h"
@@ -16,12 +17,33 @@ namespace sandboxd {
 namespace {
 
 constexpr std::size_t kEntriesPerTurn = 2000;
-// Watches come out of a budget that the user's editor needs too.
-constexpr std::size_t kMostWatches = 4096;
+constexpr std::size_t kMostEditsKept = 16'384;
 constexpr std::chrono::minutes kUnwatchedLifetime{1};
 // Only these events can bring in a file of another owner.
 constexpr std::uint32_t kArrivals = IN_ATTRIB | IN_CREATE | IN_MOVED_TO;
 constexpr std::uint32_t kAllChanges = kArrivals | IN_DELETE | IN_MOVED_FROM | IN_MODIFY;
+
+// Those of all sources together.
+std::atomic<std::size_t>& watches_in_use() {
+  static std::atomic<std::size_t> count = 0;
+  return count;
+}
+
+// Watches come out of a budget that the user's editor needs too, so large sources share half of it.
+bool may_add_watch(std::size_t own) {
+  constexpr std::size_t kAlwaysAllowed = 4096;
+  static const std::size_t budget =
+      parse_number<std::size_t>(
+          trim(read_file("/proc/sys/fs/inotify/max_user_watches").value_or("")))
+          .value_or(0);
+  return own < kAlwaysAllowed || watches_in_use() < budget / 2;
+}
+
+SourceEdit::Kind kind_of_event(std::uint32_t mask) {
+  if ((mask & IN_CREATE) != 0) return SourceEdit::Kind::created;
+  return (mask & (IN_MODIFY | IN_ATTRIB)) != 0 ? SourceEdit::Kind::modified
+                                               : SourceEdit::Kind::replaced;
+}
 
 std::uint64_t new_generation() {
   static std::atomic<std::uint64_t> last = 0;
@@ -29,6 +51,56 @@ std::uint64_t new_generation() {
 }
 
 }  // namespace
+
+SourceWatcher::~SourceWatcher() { watches_in_use() -= watched_.size(); }
+
+void SourceWatcher::log_edit(SourceEdit edit) {
+  if (is_in_git_folder(edit.path)) return;
+  edits_.push_back(std::move(edit));
+  if (edits_.size() > kMostEditsKept) edits_.pop_front();
+  ++edit_count_;
+  std::erase_if(listeners_, [](const auto& listener) {
+    const auto wake = listener.lock();
+    if (wake) raise_event(*wake);
+    return !wake;
+  });
+}
+
+void SourceWatcher::catch_up() {
+  if (pending_.empty() && !is_readable(events_.get())) return;
+  const auto top = Folder::open(path_);
+  if (!top) {
+    // The events are of no use, and would keep waking the listeners.
+    read_inotify_events(events_, [](auto&&...) {});
+    started_ = false;
+    return;
+  }
+  read_events(*top);
+  work(*top, kEntriesPerTurn);
+  // A listener comes back for the rest.
+  for (const auto& listener : listeners_) {
+    if (const auto wake = listener.lock(); wake && !pending_.empty() && !advancing_)
+      raise_event(*wake);
+  }
+}
+
+SourceWatcher::Edits SourceWatcher::edits_since(std::uint64_t& cursor) {
+  const std::scoped_lock lock(mutex_);
+  catch_up();
+  const std::uint64_t unseen = edit_count_ - std::exchange(cursor, edit_count_);
+  const auto kept = static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(unseen, edits_.size()));
+  return {{edits_.end() - kept, edits_.end()}, unseen > edits_.size()};
+}
+
+int SourceWatcher::listen(const std::shared_ptr<const Fd>& wake) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(listeners_, [&](const auto& listener) {
+    return listener.expired() || listener.lock() == wake;
+  });
+  listeners_.push_back(wake);
+  catch_up();
+  return events_.get();
+}
 
 SourceWatcher::Findings SourceWatcher::findings() {
   const std::scoped_lock lock(mutex_);
@@ -88,6 +160,8 @@ void SourceWatcher::restart(const Folder& top) {
   started_ = true;
   top_watch_ = watch(top);
   stale_at_.reset();
+  lacks_watches_ = false;
+  walk_time_ = coarse_file_time();
   generation_ = new_generation();
   has_blind_spot_ = !is_local_file_system(top);
   pending_ = {Listing{}};
@@ -97,11 +171,16 @@ void SourceWatcher::read_events(const Folder& top) {
   std::map<std::string, std::set<std::string>> touched;
   read_inotify_events(events_, [&](int number, std::uint32_t mask, const std::string& name) {
     generation_ = new_generation();
-    if ((mask & IN_Q_OVERFLOW) != 0) restart(top);
-    if ((mask & IN_IGNORED) != 0) watched_.erase(number);
+    if ((mask & IN_Q_OVERFLOW) != 0) {
+      restart(top);
+      // Every reader is now further behind than the log goes.
+      edit_count_ += kMostEditsKept + 1;
+    }
+    if ((mask & IN_IGNORED) != 0) watches_in_use() -= watched_.erase(number);
     const auto folder = watched_.find(number);
-    if (folder != watched_.end() && !name.empty() && (mask & kArrivals) != 0)
-      touched[folder->second].insert(name);
+    if (folder == watched_.end() || name.empty()) return;
+    if ((mask & kArrivals) != 0) touched[folder->second].insert(name);
+    log_edit({join_path(folder->second, name), kind_of_event(mask), (mask & IN_ISDIR) != 0});
   });
   for (const auto& [path, names] : touched) {
     if (top.open_folder(path)) pending_.push_front({path, std::vector(names.begin(), names.end())});
@@ -118,28 +197,36 @@ void SourceWatcher::work(const Folder& top, std::size_t budget) {
       has_blind_spot_ = has_blind_spot_ || folder.error().error_number != ENOENT;
       continue;
     }
-    if (!listing.names) {
-      const int number = watched_.size() >= kMostWatches ? -1 : watch(*folder);
-      if (number >= 0) watched_[number] = listing.folder;
-      if (number < 0) stale_at_ = Clock::now() + kUnwatchedLifetime;
-      listing.names = folder->readable_names();
-    }
+    if (!listing.names) start_listing(listing, *folder);
     for (; !listing.names->empty() && budget > 0; --budget) {
-      examine(*folder, listing.folder, listing.names->back());
+      examine(*folder, listing, listing.names->back());
       listing.names->pop_back();
     }
     if (!listing.names->empty()) pending_.push_front(std::move(listing));
   }
 }
 
-void SourceWatcher::examine(const Folder& folder, const std::string& folder_path,
-                            const std::string& name) {
+void SourceWatcher::start_listing(Listing& listing, const Folder& folder) {
+  if (const int number = may_add_watch(watched_.size()) ? watch(folder) : -1; number >= 0) {
+    listing.is_newly_watched = watched_.insert_or_assign(number, listing.folder).second;
+    if (listing.is_newly_watched) ++watches_in_use();
+  } else {
+    stale_at_ = Clock::now() + kUnwatchedLifetime;
+    lacks_watches_ = true;
+  }
+  listing.names = folder.readable_names();
+}
+
+void SourceWatcher::examine(const Folder& folder, const Listing& listing, const std::string& name) {
   const auto status = folder.status(name);
   if (!status) return;
+  if (listing.is_newly_watched && !S_ISDIR(status->st_mode) &&
+      nanoseconds_of(status->st_ctim) >= walk_time_)
+    log_edit({join_path(listing.folder, name), SourceEdit::Kind::replaced});
   if (S_ISREG(status->st_mode) && status->st_nlink > 1) has_blind_spot_ = true;
   const bool is_foreign = UserIds{status->st_uid, status->st_gid} != native_;
   if (!is_foreign && !S_ISDIR(status->st_mode)) return;
-  std::string path = join_path(folder_path, name);
+  std::string path = join_path(listing.folder, name);
   if (std::ranges::count(skipped_, path) > 0) return;
   if (is_foreign && (status->st_uid == geteuid() ||
                      (!S_ISLNK(status->st_mode) &&

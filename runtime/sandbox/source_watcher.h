@@ -3,17 +3,20 @@
 #include <atomic>
 #include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 
 #include "base/folder.h"
 #include "host/identity.h"
+#include "model/source_edit.h"
 
 namespace sandboxd {
 
 // An overlay cannot copy up a file whose owner or group does not exist in the sandbox. This finds
 // such "foreign" files in a source folder, and then follows the folder with inotify, so that asking
-// again costs only what has changed. That also tells when nothing has.
+// again costs only what has changed. That also tells when nothing has, and which edits running
+// programs have yet to see.
 class SourceWatcher {
  public:
   struct Findings {
@@ -28,6 +31,10 @@ class SourceWatcher {
   SourceWatcher(std::string path, UserIds native, std::vector<std::string> skipped)
       : path_(std::move(path)), native_(native), skipped_(std::move(skipped)) {}
 
+  SourceWatcher(const SourceWatcher&) = delete;
+  SourceWatcher& operator=(const SourceWatcher&) = delete;
+  ~SourceWatcher();
+
   // Looks at a bounded number of entries, top down, unless some of them are foreign.
   Findings findings();
   // Carries on with a large folder. False when nothing is left.
@@ -40,11 +47,29 @@ class SourceWatcher {
   // It is taken anew only after a change, since that can mean a wait.
   [[nodiscard]] std::int64_t time() const { return time_; }
 
+  struct Edits {
+    // In order, and none in .git.
+    std::vector<SourceEdit> list;
+    // Some were dropped, by the kernel or because the reader was far behind.
+    bool is_incomplete = false;
+  };
+  // The number of edits so far, which is the cursor of a reader that has seen them all.
+  [[nodiscard]] std::uint64_t edit_count() const { return edit_count_; }
+  // Reads the pending events, and gives the edits from `cursor` on, which it advances.
+  Edits edits_since(std::uint64_t& cursor);
+  // Reads the pending events. There may be more edits when the result becomes readable, or when
+  // `wake` is raised because another thread has read the events.
+  int listen(const std::shared_ptr<const Fd>& wake);
+  // inotify's limit has left some folders without a watch.
+  [[nodiscard]] bool lacks_watches() const { return lacks_watches_; }
+
  private:
   struct Listing {
     std::string folder;
     // Read when its turn comes.
     std::optional<std::vector<std::string>> names;
+    // The folder has only now got its watch, so its files' times must tell what has changed.
+    bool is_newly_watched = false;
   };
 
   // Gives the same number for as long as it is the same folder.
@@ -53,7 +78,10 @@ class SourceWatcher {
   void restart(const Folder& top);
   void read_events(const Folder& top);
   void work(const Folder& top, std::size_t budget);
-  void examine(const Folder& folder, const std::string& folder_path, const std::string& name);
+  void start_listing(Listing& listing, const Folder& folder);
+  void examine(const Folder& folder, const Listing& listing, const std::string& name);
+  void catch_up();
+  void log_edit(SourceEdit edit);
 
   std::string path_;
   UserIds native_;
@@ -75,6 +103,14 @@ class SourceWatcher {
   // Some changes raise no event: another machine's, those through a hard link elsewhere, and those
   // in a folder that cannot be read.
   bool has_blind_spot_ = false;
+  std::atomic<bool> lacks_watches_ = false;
+
+  // The file time at which the walk began.
+  std::int64_t walk_time_ = 0;
+  // The latest of them.
+  std::deque<SourceEdit> edits_;
+  std::atomic<std::uint64_t> edit_count_ = 0;
+  std::vector<std::weak_ptr<const Fd>> listeners_;
 };
 
 }  // namespace sandboxd

@@ -39,6 +39,8 @@ struct SandboxSpec {
     if (view.project().source.empty()) return 0;
     return watcher ? watcher->time() : next_file_time();
   }
+  [[nodiscard]] std::uint64_t edit_count() const { return watcher ? watcher->edit_count() : 0; }
+
   // Nothing if a change of the source could have gone unseen.
   [[nodiscard]] std::optional<std::uint64_t> source_generation() const {
     return watcher ? watcher->generation() : std::nullopt;

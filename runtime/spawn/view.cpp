@@ -384,6 +384,8 @@ class ViewBuilder {
       } else if (entry.starts_with('/')) {
         view_.warnings.push_back(cat("there is nothing to hide at ", entry));
       }
+      if (!real && is_within(path, project_.path))
+        view_.hidden_but_absent.push_back(relative_to(path, project_.path));
       // Also mask the entry as a sandbox path, in mounts whose target differs from their source.
       for (const std::string& inside : std::set{path, real.value_or(path)}) {
         const Mount* holder = list_.host_mount_at(inside);
@@ -421,6 +423,15 @@ std::vector<std::string> View::hidden_in_project() const {
     if (mount.kind == MountKind::mask && is_within(mount.target, project_path)) {
       paths.push_back(relative_to(mount.target, project_path));
     }
+  }
+  return paths;
+}
+
+std::vector<std::string> View::mounted_in_project() const {
+  std::vector<std::string> paths = hidden_but_absent;
+  for (const Mount& mount : mounts) {
+    if (!mount.is_project && is_within(mount.target, project_path))
+      paths.push_back(relative_to(mount.target, project_path));
   }
   return paths;
 }

@@ -49,12 +49,17 @@ struct View {
   // The variables that git needs in this sandbox, and those that an image sets.
   Environment variables;
   std::vector<std::string> warnings;
+  // The relative paths that the policy hides, and that have no mask since the host lacks them.
+  // Those in the top folder get a whiteout, so that they stay absent when the host makes them.
+  std::vector<std::string> hidden_but_absent;
   bool operator==(const View&) const = default;
 
   [[nodiscard]] const Mount& project() const;
   [[nodiscard]] bool keeps(std::string_view layer) const;
   // The masked paths inside the project, relative to it.
   [[nodiscard]] std::vector<std::string> hidden_in_project() const;
+  // Those, all other mount points inside it, and the paths that would be masked if they existed.
+  [[nodiscard]] std::vector<std::string> mounted_in_project() const;
   [[nodiscard]] bool writes_to_host() const;
   // The kernel drops a mask when the host replaces the file beneath it. This finds such a path.
   [[nodiscard]] std::optional<std::string> uncovered_path() const;

@@ -40,6 +40,8 @@ void DiskReserve::release() {
   best_effort(remove_tree(path()));
 }
 
+bool DiskReserve::has_room_to_spare() const { return has_room(state_folder_, kReserveFiles / 4); }
+
 void DiskReserve::release_if_disk_is_full() {
   if (!has_room(state_folder_, kReserveFiles)) release();
 }

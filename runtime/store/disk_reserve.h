@@ -15,6 +15,8 @@ class DiskReserve {
   void refill();
   void release();
   void release_if_disk_is_full();
+  // False if what is left must go to the step at hand, and not to keeping a way back.
+  [[nodiscard]] bool has_room_to_spare() const;
 
  private:
   [[nodiscard]] std::string path() const { return state_folder_ + "/reserve"; }

@@ -49,6 +49,18 @@ static void list_fields(Fields& field, WorkspaceRecord& record) {
   field("maybe_incomplete", record.maybe_incomplete);
   field("source_time", record.source_time);
   field("git_user", record.git_user);
+  field.sparse("is_for_project", record.is_for_project);
+  field.sparse("last_command", record.last_command);
+  field.sparse("last_applied", record.last_applied);
+}
+
+static void list_fields(Fields& field, UndoRecord& undo) {
+  field("id", undo.id);
+  field("workspace", undo.workspace);
+  field("applied", undo.applied);
+  field("bytes", undo.bytes);
+  field("overwritten", undo.overwritten);
+  field("problem", undo.problem);
 }
 
 static void list_fields(Fields& field, BaseRecord& base) {
@@ -108,6 +120,9 @@ static void list_fields(Fields& field, BaselineRecord::Note& note) {
   field.sparse("hides", note.hides);
   field.sparse("disputed", note.disputed);
   field.sparse("applied", note.applied);
+  field.sparse("rebased_to", note.rebased_to);
+  field.sparse("earlier_hash", note.earlier_hash);
+  field.sparse("earlier_mode", note.earlier_mode);
 }
 
 static void list_fields(Fields& field, BaselineRecord& baseline) {
@@ -136,6 +151,21 @@ static void list_fields(Fields& field, ApplyJournal& journal) {
   field.sparse("staged_at", journal.staged_at);
   field("steps", journal.steps);
 }
+
+static void list_fields(Fields& field, LayerJournal::Step& step) {
+  using enum LayerJournal::Action;
+  field("path", step.path);
+  field.choice("action", step.action,
+               {{make_folder, "make_folder"},
+                {set_mode, "set_mode"},
+                {make_opaque, "make_opaque"},
+                {put, "put"},
+                {hide, "hide"},
+                {drop, "drop"}});
+  field.sparse("mode", step.mode);
+}
+
+static void list_fields(Fields& field, LayerJournal& journal) { field("steps", journal.steps); }
 
 static void list_fields(Fields& field, Manifest::Item& item) {
   field.sparse("mode", item.mode);
@@ -226,6 +256,8 @@ STORED(KeyFile);
 STORED(ClientFile);
 STORED(BaselineRecord);
 STORED(ApplyJournal);
+STORED(LayerJournal);
+STORED(UndoRecord);
 STORED(Manifest);
 STORED(RestoredBlobs);
 STORED(BlobChecksums);

@@ -12,6 +12,7 @@ sources = files(
   'image_store.cpp',
   'journal.cpp',
   'store.cpp',
+  'undo_store.cpp',
   'workspace_store.cpp',
 )
 uses = [formats, pthreads, dependency('sqlite3')]

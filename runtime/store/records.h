@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/keys.h"
+#include "store/workspace_record.h"
 
 namespace sandboxd {
 
@@ -52,6 +53,12 @@ struct BaselineRecord {
     bool disputed = false;
     // The source got this path from an apply, and the overlay may not have noticed that yet.
     bool applied = false;
+    // The hash of a version that took in the source's edits while processes ran. One of them may
+    // have read the file before that, so a write before the next command starts is taken to rest
+    // on the earlier base. `earlier_hash` is empty if that base is unknown.
+    std::string rebased_to;
+    std::string earlier_hash;
+    std::uint32_t earlier_mode = 0;
     bool operator==(const Note&) const = default;
   };
 
@@ -91,6 +98,39 @@ struct ApplyJournal {
   std::int64_t staged_at = 0;
   std::vector<Step> steps;
   bool operator==(const ApplyJournal&) const = default;
+};
+
+// A workspace's incoming/steps.json: a change of its upper layer that has been decided on. Each
+// step can be repeated, so the next daemon can finish them all.
+struct LayerJournal {
+  // `put` moves the staged entry that is named by the step's number. `hide` leaves a whiteout, and
+  // `drop` leaves nothing.
+  enum class Action : std::uint8_t { make_folder, set_mode, make_opaque, put, hide, drop };
+
+  struct Step {
+    std::string path;
+    Action action = Action::drop;
+    std::uint32_t mode = 0;
+    bool operator==(const Step&) const = default;
+  };
+
+  std::vector<Step> steps;
+  bool operator==(const LayerJournal&) const = default;
+};
+
+// undo/ID/undo.json: one apply that can be taken back.
+struct UndoRecord {
+  std::string id;
+  // The workspace may have been removed since, and is then made again.
+  WorkspaceRecord workspace;
+  // Milliseconds since 1970.
+  std::int64_t applied = 0;
+  std::uint64_t bytes = 0;
+  // The paths at which a forced apply overwrote the user's edits.
+  std::vector<std::string> overwritten;
+  // Why the replaced files could not be kept. Empty if they were.
+  std::string problem;
+  bool operator==(const UndoRecord&) const = default;
 };
 
 // snapshots/NAME.json: all that is in a tree of layers, except the content of its files.

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "policy/config.h"
 #include "store/base_store.h"
 #include "store/disk_reserve.h"
 #include "store/image_store.h"
 #include "store/journal.h"
+#include "store/undo_store.h"
 #include "store/workspace_store.h"
 
 namespace sandboxd {
@@ -16,17 +18,19 @@ Result<> upgrade_state_folder(const std::string& state_folder);
 
 // The state folder. Each part is safe from any thread.
 struct Store {
-  Store(const std::string& folder, Millis journal_retention, Journal::Listener listener)
+  Store(const std::string& folder, const Config& config, Journal::Listener listener)
       : workspaces(folder),
         bases(folder),
         images(folder),
         reserve(folder),
-        journal(folder + "/journal.db", journal_retention, std::move(listener)) {}
+        undo(folder, {config.undo_retention, config.max_undo_disk}),
+        journal(folder + "/journal.db", config.journal_retention, std::move(listener)) {}
 
   WorkspaceStore workspaces;
   BaseStore bases;
   ImageStore images;
   DiskReserve reserve;
+  UndoStore undo;
   Journal journal;
   // When this daemon opened it, in milliseconds since 1970.
   std::int64_t opened = unix_milliseconds();

@@ -6,6 +6,9 @@
 
 namespace sandboxd {
 
+// Starts the name of the ancestor that a fork gets when it is made.
+inline constexpr const char* kForkPoint = "fork-of:";
+
 // The parts of one workspace's folder. docs/workspaces.md has the layout.
 struct WorkspaceFolder {
   std::string path;
@@ -20,6 +23,14 @@ struct WorkspaceFolder {
     return cat(changes(), '/', kCheckoutLayers, layer);
   }
   [[nodiscard]] std::string baseline() const { return changes() + "/baseline.json"; }
+  // What the source had at the changed text files, by hash.
+  [[nodiscard]] std::string merge_bases() const { return changes() + "/merge-bases"; }
+  // Where a change of the upper layer is staged. It has been decided on once the journal exists.
+  [[nodiscard]] std::string incoming() const { return path + "/incoming"; }
+  [[nodiscard]] std::string layer_journal() const { return incoming() + "/steps.json"; }
+  // Copies of the upper layers, as they were when the workspace was forked or merged.
+  // Each is named by the other workspace's unique name.
+  [[nodiscard]] std::string ancestors() const { return path + "/ancestors"; }
   // A clone's layer of what has been applied. Reviews compare with it, and it is never mounted.
   [[nodiscard]] std::string applied() const { return path + "/applied"; }
   // What the sandbox sees as kDataFolder.

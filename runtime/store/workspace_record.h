@@ -6,6 +6,8 @@
 
 namespace sandboxd {
 
+inline constexpr std::size_t kLongestLastCommand = 200;
+
 // What a workspace's workspace.json holds.
 struct WorkspaceRecord {
   std::string id;
@@ -37,10 +39,17 @@ struct WorkspaceRecord {
   std::optional<std::int64_t> source_time;
   // Its last caller's git settings, whose global ignore file a review obeys.
   GitUser git_user;
+  // It is the lasting workspace of a folder that `sandbox-ctl init` has made a project.
+  bool is_for_project = false;
+  std::string last_command;
+  // Milliseconds since 1970, or 0 if nothing has been applied.
+  std::int64_t last_applied = 0;
   RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
          protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete,
-         source_time, git_user)
+         source_time, git_user, is_for_project, last_command, last_applied)
 
+  // Unlike the id, this is never used again.
+  [[nodiscard]] std::string unique_name() const { return cat(id, '@', created); }
   [[nodiscard]] bool is_damaged() const { return owner.empty(); }
   [[nodiscard]] bool follows_source() const { return is_live() && !source.empty(); }
   [[nodiscard]] bool is_live() const { return bases.empty(); }

@@ -136,12 +136,17 @@ Result<> WorkspaceStore::adopt_run(const std::string& scratch, const std::string
   const std::string record = join_path(folder_of(id).path, kWorkspaceFile);
   if (linkat(from.get(), kWorkspaceFile, AT_FDCWD, record.c_str(), 0) < 0 && errno != EEXIST)
     return fail_errno("create ", record);
-  for (const std::string& name : TRY(from.names())) {
+  TRY(move_layers(from, changes));
+  return remove_tree(from, kWorkspaceFile);
+}
+
+Result<> WorkspaceStore::move_layers(const Folder& scratch, const Folder& changes) {
+  for (const std::string& name : TRY(scratch.names())) {
     if (name == kProjectLayer || name == kGitLayer || name.starts_with(kCheckoutLayers) ||
         name.starts_with(kSystemLayers))
-      TRY(check(renameat(from.get(), name.c_str(), changes.get(), name.c_str()), "move ", name));
+      TRY(check(renameat(scratch.get(), name.c_str(), changes.get(), name.c_str()), "move ", name));
   }
-  return remove_tree(from, kWorkspaceFile);
+  return {};
 }
 
 Result<> WorkspaceStore::mark_unsynced() {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "base/folder.h"
 #include "base/names.h"
 #include "policy/caller.h"
 #include "store/workspace_folder.h"
@@ -42,6 +43,9 @@ class WorkspaceStore {
   // Makes a workspace of a first run's layers, even while they are mounted. It writes no file, so
   // it needs little room. It is safe to call again after it was cut short.
   [[nodiscard]] Result<> adopt_run(const std::string& scratch, const std::string& id) const;
+
+  // Moves the layers that a workspace keeps.
+  static Result<> move_layers(const Folder& scratch, const Folder& changes);
 
   // Overlays are volatile, and clones are not synced. So a file with the boot's id exists from the
   // first write until a clean stop, and tells the next daemon of a power cut.

@@ -62,6 +62,9 @@ std::string describe_file_request(const FileRequest& request) {
 
 std::vector<JournalEntry> apply_entries(const ApplyRequest& request,
                                         const Result<Applied>& applied) {
+  if (request.dry_run ||
+      (request.is_automatic && applied && applied->count + applied->branches.size() == 0))
+    return {};
   if (!applied) return {{.type = "apply", .summary = applied.error().message, .success = false}};
   if (!applied->conflicts.empty() && !request.force) {
     return {{.type = "apply",
@@ -82,6 +85,18 @@ std::vector<JournalEntry> apply_entries(const ApplyRequest& request,
                        .summary = "held back " + first_few(applied->skipped),
                        .success = false});
   return entries;
+}
+
+JournalEntry update_entry(std::string type, std::string_view verb, const Result<Updated>& updated) {
+  JournalEntry entry{.type = std::move(type), .success = updated && updated->conflicts.empty()};
+  if (entry.success) {
+    entry.summary = cat(verb, ' ', updated->paths.empty() ? "no files" : first_few(updated->paths));
+  } else {
+    entry.summary =
+        cat(verb, " nothing: ",
+            updated ? "conflicts in " + first_few(updated->conflicts) : updated.error().message);
+  }
+  return entry;
 }
 
 void name_actor(JournalEntry& entry, const std::string& actor) {

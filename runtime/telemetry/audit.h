@@ -18,4 +18,8 @@ namespace sandboxd {
 // Notes who did it, for an entry in another owner's workspace.
 void name_actor(JournalEntry& entry, const std::string& actor);
 
+// For a revert, a merge or an undo. `verb` is what was done, such as "reverted".
+[[nodiscard]] JournalEntry update_entry(std::string type, std::string_view verb,
+                                        const Result<Updated>& updated);
+
 }  // namespace sandboxd

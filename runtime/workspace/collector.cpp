@@ -50,7 +50,21 @@ Removed Collector::collect(bool thoroughly) {
     }
   }
   log_if_failed(store_.images.sweep());
+  store_.undo.trim();
   total.bytes += remove_unused_bases(thoroughly ? Millis(0) : kUnusedBaseLifetime);
+  return total;
+}
+
+Removed Collector::collect_applied() {
+  Removed total;
+  for (const auto& workspace : table_.all()) {
+    if (const auto removed = workspace->state().record()->last_applied != 0
+                                 ? remove(*workspace, Removal::if_applied)
+                                 : Removed{}) {
+      std::ranges::copy(removed->workspace_ids, std::back_inserter(total.workspace_ids));
+      total.bytes += removed->bytes;
+    }
+  }
   return total;
 }
 

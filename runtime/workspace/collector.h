@@ -16,6 +16,8 @@ class Collector {
   Result<Removed> remove(Workspace& workspace, Removal when);
   // Removes what has expired. `thoroughly` also removes the bases that are kept for a next clone.
   Removed collect(bool thoroughly);
+  // Removes the workspaces that have been applied, and that hold nothing else of value.
+  Removed collect_applied();
   // Returns the bytes that were freed.
   std::uint64_t remove_unused_bases(Millis least_age);
 

@@ -52,7 +52,8 @@ std::int64_t boot_time() {
   return unix_milliseconds() - (nanoseconds_of(uptime) / 1'000'000);
 }
 
-std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& changes) {
+std::string describe_kept(const FirstRuns::Run& run, const Result<Changes>& changes) {
+  const WorkspaceRecord& record = run.record;
   std::vector<std::string> parts;
   if (changes && changes->count > 0) parts.push_back(count_of(changes->count, "change"));
   if (changes && changes->commits > 0) parts.push_back(count_of(changes->commits, "commit"));
@@ -60,7 +61,7 @@ std::string describe_kept(const WorkspaceRecord& record, const Result<Changes>& 
     parts.push_back(count_of(changes->ignored_files, "ignored file"));
   std::string kept = cat("kept ", parts.empty() ? "the changes" : join(parts, ", "), " for ",
                          format_duration(record.lifetime.value_or(kLifetimeOfRun)),
-                         "; go on with sandbox-run --continue");
+                         "; go on with sandbox-run ", run.is_fresh ? "--fresh " : "", "--continue");
   // Only the image's system has changed, and that cannot be applied.
   if (changes && changes->empty()) return kept;
   const std::string next =
@@ -111,17 +112,19 @@ Result<std::shared_ptr<FirstRuns::Run>> FirstRuns::begin(std::shared_ptr<Sandbox
                                                          std::int64_t source_time) {
   const Policy& policy = request.caller.policy;
   const std::int64_t now = unix_milliseconds();
-  WorkspaceRecord record{.id = random_id("ws"),
-                         .source = project.source,
-                         .started_in = request.project,
-                         .repository = project.repository,
-                         .protect_on_apply = policy.protect_on_apply,
-                         .image = policy.image,
-                         .created = now,
-                         .last_used = now,
-                         .lifetime = policy.limits.lifetime.value_or(kLifetimeOfRun),
-                         .source_time = source_time,
-                         .git_user = request.caller.git_user};
+  WorkspaceRecord record{
+      .id = random_id("ws"),
+      .source = project.source,
+      .started_in = request.project,
+      .repository = project.repository,
+      .protect_on_apply = policy.protect_on_apply,
+      .image = policy.image,
+      .created = now,
+      .last_used = now,
+      .lifetime = policy.limits.lifetime.value_or(kLifetimeOfRun),
+      .source_time = source_time,
+      .git_user = request.caller.git_user,
+      .last_command = join(request.command.arguments, " ").substr(0, kLongestLastCommand)};
   while (path_exists(store_.workspaces.folder_of(record.id).path)) record.id = random_id("ws");
   if (const auto noted = WorkspaceStore::note_run(sandbox->layers().run_note(), record); !noted) {
     return fail(noted.error()
@@ -130,6 +133,7 @@ Result<std::shared_ptr<FirstRuns::Run>> FirstRuns::begin(std::shared_ptr<Sandbox
   }
   store_.reserve.refill();
   auto run = std::make_shared<Run>(std::move(sandbox), std::move(record));
+  run->is_fresh = request.is_fresh;
   const std::scoped_lock lock(mutex_);
   std::erase_if(runs_, [](const auto& other) { return other.expired(); });
   runs_.push_back(run);
@@ -169,9 +173,47 @@ void FirstRuns::end(Run& run, const Policy& policy, Report& report) {
     best_effort(collector_.remove(workspace, Removal::if_unused_since_first_run));
   if (!keep(workspace.lock(), "created from a run")) return;
   report.workspace_id = workspace.id();
-  report.kept = describe_kept(run.record, changes);
+  report.kept = describe_kept(run, changes);
   if (const auto room = collector_.room_left(kLocalOwner); !room)
     report.warnings.push_back(room.error().describe());
+}
+
+std::shared_ptr<Workspace> FirstRuns::workspace_of(Run& run) {
+  const std::scoped_lock lock(run.mutex);
+  if (run.has_ended) return nullptr;
+  log_if_failed(make_workspace(run));
+  return run.workspace;
+}
+
+std::shared_ptr<Workspace> FirstRuns::unlisted_workspace(const std::shared_ptr<Sandbox>& sandbox,
+                                                         const ProjectView& project,
+                                                         std::int64_t source_time) const {
+  const std::string& scratch = sandbox->layers().scratch();
+  const WorkspaceFolder folder{scratch + "/workspace"};
+  const auto changes = Folder::create(folder.changes());
+  if (!changes || !WorkspaceStore::move_layers(Folder::open(scratch).value_or(Folder()), *changes))
+    return nullptr;
+  WorkspaceRecord record{.id = random_id("ws"),
+                         .source = project.source,
+                         .repository = project.repository,
+                         .created = unix_milliseconds(),
+                         .source_time = source_time};
+  auto workspace = std::make_shared<Workspace>(context_, std::move(record), sandbox, folder);
+  workspace->state().stop_saving();
+  return workspace;
+}
+
+std::string FirstRuns::hint_after_failure(const ProjectView& project) const {
+  if (project.source.empty()) return "";
+  std::vector<std::string> hints;
+  if (const auto kept = table_.latest_in(project.source, kLocalOwner, true);
+      kept && !(*kept)->state().record()->default_for)
+    hints.push_back(cat("this run did not see what ", (*kept)->id(), " has kept: try --workspace ",
+                        (*kept)->id(), ", or sandbox-ctl init for one lasting workspace"));
+  if (project.repository && project.repository->top != project.source)
+    hints.push_back("the rest of the repository was not there: try --project " +
+                    shell_word(project.repository->top));
+  return join(hints, "; ");
 }
 
 void FirstRuns::list_those_with_changes() {

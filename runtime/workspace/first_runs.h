@@ -18,10 +18,13 @@ class FirstRuns {
     std::mutex mutex;
     std::shared_ptr<Workspace> workspace;
     bool has_ended = false;
+    // It ignores its project's lasting workspace.
+    bool is_fresh = false;
   };
 
   FirstRuns(const WorkspaceContext& context, WorkspaceTable& table, Collector& collector)
-      : store_(context.store),
+      : context_(context),
+        store_(context.store),
         sandboxes_(context.sandboxes),
         table_(table),
         collector_(collector) {}
@@ -35,6 +38,14 @@ class FirstRuns {
   // Says in the report what was kept, or why that had to be put off.
   void end(Run& run, const Policy& policy, Report& report);
 
+  // The run's workspace, which is made now if need be. Null once the run has ended.
+  std::shared_ptr<Workspace> workspace_of(Run& run);
+  // For a run whose changes are to be dropped: one that is never listed, and goes with its sandbox.
+  [[nodiscard]] std::shared_ptr<Workspace> unlisted_workspace(
+      const std::shared_ptr<Sandbox>& sandbox, const ProjectView& project,
+      std::int64_t source_time) const;
+  // What to try after a run in no workspace has failed. Empty if nothing suggests itself.
+  [[nodiscard]] std::string hint_after_failure(const ProjectView& project) const;
   // Makes workspaces of the runs that have changed something so far.
   void list_those_with_changes();
 
@@ -44,6 +55,7 @@ class FirstRuns {
   // For a scratch folder whose sandbox is gone.
   void reclaim(const std::string& scratch);
 
+  const WorkspaceContext& context_;
   Store& store_;
   SandboxContext& sandboxes_;
   WorkspaceTable& table_;

@@ -30,12 +30,13 @@ std::vector<std::string> LayerResolver::hidden_paths(const std::string& source,
   return {hidden.begin(), hidden.end()};
 }
 
-LayerStack LayerResolver::stack_of(const WorkspaceRecord& record, const Policy& policy) const {
+LayerStack LayerResolver::stack_of(const WorkspaceRecord& record, const WorkspaceFolder& folder,
+                                   const Policy& policy) const {
   const GitUser user = record.git_user.home.empty()
                            ? GitUser{locations_.home, environment_value("XDG_CONFIG_HOME")}
                            : record.git_user;
   LayerStack stack{.record = record,
-                   .folder = store_.workspaces.folder_of(record.id),
+                   .folder = folder,
                    .lower = store_.bases.trees_of(record.bases),
                    .git_lower = store_.bases.trees_of(record.git_bases),
                    .hidden = hidden_paths(record.source, policy)};

@@ -17,7 +17,8 @@ class LayerResolver {
   // among them stands for all of it.
   [[nodiscard]] std::vector<std::string> hidden_paths(const std::string& source,
                                                       const Policy& policy) const;
-  [[nodiscard]] LayerStack stack_of(const WorkspaceRecord& record, const Policy& policy) const;
+  [[nodiscard]] LayerStack stack_of(const WorkspaceRecord& record, const WorkspaceFolder& folder,
+                                    const Policy& policy) const;
 
  private:
   const Locations& locations_;

@@ -2,6 +2,7 @@
 sources = files(
   'layers/baseline.cpp',
   'layers/checkout.cpp',
+  'layers/merge_bases.cpp',
   'protocol/confined_worker.cpp',
   'protocol/messages.cpp',
 )
@@ -19,6 +20,7 @@ sources = files(
   'first_runs.cpp',
   'image_import.cpp',
   'layer_resolver.cpp',
+  'undoer.cpp',
   'worker_launcher.cpp',
   'workspace.cpp',
   'workspace_factory.cpp',
@@ -29,10 +31,13 @@ sources = files(
   'workspace_workers.cpp',
   'follow/checkout_copies.cpp',
   'follow/checkout_follower.cpp',
+  'follow/live_following.cpp',
   'follow/source_follower.cpp',
   'operations/lifecycle.cpp',
+  'operations/path_patterns.cpp',
   'operations/review.cpp',
   'operations/snapshots.cpp',
+  'operations/updates.cpp',
 )
 uses = [sandbox, store, unpack_program, worker_common, worker_program]
 workspace_library = static_library('workspace', sources, dependencies: uses, kwargs: part)

@@ -3,9 +3,9 @@
 namespace sandboxd {
 
 Workspace::Workspace(const WorkspaceContext& context, WorkspaceRecord record,
-                     std::shared_ptr<Sandbox> first_run)
+                     std::shared_ptr<Sandbox> first_run, std::optional<WorkspaceFolder> folder)
     : context_(context),
-      state_(context.store, std::move(record)),
+      state_(context.store, std::move(record), std::move(folder)),
       follower_(state_, sandbox_, workers_, context.sandboxes.machine.identity),
       measured_bytes_(state_.record()->bytes) {
   if (!first_run) return;
@@ -25,9 +25,19 @@ WorkspaceInfo Workspace::info() const {
                      .bytes = measured_bytes_,
                      .created = record->created,
                      .last_used = record->last_used,
-                     .warnings = state_.recorded_warnings()};
+                     .warnings = state_.recorded_warnings(),
+                     .started_in = record->started_in,
+                     .is_for_project = record->is_for_project,
+                     .last_command = state_.last_command(),
+                     .last_applied = record->last_applied};
   if (record->lifetime) info.expires = record->last_used + record->lifetime->count();
   return info;
+}
+
+Result<Changes> Workspace::count_changes(const Policy& policy) const {
+  Changes changes = TRY(workers_.review(
+      {.stack = workers_.stack(policy), .with_digest = false, .is_quick = true}, -1, {}));
+  return Changes{.count = changes.count, .commits = changes.commits};
 }
 
 bool Workspace::has_expired() const {

@@ -13,9 +13,10 @@ class Workspace {
  public:
   enum class Phase : std::uint8_t { first_run, ready, removed };
 
-  // `first_run` is the single-use sandbox that made the workspace, if that still runs.
+  // `first_run` is the single-use sandbox that made the workspace, if that still runs. Only one
+  // that is never listed has a `folder` outside the store.
   Workspace(const WorkspaceContext& context, WorkspaceRecord record,
-            std::shared_ptr<Sandbox> first_run);
+            std::shared_ptr<Sandbox> first_run, std::optional<WorkspaceFolder> folder = {});
 
   [[nodiscard]] const std::string& id() const { return state_.id(); }
   [[nodiscard]] WorkspaceState& state() { return state_; }
@@ -25,8 +26,11 @@ class Workspace {
   [[nodiscard]] bool running() const { return sandbox().sandbox != nullptr; }
   [[nodiscard]] ServiceTable& services() { return sandbox_.services(); }
   [[nodiscard]] ClientFileStore& client_files() { return client_files_; }
-  // Paths that have changed both here and in the source, as of the last scan.
-  [[nodiscard]] std::vector<std::string> shadowed() const { return follower_.shadowed(); }
+  BothChanged take_both_changed() { return follower_.take_both_changed(); }
+  // LiveFollowing has a thread for it, or is about to start one.
+  [[nodiscard]] std::atomic<bool>& is_followed() { return is_followed_; }
+  // Counts the changes as they are at this moment, with nothing paused.
+  [[nodiscard]] Result<Changes> count_changes(const Policy& policy) const;
 
   [[nodiscard]] WorkspaceInfo info() const;
   [[nodiscard]] bool has_expired() const;
@@ -47,6 +51,7 @@ class Workspace {
   SourceFollower follower_;
   ClientFileStore client_files_{state_.folder().client_files()};
   std::atomic<Phase> phase_ = Phase::ready;
+  std::atomic<bool> is_followed_ = false;
   // While the workspace runs, this is newer than the record's.
   std::atomic<std::uint64_t> measured_bytes_;
 

@@ -51,6 +51,23 @@ Result<WorkspaceFactory::Created> WorkspaceFactory::create_live(WorkspaceRecord 
   return create(std::move(record), {});
 }
 
+Result<std::shared_ptr<Workspace>> WorkspaceFactory::for_project(const std::string& source,
+                                                                 const std::string& home,
+                                                                 const Policy& policy) {
+  const std::scoped_lock lock(project_mutex_);
+  for (const auto& workspace : table_.owned_by(kLocalOwner)) {
+    if (workspace->state().record()->is_for_project && workspace->state().source() == source)
+      return workspace;
+  }
+  TRY(check_source(source, home, policy));
+  WorkspaceRecord record = new_record(source, home, policy);
+  record.is_for_project = true;
+  record.lifetime.reset();
+  auto workspace = TRY(create_live(std::move(record))).workspace;
+  workspace->state().journal({.type = "lifecycle", .summary = "created for the project"});
+  return workspace;
+}
+
 Result<WorkspaceFactory::Created> WorkspaceFactory::create_clone(const WorkspaceRecord& record,
                                                                  const Policy& policy,
                                                                  std::uint64_t quota,

@@ -23,6 +23,9 @@ class WorkspaceFactory {
     std::vector<std::string> warnings;
   };
   Result<Created> create_live(WorkspaceRecord record);
+  // The source's lasting workspace. It is made if there is none.
+  Result<std::shared_ptr<Workspace>> for_project(const std::string& source, const std::string& home,
+                                                 const Policy& policy);
   // `quota` is the most that the record's owner may add to the disk.
   Result<Created> create_clone(const WorkspaceRecord& record, const Policy& policy,
                                std::uint64_t quota, const WorkerObserver& observer);
@@ -38,6 +41,8 @@ class WorkspaceFactory {
   WorkspaceTable& table_;
   Clones& clones_;
   Collector& collector_;
+  // Two first commands must not make two lasting workspaces.
+  std::mutex project_mutex_;
 };
 
 }  // namespace sandboxd

@@ -6,12 +6,13 @@
 
 namespace sandboxd {
 
-WorkspaceState::WorkspaceState(Store& store, WorkspaceRecord record)
+WorkspaceState::WorkspaceState(Store& store, WorkspaceRecord record,
+                               std::optional<WorkspaceFolder> folder)
     : store_(store),
       id_(record.id),
       owner_(record.owner),
       source_(record.source),
-      folder_(store.workspaces.folder_of(id_)),
+      folder_(std::move(folder).value_or(store.workspaces.folder_of(id_))),
       saved_use_(record.last_used < store.opened ? 0 : record.last_used),
       record_(std::make_shared<const WorkspaceRecord>(std::move(record))) {}
 
@@ -69,6 +70,16 @@ void WorkspaceState::clear_added_warnings() {
   added_warnings_.clear();
 }
 
+void WorkspaceState::note_command(std::string_view command) {
+  const std::scoped_lock lock(mutex_);
+  last_command_ = command.substr(0, kLongestLastCommand);
+}
+
+std::string WorkspaceState::last_command() const {
+  const std::scoped_lock lock(mutex_);
+  return last_command_;
+}
+
 void WorkspaceState::note_visit(const std::string& key_name) {
   const std::scoped_lock lock(mutex_);
   visitors_.insert(key_name);
@@ -96,6 +107,8 @@ void WorkspaceState::touch() {
 }
 
 void WorkspaceState::save() {
+  if (const std::string command = last_command(); command != record()->last_command)
+    update([&](WorkspaceRecord& changed) { changed.last_command = command; });
   if (!unsaved_ || !may_save_) return;
   const auto now = record();
   const Result<> saved = store_.workspaces.save(*now);

@@ -12,7 +12,7 @@ namespace sandboxd {
 // so a reader never waits for an operation.
 class WorkspaceState {
  public:
-  WorkspaceState(Store& store, WorkspaceRecord record);
+  WorkspaceState(Store& store, WorkspaceRecord record, std::optional<WorkspaceFolder> folder = {});
 
   [[nodiscard]] const std::string& id() const { return id_; }
   [[nodiscard]] const std::string& owner() const { return owner_; }
@@ -34,6 +34,10 @@ class WorkspaceState {
   void clear_added_warnings();
   // While this is set, the apply's journal on disk is no sign of a crash.
   void set_applying(bool applying) { applying_ = applying; }
+
+  // The record gets it with the next `save`.
+  void note_command(std::string_view command);
+  [[nodiscard]] std::string last_command() const;
 
   // Notes a key that may have left processes here: the owner's, or an admin's.
   void note_visit(const std::string& key_name);
@@ -65,6 +69,7 @@ class WorkspaceState {
 
   mutable std::mutex mutex_;
   std::shared_ptr<const WorkspaceRecord> record_;
+  std::string last_command_ = record_->last_command;
   std::set<std::string> visitors_;
   std::vector<std::string> added_warnings_;
 };

@@ -25,6 +25,8 @@ WorkspaceSystem::WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd wor
       collector(table, clones, store, max_total_disk),
       factory(context, table, clones, collector),
       first_runs(context, table, collector),
-      changes(sandboxes.scheduler, sandboxes.telemetry.events) {}
+      changes(sandboxes.scheduler, sandboxes.telemetry.events),
+      following(sandboxes.scheduler),
+      undoer(store.undo, table, factory, collector) {}
 
 }  // namespace sandboxd

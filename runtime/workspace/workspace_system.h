@@ -3,6 +3,8 @@
 #include "workspace/change_announcer.h"
 #include "workspace/first_runs.h"
 #include "workspace/follow/checkout_copies.h"
+#include "workspace/follow/live_following.h"
+#include "workspace/undoer.h"
 #include "workspace/workspace_factory.h"
 
 namespace sandboxd {
@@ -24,6 +26,8 @@ struct WorkspaceSystem {
   WorkspaceFactory factory;
   FirstRuns first_runs;
   ChangeAnnouncer changes;
+  LiveFollowing following;
+  Undoer undoer;
 };
 
 }  // namespace sandboxd

@@ -25,7 +25,9 @@ Result<> WorkspaceTable::load() {
       log_warning(printable(problem->second));
       workspace->state().add_warning(problem->second);
     }
-    log_if_failed(recover_apply(workspace->lock()));
+    const LockedWorkspace locked = workspace->lock();
+    log_if_failed(locked.workers.recover_update());
+    log_if_failed(recover_apply(locked));
   }
   if (!interrupted) return {};
   for (BaseRecord& base : store.bases.list()) {
@@ -77,14 +79,23 @@ std::size_t WorkspaceTable::running() const {
 }
 
 Result<std::shared_ptr<Workspace>> WorkspaceTable::latest_in(const std::string& folder,
-                                                             const std::string& owner) const {
+                                                             const std::string& owner,
+                                                             bool skips_lasting) const {
   std::shared_ptr<Workspace> latest;
+  std::pair<std::size_t, std::int64_t> best;
   for (const auto& workspace : owned_by(owner)) {
     const auto record = workspace->state().record();
-    if (workspace->phase() == Workspace::Phase::first_run ||
-        (record->source.empty() ? record->started_in : record->source) != folder)
+    const bool is_here =
+        record->source.empty() ? record->started_in == folder : is_within(folder, record->source);
+    if (!is_here || workspace->phase() == Workspace::Phase::first_run ||
+        (skips_lasting && record->is_for_project))
       continue;
-    if (!latest || record->last_used > latest->state().record()->last_used) latest = workspace;
+    if (const std::pair rank{record->source.empty() ? folder.size() : record->source.size(),
+                             record->last_used};
+        rank > best) {
+      latest = workspace;
+      best = rank;
+    }
   }
   if (latest) return latest;
   return fail(ErrorKind::not_found, folder + " has no workspace to continue in",

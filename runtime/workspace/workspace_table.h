@@ -22,9 +22,10 @@ class WorkspaceTable {
   [[nodiscard]] Workspaces all() const;
   [[nodiscard]] Workspaces owned_by(const std::string& owner) const;
   [[nodiscard]] std::size_t running() const;
-  // The owner's workspace over this folder that was used last.
-  Result<std::shared_ptr<Workspace>> latest_in(const std::string& folder,
-                                               const std::string& owner) const;
+  // Of the owner's workspaces over this folder, or else the nearest one above it that has any, the
+  // one that was used last.
+  Result<std::shared_ptr<Workspace>> latest_in(const std::string& folder, const std::string& owner,
+                                               bool skips_lasting = false) const;
 
  private:
   const WorkspaceContext& context_;

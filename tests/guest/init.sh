@@ -8,10 +8,11 @@ mount -t devtmpfs none /dev
 for module in /modules/*; do insmod "$module"; done
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=524288 host /host
 
-# Only the system folders are the host's.
+# Only the system folders are the host's. Tests that run here are read from /host.
 mount -t tmpfs -o mode=755 none /new
 cd /new
-mkdir -p dev proc sys run tmp usr etc disk programs
+mkdir -p dev proc sys run tmp usr etc disk programs host var/tmp opt
+mount --bind /host host
 mount --bind /host/usr usr
 mount --bind /host/etc etc
 for link in bin sbin lib lib64; do ln -s "usr/$link" "$link"; done
@@ -22,6 +23,8 @@ mount -t proc none proc
 mount -t sysfs none sys
 mount -t cgroup2 -o nsdelegate none sys/fs/cgroup
 mount -t ext4 dev/vda disk
+mkdir -m 1777 disk/tmp
+mount --bind disk/tmp var/tmp
 mkswap dev/vdb
 swapon dev/vdb
 exec switch_root /new /bin/sh /serve.sh

@@ -31,9 +31,8 @@ class RuntimeTest : public testing::Test {
       {.cgroup = "off"},
       {folder.path("home"), folder.path("config"), folder.path("state"), {folder.path("run")}}));
   Telemetry telemetry;
-  Store store{machine.locations.state_folder,
-              std::chrono::days(1),
-              {[](const JournalEntry&) {}, [](const Result<>&) {}}};
+  Store store{
+      machine.locations.state_folder, {}, {[](const JournalEntry&) {}, [](const Result<>&) {}}};
   Scheduler scheduler{.stopping = must(make_event())};
   SandboxContext sandboxes{machine, scheduler, telemetry, {folder.path("state/scratch"), 0}};
   WorkspaceSystem workspaces{

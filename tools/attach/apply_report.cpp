@@ -6,7 +6,6 @@
 #include "client/workspace_json.h"
 
 namespace sandboxd {
-namespace {
 
 std::string first_few(const std::vector<std::string>& paths) {
   constexpr std::size_t kMost = 30;
@@ -14,20 +13,33 @@ std::string first_few(const std::vector<std::string>& paths) {
   return paths.size() > kMost ? cat(text, " and ", paths.size() - kMost, " more") : text;
 }
 
-}  // namespace
-
 Result<> report_applied(const ApplyRequest& request, const Applied& applied, bool quiet) {
   if (!applied.conflicts.empty() && !request.force) {
     ApplyRequest forced = request;
     forced.force = true;
-    return fail(ErrorKind::conflict,
-                "nothing was applied, because these have changed in the source too: " +
-                    first_few(applied.conflicts),
-                "name the other paths, or overwrite these with " + apply_command(forced));
+    return fail(
+        ErrorKind::conflict,
+        cat("nothing ", request.dry_run ? "would be" : "was",
+            " applied, because these have changed in the source too: ",
+            first_few(applied.conflicts)),
+        cat("name the other paths, drop the workspace's with sandbox-ctl revert ",
+            request.workspace_id, " PATH, or overwrite these with ", apply_command(forced)));
   }
   if (quiet) return {};
-  print_note(applied.count == 0 ? "there were no files to apply"
-                                : "applied " + count_of(applied.count, "change"));
+  if (request.dry_run) {
+    for (const std::string& path : applied.paths) print(printable(path) + "\n");
+    print_note(cat("would apply ", count_of(applied.count, "change"),
+                   applied.commits > 0
+                       ? cat(", and put ", count_of(applied.commits, "commit"), " on a new branch")
+                       : ""));
+  } else {
+    print_note(applied.count == 0 ? "there were no files to apply"
+                                  : "applied " + count_of(applied.count, "change"));
+  }
+  if (!applied.merged.empty()) print_note("merged with your edits: " + first_few(applied.merged));
+  if (!applied.conflicts.empty())
+    print_note(cat(request.dry_run ? "would overwrite" : "overwrote", " your edits of ",
+                   first_few(applied.conflicts), "; sandbox-ctl undo brings them back"));
   for (const std::string& branch : applied.branches)
     print_note("the new commits are on the branch " + branch);
   if (!applied.merge_command.empty())

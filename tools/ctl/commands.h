@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "cli/command_line.h"
+#include "cli/program.h"
 #include "client/client.h"
 #include "policy/locations.h"
 
@@ -51,10 +52,12 @@ class Commands {
   std::vector<std::pair<const CommandLine*, Action>> actions_;
 };
 
-// Sends one request on a new connection, and returns the reply.
+// Sends one request on a new connection, prints its progress, and returns the reply.
 template <class Answer>
 Result<Answer> ask(const Locations& locations, const Request& request) {
-  return call<Answer>(TRY(connect_to_daemon(locations)), request);
+  const Fd daemon = TRY(connect_to_daemon(locations));
+  TRY(send_request(daemon, request));
+  return await_reply<Answer>(daemon, [](const std::string& text) { print_note(text); });
 }
 
 Result<std::uint64_t> number_of(std::string_view option, const std::optional<std::string>& text,
@@ -63,6 +66,9 @@ void print_listing(bool as_json, const Json& json,
                    const std::vector<std::vector<std::string>>& rows);
 
 void add_workspace_commands(Commands& commands);
+void add_list_command(Commands& commands);
+void add_init_command(Commands& commands);
+void add_update_commands(Commands& commands);
 void add_review_commands(Commands& commands);
 void add_copy_command(Commands& commands);
 void add_repl_command(Commands& commands);

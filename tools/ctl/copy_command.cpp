@@ -6,6 +6,7 @@
 #include "client/client.h"
 #include "ipc/tree_stream.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
 namespace {
@@ -39,8 +40,11 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
   const std::string path = divider + 1 == inner.size() ? "." : inner.substr(divider + 1);
   if (!outwards) TRY(real_path(options.from));
 
+  // This also shows that the daemon responds. The copy blocks on pipes, and would hang for ever if
+  // the daemon were suspended.
+  const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
   RunRequest request{
-      .workspace_id = inner.substr(0, divider),
+      .workspace_id = TRY(choice.named(inner.substr(0, divider))),
       .caller = make_caller(TRY(PolicyOptions().resolve(locations, "/")), locations),
       .command = {.arguments = {"sandbox-files", outwards ? "send" : "receive", path},
                   .is_file_helper = true},
@@ -51,9 +55,7 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
   Pipe output = TRY(make_pipe());
   Pipe errors = TRY(make_pipe());
   const Fd daemon = TRY(connect_to_daemon(locations));
-  // Check first that the daemon responds. The copy blocks on pipes, and would hang forever if the
-  // daemon were suspended.
-  TRY(call<Status>(daemon, StatusRequest{}));
+
   TRY(send_request(daemon, request,
                    std::array{input.reader.get(), output.writer.get(), errors.writer.get()}));
   for (Fd* theirs : {&input.reader, &output.writer, &errors.writer}) theirs->reset();

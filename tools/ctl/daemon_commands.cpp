@@ -13,6 +13,7 @@
 #include "ipc/daemon_lock.h"
 #include "ipc/daemon_socket.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
 namespace {
@@ -89,7 +90,9 @@ Result<int> stop_daemon(const Locations& locations) {
 
 Result<int> stop(const Locations& locations, const DaemonOptions& options) {
   if (!options.workspace) return stop_daemon(locations);
-  TRY(ask<Done>(locations, StopWorkspaceRequest{*options.workspace}));
+  TRY(ask<Done>(locations,
+                StopWorkspaceRequest{
+                    TRY(TRY(WorkspaceChoice::load(locations)).named_exactly(*options.workspace))}));
   return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "client/client.h"
 #include "client/workspace_json.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
 namespace {
@@ -21,6 +22,9 @@ struct HistoryOptions {
 Result<int> history(const Locations& locations, const HistoryOptions& options) {
   HistoryRequest request{.workspace_id = options.workspace.value_or(""),
                          .type = options.type.value_or("")};
+  if (options.workspace)
+    request.workspace_id =
+        TRY(TRY(WorkspaceChoice::load(locations)).named_exactly(*options.workspace));
   if (options.since) request.since = TRY(in_context(parse_time(*options.since), "--since"));
   request.before_id = TRY(number_of("--cursor", options.cursor, 0));
   request.limit = TRY(number_of("--limit", options.limit, request.limit));

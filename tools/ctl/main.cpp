@@ -5,9 +5,11 @@ namespace sandboxd {
 namespace {
 
 constexpr const char* kExamples = R"(  sandbox-ctl doctor
+  sandbox-ctl init --allow-packages
+  sandbox-ctl diff --stat
+  sandbox-ctl apply src ':!*.snap'
+  sandbox-ctl undo
   sandbox-ctl create ~/project --name try
-  sandbox-ctl diff try --stat
-  sandbox-ctl apply try src
   sandbox-ctl config set memory 4G
   sandbox-ctl stop)";
 
@@ -16,8 +18,11 @@ Result<int> run(Arguments arguments) {
                            "Manages workspaces, and checks, configures and controls sandboxd.",
                            kExamples);
   Commands commands(command_line);
+  add_init_command(commands);
+  add_list_command(commands);
   add_workspace_commands(commands);
   add_review_commands(commands);
+  add_update_commands(commands);
   add_copy_command(commands);
   add_repl_command(commands);
   add_analyze_command(commands);

@@ -9,6 +9,7 @@
 #include "policy/project_folder.h"
 #include "tools/attach/attached_run.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
 namespace {
@@ -19,19 +20,30 @@ struct ReplOptions {
   PolicyOptions policy;
 };
 
-// Returns the current folder's most recently used workspace, or creates a live one.
-Result<std::string> workspace_here(const Fd& daemon, const std::string& folder,
-                                   const Caller& caller) {
+// It creates a live one if there is none here.
+Result<std::string> workspace_for_repl(const Locations& locations, const ReplOptions& options,
+                                       const std::optional<Project>& project,
+                                       const Caller& caller) {
+  const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
+  if (options.workspace) return choice.named(*options.workspace);
+  const std::string& folder = project ? project->folder : choice.current_folder();
   const std::string source = can_be_project(folder, caller.home) ? folder : "";
+  if (auto usual = project || source.empty() ? invalid("it is not by folder")
+                                             : choice.named_or_usual(std::nullopt))
+    return usual;
+
   WorkspaceInfo chosen;
-  for (WorkspaceInfo& workspace : TRY(call<Status>(daemon, StatusRequest{})).workspaces) {
-    if (workspace.owner == kLocalOwner && workspace.source == source &&
+  for (const WorkspaceInfo& workspace : choice.all()) {
+    if (source.empty() && workspace.owner == kLocalOwner && workspace.source.empty() &&
         workspace.last_used > chosen.last_used)
-      chosen = std::move(workspace);
+      chosen = workspace;
   }
   if (chosen.id.empty())
-    chosen = TRY(call<WorkspaceInfo>(
-        daemon, CreateWorkspaceRequest{.source = source, .live = true, .policy = caller.policy}));
+    chosen = TRY(ask<WorkspaceInfo>(locations,
+                                    CreateWorkspaceRequest{.source = source,
+                                                           .live = true,
+                                                           .policy = caller.policy,
+                                                           .is_for_project = project.has_value()}));
   print_note("in workspace " + chosen.id);
   return chosen.id;
 }
@@ -75,20 +87,25 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
 
 Result<int> repl(const Locations& locations, const ReplOptions& options) {
   const std::string folder = TRY(current_folder());
-  const Policy policy = TRY(options.policy.resolve(locations, folder));
-  const bool has_policy_options = policy != TRY(PolicyOptions().resolve(locations, folder));
+  const std::optional<Project> project =
+      options.workspace ? std::nullopt : TRY(find_project(locations, folder));
+  Policy policy = TRY(options.policy.resolve_in(project, locations, folder));
+  const bool has_policy_options =
+      policy != TRY(PolicyOptions().resolve_in(project, locations, folder));
+  // The project's other commands can then share the sandbox.
+  policy.network.can_widen = project.has_value();
+  if (project && !has_policy_options) policy.publish.clear();
   Caller caller = make_caller(policy, locations);
   const python::Settings settings = TRY(python::make_settings(
       options.python, TRY(load_config(locations.config_file())), {folder, locations.home}, caller));
   const Fd daemon = TRY(connect_to_daemon(locations));
-  const CallRequest prepare{.workspace_id = options.workspace
-                                                ? *options.workspace
-                                                : TRY(workspace_here(daemon, folder, caller)),
-                            .service = python::kKernelService,
-                            .start = python::service_start(settings, python::Role::kernel),
-                            .caller = caller,
-                            .header = R"({"operation":"console_service.prepare"})",
-                            .wait = std::chrono::seconds(2)};
+  const CallRequest prepare{
+      .workspace_id = TRY(workspace_for_repl(locations, options, project, caller)),
+      .service = python::kKernelService,
+      .start = python::service_start(settings, python::Role::kernel),
+      .caller = caller,
+      .header = R"({"operation":"console_service.prepare"})",
+      .wait = std::chrono::seconds(2)};
   if (has_policy_options) TRY(check_is_stopped(daemon, prepare.workspace_id));
   while (true) {
     const RunRequest console{.workspace_id = prepare.workspace_id,

@@ -1,97 +1,71 @@
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <nlohmann/json.hpp>
 
-#include "base/chunk.h"
-#include "base/files.h"
-#include "base/path.h"
 #include "cli/policy_options.h"
-#include "cli/program.h"
-#include "client/client.h"
 #include "client/workspace_json.h"
 #include "tools/attach/apply_report.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/hunk_picker.h"
+#include "tools/ctl/patch_view.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
+
 namespace {
 
 struct ReviewOptions {
   bool json = false;
   bool stat = false;
+  bool no_pager = false;
+  bool patch = false;
   std::optional<std::string> digest;
+  std::optional<std::string> first;
+  std::vector<std::string> paths;
   ApplyRequest request;
 };
 
-// A workload wrote these lines, so control characters are escaped before they reach the terminal.
-std::string for_terminal(std::string_view line, bool in_header) {
-  std::string text;
-  for (std::size_t tab = 0; (tab = line.find('\t')) != std::string_view::npos;
-       line.remove_prefix(tab + 1))
-    text += printable(line.substr(0, tab)) + "\t";
-  text += printable(line);
-  const char* colour = nullptr;
-  if (text.starts_with('+')) colour = "32";
-  if (text.starts_with('-')) colour = "31";
-  if (text.starts_with('@')) colour = "36";
-  if (in_header) colour = "1";
-  return colour == nullptr || !environment_value("NO_COLOR").empty()
-             ? text + "\n"
-             : cat("\x1b[", colour, 'm', text, "\x1b[m\n");
+struct Target {
+  WorkspaceChoice::WithPaths chosen;
+  ChangesRequest request;
+};
+
+Result<Target> target_of(const Locations& locations, const ReviewOptions& options) {
+  std::vector<std::string> words = options.paths;
+  if (options.first) words.insert(words.begin(), *options.first);
+  const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
+  const WorkspaceChoice::WithPaths chosen = TRY(choice.with_paths(std::move(words)));
+  return Target{chosen,
+                {.workspace_id = chosen.id,
+                 .paths = chosen.paths,
+                 .policy = TRY(PolicyOptions().resolve(locations, "/")),
+                 .folder = choice.current_folder()}};
 }
 
-Result<> print_patch(const Fd& patch) {
-  const bool on_terminal = isatty(STDOUT_FILENO) == 1;
-  const std::span<char> chunk = chunk_buffer();
-  std::string pending;
-  bool in_header = false;
-  for (off_t offset = 0;
-       const ssize_t count = pread(patch.get(), chunk.data(), chunk.size(), offset);
-       offset += count) {
-    TRY(check(count, "read the patch"));
-    pending.append(chunk.data(), static_cast<std::size_t>(count));
-    const std::string whole_lines = pending.substr(0, pending.rfind('\n') + 1);
-    pending.erase(0, whole_lines.size());
-    std::string text = on_terminal ? "" : whole_lines;
-    for (const std::string_view line :
-         split(on_terminal ? whole_lines : std::string_view(), '\n')) {
-      in_header = line.starts_with("diff --git ") ||
-                  (in_header && !line.starts_with("@@") && !line.starts_with("GIT"));
-      text += for_terminal(line, in_header);
-    }
-    TRY(write_all(STDOUT_FILENO, text));
-  }
-  return {};
-}
-
-std::vector<std::vector<std::string>> stat_rows(const Changes& changes) {
-  std::vector<std::vector<std::string>> rows;
-  for (const Change& change : changes.listed) {
-    const bool is_folder = S_ISDIR(change.new_mode != 0 ? change.new_mode : change.old_mode);
-    rows.push_back(
-        {std::string(name_of(change.status)),
-         S_ISREG(change.new_mode) ? format_size(change.size) : "",
-         cat(change.path, is_folder ? "/" : "", change.is_protected ? "  (protected)" : "",
-             change.conflict ? "  (conflict)" : "")});
-  }
-  return rows;
+// Gives the patch too, if it was asked for.
+Result<std::pair<Changes, Fd>> fetch_changes(const Locations& locations, const Target& target) {
+  const Fd daemon = TRY(connect_to_daemon(locations));
+  TRY(send_request(daemon, target.request));
+  Received<Reply> reply = TRY(receive_reply(daemon));
+  auto changes = expect<Changes>(std::move(reply.message));
+  if (!changes) return fail(target.chosen.explain(changes.error()));
+  return std::pair{std::move(*changes),
+                   target.request.patch ? std::move(reply.descriptors.at(0)) : Fd()};
 }
 
 Result<int> diff(const Locations& locations, const ReviewOptions& options) {
-  const ChangesRequest request{options.request.workspace_id, options.request.paths,
-                               !options.stat && !options.json,
-                               TRY(PolicyOptions().resolve(locations, "/"))};
-  const Fd daemon = TRY(connect_to_daemon(locations));
-  TRY(send_request(daemon, request));
-  Received<Reply> reply = TRY(receive_reply(daemon));
-  Changes changes = TRY(expect<Changes>(std::move(reply.message)));
-  if (request.patch) {
-    TRY(print_patch(reply.descriptors.at(0)));
+  Target target = TRY(target_of(locations, options));
+  target.request.patch = !options.stat && !options.json;
+  target.request.for_person = !options.json && isatty(STDOUT_FILENO) == 1;
+  auto [changes, patch] = TRY(fetch_changes(locations, target));
+  if (options.json) {
+    print_listing(true, public_json(changes), {});
+    return 0;
+  }
+  if (const Pager pager(!options.no_pager && changes.count > 0); patch) {
+    TRY(print_patch(patch, pager));
     changes.count = changes.listed.size();
   } else {
-    print_listing(options.json, public_json(changes), stat_rows(changes));
+    pager.write(format_stat(changes, target.request.for_person));
   }
-  if (options.json) return 0;
   for (const std::string& warning : changes.warnings) print_note(warning);
   if (const std::string summary = summary_of_unlisted(changes); !summary.empty())
     print_note(summary);
@@ -100,15 +74,36 @@ Result<int> diff(const Locations& locations, const ReviewOptions& options) {
   return 0;
 }
 
+// Returns false if there is nothing to apply.
+Result<bool> choose_hunks(const Locations& locations, Target target, ApplyRequest& request) {
+  target.request.patch = true;
+  const auto [changes, patch] = TRY(fetch_changes(locations, target));
+  if (!request.digest.empty() && request.digest != changes.digest)
+    return fail(ErrorKind::conflict, "the changes are no longer those that were reviewed",
+                "review them again");
+  request.digest = changes.digest;
+  return pick_hunks(changes, patch, request);
+}
+
 Result<int> apply(const Locations& locations, const ReviewOptions& options) {
-  ApplyRequest request = options.request;
   if (options.digest == "")
     return invalid("the digest is empty", "sandbox-ctl diff --json gives it");
+  if (options.patch && options.json) return invalid("--patch and --json exclude each other");
+  const Target target = TRY(target_of(locations, options));
+  ApplyRequest request = options.request;
+  request.workspace_id = target.request.workspace_id;
+  request.paths = target.request.paths;
+  request.folder = target.request.folder;
+  request.policy = target.request.policy;
   request.digest = options.digest.value_or("");
-  request.policy = TRY(PolicyOptions().resolve(locations, "/"));
-  const Applied applied = TRY(ask<Applied>(locations, request));
-  if (options.json) print_listing(true, public_json(applied), {});
-  TRY(report_applied(request, applied, options.json));
+  if (options.patch && !TRY(choose_hunks(locations, target, request))) {
+    print_note("nothing was applied");
+    return 0;
+  }
+  const auto applied = ask<Applied>(locations, request);
+  if (!applied) return fail(target.chosen.explain(applied.error()));
+  if (options.json) print_listing(true, public_json(*applied), {});
+  TRY(report_applied(request, *applied, options.json));
   return 0;
 }
 
@@ -121,13 +116,16 @@ void add_review_commands(Commands& commands) {
   CommandLine& applying =
       commands.add("apply", "Write a workspace's changes to its source", apply, options);
   for (CommandLine* command : {&showing, &applying}) {
-    command->required("ID", options.request.workspace_id, "The workspace");
+    command->value("ID", "", options.first, kUsualWorkspaceHelp);
     command->values(
-        "PATH", "", options.request.paths,
-        "Only these, from the project's top folder; ignored files come only when named");
+        "PATH", "", options.paths,
+        "Only these paths or globs, or with :! not these; ignored files come only when named");
     command->flag("--json", options.json, "Print JSON");
   }
   showing.flag("--stat", options.stat, "List the changed paths instead");
+  showing.flag("--no-pager", options.no_pager, "Print straight to the terminal");
+  applying.flag("--dry-run", options.request.dry_run, "Say what would happen, and write nothing");
+  applying.flag("-p,--patch", options.patch, "Ask about each hunk");
   applying.flag("--force", options.request.force,
                 "Overwrite paths that have changed in the source too");
   applying.flag("--include-protected", options.request.include_protected,

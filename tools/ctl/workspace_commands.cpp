@@ -6,6 +6,7 @@
 #include "client/client.h"
 #include "client/workspace_json.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/workspace_choice.h"
 
 namespace sandboxd {
 namespace {
@@ -17,64 +18,52 @@ struct WorkspaceOptions {
   bool remove = false;
   std::optional<std::string> source;
   std::optional<std::string> name;
-  std::string workspace;
-  std::string restored;
+  bool applied = false;
+  std::optional<std::string> workspace;
+  std::string removed;
+  std::string first;
   std::vector<std::string> more_workspaces;
 };
 
-Result<int> create(const Locations& locations, const WorkspaceOptions& options) {
+Result<std::string> chosen_id(const Locations& locations, const std::optional<std::string>& id) {
+  return TRY(WorkspaceChoice::load(locations)).named_or_usual(id);
+}
+
+// It makes a fork if `original` is not empty.
+Result<int> create_from(const Locations& locations, const WorkspaceOptions& options,
+                        const std::string& original) {
   const std::string here = TRY(current_folder());
   CreateWorkspaceRequest request{.workspace_id = options.name.value_or(""),
-                                 .fork_of = options.workspace,
+                                 .fork_of = original,
                                  .live = options.live,
                                  .policy = TRY(PolicyOptions().resolve(locations, here))};
   if (options.name == "") return invalid("the name is empty");
   if (request.fork_of.empty()) request.source = absolute_path(options.source.value_or("."), here);
-  const Fd daemon = TRY(connect_to_daemon(locations));
-  TRY(send_request(daemon, request));
-  const WorkspaceInfo workspace =
-      TRY(await_reply<WorkspaceInfo>(daemon, [](const std::string& text) { print_note(text); }));
+  const WorkspaceInfo workspace = TRY(ask<WorkspaceInfo>(locations, request));
   for (const std::string& warning : workspace.warnings) print_note(warning);
   print(workspace.id + "\n");
   return 0;
 }
 
+Result<int> create(const Locations& locations, const WorkspaceOptions& options) {
+  return create_from(locations, options, "");
+}
+
 Result<int> fork_workspace(const Locations& locations, const WorkspaceOptions& options) {
-  if (options.workspace.empty())
+  if (options.workspace == "")
     return invalid("the workspace's id is empty", "sandbox-ctl list shows them");
-  return create(locations, options);
-}
-
-const char* kind_of(const WorkspaceInfo& workspace) {
-  if (workspace.damaged) return "damaged";
-  return workspace.live ? "live" : "clone";
-}
-
-Result<int> list_workspaces(const Locations& locations, const WorkspaceOptions& options) {
-  std::vector<WorkspaceInfo> workspaces = TRY(ask<Status>(locations, StatusRequest{})).workspaces;
-  std::ranges::sort(workspaces, {}, &WorkspaceInfo::last_used);
-  Json json{{"workspaces", Json::array()}};
-  std::vector<std::vector<std::string>> rows{
-      {"ID", "OWNER", "KIND", "STATE", "SIZE", "LAST USED", "EXPIRES", "SOURCE"}};
-  for (const WorkspaceInfo& workspace : workspaces) {
-    json["workspaces"].push_back(public_json(workspace));
-    rows.push_back({workspace.id, workspace.owner, kind_of(workspace),
-                    workspace.running ? "running" : "stopped", format_size(workspace.bytes),
-                    format_time(workspace.last_used),
-                    workspace.expires ? format_time(*workspace.expires) : "never",
-                    workspace.source});
-    for (const std::string& warning : workspace.warnings) print_note(warning);
-  }
-  print_listing(options.json, json, rows);
-  return 0;
+  return create_from(locations, options, TRY(chosen_id(locations, options.workspace)));
 }
 
 Result<int> remove_workspaces(const Locations& locations, const WorkspaceOptions& options) {
   std::vector<std::string> ids = options.more_workspaces;
-  ids.insert(ids.begin(), options.workspace);
+  ids.insert(ids.begin(), options.removed);
+  const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
   int status = 0;
   for (const std::string& id : ids) {
-    const auto removed = ask<Removed>(locations, RemoveWorkspaceRequest{id});
+    const auto whole = choice.named_exactly(id);
+    const auto removed =
+        whole ? ask<Removed>(locations, RemoveWorkspaceRequest{*whole}) : fail(whole.error());
     if (removed) continue;
     print_note(removed.error().describe());
     status = kOwnFailure;
@@ -83,17 +72,24 @@ Result<int> remove_workspaces(const Locations& locations, const WorkspaceOptions
 }
 
 Result<int> collect(const Locations& locations, const WorkspaceOptions& options) {
-  const Removed removed = TRY(ask<Removed>(locations, CollectRequest{}));
-  print_listing(options.json, {{"removed", removed.workspace_ids}, {"freed_bytes", removed.bytes}},
-                {{cat("removed ", count_of(removed.workspace_ids.size(), "expired workspace"),
-                      ", and freed ", format_size(removed.bytes))}});
+  Removed removed =
+      options.applied ? TRY(ask<Removed>(locations, CollectRequest{true})) : Removed{};
+  const std::string applied =
+      options.applied ? count_of(removed.workspace_ids.size(), "applied workspace") + " and " : "";
+  const Removed expired = TRY(ask<Removed>(locations, CollectRequest{}));
+  std::ranges::copy(expired.workspace_ids, std::back_inserter(removed.workspace_ids));
+  removed.bytes += expired.bytes;
+  print_listing(
+      options.json, {{"removed", removed.workspace_ids}, {"freed_bytes", removed.bytes}},
+      {{cat("removed ", applied, count_of(expired.workspace_ids.size(), "expired workspace"),
+            ", and freed ", format_size(removed.bytes))}});
   return 0;
 }
 
 Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options) {
   if (options.list && (options.remove || options.name))
     return invalid("--list takes neither a name nor --delete");
-  SnapshotRequest request{options.workspace,
+  SnapshotRequest request{TRY(chosen_id(locations, options.workspace)),
                           options.remove ? SnapshotAction::remove : SnapshotAction::create,
                           options.name.value_or("")};
   if (options.list) request.action = SnapshotAction::list;
@@ -107,7 +103,9 @@ Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options
 }
 
 Result<int> restore(const Locations& locations, const WorkspaceOptions& options) {
-  const SnapshotRequest request{options.workspace, SnapshotAction::restore, options.restored};
+  const SnapshotRequest request{
+      TRY(chosen_id(locations, options.name ? std::optional(options.first) : std::nullopt)),
+      SnapshotAction::restore, options.name.value_or(options.first)};
   for (const std::string& command : TRY(ask<Snapshots>(locations, request)).stopped)
     print_note("stopped " + command);
   return 0;
@@ -128,22 +126,23 @@ void add_workspace_commands(Commands& commands) {
 
   CommandLine& forking =
       add("fork", "Copy a workspace, and print the new one's id", fork_workspace);
-  forking.required("ID", options.workspace, "The workspace");
+  forking.value("ID", "", options.workspace, kUsualWorkspaceHelp);
   forking.value("--name", "ID", options.name, "The new workspace's id");
-
-  add("list", "List the workspaces", list_workspaces).flag("--json", options.json, "Print JSON");
 
   CommandLine& removing =
       add("rm", "Remove workspaces, with their changes and snapshots", remove_workspaces);
-  removing.required("ID", options.workspace, "A workspace");
+  removing.required("ID", options.removed, "A workspace");
   removing.values("ID", "", options.more_workspaces, "More of them");
 
-  add("gc", "Remove expired workspaces, and frozen copies that none uses", collect)
-      .flag("--json", options.json, "Print JSON");
+  CommandLine& collecting =
+      add("gc", "Remove expired workspaces, and frozen copies that none uses", collect);
+  collecting.flag("--applied", options.applied,
+                  "Also remove those whose changes have all been applied");
+  collecting.flag("--json", options.json, "Print JSON");
 
   CommandLine& saving =
       add("snapshot", "Save a workspace's files, and print the snapshot's name", snapshot);
-  saving.required("ID", options.workspace, "The workspace");
+  saving.value("ID", "", options.workspace, kUsualWorkspaceHelp);
   saving.value("NAME", "", options.name, "The snapshot's name [the next number]");
   saving.flag("--list", options.list, "List the snapshots instead");
   saving.flag("--delete", options.remove, "Delete the snapshot instead");
@@ -151,8 +150,9 @@ void add_workspace_commands(Commands& commands) {
 
   CommandLine& restoring =
       add("restore", "Stop a workspace's processes, and go back to a snapshot", restore);
-  restoring.required("ID", options.workspace, "The workspace");
-  restoring.required("NAME", options.restored, "The snapshot");
+  restoring.required("ID", options.first,
+                     "The workspace; given alone, it is a snapshot of this folder's");
+  restoring.value("NAME", "", options.name, "The snapshot");
 }
 
 }  // namespace sandboxd

@@ -62,8 +62,7 @@ void add_bit_combinations(std::uint64_t bits, std::set<std::uint64_t>& values) {
 }  // namespace
 
 Result<PathContext> paths_here() {
-  const std::string home = TRY(Locations::from_environment()).home;
-  return PathContext{TRY(current_folder()), home};
+  return PathContext::in(TRY(current_folder()), TRY(Locations::from_environment()));
 }
 
 Result<LoadedPolicy> LoadedPolicy::load(const std::string& name) {
@@ -72,7 +71,7 @@ Result<LoadedPolicy> LoadedPolicy::load(const std::string& name) {
   if (struct stat status{};
       !builtin_policy(name) && stat(name.c_str(), &status) == 0 && !S_ISREG(status.st_mode))
     return invalid(name + " is not a regular file", "save it to one");
-  const bool is_bare = is_bare_profile(name);
+  const bool is_bare = paths.policy_file(name) == paths.resolve(name) && is_bare_profile(name);
   LoadedPolicy loaded;
   loaded.policy = TRY(load_policy(is_bare ? "default" : name, limits, paths, &loaded.documents));
   if (is_bare) TRY(use_seccomp_profile(loaded.policy, name, paths));

@@ -8,6 +8,7 @@
 #include "client/client.h"
 #include "client/report_json.h"
 #include "ipc/daemon_socket.h"
+#include "policy/project_folder.h"
 #include "tools/attach/apply_report.h"
 #include "tools/attach/attached_run.h"
 
@@ -33,6 +34,8 @@ struct Options {
   bool apply = false;
   bool continue_latest = false;
   std::optional<std::string> workspace;
+  std::optional<std::string> project;
+  bool fresh = false;
   bool quiet = false;
   std::optional<std::string> folder;
   std::optional<std::string> report_file;
@@ -47,6 +50,9 @@ Result<bool> parse(Arguments arguments, Options& options) {
   command_line.flag("--apply", options.apply, "Apply the changes if the command succeeds");
   command_line.value("--workspace", "ID", options.workspace, "Run in an existing workspace");
   command_line.flag("--continue", options.continue_latest, "Run in this folder's latest workspace");
+  command_line.value("--project", "DIR", options.project,
+                     "The copy-on-write folder, at or above this one");
+  command_line.flag("--fresh", options.fresh, "Ignore what sandbox-ctl init set up");
   options.policy.add_to(command_line);
   command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
   command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
@@ -66,13 +72,48 @@ Result<bool> parse(Arguments arguments, Options& options) {
   return true;
 }
 
+Result<std::string> folder_of_project(const std::string& given, const std::string& here,
+                                      const Locations& locations) {
+  if (given.empty()) return invalid("--project: the path is empty");
+  std::string folder =
+      TRY(in_context(real_path(PathContext::in(here, locations).resolve(given)), "--project"));
+  if (!is_within(here, folder))
+    return invalid(cat("--project: ", folder, " is not this folder or one above it"),
+                   "cd there first");
+  if (!can_be_project(folder, locations.home))
+    return invalid(cat("--project: ", folder, " would show the home folder"),
+                   "give a folder within it");
+  return folder;
+}
+
+// The command still starts in the current folder.
+Result<> move_project_up(RunRequest& request, const std::string& top) {
+  if (top == request.project) return {};
+  if (!request.command.folder.starts_with('~'))
+    request.command.folder = absolute_path(request.command.folder, request.project);
+  request.project = top;
+  request.project_id = id_of(TRY(stat_of(TRY(open_file(top, O_PATH)).get())));
+  return {};
+}
+
 Result<RunRequest> make_request(const Options& options, const Locations& locations) {
-  Policy policy = TRY(options.policy.resolve(locations, TRY(current_folder())));
+  const std::string here = TRY(current_folder());
+  std::string top =
+      options.project ? TRY(folder_of_project(*options.project, here, locations)) : here;
+  const auto found = find_project(locations, top);
+  const std::optional<Project> project = options.fresh ? std::nullopt : TRY(found);
+  if (project && !options.project) top = project->folder;
+
+  Policy policy = TRY(options.policy.resolve_in(project, locations, here));
   RunRequest request =
       TRY(request_from_here(make_caller(std::move(policy), locations), options.command));
   request.workspace_id = options.workspace.value_or("");
   request.continue_latest = options.continue_latest;
+  request.is_for_project =
+      project && project->folder == top && !options.workspace && !options.discard && !options.write;
+  request.is_fresh = options.fresh && (!found || *found);
   request.command.folder = options.folder.value_or("");
+  TRY(move_project_up(request, top));
   if (options.discard) request.changes = ChangeMode::discard;
   if (options.write) request.changes = ChangeMode::write;
   return request;
@@ -82,7 +123,10 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
 // changes were not applied or another command has used it.
 Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, Report& report) {
   const ApplyRequest request{.workspace_id = report.workspace_id};
-  const Applied applied = TRY(call<Applied>(daemon, request));
+  TRY(send_request(daemon, request));
+  const Applied applied = TRY(await_reply<Applied>(daemon, [&](const std::string& text) {
+    if (!options.quiet) print_note(text);
+  }));
   TRY(report_applied(request, applied, options.quiet));
   if (in_image && !report.kept.empty() && !options.quiet)
     print_note(cat("kept ", report.workspace_id,
@@ -120,7 +164,7 @@ Result<int> run(Arguments arguments) {
   }
   const bool applies = options.apply && report.exit_status() == 0 && !report.workspace_id.empty();
   const Result<> applied = applies ? apply_changes(daemon, options, in_image, report) : Result<>();
-  for (const std::string& line : {report.kept, report.reason}) {
+  for (const std::string& line : {report.kept, report.reason, report.hint}) {
     if (!options.quiet && !line.empty()) print_note(line);
   }
   if (report_file) {

@@ -7,9 +7,8 @@ namespace sandboxd {
 namespace {
 
 RunRecorder::Run describe_call(const CallRequest& request) {
-  if (!request.source.empty()) return {"call", request.source.substr(0, kLongestSummary), "code"};
-  return {"call", request.summary.substr(0, kLongestSummary),
-          request.summary.empty() ? "" : "file"};
+  if (!request.source.empty()) return {"call", request.source, "code"};
+  return {"call", request.summary, request.summary.empty() ? "" : "file"};
 }
 
 }  // namespace
@@ -26,7 +25,7 @@ Result<Reply> handle(Connection& connection, const CallRequest& request) {
   const RunRecorder recorder(connection, workspace, describe_call(request));
   // A person joins a workspace on the terms that it already runs on.
   SandboxLease sandbox =
-      TRY(daemon.admission.enter(*workspace, caller, connection.access, !ceiling));
+      TRY(daemon.admission.enter(workspace, caller, connection.access, !ceiling));
   const auto service = TRY(
       find_or_start_service(workspace->lock(), request, ceiling ? &caller : nullptr, daemon.jobs));
   if (!service) return ServiceAbsent{};

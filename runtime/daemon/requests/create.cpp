@@ -54,6 +54,12 @@ Result<Reply> handle(Connection& connection, CreateWorkspaceRequest& request) {
   const Policy& policy = request.policy;
   if (!request.fork_of.empty() && (!request.source.empty() || request.live))
     return invalid("a fork has the source and the kind of its original", "leave those two out");
+  if (request.is_for_project) {
+    TRY(connection.access.check_not_narrowed("make a project"));
+    const std::string source = TRY(resolve_source(connection, request.source, policy));
+    return TRY(daemon.workspaces.factory.for_project(source, daemon.machine.locations.home, policy))
+        ->info();
+  }
   if (!request.workspace_id.empty()) TRY(check_name(request.workspace_id));
 
   const auto original =
@@ -65,6 +71,8 @@ Result<Reply> handle(Connection& connection, CreateWorkspaceRequest& request) {
   record.id = TRY(id_for(connection, request.workspace_id));
   record.owner = connection.access.owner();
   record.default_for.reset();
+  record.is_for_project = false;
+  record.last_applied = 0;
   record.created = unix_milliseconds();
   record.lifetime = policy.limits.lifetime;
 

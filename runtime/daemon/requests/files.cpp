@@ -20,7 +20,7 @@ Result<FileReply> run_file_helper(const Connection& connection,
   // The caller writes the journal's entry, which says how the operation went and not the helper.
   const RunRecorder recorder(connection, workspace, {"file", describe_file_request(request), ""});
   const SandboxLease sandbox =
-      TRY(connection.daemon.admission.enter(*workspace, caller, connection.access, false));
+      TRY(connection.daemon.admission.enter(workspace, caller, connection.access, false));
   const auto job = TRY(start_command(connection, sandbox, caller, run, {}, recorder)).job;
   TRY(supervise(connection, *job, kNever));
 
@@ -43,7 +43,7 @@ Result<Reply> handle(Connection& connection, const FileRequest& request) {
   workspace->state().journal(
       {.type = "file", .summary = describe_file_request(request), .success = reply.has_value()},
       connection.access.owner());
-  if (reply) reply->shadowed = finish_command(*workspace);
+  if (reply) reply->both_changed = finish_command(*workspace);
   return TRY(std::move(reply));
 }
 

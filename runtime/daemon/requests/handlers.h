@@ -33,6 +33,11 @@ Result<> serve(Connection& connection, ChangesRequest& request);
 Result<Reply> handle(Connection& connection, ApplyRequest& request);
 Result<Reply> handle(Connection& connection, const SnapshotRequest& request);
 
+// updates.cpp
+Result<Reply> handle(Connection& connection, RevertRequest& request);
+Result<Reply> handle(Connection& connection, MergeRequest& request);
+Result<Reply> handle(Connection& connection, const UndoRequest& request);
+
 // client_files.cpp
 Result<Reply> handle(Connection& connection, const ReadClientFilesRequest& request);
 Result<Reply> handle(Connection& connection, SaveClientFileRequest& request);

@@ -3,17 +3,25 @@
 
 namespace sandboxd {
 
+namespace {
+
+Result<> add_image(const Connection& connection, const ImageRequest& request) {
+  Daemon& daemon = connection.daemon;
+  if (request.path.empty()) return alias_image(request, daemon.store.images);
+  const std::uint64_t room = TRY(daemon.admission.room_left(kLocalOwner));
+  return import_image(request, daemon.store.images, daemon.workspaces.workers,
+                      daemon.sandboxes.scratch.new_path(), room, connection.observer());
+}
+
+}  // namespace
+
 Result<Reply> handle(Connection& connection, const ImageRequest& request) {
   TRY(connection.access.check_not_narrowed("manage images"));
   Daemon& daemon = connection.daemon;
   ImageStore& images = daemon.store.images;
   if (request.action == ImageAction::add) {
     TRY(images.check_is_free(request.name));
-    TRY(request.path.empty()
-            ? alias_image(request, images)
-            : import_image(
-                  request, images, daemon.workspaces.workers, daemon.sandboxes.scratch.new_path(),
-                  TRY(daemon.admission.room_left(kLocalOwner)), {connection.socket.get()}));
+    TRY(add_image(connection, request));
     connection.journal({.type = "lifecycle", .summary = "added the image " + request.name});
   } else if (request.action == ImageAction::remove) {
     TRY(images.remove(request.name));

@@ -85,7 +85,7 @@ Result<Reply> handle(Connection& connection, const JobRequest& request) {
   if (const auto workspace = connection.find_workspace(job->workspace_id())) {
     // Reading a job's output must not wait for a diff or an apply. Those scan the workspace anyway.
     if (const auto locked = (*workspace)->try_lock()) leave_workspace(*locked);
-    state.shadowed = (*workspace)->shadowed();
+    state.both_changed = (*workspace)->take_both_changed();
   }
   return state;
 }

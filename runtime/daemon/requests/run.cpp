@@ -3,6 +3,7 @@
 #include "daemon/runs/run_steps.h"
 #include "host/repository.h"
 #include "telemetry/log.h"
+#include "workspace/operations/review.h"
 
 namespace sandboxd {
 
@@ -26,7 +27,8 @@ RunRecorder::Run describe_run(const RunRequest& request) {
 // Drives an attached command to its end. The caller records that end, unless this fails.
 Result<Report> run_attached(const Connection& connection, const SandboxLease& sandbox,
                             const Caller& caller, const RunRequest& request, std::vector<Fd> pipes,
-                            const RunRecorder& recorder) {
+                            const RunRecorder& recorder,
+                            const LiveFollowing::GetWorkspace& get_workspace = {}) {
   const auto job =
       TRY(start_command(connection, sandbox, caller, request, std::move(pipes), recorder)).job;
   const Lease listing =
@@ -41,6 +43,8 @@ Result<Report> run_attached(const Connection& connection, const SandboxLease& sa
   Result<> ran = supervise(connection, *job, needs_refill ? Clock::now() + kLongRun : kNever);
   if (!job->ended()) {
     connection.daemon.pool.refill(sandbox->spec(), {});
+    const auto following =
+        connection.daemon.workspaces.following.follow_single_use(sandbox.sandbox, get_workspace);
     ran = supervise(connection, *job, kNever);
   }
   Report report = job->state().report.value_or(Report{});
@@ -89,6 +93,8 @@ Result<JobState> run_buffered(const Connection& connection, Workspace& workspace
 void add_workspace_defaults(RunRequest& request, const WorkspaceRecord& record) {
   if (ImagePolicy& image = request.caller.policy.image; image.rootfs.empty())
     image = {record.image.rootfs, image.as_root || record.image.as_root};
+  if (record.is_for_project && !request.joins_running)
+    request.network = std::exchange(request.caller.policy.network, {.can_widen = true});
   Command& command = request.command;
   if (!record.source.empty() && is_within(request.project, record.source) &&
       !command.is_file_helper && !command.sends_program)
@@ -96,18 +102,25 @@ void add_workspace_defaults(RunRequest& request, const WorkspaceRecord& record) 
         absolute_path(expand_home(command.folder, request.caller.home), request.project);
 }
 
+Result<std::shared_ptr<Workspace>> workspace_for(const Connection& connection,
+                                                 const RunRequest& request) {
+  WorkspaceSystem& workspaces = connection.daemon.workspaces;
+  if (request.is_for_project)
+    return workspaces.factory.for_project(request.project, request.caller.home,
+                                          request.caller.policy);
+  if (!request.continue_latest) return connection.find_workspace(request.workspace_id);
+  return workspaces.table.latest_in(request.project, connection.access.owner(), request.is_fresh);
+}
+
 Result<Reply> run_in_workspace(const Connection& connection, RunRequest& request,
                                std::vector<Fd> descriptors) {
   const Access& access = connection.access;
-  const auto workspace =
-      TRY(request.continue_latest
-              ? connection.daemon.workspaces.table.latest_in(request.project, access.owner())
-              : connection.find_workspace(request.workspace_id));
+  const auto workspace = TRY(workspace_for(connection, request));
   if (!access.ceiling) add_workspace_defaults(request, *workspace->state().record());
   const Caller& caller = access.ceiling ? access.ceiling->caller : request.caller;
   const RunRecorder recorder(connection, workspace, describe_run(request));
   SandboxLease sandbox =
-      TRY(connection.daemon.admission.enter(*workspace, caller, access, request.joins_running));
+      TRY(connection.daemon.admission.enter(workspace, caller, access, request.joins_running));
   if (request.job)
     return TRY(run_buffered(connection, *workspace, std::move(sandbox), caller, request,
                             std::move(descriptors), recorder));
@@ -116,10 +129,8 @@ Result<Reply> run_in_workspace(const Connection& connection, RunRequest& request
       TRY(run_attached(connection, sandbox, caller, request, std::move(descriptors), recorder));
   sandbox = {};
   report.workspace_id = workspace->id();
-  if (const auto shadowed = finish_command(*workspace); !shadowed.empty())
-    report.warnings.push_back(
-        "these have changed in the source too, and the workspace sees its own: " +
-        join(shadowed, ", "));
+  std::ranges::move(describe_for_shell(finish_command(*workspace), workspace->id()),
+                    std::back_inserter(report.warnings));
   recorder.record_end(report);
   return report;
 }
@@ -150,20 +161,30 @@ Result<> serve_single_use(const Connection& connection, const RunRequest& reques
   timer.finished("spec");
 
   const bool keeps = request.changes == ChangeMode::keep;
-  const std::int64_t source_time = keeps ? spec.source_time() : 0;
+  const std::int64_t source_time = keeps || spec.watcher ? spec.source_time() : 0;
+  const std::uint64_t edit_count = spec.edit_count();
   std::shared_ptr<Sandbox> sandbox = TRY(daemon.pool.take(spec));
   auto first_run = keeps ? TRY(first_runs.begin(sandbox, request, project, source_time)) : nullptr;
   const RunRecorder recorder(connection, request.project, describe_run(request));
   sandbox->events().set_origin(recorder.origin());
+  sandbox->running_view().skip_edits(edit_count);
+  LiveFollowing::GetWorkspace get_workspace = [&first_runs, first_run, project, source_time,
+                                               weak = std::weak_ptr(sandbox)] {
+    return first_run ? first_runs.workspace_of(*first_run)
+                     : first_runs.unlisted_workspace(weak.lock(), project, source_time);
+  };
   timer.finished("take a sandbox");
 
-  Result<Report> report =
-      run_attached(connection, {sandbox}, request.caller, request, std::move(pipes), recorder);
+  Result<Report> report = run_attached(connection, {sandbox}, request.caller, request,
+                                       std::move(pipes), recorder, get_workspace);
   timer.finished("run");
+  if (report && report->exit_code.value_or(0) != 0 && !request.is_fresh)
+    report->hint = first_runs.hint_after_failure(project);
   // The command may have run even if there is no report.
   Report unsent;
   if (first_run) first_runs.end(*first_run, request.caller.policy, report ? *report : unsent);
   first_run.reset();
+  get_workspace = {};
   // This comes before the reply, so that the client's next request finds the run in the history.
   if (report) recorder.record_end(*report);
 
@@ -176,7 +197,7 @@ Result<> serve_single_use(const Connection& connection, const RunRequest& reques
 }
 
 Result<> check_run(const RunRequest& request, const Access& access) {
-  if (request.workspace_id.empty() || request.continue_latest)
+  if (request.workspace_id.empty() || request.continue_latest || request.is_for_project)
     TRY(access.check_not_narrowed("run a command unless it names a workspace"));
   if (request.joins_running)
     TRY(access.check_not_narrowed("run a command on another caller's terms"));
@@ -190,7 +211,8 @@ Result<> check_run(const RunRequest& request, const Access& access) {
 
 Result<> serve(Connection& connection, RunRequest& request, std::vector<Fd> descriptors) {
   TRY(check_run(request, connection.access));
-  if (request.continue_latest || !request.workspace_id.empty())
+  request.network.reset();
+  if (request.continue_latest || request.is_for_project || !request.workspace_id.empty())
     return connection.reply(TRY(run_in_workspace(connection, request, std::move(descriptors))));
   if (request.job)
     return invalid("a job needs a workspace", "name one, or run the command attached");

@@ -39,14 +39,16 @@ Result<Reply> handle(Connection& connection, const RemoveWorkspaceRequest& reque
       *workspace, request.only_if_unused ? Removal::if_unused_since_first_run : Removal::always));
 }
 
-Result<Reply> handle(Connection& connection, const CollectRequest& /*request*/) {
+Result<Reply> handle(Connection& connection, const CollectRequest& request) {
   TRY(connection.access.check_not_narrowed("collect workspaces"));
-  return connection.daemon.workspaces.collector.collect(true);
+  Collector& collector = connection.daemon.workspaces.collector;
+  return request.applied ? collector.collect_applied() : collector.collect(true);
 }
 
 Result<> serve(Connection& connection, ChangesRequest& request) {
   connection.apply_ceiling(request.policy);
   const auto workspace = TRY(connection.find_workspace(request.workspace_id));
+  if (request.only_counts) return connection.reply(TRY(workspace->count_changes(request.policy)));
   // The patch goes to a file and not a pipe, so that a slow reader cannot keep the workspace
   // paused.
   const auto review_into = [&](const Fd& patch) -> Result<> {

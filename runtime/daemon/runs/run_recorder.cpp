@@ -17,6 +17,8 @@ RunRecorder::RunRecorder(const Connection& connection, std::shared_ptr<Workspace
                          Run run)
     : RunRecorder(connection, workspace->state().origin(), std::move(run)) {
   workspace_ = std::move(workspace);
+  if (run_.entry_type == "command" || run_.entry_type == "code")
+    workspace_->state().note_command(run_.command);
 }
 
 RunRecorder::RunRecorder(const Connection& connection, const std::string& project, Run run)

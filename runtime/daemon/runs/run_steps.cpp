@@ -34,6 +34,7 @@ Result<StartedCommand> start_command(const Connection& connection, const Sandbox
     descriptors.pop_back();
   }
   command.pipes = std::move(descriptors);
+  if (request.network) command.network = TRY(sandbox->widen(*request.network));
 
   for (const PublishedPort& port : request.publish) {
     const Gateway::Publication& published =
@@ -60,7 +61,7 @@ Result<StartedCommand> start_command(const Connection& connection, const Sandbox
       launch, recorder));
   if (served) started.job->served = {sandbox.sandbox, *served};
   // An agent's next command usually follows at once.
-  if (buffered && !sandbox->spec().single_use()) sandbox->prepare_spare();
+  if (buffered) sandbox->prepare_spare();
   return started;
 }
 
@@ -89,9 +90,9 @@ Result<> supervise(const Connection& connection, Job& job, Clock::time_point dea
   return {};
 }
 
-std::vector<std::string> finish_command(Workspace& workspace) {
+BothChanged finish_command(Workspace& workspace) {
   leave_workspace(workspace.lock());
-  return workspace.shadowed();
+  return workspace.take_both_changed();
 }
 
 Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
@@ -100,7 +101,7 @@ Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
   JobState state = job->state({.action = JobAction::wait, .excerpt = excerpt});
   // This releases the job's lease, so that later writes are not taken for this command's.
   if (job->over()) job->drive_to_the_end();
-  state.shadowed = finish_command(workspace);
+  state.both_changed = finish_command(workspace);
   if (job->over() && !state.output.has_gaps() && !keep_handle) {
     state.job_id.clear();
   } else {

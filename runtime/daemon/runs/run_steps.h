@@ -37,7 +37,7 @@ Result<JobState> hand_over(const Connection& connection, Workspace& workspace,
                            const std::shared_ptr<Job>& job, const ExcerptLimit& excerpt,
                            bool keep_handle);
 
-// Call it once a command's lease is released. Returns the paths that have changed on both sides.
-std::vector<std::string> finish_command(Workspace& workspace);
+// Call it once a command's lease is released.
+BothChanged finish_command(Workspace& workspace);
 
 }  // namespace sandboxd

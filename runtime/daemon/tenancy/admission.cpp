@@ -23,12 +23,15 @@ Result<SandboxLease> Admission::enter_within_quota(Workspace& workspace, const E
   return enter_workspace(workspace.lock(), {limited, entering.session, entering.joins_running});
 }
 
-Result<SandboxLease> Admission::enter(Workspace& workspace, const Caller& caller,
-                                      const Access& access, bool joins_running) {
+Result<SandboxLease> Admission::enter(const std::shared_ptr<Workspace>& entered,
+                                      const Caller& caller, const Access& access,
+                                      bool joins_running) {
+  Workspace& workspace = *entered;
   if (!workspace.running()) TRY(make_room());
   if (access.key) workspace.state().note_visit(access.owner());
   Result<SandboxLease> sandbox =
       enter_within_quota(workspace, {caller, access.session, joins_running});
+  if (sandbox) following_.follow(entered);
   // A revocation stops the workspaces that run, and may have come just before this one did.
   if (access.check_not_revoked()) return sandbox;
   if (sandbox) (*sandbox)->kill();

@@ -71,7 +71,8 @@ Result<> move_to_sandbox_namespace(Netlink& gateway) {
 }  // namespace
 
 Result<std::vector<Fd>> build_sandbox_network(std::span<const std::uint16_t> egress_ports,
-                                              std::span<const std::uint16_t> host_ports) {
+                                              std::span<const std::uint16_t> host_ports,
+                                              std::size_t spare_sockets) {
   Netlink netlink = TRY(Netlink::open());
   TRY(netlink.bring_up(kLoopback));
   std::vector<Fd> sockets;
@@ -80,6 +81,8 @@ Result<std::vector<Fd>> build_sandbox_network(std::span<const std::uint16_t> egr
     sockets.push_back(TRY(open_attempts_socket()));
     for (const std::uint16_t port : egress_ports)
       sockets.push_back(TRY(listen_on(Address::from_v4(INADDR_ANY), port)));
+    for (std::size_t count = 0; count < spare_sockets; ++count)
+      sockets.push_back(TRY(make_stream_socket(AF_INET)));
     TRY(move_to_sandbox_namespace(netlink));
   }
   for (const std::uint16_t port : host_ports) {

@@ -109,6 +109,22 @@ Execution::~Execution() {
   if (!over_) kill_tree();
 }
 
+std::map<std::string, std::string> Execution::missing_files(const Caller& caller) {
+  const View& view = sandbox_->spec().view;
+  std::map<std::string, std::string> files;
+  for (const auto& [path, text] : caller.policy.generated_files) {
+    if (std::ranges::count(view.mounts, path, &Mount::target) > 0) continue;
+    if (is_within(path, view.home)) {
+      files[path] = text;
+    } else {
+      setup_warnings_.push_back(cat(
+          path,
+          " cannot be added while other commands run; give --allow-packages to sandbox-ctl init"));
+    }
+  }
+  return files;
+}
+
 Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
   // Nobody reads a service's report, so its first call takes the set-up's warnings.
   if (!spec.socket_for_input) setup_warnings_ = sandbox_->take_warnings();
@@ -127,6 +143,7 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
   warns_early_ = spec.warns_early;
   keeps_leftovers_ = spec.keeps_leftovers;
   publications_ = std::move(spec.publications);
+  network_ = std::move(spec.network);
   if (spec.socket_for_input) pipes.at(0) = spec.socket_for_input.get();
   if (spec.command.is_file_helper) pipes.push_back(TRY(sealed_file_helper()));
   if (spec.command.sends_program) pipes.push_back(spec.program.get());
@@ -134,6 +151,7 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
   const View& view = sandbox_->spec().view;
   Launch message{.command = std::move(spec.command),
                  .logs_denials = static_cast<bool>(spec.denial_log)};
+  if (network_) message.files = missing_files(caller);
   message.command.folder =
       absolute_path(expand_home(message.command.folder, view.home), view.project_path);
   message.environment =
@@ -245,6 +263,8 @@ void Execution::finish() {
   if (seen_.failed()) seen_.stop_reason = sandbox_->stop_reason();
   Report report = explain(seen_);
   report.not_enforced = sandbox_->not_enforced();
+  if (network_ && network_->rules.uses_proxy())
+    report.not_enforced.emplace_back("address_check_behind_proxy");
   report.warnings.insert(report.warnings.begin(), setup_warnings_.begin(), setup_warnings_.end());
   // Files in memory would starve every later command, the one to delete them included.
   if (!sandbox_->spec().single_use() && seen_.usage.breach == Breach::memory &&

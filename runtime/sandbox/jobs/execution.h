@@ -21,6 +21,7 @@ struct CommandSpec {
   bool keeps_leftovers = false;
   // Held until no process of the command is left.
   std::vector<Gateway::Publication> publications;
+  std::shared_ptr<const Gateway::Widening> network;
   // These two are for a service, and come from the daemon itself.
   Fd socket_for_input;
   Fd denial_log;
@@ -48,6 +49,8 @@ class Execution final : public Runnable {
 
  private:
   [[nodiscard]] Clock::duration elapsed() const { return Clock::now() - start_; }
+  // The caller's generated files that the sandbox was built without, and that can still be made.
+  std::map<std::string, std::string> missing_files(const Caller& caller);
   Result<> launch(const Caller& caller, CommandSpec& spec);
   void read_event();
   void on_exit(CommandExited exit);
@@ -63,6 +66,7 @@ class Execution final : public Runnable {
   Observations seen_;
   Fd terminal_;
   std::vector<Gateway::Publication> publications_;
+  std::shared_ptr<const Gateway::Widening> network_;
   std::uint64_t network_mark_ = sandbox_->network_mark();
   std::vector<std::string> setup_warnings_;
   std::set<std::string> announced_;

@@ -24,13 +24,17 @@ class PausedWorkspace {
   // files.
   ~PausedWorkspace() {
     for (const std::string& path : whiteouts_) {
-      if (const auto folder = upper_.open_folder(parent_of(path)))
-        unlinkat(folder->get(), name_of(path).c_str(), 0);
+      const auto folder = upper_.open_folder(parent_of(path));
+      const auto status = folder ? folder->status(name_of(path)) : std::nullopt;
+      if (status && is_whiteout(*status)) unlinkat(folder->get(), name_of(path).c_str(), 0);
     }
   }
 
   // For when no process has such a folder open, and the overlay is about to be remounted.
   void keep_whiteouts() { whiteouts_.clear(); }
+
+  // Empty if nothing was running.
+  [[nodiscard]] const Sandbox::Paused& processes() const { return paused_; }
 
  private:
   Sandbox::Paused paused_;

@@ -1,6 +1,7 @@
 #include "workspace/follow/source_follower.h"
 
 #include "telemetry/log.h"
+#include "workspace/layers/merge_bases.h"
 
 namespace sandboxd {
 namespace {
@@ -20,9 +21,9 @@ std::vector<std::string> abridged(const std::vector<std::string>& paths) {
 
 }  // namespace
 
-std::vector<std::string> SourceFollower::shadowed() const {
-  const std::scoped_lock lock(shadowed_mutex_);
-  return shadowed_;
+BothChanged SourceFollower::take_both_changed() {
+  const std::scoped_lock lock(both_changed_mutex_);
+  return {both_changed_.shadowed, std::exchange(both_changed_.merged, {})};
 }
 
 void SourceFollower::reload_baseline() {
@@ -46,7 +47,14 @@ bool SourceFollower::scan() {
   if (!source) return false;
   if (!upper) return upper.error().error_number == ENOENT;
 
-  const Baseline::Scan found = baseline_->scan(*upper, *source, outdated_);
+  const std::int64_t now = coarse_file_time();
+  const Baseline::Scan found =
+      baseline_->scan(*upper, *source, outdated_, std::exchange(scanned_at_, now));
+  MergeBases(folder_).keep(*baseline_, found.written, *upper, *source);
+  behind_ = found.unseen;
+  std::ranges::remove_copy_if(found.shadowed, std::back_inserter(behind_), is_in_git_folder);
+  behind_version_ = found.version;
+  replaced_folders_ = found.replaced_folders;
   deleted_without_whiteout_ = found.deleted;
   // What is written next comes from a command that still runs, and may rest on what it read then.
   const std::int64_t started = sandbox_.newest_source_time().value_or(baseline_->command_started);
@@ -55,12 +63,13 @@ bool SourceFollower::scan() {
     save_baseline();
 
   std::vector<std::string> paths = abridged(found.shadowed);
-  // The workspace may have done no more than touch the new ones, and then pruning drops them.
-  if (paths != shadowed() && !paths.empty()) baseline_->prune_due = true;
   const Clock::duration took = Clock::now() - start;
   next_scan_ = took < Millis(20) ? Clock::time_point() : start + (took * 10);
-  const std::scoped_lock lock(shadowed_mutex_);
-  shadowed_ = std::move(paths);
+  next_idle_scan_ = start + (took * 100);
+  const std::scoped_lock lock(both_changed_mutex_);
+  // The workspace may have done no more than touch the new ones, and then pruning drops them.
+  if (paths != both_changed_.shadowed && !paths.empty()) baseline_->prune_due = true;
+  both_changed_.shadowed = std::move(paths);
   return true;
 }
 
@@ -68,16 +77,88 @@ void SourceFollower::before_command(const SandboxSpec& spec, std::int64_t source
   // Once all earlier writes are noted, the user's edits up to now are no conflict with later ones.
   const bool source_has_changed =
       baseline_ && baseline_->command_started != source_time && spec.source_generation();
-  const bool has_scanned = !outdated_.empty() || source_has_changed ? scan() : scan_if_cheap();
+  const bool has_edits =
+      sandbox_ &&
+      (sandbox_.is_at_rest() ? sandbox_->running_view().skip_edits(sandbox_->spec().edit_count())
+                             : sandbox_->running_view().show_edits());
+  const bool has_scanned =
+      !outdated_.empty() || source_has_changed || has_edits || !sandbox_ ? scan() : scan_if_cheap();
   outdated_.clear();
+  follow_files();
   follow_checkouts(&spec);
   prune_if_due();
-  if (has_scanned && std::exchange(baseline_->command_started, source_time) != source_time)
+  if (!has_scanned) return;
+  const bool has_settled = baseline_->settle(std::exchange(replaced_folders_, {}));
+  if (std::exchange(baseline_->command_started, source_time) != source_time || has_settled)
     save_baseline();
 }
 
 void SourceFollower::after_command() {
-  if (scan_if_cheap()) follow_checkouts(nullptr);
+  // However long it takes: a write that is not noted before the user's next edit has no base.
+  if (!scan()) return;
+  follow_files();
+  follow_checkouts(nullptr);
+}
+
+void SourceFollower::while_running() {
+  if (sandbox_->running_view().show_edits() || sandbox_->running_view().needs_worker()) {
+    scan_if_cheap();
+    follow_files();
+  } else if (Clock::now() >= next_idle_scan_) {
+    // A write gets its base only if it is noted before the host changes the same file.
+    scan();
+  }
+}
+
+void SourceFollower::catch_up() {
+  if (sandbox_ && sandbox_.busy()) sandbox_->running_view().show_edits();
+  if (scan()) follow_files();
+}
+
+void SourceFollower::follow_files() {
+  std::vector<SourceEdit> edits =
+      sandbox_ ? sandbox_->running_view().take_for_worker() : std::vector<SourceEdit>{};
+  if (edits.empty() && (behind_.empty() || behind_version_ == followed_version_)) return;
+  const auto paused = pause();
+  const auto followed = paused ? update({.stack = workers_.stack(sandbox_.caller().policy),
+                                         .edits = std::move(edits),
+                                         .behind = behind_},
+                                        **paused)
+                               : fail(paused.error());
+  followed_version_ = followed && !followed->is_unfinished ? behind_version_ : "";
+  if (!followed) {
+    const std::string text =
+        "some of the host's edits may not show: " + followed.error().describe();
+    if (std::ranges::count(warnings_, text) == 0) warnings_.push_back(text);
+    return;
+  }
+  const std::scoped_lock lock(both_changed_mutex_);
+  std::set<std::string> merged(followed->merged.begin(), followed->merged.end());
+  merged.insert(both_changed_.merged.begin(), both_changed_.merged.end());
+  both_changed_.merged = abridged({merged.begin(), merged.end()});
+}
+
+Result<Updated> SourceFollower::update(UpdateParams params, const PausedWorkspace& paused) {
+  // The worker goes by the stored baseline.
+  if (baseline_is_unsaved_)
+    return fail(ErrorKind::resource_limit, "the state's disk is full",
+                "make room there, as with sandbox-ctl rm");
+  const auto stored = [&] {
+    return version_of_file(Folder::open(folder_.changes()).value_or(Folder()),
+                           name_of(folder_.baseline()));
+  };
+  const std::string before = stored();
+  // The notes for an undo describe the source as it is about to be.
+  const bool scans = params.task != UpdateParams::Task::prepare_undo;
+  auto updated = workers_.update(std::move(params), paused);
+  if (baseline_ && stored() != before) {
+    const bool prune_due = baseline_->prune_due;
+    reload_baseline();
+    baseline_->prune_due = baseline_->prune_due || prune_due;
+    MergeBases(folder_).remove_unused(*baseline_);
+  }
+  if (scans) scan();
+  return updated;
 }
 
 void SourceFollower::after_first_run() {
@@ -85,15 +166,45 @@ void SourceFollower::after_first_run() {
   follow_checkouts(nullptr);
 }
 
-void SourceFollower::after_apply() {
+void SourceFollower::after_apply(const PausedWorkspace& paused) {
+  if (!baseline_) return;
+  const Baseline before = std::move(*baseline_);
   // The worker has rewritten the file.
-  if (baseline_) reload_baseline();
+  reload_baseline();
+  const auto project = paused.processes() ? sandbox_->layers().open_project() : Folder();
+  if (!project || !*project) return;
+  const bool has_watches = !sandbox_->running_view().watched_inodes(*project).empty();
+  const HeldFiles held = sandbox_->held_project_files();
+  const Folder upper = Folder::open(folder_.upper()).value_or(Folder());
+  for (const auto& [path, old] : before.notes) {
+    const auto note = baseline_->notes.find(path);
+    if (S_ISDIR(old.mode) || note == baseline_->notes.end() || !note->second.applied) continue;
+    const auto folder = upper.open_folder(path);
+    if (!folder) continue;
+    log_if_failed(make_following(*folder, path));
+    // While it is in use, the overlay cannot merge it with the source's new folder. And if it did,
+    // the folder would get another inode, and lose its inotify watches.
+    const bool is_in_use =
+        std::ranges::any_of(held, [&](const auto& file) { return is_within(file.first, path); });
+    if (has_watches || is_in_use) log_if_failed(make_opaque(*folder));
+  }
+}
+
+void SourceFollower::after_undo() {
+  if (!baseline_) return;
+  reload_baseline();
+  // The source has the bases of the workspace's files again.
+  scanned_at_ = 0;
+  scan();
 }
 
 void SourceFollower::after_restore() {
   baseline_.reset();
   baseline_is_unsaved_ = false;
   next_scan_ = {};
+  scanned_at_ = 0;
+  behind_.clear();
+  followed_version_.clear();
   checkouts_.forget();
 }
 
@@ -165,6 +276,7 @@ void SourceFollower::prune_if_due() {
   if (!save_baseline()) return;
   log_if_failed(workers_.maintain(Maintenance::prune, "", {}));
   scan();
+  MergeBases(folder_).remove_unused(*baseline_);
   baseline_->prune_due = false;
   save_baseline();
 }

@@ -6,8 +6,9 @@
 
 namespace sandboxd {
 
-// Keeps a live workspace in step with its source: it shows the host's edits to each command, and
-// keeps the baseline that tells who changed a path. The workspace's operation lock covers it.
+// Keeps a live workspace in step with its source: it shows the host's edits to each command, merges
+// them with the workspace's own, and keeps the baseline that tells who changed a path. The
+// workspace's operation lock covers it.
 class SourceFollower {
  public:
   SourceFollower(const WorkspaceState& state, WorkspaceSandbox& sandbox,
@@ -20,7 +21,11 @@ class SourceFollower {
   Result<> refresh(const SandboxSpec& spec);
   void after_command();
   void after_first_run();
-  void after_apply();
+  // One turn of following the host while commands run: see LiveFollowing.
+  void while_running();
+  void after_apply(const PausedWorkspace& paused);
+  // For when a worker has changed the source, or the baseline.
+  void after_undo();
   void after_restore();
 
   // Brings the baseline up to date with the upper layer. Returns false if there is no source to
@@ -30,15 +35,22 @@ class SourceFollower {
   void prune_if_due();
   Result<std::unique_ptr<PausedWorkspace>> pause();
 
+  // Takes in what the source has changed at the paths that the upper layer has too.
+  void catch_up();
+  // Has a worker change the upper layer.
+  Result<Updated> update(UpdateParams params, const PausedWorkspace& paused);
+
   // For the next command's report.
   std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
-  // Paths that have changed on both sides, as of the last scan. Safe from any thread.
-  [[nodiscard]] std::vector<std::string> shadowed() const;
+  // As of the last scan. Each merge is given once. Safe from any thread.
+  BothChanged take_both_changed();
 
  private:
   // Skips the scan while scans are taking over a tenth of the time.
   bool scan_if_cheap() { return Clock::now() >= next_scan_ && scan(); }
   void reload_baseline();
+  // Runs the worker, unless it has seen all of this before.
+  void follow_files();
   // Returns false if the disk refused.
   bool save_baseline();
   // `next` is the spec of the command that is about to start, if one is.
@@ -54,14 +66,23 @@ class SourceFollower {
   std::optional<Baseline> baseline_;
   bool baseline_is_unsaved_ = false;
   Clock::time_point next_scan_;
+  Clock::time_point next_idle_scan_;
+  // The file time at which the last scan began.
+  std::int64_t scanned_at_ = 0;
+  // The last scan's shadowed and unseen paths outside .git, and their version now and when the
+  // worker last had them.
+  std::vector<std::string> behind_;
+  std::map<std::string, std::uint64_t> replaced_folders_;
+  std::string behind_version_;
+  std::string followed_version_;
   std::vector<std::string> warnings_;
   std::vector<std::string> deleted_without_whiteout_;
   // Files that the host has replaced or deleted, and that still show since a process has them open.
   std::set<std::string> outdated_;
   std::optional<std::uint64_t> generation_with_none_outdated_;
 
-  mutable std::mutex shadowed_mutex_;
-  std::vector<std::string> shadowed_;
+  std::mutex both_changed_mutex_;
+  BothChanged both_changed_;
 };
 
 }  // namespace sandboxd

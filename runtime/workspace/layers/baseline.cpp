@@ -6,19 +6,24 @@
 #include "base/tree/hash.h"
 #include "base/tree/overlay_marks.h"
 #include "base/tree/tree_usage.h"
+#include "model/source_edit.h"
 #include "store/formats.h"
 
 namespace sandboxd {
 namespace {
 
-constexpr off_t kLargestHashed = 8 * kMiB;
-
 // What is known of the source folder that a walk is in.
 struct Window {
   std::int64_t since = 0;
+  // A file that is in the upper layer may have been copied up from it at any time since this.
+  std::int64_t copied_since = since;
   // It, or one above it, was moved since then, which leaves no trace on the files in it.
   bool moved = false;
   bool entries_changed = false;
+  // The upper layer's folder, or one above it, is opaque.
+  bool is_hidden = false;
+  // The nearest opaque folder in the upper layer is one that follows the source.
+  bool is_following = false;
 };
 
 // A change of a folder's entries sets both times. A move or a chmod sets only the one.
@@ -47,7 +52,7 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
     return note;
   }
   note.changed = nanoseconds_of(status->st_ctim);
-  if (status->st_size <= kLargestHashed) note.hash = hash_of(source, name, note.mode).value_or("");
+  if (status->st_size <= kLargestMerged) note.hash = hash_of(source, name, note.mode).value_or("");
   // After the reading, or an edit that is saved meanwhile would pass for the old content.
   const auto after = source.status(name);
   note.disputed = window.moved || !after || after->st_ino != note.inode ||
@@ -55,11 +60,59 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
   return note;
 }
 
+bool matches_note(const Baseline::Note& note, const Folder* folder, const std::string& name,
+                  const std::optional<struct stat>& status) {
+  if (note.disputed || note.mode != (status ? status->st_mode & kComparedBits : 0)) return false;
+  if (!status || S_ISDIR(note.mode)) return true;
+  return status->st_size <= std::max(kLargestMerged, note.size) &&
+         hash_of(*folder, name, note.mode) == note.hash;
+}
+
+// For the source's entry, whose recorded identity can save reading it.
+bool differs_from_note(const Baseline::Note& note, const Folder* folder, const std::string& name,
+                       const std::optional<struct stat>& status) {
+  const bool is_same_version = status && !S_ISDIR(status->st_mode) &&
+                               status->st_ino == note.inode &&
+                               nanoseconds_of(status->st_ctim) == note.changed;
+  return note.disputed || (!is_same_version && !matches_note(note, folder, name, status));
+}
+
+bool hides_nothing(const Folder& upper, const Folder& source, int depth) {
+  return depth < kDeepestTree &&
+         std::ranges::all_of(
+             source.readable_names(),
+             [&](const std::string& name) {
+               const auto inside = source.open_folder(name);
+               return upper.status(name) &&
+                      (!inside || hides_nothing(upper.open_folder(name).value_or(Folder()), *inside,
+                                                depth + 1));
+             });
+}
+
+// For an opaque folder. One whose deletions have all been applied or reverted is marked here.
+bool follows_source(const Folder& ours, const Folder& source, const std::string& path, int depth) {
+  if (is_following(ours, path)) return true;
+  const auto theirs = source.open_folder(name_of(path));
+  return theirs && !is_in_git_folder(path) && hides_nothing(ours, *theirs, depth) &&
+         make_following(ours, path);
+}
+
 struct Walk {
   const Baseline& before;
   const std::set<std::string>& outdated;
   std::map<std::string, Baseline::Note> notes;
-  std::vector<std::string> shadowed;
+  std::int64_t written_since = 0;
+  Baseline::Scan found;
+  std::set<std::string> beneath_opaque;
+
+  [[nodiscard]] bool was_beneath_opaque(std::string path) const {
+    while (!(path = parent_of(path)).empty()) {
+      if (const auto note = before.notes.find(path);
+          note != before.notes.end() && note->second.hides)
+        return true;
+    }
+    return false;
+  }
 
   // A path's base still counts once a folder above it has been removed. Gives the paths that were
   // deleted without a whiteout.
@@ -70,9 +123,10 @@ struct Walk {
       if (note.mode == 0 || notes.contains(path)) continue;
       std::string above = parent_of(path);
       while (!notes.contains(above)) above = parent_of(above);
-      const bool is_hidden = notes[above].hides;
+      const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
       if (!is_hidden && note.applied) deleted.push_back(path);
-      if (note.applied || (is_hidden && note.hides)) (notes[path] = note).hides = true;
+      if (note.applied || (is_hidden && (note.hides || was_beneath_opaque(path))))
+        (notes[path] = note).hides = true;
     }
     return deleted;
   }
@@ -80,10 +134,29 @@ struct Walk {
   void enter(const Folder& upper, const Folder& source, const std::string& folder, Window window,
              int depth) {
     const auto status = source.status("");
-    window.entries_changed = !status || may_have_changed_since(*status, window.since);
+    window.entries_changed = !status || may_have_changed_since(*status, window.copied_since);
     window.moved = window.moved || (status && depth > 0 && was_moved(*status, window.since));
     for (const std::string& name : upper.readable_names())
       visit(upper, source, join_path(folder, name), window, depth);
+    if (!window.is_following) return;
+    for (const std::string& name : source.readable_names()) {
+      const std::string path = join_path(folder, name);
+      if (notes.contains(path) || before.notes.contains(path)) continue;
+      found.unseen.push_back(path);
+      found.version += cat(path, '\n');
+    }
+  }
+
+  void note_write(const Folder& upper, const std::string& path, Baseline::Note& note) {
+    if (!note.rebased_to.empty() && hash_of(upper, name_of(path), S_IFREG) != note.rebased_to) {
+      note = {.since = note.since,
+              .mode = note.earlier_mode,
+              .hash = note.earlier_hash,
+              .hides = true,
+              .disputed = note.earlier_hash.empty()};
+    }
+    if (!note.disputed && !note.hash.empty() && !is_in_git_folder(path))
+      found.written.push_back(path);
   }
 
   void visit(const Folder& upper, const Folder& source, const std::string& path, Window window,
@@ -104,9 +177,20 @@ struct Walk {
     // An applied folder that is in use does not show what the source has gained in it.
     if (hides && !note.hides && !note.applied) note.since = window.since;
     note.hides = hides;
+    if (window.is_hidden && !hides) {
+      beneath_opaque.insert(path);
+      if (!note.applied && !was_beneath_opaque(path)) note.since = window.since;
+    }
+    window.is_hidden = window.is_hidden || hides;
+    if (hides) window.is_following = our_folder && follows_source(*our_folder, source, path, depth);
+    if (S_ISREG(ours->st_mode) && may_have_changed_since(*ours, written_since))
+      note_write(upper, path, note);
     if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
-      if (is_new ? note.disputed : before.source_has_changed(path, &source, theirs)) {
-        shadowed.push_back(path);
+      if (is_new ? note.disputed : differs_from_note(note, &source, name, theirs)) {
+        found.shadowed.push_back(path);
+        if (!is_in_git_folder(path))
+          found.version += cat(path, ' ', nanoseconds_of(ours->st_ctim), ' ',
+                               theirs ? nanoseconds_of(theirs->st_ctim) : 0, '\n');
       } else if (theirs && !S_ISDIR(theirs->st_mode) &&
                  !may_have_changed_since(*theirs, before.command_started)) {
         // The next scan then need not read it.
@@ -116,8 +200,11 @@ struct Walk {
     } else if (!S_ISDIR(note.mode)) {
       // The source has only now got this folder, so what we have in it may be as old as ours.
       note.mode = theirs->st_mode & kComparedBits;
-      window.since = std::min(window.since, note.since);
+      window.since = window.copied_since = std::min(window.since, note.since);
     }
+    if (our_folder && theirs && S_ISDIR(theirs->st_mode) && theirs->st_ino != note.inode &&
+        (!window.is_hidden || window.is_following))
+      found.replaced_folders[path] = theirs->st_ino;
     if (our_folder && S_ISDIR(note.mode) && depth < kDeepestTree)
       enter(*our_folder, source.open_folder(name).value_or(Folder()), path, window, depth + 1);
   }
@@ -137,18 +224,74 @@ Result<> Baseline::save(const std::string& path) const {
 }
 
 Baseline::Scan Baseline::scan(const Folder& upper, const Folder& source,
-                              const std::set<std::string>& outdated) {
-  Walk walk{.before = *this, .outdated = outdated, .notes = {{"", notes[""]}}};
+                              const std::set<std::string>& outdated, std::int64_t written_since) {
+  Walk walk{.before = *this,
+            .outdated = outdated,
+            .notes = {{"", notes[""]}},
+            .written_since = written_since};
   walk.enter(upper, source, "", {command_started}, 0);
-  std::vector<std::string> deleted = walk.keep_notes_of_deleted_paths();
-  const bool altered = walk.notes != notes;
+  walk.found.deleted = walk.keep_notes_of_deleted_paths();
+  walk.found.altered = walk.notes != notes;
   notes = std::move(walk.notes);
-  std::ranges::sort(walk.shadowed);
-  return {altered, std::move(walk.shadowed), std::move(deleted)};
+  std::ranges::sort(walk.found.shadowed);
+  return std::move(walk.found);
 }
 
-Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
-                                const Folder& source) {
+Result<> Baseline::note_base(const std::string& path, const Folder& folder,
+                             const std::string& name) {
+  const auto known = notes.find(path);
+  Note note{.since = since_of(path)};
+  if (known != notes.end()) {
+    note.hides = known->second.hides;
+    note.applied = known->second.applied;
+  }
+  if (const auto status = folder.status(name); status && !is_whiteout(*status)) {
+    note.mode = status->st_mode & kComparedBits;
+    if (S_ISREG(note.mode) || S_ISLNK(note.mode)) {
+      note.hash = TRY(hash_of(folder, name, note.mode));
+      note.size = status->st_size;
+    }
+  }
+  notes[path] = std::move(note);
+  return {};
+}
+
+void Baseline::note_missing(const std::string& path, const Folder& source,
+                            std::optional<std::int64_t> since) {
+  if (notes.contains(path)) return;
+  note_missing(parent_of(path), source, since);
+  const Folder parent = source.open_folder(parent_of(path)).value_or(Folder());
+  notes[path] = first_note({}, parent, name_of(path), parent.status(name_of(path)),
+                           {since.value_or(INT64_MAX)});
+  // The workspace has not seen what the source has gained in a folder that it has removed.
+  const Note& above = notes.at(parent_of(path));
+  notes[path].hides = above.hides;
+  notes[path].since = above.hides ? above.since : since.value_or(command_started);
+}
+
+void Baseline::forget(const std::string& path) {
+  // '0' is the character after '/'.
+  notes.erase(notes.lower_bound(path + '/'), notes.lower_bound(path + '0'));
+  notes.erase(path);
+}
+
+bool Baseline::settle(const std::map<std::string, std::uint64_t>& replaced_folders) {
+  bool altered = !replaced_folders.empty();
+  for (const auto& [path, inode] : replaced_folders) {
+    if (const auto note = notes.find(path); note != notes.end()) note->second.inode = inode;
+  }
+  for (auto& [path, note] : notes) {
+    if (note.rebased_to.empty()) continue;
+    note.rebased_to.clear();
+    note.earlier_hash.clear();
+    note.earlier_mode = 0;
+    altered = true;
+  }
+  return altered;
+}
+
+Result<> Baseline::note_applied(const std::string& path, const Folder& upper, const Folder& source,
+                                bool is_added) {
   const std::string name = name_of(path);
   const auto ours = upper.status(name);
   // Nothing is left beneath it. '0' is the character after '/'.
@@ -158,18 +301,11 @@ Result<> Baseline::note_applied(const std::string& path, const Folder& upper,
     notes.erase(path);
     return {};
   }
-  const auto known = notes.find(path);
-  Note note{.since = since_of(path),
-            .hides = known != notes.end() && known->second.hides,
-            .applied = !cat('/', path, '/').contains("/.git/")};
-  if (!is_whiteout(*ours)) note.mode = ours->st_mode & kComparedBits;
-  if (S_ISREG(note.mode) || S_ISLNK(note.mode)) {
-    note.hash = TRY(hash_of(upper, name, note.mode));
-    note.size = ours->st_size;
-  }
+  TRY(note_base(path, upper, name));
+  Note& note = notes[path];
+  if (is_added) note.applied = !is_in_git_folder(path);
   if (const auto theirs = source.status(name); theirs && S_ISDIR(note.mode))
     note.inode = theirs->st_ino;
-  notes[path] = std::move(note);
   return {};
 }
 
@@ -189,23 +325,13 @@ bool Baseline::source_has_changed(const std::string& path, const Folder* folder,
   const auto found = notes.find(path);
   if (found == notes.end())
     return status && !S_ISDIR(status->st_mode) && may_have_changed_since(*status, since_of(path));
-  const Note& note = found->second;
-  if (note.disputed) return true;
-  if (status && S_ISDIR(status->st_mode)) return note.mode != (status->st_mode & kComparedBits);
-  if (status && status->st_ino == note.inode && nanoseconds_of(status->st_ctim) == note.changed)
-    return false;
-  return !is_as_noted(path, folder, status);
+  return differs_from_note(found->second, folder, name_of(path), status);
 }
 
 bool Baseline::is_as_noted(const std::string& path, const Folder* folder,
                            const std::optional<struct stat>& status) const {
   const auto found = notes.find(path);
-  if (found == notes.end() || found->second.disputed) return false;
-  const Note& note = found->second;
-  if (note.mode != (status ? status->st_mode & kComparedBits : 0)) return false;
-  if (!status || S_ISDIR(note.mode)) return true;
-  return status->st_size <= std::max(kLargestHashed, note.size) &&
-         hash_of(*folder, name_of(path), note.mode) == note.hash;
+  return found != notes.end() && matches_note(found->second, folder, name_of(path), status);
 }
 
 }  // namespace sandboxd

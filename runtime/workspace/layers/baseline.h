@@ -13,6 +13,9 @@
 
 namespace sandboxd {
 
+// A larger file is not merged, and gets no hash unless it is applied.
+inline constexpr off_t kLargestMerged = 8 * kMiB;
+
 // A live workspace has no copy of its source. To tell later who changed a path, this notes what the
 // source had there when the path first showed in the upper layer.
 struct Baseline : BaselineRecord {
@@ -24,6 +27,14 @@ struct Baseline : BaselineRecord {
     // the workspace made and a process kept in use, since the overlay has not seen the source's
     // copy.
     std::vector<std::string> deleted;
+    // The source has gained these in an applied folder that hides it.
+    std::vector<std::string> unseen;
+    // The new inodes of folders that the user has replaced, and that the workspace does not hide.
+    std::map<std::string, std::uint64_t> replaced_folders;
+    // The files with a known base that were written since `written_since`.
+    std::vector<std::string> written;
+    // It changes whenever either side of a shadowed or unseen path does.
+    std::string version;
   };
 
   // If the file is missing or damaged, the baseline suspects each change since the workspace was
@@ -33,11 +44,25 @@ struct Baseline : BaselineRecord {
 
   // Brings the notes up to date. It enters only folders that the source has, or had. At the
   // `outdated` paths, the workspace was shown an older file than the source's.
-  Scan scan(const Folder& upper, const Folder& source, const std::set<std::string>& outdated = {});
+  Scan scan(const Folder& upper, const Folder& source, const std::set<std::string>& outdated = {},
+            std::int64_t written_since = 0);
 
   // The source was given the upper layer's version of `path`, whose last name the two folders hold.
   // The content is not noted from the source, which the user may have edited again already.
-  Result<> note_applied(const std::string& path, const Folder& upper, const Folder& source);
+  Result<> note_applied(const std::string& path, const Folder& upper, const Folder& source,
+                        bool is_added);
+
+  // Makes the entry `name` of `folder` the base of `path`, or nothing if there is no such entry.
+  Result<> note_base(const std::string& path, const Folder& folder, const std::string& name);
+  // Gives `path` and the folders above it the notes that they lack, from the source as it is now.
+  // What has changed there from the file time `since` on is in doubt.
+  void note_missing(const std::string& path, const Folder& source,
+                    std::optional<std::int64_t> since = {});
+  // Drops the notes of the path, and of all beneath it.
+  void forget(const std::string& path);
+  // For the start of a command, which sees all that was rebased or replaced so far. Returns whether
+  // any note has changed.
+  bool settle(const std::map<std::string, std::uint64_t>& replaced_folders);
 
   // Of the path's own note, or else that of the nearest folder above it.
   [[nodiscard]] std::int64_t since_of(std::string path) const;

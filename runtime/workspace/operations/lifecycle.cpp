@@ -39,10 +39,12 @@ Result<bool> can_serve(const LockedWorkspace& locked, const Caller& caller,
   const SandboxSpec& built = sandbox->spec();
   const Policy& ours = sandbox.caller().policy;
   const Policy& theirs = caller.policy;
-  if (std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.network, ours.publish,
-               ours.image, built.view.system_layer) !=
-      std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp, theirs.network,
-               theirs.publish, theirs.image, wanted.view.system_layer)) {
+  const bool network_fits =
+      ours.network == theirs.network || (ours.network.can_widen && theirs.network.can_widen);
+  if (!network_fits || std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.publish,
+                                ours.image, built.view.system_layer) !=
+                           std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp,
+                                    theirs.publish, theirs.image, wanted.view.system_layer)) {
     if (!sandbox.busy()) return false;
     const std::string& id = locked.state.id();
     return fail(ErrorKind::conflict, cat("workspace ", id, " is running under another policy"),
@@ -71,6 +73,23 @@ void stop_for_rebuild(const LockedWorkspace& locked, SandboxSpec& next) {
   stop_workspace(locked);
 }
 
+// Ignored files are of no value, but a snapshot, a plan or a Python session may be.
+bool is_done(const LockedWorkspace& locked) {
+  const WorkspaceFolder& folder = locked.state.folder();
+  const auto has_files = [](const std::string& path) {
+    return !Folder::open(path).value_or(Folder()).readable_names().empty();
+  };
+  const auto record = locked.state.record();
+  if (record->is_for_project || !record->image.rootfs.empty() || !locked.sandbox.is_at_rest() ||
+      (locked.sandbox && locked.sandbox.has_clients()) || !folder.list_snapshots().empty() ||
+      has_files(folder.data()) || has_files(folder.client_files()))
+    return false;
+  locked.follower.scan();
+  const auto changes =
+      locked.workers.review({.stack = locked.workers.stack({}), .with_digest = false}, -1, {});
+  return changes && changes->count + changes->commits == 0 && changes->warnings.empty();
+}
+
 // A later review needs these, whoever asks for it.
 void remember_terms(WorkspaceState& state, const std::vector<std::string>& protect,
                     const GitUser& git_user) {
@@ -87,7 +106,8 @@ void remember_terms(WorkspaceState& state, const std::vector<std::string>& prote
   state.save();
 }
 
-Result<> start_sandbox(const LockedWorkspace& locked, const Caller& caller, SandboxSpec spec) {
+Result<> start_sandbox(const LockedWorkspace& locked, const Caller& caller, SandboxSpec spec,
+                       std::uint64_t edit_count) {
   const WorkspaceState& state = locked.state;
   std::ranges::move(state.warnings(), std::back_inserter(spec.view.warnings));
   const std::vector<std::string> layers = TRY(TRY(Folder::open(state.folder().changes())).names());
@@ -99,8 +119,10 @@ Result<> start_sandbox(const LockedWorkspace& locked, const Caller& caller, Sand
                                  "changes to that system are kept, and show only there");
   }
   spec.data = state.folder().data();
+
   locked.sandbox.set(TRY(Sandbox::build(locked.context.sandboxes, std::move(spec))), caller);
   locked.sandbox->events().set_origin(state.origin());
+  locked.sandbox->running_view().skip_edits(edit_count);
   for (const PublishedPort& port : caller.policy.publish) locked.sandbox->publish_for_good(port);
   state.journal({.type = "lifecycle", .summary = "started"});
   return {};
@@ -125,6 +147,7 @@ Result<SandboxLease> enter_workspace(const LockedWorkspace& locked, const Enteri
       locked.context.specs.build(terms, TRY(project_view(locked, entering.joins_running)), changes),
       "workspace ", id));
   const std::int64_t source_time = spec.source_time();
+  const std::uint64_t edit_count = spec.edit_count();
   if (sandbox && !TRY(can_serve(locked, terms, spec))) stop_for_rebuild(locked, spec);
   remember_terms(locked.state, entering.caller.policy.protect_on_apply, terms.git_user);
 
@@ -132,9 +155,13 @@ Result<SandboxLease> enter_workspace(const LockedWorkspace& locked, const Enteri
   if (!sandbox) {
     reserve.release_if_disk_is_full();
     TRY(Folder::create(changes));
+    TRY(locked.workers.recover_update());
   }
   locked.follower.before_command(spec, source_time);
-  TRY(sandbox ? locked.follower.refresh(spec) : start_sandbox(locked, terms, std::move(spec)));
+  // Taking in the host's edits ends a sandbox if it fails halfway.
+  if (sandbox && !sandbox->alive()) stop_workspace(locked);
+  TRY(sandbox ? locked.follower.refresh(spec)
+              : start_sandbox(locked, terms, std::move(spec), edit_count));
   for (std::string& text : locked.follower.take_warnings()) sandbox->add_warning(std::move(text));
   reserve.refill();
   return sandbox.lease(source_time);
@@ -245,7 +272,8 @@ void kill_workspaces(const Workspaces& workspaces, const std::string& reason) {
 Result<> remove_workspace(const LockedWorkspace& locked, Removal when) {
   Workspace& workspace = locked.workspace;
   if (workspace.phase() == Phase::removed) return {};
-  if ((when == Removal::if_expired && (locked.sandbox.busy() || !workspace.has_expired())) ||
+  if ((when == Removal::if_applied && !is_done(locked)) ||
+      (when == Removal::if_expired && (locked.sandbox.busy() || !workspace.has_expired())) ||
       (when == Removal::if_unused_since_first_run &&
        (locked.usage.was_entered || !locked.state.folder().list_snapshots().empty())))
     return fail(ErrorKind::conflict, cat("workspace ", workspace.id(), " is in use again"));

@@ -2,24 +2,10 @@
 
 #include "host/repository.h"
 #include "telemetry/log.h"
+#include "workspace/operations/path_patterns.h"
 #include "workspace/operations/snapshots.h"
 
 namespace sandboxd {
-namespace {
-
-Result<std::vector<std::string>> within_project(const std::vector<std::string>& paths,
-                                                const std::string& project) {
-  std::vector<std::string> relative;
-  for (const std::string& path : paths) {
-    const std::string absolute = absolute_path(path, project);
-    if (!is_within(absolute, project))
-      return invalid(cat("'", path, "' is outside the project, ", project));
-    relative.push_back(relative_to(absolute, project));
-  }
-  return relative;
-}
-
-}  // namespace
 
 Result<Changes> review_workspace(const LockedWorkspace& locked, const ChangesRequest& request,
                                  int patch, const WorkerObserver& observer) {
@@ -28,10 +14,13 @@ Result<Changes> review_workspace(const LockedWorkspace& locked, const ChangesReq
   const WorkspaceState& state = locked.state;
   const ReviewParams params{
       .stack = locked.workers.stack(request.policy),
-      .paths = TRY(within_project(request.paths, locked.workspace.info().sandbox_path)),
+      .paths = TRY(
+          parse_path_patterns(request.paths, locked.workspace.info().sandbox_path, request.folder)),
       .with_digest = request.since.empty(),
       .since = request.since,
-      .patch_prefix = patch < 0 || state.source().empty() ? "" : path_in_work_tree(state.source())};
+      .patch_prefix = patch < 0 || state.source().empty() ? "" : path_in_work_tree(state.source()),
+      .for_person = request.for_person};
+  if (request.since.empty()) locked.follower.catch_up();
   if (!request.since.empty()) TRY(check_snapshot_exists(state, request.since));
 
   const auto paused = TRY(locked.follower.pause());
@@ -51,16 +40,29 @@ Result<Applied> apply_workspace(const LockedWorkspace& locked, const ApplyReques
                    cat("copy files out with sandbox-ctl cp ", state.id(), ":PATH DEST"));
   }
   TRY(state.check_source());
-  ApplyParams params{locked.workers.stack(request.policy), request};
-  params.request.paths = TRY(within_project(request.paths, state.source()));
-
+  ApplyParams params{locked.workers.stack(request.policy), request,
+                     TRY(parse_path_patterns(request.paths, state.source(), request.folder))};
+  locked.follower.catch_up();
   auto paused = TRY(locked.follower.pause());
+  UndoStore& undo = locked.context.store.undo;
+  const bool keeps_undo = !request.dry_run && locked.context.store.reserve.has_room_to_spare();
+  const auto undo_id = keeps_undo ? undo.reserve() : invalid("it is not kept");
+  if (undo_id) params.undo = undo.folder_of(*undo_id);
+  params.most_undo_bytes = undo.limits().bytes;
   state.set_applying(true);
   auto applied = locked.workers.apply(params, observer);
-  // A worker that was killed or cancelled has left its journal.
+  // A worker that was killed or cancelled has left its journal, and may have come to its end.
+  const bool may_have_applied = applied || path_exists(state.folder().apply_journal());
   log_if_failed(recover_apply(locked));
   state.set_applying(false);
-  locked.follower.after_apply();
+  if (undo_id) may_have_applied ? undo.add(*undo_id) : undo.remove(*undo_id);
+  if (request.dry_run) return applied;
+  undo.trim();
+  locked.follower.after_apply(*paused);
+  if (applied && applied->count + applied->branches.size() > 0) {
+    state.update([](WorkspaceRecord& record) { record.last_applied = unix_milliseconds(); });
+    if (!request.is_automatic) state.save();
+  }
   if (applied) {
     std::ranges::move(state.warnings(), std::back_inserter(applied->warnings));
     if (applied->conflicts.empty() || request.force) state.clear_added_warnings();
@@ -68,6 +70,19 @@ Result<Applied> apply_workspace(const LockedWorkspace& locked, const ApplyReques
   paused.reset();
   locked.follower.prune_if_due();
   return applied;
+}
+
+std::vector<std::string> describe_for_shell(const BothChanged& paths, const std::string& id) {
+  std::vector<std::string> notes;
+  if (!paths.merged.empty())
+    notes.push_back("merged the source's edits into the workspace's: " + join(paths.merged, ", "));
+  if (paths.shadowed.empty()) return notes;
+  notes.push_back("these have changed in the source too, and the workspace sees its own: " +
+                  join(paths.shadowed, ", "));
+  if (paths.has_overlapping_files())
+    notes.back() += cat("; take the source's with sandbox-ctl revert ", id,
+                        " PATH, or the workspace's with sandbox-ctl apply ", id, " PATH --force");
+  return notes;
 }
 
 Result<> recover_apply(const LockedWorkspace& locked) {

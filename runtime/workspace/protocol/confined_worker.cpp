@@ -13,7 +13,7 @@
 namespace sandboxd {
 namespace {
 
-Result<> confine(const WorkerPermissions& permissions) {
+Result<> confine(const WorkerPermissions& permissions, std::span<const Fd> descriptors) {
   std::vector<Folder> folders;
   std::vector<LandlockGrant> grants;
   for (const bool writable : {false, true}) {
@@ -24,6 +24,8 @@ Result<> confine(const WorkerPermissions& permissions) {
       grants.push_back({folders.emplace_back(TRY(std::move(folder))).get(), writable});
     }
   }
+  if (permissions.takes_folder && !descriptors.empty())
+    grants.push_back({descriptors[0].get(), true});
   if (permissions.uid) {
     setfsgid(permissions.gid);
     setfsuid(*permissions.uid);
@@ -42,7 +44,7 @@ Result<WorkerReply> serve(const Fd& control, Handler handle) {
   const Received<WorkerRequest> first = TRY(receive<WorkerRequest>(control));
   const WorkerPermissions permissions = TRY(expect<WorkerPermissions>(first.message));
   Received<WorkerRequest> request = TRY(receive<WorkerRequest>(control));
-  TRY(in_context(confine(permissions), "the worker cannot confine itself"));
+  TRY(in_context(confine(permissions, request.descriptors), "the worker cannot confine itself"));
   return handle(request, control);
 }
 

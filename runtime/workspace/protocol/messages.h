@@ -4,6 +4,8 @@
 #include <variant>
 
 #include "ipc/messages.h"
+#include "model/source_edit.h"
+#include "store/undo_store.h"
 #include "store/workspace_folder.h"
 #include "store/workspace_record.h"
 #include "workspace/layers/checkout.h"
@@ -21,7 +23,9 @@ struct WorkerPermissions {
   // Root's worker creates files under these ids.
   std::optional<std::uint32_t> uid;
   std::uint32_t gid = 0;
-  RECORD(WorkerPermissions, readable, writable, uid, gid)
+  // The request may come with a folder, as a descriptor, that is writable too.
+  bool takes_folder = false;
+  RECORD(WorkerPermissions, readable, writable, uid, gid, takes_folder)
 };
 
 // A workspace's files.
@@ -59,22 +63,81 @@ struct Cloned {
   RECORD(Cloned, is_layer, is_unchanged, bytes, warnings)
 };
 
+// One of the paths that a user has given.
+struct PathPattern {
+  // One way to read it, from the project's top: as a path, and as a glob if it can be one.
+  struct Reading {
+    std::string path;
+    std::string glob;
+    RECORD(Reading, path, glob)
+  };
+
+  // The first that matches a change counts.
+  std::vector<Reading> readings;
+  bool excludes = false;
+  RECORD(PathPattern, readings, excludes)
+};
+using PathPatterns = std::vector<PathPattern>;
+
 // Changes. The patch goes to the descriptor that is sent with this, if one is.
 struct ReviewParams {
   LayerStack stack;
-  std::vector<std::string> paths;
+  PathPatterns paths;
   bool with_digest = true;
   std::string since;
   // The project's place in its work tree.
   std::string patch_prefix;
-  RECORD(ReviewParams, stack, paths, with_digest, since, patch_prefix)
+  bool for_person = false;
+  // New ignored folders are not searched.
+  bool is_quick = false;
+  RECORD(ReviewParams, stack, paths, with_digest, since, patch_prefix, for_person, is_quick)
 };
 
 // Applied.
 struct ApplyParams {
   LayerStack stack;
   ApplyRequest request;
-  RECORD(ApplyParams, stack, request)
+  PathPatterns paths;
+  // Where to keep what is replaced, and how much of it. The path is empty if the disk is full.
+  UndoFolder undo;
+  std::uint64_t most_undo_bytes = 0;
+  RECORD(ApplyParams, stack, request, paths, undo, most_undo_bytes)
+};
+
+// Puts back what an apply replaced: Updated.
+struct UndoParams {
+  LayerStack stack;
+  UndoFolder undo;
+  // Only looks for edits that are in the way.
+  bool only_checks = false;
+  RECORD(UndoParams, stack, undo, only_checks)
+};
+
+// Changes a workspace's upper layer: Updated. If the workspace has a sandbox, that is paused, and
+// its project's folder is sent with this.
+struct UpdateParams {
+  enum class Task : std::uint8_t { follow, revert, merge, prepare_undo, recover, last = recover };
+
+  Task task = Task::follow;
+  LayerStack stack;
+  // The sandbox's mount points within the project.
+  std::vector<std::string> mounted;
+  bool has_processes = false;
+  bool has_watches = false;
+  // To follow: what the host has done, and what the last scan has found.
+  std::vector<SourceEdit> edits;
+  std::vector<std::string> behind;
+  // To revert.
+  PathPatterns paths;
+  // To merge: the other workspace, a copy of the layers that both once had, and
+  // MergeRequest::is_last.
+  std::optional<LayerStack> from;
+  std::string ancestor;
+  bool is_last = false;
+  // To prepare.
+  UndoFolder undo;
+  RECORD(UpdateParams, task, stack, mounted, has_processes, has_watches, edits, behind, paths, from,
+         ancestor, is_last, undo)
 };
 
 enum class Maintenance : std::uint8_t {
@@ -83,6 +146,7 @@ enum class Maintenance : std::uint8_t {
   snapshot,
   restore,
   drop_snapshot,
+  keep_ancestor,
   fork,
   last = fork
 };
@@ -91,7 +155,7 @@ enum class Maintenance : std::uint8_t {
 struct MaintenanceParams {
   LayerStack stack;
   Maintenance task = Maintenance::recover;
-  // The snapshot, or the fork's folder.
+  // The snapshot, the fork's folder, or the workspace with which this one has its files in common.
   std::string name;
   RECORD(MaintenanceParams, stack, task, name)
 };
@@ -145,9 +209,10 @@ struct Unpacked {
   RECORD(Unpacked, digest, bytes, environment)
 };
 
-using WorkerRequest = std::variant<WorkerPermissions, CloneParams, ReviewParams, ApplyParams,
-                                   MaintenanceParams, IndexParams, CheckoutParams, UnpackParams>;
-using WorkerReply =
-    std::variant<Error, Notice, Done, Cloned, Changes, Applied, CheckoutOwnership, Unpacked>;
+using WorkerRequest =
+    std::variant<WorkerPermissions, CloneParams, ReviewParams, ApplyParams, MaintenanceParams,
+                 IndexParams, CheckoutParams, UnpackParams, UndoParams, UpdateParams>;
+using WorkerReply = std::variant<Error, Notice, Done, Cloned, Changes, Applied, CheckoutOwnership,
+                                 Unpacked, Updated>;
 
 }  // namespace sandboxd

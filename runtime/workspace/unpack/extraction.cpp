@@ -180,6 +180,7 @@ Result<Folder> Extraction::folder_at(const std::string& path) {
 Result<> Extraction::count(std::uint64_t bytes) {
   if (bytes <= most_bytes_ - bytes_) {
     bytes_ += bytes;
+    progress_.report([&] { return "unpacked " + format_size(bytes_); });
     return {};
   }
   return fail(

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/folder.h"
+#include "workspace/protocol/progress.h"
 
 namespace sandboxd {
 
@@ -10,8 +11,8 @@ namespace sandboxd {
 // were the root, so nothing lands outside it. Devices, setuid bits and owners are left out.
 class Extraction {
  public:
-  Extraction(Folder root, std::uint64_t most_bytes)
-      : root_(std::move(root)), most_bytes_(most_bytes) {}
+  Extraction(Folder root, std::uint64_t most_bytes, Progress progress = {})
+      : root_(std::move(root)), most_bytes_(most_bytes), progress_(progress) {}
 
   // In a layer, a whiteout removes what earlier layers have.
   Result<> unpack(const Fd& archive, bool is_layer);
@@ -29,6 +30,7 @@ class Extraction {
 
   Folder root_;
   std::uint64_t most_bytes_;
+  Progress progress_;
   std::uint64_t bytes_ = 0;
   std::set<std::string> in_this_layer_;
 };

@@ -18,25 +18,26 @@ namespace {
 constexpr const char* kArchiveFolder = "archive";
 
 Result<Unpacked> unpack_layout(const Folder& layout, const Folder& draft,
-                               const UnpackParams& params) {
+                               const UnpackParams& params, Progress progress) {
   const OciImage image = TRY(OciImage::read(layout));
   if (std::ranges::count(params.known_digests, image.digest) > 0) return Unpacked{image.digest};
   TRY(draft.make_folder(kUnpackedTree, 0755));
-  Extraction extraction(TRY(draft.open_folder(kUnpackedTree)), params.most_bytes);
+  Extraction extraction(TRY(draft.open_folder(kUnpackedTree)), params.most_bytes, progress);
   for (const std::string& layer : image.layers)
     TRY(in_context(extraction.unpack(TRY(open_blob(layout, layer)), true), "layer ",
                    layer.substr(0, 12)));
   return Unpacked{image.digest, extraction.bytes(), image.environment};
 }
 
-Result<Unpacked> unpack_tarball(const Fd& file, const Folder& draft, const UnpackParams& params) {
+Result<Unpacked> unpack_tarball(const Fd& file, const Folder& draft, const UnpackParams& params,
+                                Progress progress) {
   const std::string digest = TRY(sha256_of(file));
   if (std::ranges::count(params.known_digests, digest) > 0) return Unpacked{digest};
   TRY(draft.make_folder(kArchiveFolder, 0755));
-  Extraction extraction(TRY(draft.open_folder(kArchiveFolder)), params.most_bytes);
+  Extraction extraction(TRY(draft.open_folder(kArchiveFolder)), params.most_bytes, progress);
   TRY(extraction.unpack(file, false));
   const Folder content = TRY(draft.open_folder(kArchiveFolder));
-  if (OciImage::is_layout(content)) return unpack_layout(content, draft, params);
+  if (OciImage::is_layout(content)) return unpack_layout(content, draft, params, progress);
   if (content.status("manifest.json") && !content.status("bin"))
     return invalid("it is in the older format of docker save",
                    "use docker export, or Docker 25 or later");
@@ -45,15 +46,15 @@ Result<Unpacked> unpack_tarball(const Fd& file, const Folder& draft, const Unpac
   return Unpacked{digest, extraction.bytes()};
 }
 
-Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& /*control*/) {
+Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& control) {
   const UnpackParams params = TRY(expect<UnpackParams>(std::move(request.message)));
   const Folder draft = TRY(Folder::open(params.draft));
   Fd& source = request.descriptors.at(0);
   Result<Unpacked> unpacked;
   if (!S_ISDIR(TRY(stat_of(source.get())).st_mode)) {
-    unpacked = unpack_tarball(source, draft, params);
+    unpacked = unpack_tarball(source, draft, params, Progress(control));
   } else if (const Folder layout(std::move(source)); OciImage::is_layout(layout)) {
-    unpacked = unpack_layout(layout, draft, params);
+    unpacked = unpack_layout(layout, draft, params, Progress(control));
   } else {
     return invalid("it is a folder, and no OCI image layout",
                    "--rootfs takes a plain folder as it is");

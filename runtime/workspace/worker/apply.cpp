@@ -13,8 +13,10 @@
 #include "base/tree/remove_tree.h"
 #include "workspace/layers/baseline.h"
 #include "workspace/worker/diff/merge_command.h"
+#include "workspace/worker/diff/patch.h"
 #include "workspace/worker/review.h"
 #include "workspace/worker/transaction.h"
+#include "workspace/worker/undo.h"
 
 namespace sandboxd {
 namespace {
@@ -24,7 +26,13 @@ struct Node {
   // Also set for a parent folder of a chosen path, if that folder differs.
   const Difference* difference = nullptr;
   bool chosen = false;
+  // Some of its hunks are left out, so the workspace's version does not count as applied.
+  bool is_partial = false;
   std::map<std::string, Node> children;
+
+  [[nodiscard]] const FileVersion* result() const {
+    return chosen && difference != nullptr && difference->result ? &*difference->result : nullptr;
+  }
 
   Node* at(std::string_view path, bool create) {
     Node* node = this;
@@ -67,7 +75,9 @@ struct ApplySteps {
       // The workspace has a folder here, but the source no longer does.
       if (is_folder(wanted) && (node.difference == nullptr || node.difference->conflict))
         conflicts.insert(path);
-      if ((node.chosen || is_folder(wanted)) && !are_same(current, wanted).value_or(false))
+      const bool is_there = node.result() != nullptr ? FileVersion::of(current) == *node.result()
+                                                     : are_same(current, wanted).value_or(false);
+      if ((node.chosen || is_folder(wanted)) && !is_there)
         steps.push_back({path, current.has_value(), wanted.has_value()});
       return {};
     }
@@ -110,6 +120,7 @@ Result<> stage(const Tree& after, const std::string& name, const Node& node, con
     return check(fchmod(made.get(), inherited | (mode_of(entry) & 0777)), "set the mode");
   }
   if (!node.chosen) return {};
+  if (node.result() != nullptr) return node.result()->write(folder, as);
   TRY(copy_entry(*entry->folder, name, entry->status, folder, as));
   // Verify the copy rather than the original, so that a workload that evades the pause cannot
   // change what was reviewed.
@@ -139,7 +150,7 @@ Result<> record_in_layer(const Folder& layer, const Tree& before, const Tree& af
     const bool stays_folder = is_folder(wanted) || (is_folder(old) && is_folder(source.find(name)));
     const bool had_entry = layer.status(name).has_value();
     if (!stays_folder) {
-      if (!node.chosen) continue;
+      if (!node.chosen || node.is_partial) continue;
       TRY(remove_tree(layer, name));
       TRY(wanted ? copy_entry(*wanted->folder, name, wanted->status, layer, name)
                  : make_whiteout(layer, name));
@@ -161,17 +172,18 @@ Result<> record_in_layer(const Folder& layer, const Tree& before, const Tree& af
 
 // `node` is inside an applied step, so all of its chosen paths are now in the source.
 Result<> note_applied(Baseline& baseline, const Folder& upper, const Folder& source,
-                      const std::string& path, const Node& node) {
+                      const std::string& path, const Node& node, bool is_added) {
   const auto parent = upper.open_folder(parent_of(path));
-  if (!parent) return {};
-  TRY(baseline.note_applied(path, *parent, source.open_folder(parent_of(path)).value_or(Folder())));
+  if (!parent || node.is_partial) return {};
+  TRY(baseline.note_applied(path, *parent, source.open_folder(parent_of(path)).value_or(Folder()),
+                            is_added));
   for (const auto& [name, child] : node.children)
-    TRY(note_applied(baseline, upper, source, join_path(path, name), child));
+    TRY(note_applied(baseline, upper, source, join_path(path, name), child, is_added));
   return {};
 }
 
 Result<> record_applied(const LayerStack& stack, const Comparison& comparison, Node& root,
-                        const std::vector<Transaction::Step>& steps) {
+                        const std::vector<Transaction::Step>& steps, bool is_automatic) {
   if (!stack.record.is_live()) {
     return record_in_layer(TRY(Folder::create(stack.folder.applied())), comparison.before,
                            comparison.after, comparison.source, root);
@@ -182,8 +194,11 @@ Result<> record_applied(const LayerStack& stack, const Comparison& comparison, N
   const Node alone;
   for (const Transaction::Step& step : steps) {
     TRY(note_applied(baseline, upper, source, step.path,
-                     step.adds ? *root.at(step.path, false) : alone));
+                     step.adds ? *root.at(step.path, false) : alone, step.adds));
   }
+  // An apply that follows each call mostly has nothing to write.
+  if (steps.empty() && is_automatic) return {};
+
   baseline.prune_due = true;
   return baseline.save(stack.folder.baseline());
 }
@@ -224,18 +239,34 @@ struct PreparedApply {
   std::vector<std::string> skipped;
 
   static Result<PreparedApply> of(const ApplyParams& params) {
-    const auto& [stack, request] = params;
-    PreparedApply prepared{.review = TRY(Review::of(stack, request.paths))};
+    const ApplyRequest& request = params.request;
+    PreparedApply prepared{.review =
+                               TRY(Review::of(params.stack, params.paths, request.is_automatic))};
+
     if (!request.digest.empty() && TRY(prepared.review.digest()) != request.digest)
       return changed_meanwhile();
-    for (const Difference* difference : prepared.review.chosen)
-      prepared.choose(*difference, request.include_protected);
+    for (Difference* difference : prepared.review.chosen)
+      TRY(prepared.choose_unless_declined(*difference, request));
+    // The commits hold what was declined too.
+    if (!request.declined.empty()) prepared.review.tips.clear();
     const Comparison& comparison = prepared.review.comparison;
     for (const Difference& difference : comparison.differences) {
       if (Node* node = prepared.root.at(difference.path, false)) node->difference = &difference;
     }
     TRY(prepared.pending.add_children(comparison.source, comparison.after, "", prepared.root));
     return prepared;
+  }
+
+  Result<> choose_unless_declined(Difference& difference, const ApplyRequest& request) {
+    const auto declined = request.declined.find(difference.path);
+    const bool is_partial = declined != request.declined.end();
+    if (is_partial && declined->second.empty()) return {};
+    if (is_partial)
+      difference.result = TRY(without_hunks(review.comparison, difference, declined->second));
+    choose(difference, request.include_protected);
+    if (Node* node = is_partial ? root.at(difference.path, false) : nullptr)
+      node->is_partial = true;
+    return {};
   }
 
   void choose(const Difference& difference, bool include_protected) {
@@ -257,10 +288,42 @@ struct PreparedApply {
   }
 };
 
+Result<> write_to_source(const ApplyParams& params, PreparedApply& prepared,
+                         Transaction& transaction, Progress& progress,
+                         std::vector<std::string>& warnings) {
+  std::size_t staged = 0;
+  const auto stage_step = [&](const Transaction::Step& step, const Folder& folder,
+                              const std::string& as) -> Result<> {
+    progress.report(
+        [&] { return cat("prepared ", staged, " of ", transaction.steps.size(), " paths"); });
+    ++staged;
+    TRY(stage(TRY(prepared.review.comparison.after.enter(parent_of(step.path))), name_of(step.path),
+              *prepared.root.at(step.path, false), folder, as));
+    keep_owner(folder, name_of(step.path), as);
+    return {};
+  };
+  const auto keep_replaced = [&]() -> Result<> {
+    const std::set<std::string>& overwritten = prepared.pending.conflicts;
+    const auto kept =
+        keep_for_undo(params, transaction, {overwritten.begin(), overwritten.end()}, progress);
+    if (kept) return {};
+    // The user's overwritten edits would exist nowhere else.
+    if (!overwritten.empty())
+      return fail(kept.error().while_doing("your edits could not be kept for an undo"));
+    warnings.push_back("this apply cannot be undone: " + kept.error().describe());
+    return {};
+  };
+  std::ranges::move(TRY(transaction.run(params.stack.folder.apply_journal(), params.request.force,
+                                        {stage_step, keep_replaced})),
+                    std::back_inserter(warnings));
+  return {};
+}
+
 }  // namespace
 
-Result<Applied> apply_changes(const ApplyParams& params) {
-  const auto& [stack, request] = params;
+Result<Applied> apply_changes(const ApplyParams& params, Progress progress) {
+  const LayerStack& stack = params.stack;
+  const ApplyRequest& request = params.request;
   const std::string journal = stack.folder.apply_journal();
   const Folder locked = TRY(Transaction::lock(stack.record.source));
   Applied applied{.warnings = TRY(Transaction::recover(journal, stack.record.source))};
@@ -269,7 +332,7 @@ Result<Applied> apply_changes(const ApplyParams& params) {
   transaction.source = stack.record.source;
   transaction.token = random_id("sandbox-apply");
   transaction.steps = prepared.pending.steps;
-  if (!prepared.is_refused(request) &&
+  if (!prepared.is_refused(request) && !request.dry_run &&
       std::ranges::count(transaction.steps, true, &Transaction::Step::removes) > 0) {
     // The search for conflicts must come after the fingerprints, or an edit between the two would
     // be seen by neither.
@@ -288,18 +351,18 @@ Result<Applied> apply_changes(const ApplyParams& params) {
   for (const std::string& path : prepared.pending.conflicts) list(applied.conflicts, path);
   if (prepared.is_refused(request)) return applied;
 
-  const Transaction::Notes notes = TRY(transaction.run(
-      journal, request.force,
-      [&](const Transaction::Step& step, const Folder& folder, const std::string& as) -> Result<> {
-        TRY(stage(TRY(comparison.after.enter(parent_of(step.path))), name_of(step.path),
-                  *prepared.root.at(step.path, false), folder, as));
-        keep_owner(folder, name_of(step.path), as);
-        return {};
-      }));
-  std::ranges::copy(notes, std::back_inserter(applied.warnings));
   applied.count = prepared.written.size();
-  for (const Difference* difference : prepared.written) list(applied.paths, difference->path);
-  if (const auto recorded = record_applied(stack, comparison, prepared.root, transaction.steps);
+  for (const Difference* difference : prepared.written) {
+    list(applied.paths, difference->path);
+    if (difference->merged) list(applied.merged, difference->path);
+  }
+  for (const Tip& tip : review.tips) applied.commits += tip.new_commits;
+  if (request.dry_run) return applied;
+
+  if (!transaction.steps.empty())
+    TRY(write_to_source(params, prepared, transaction, progress, applied.warnings));
+  if (const auto recorded =
+          record_applied(stack, comparison, prepared.root, transaction.steps, request.is_automatic);
       !recorded) {
     applied.warnings.push_back("applied paths may still be listed as changes: " +
                                recorded.error().message);

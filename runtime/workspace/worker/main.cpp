@@ -3,6 +3,7 @@
 
 #include <sys/file.h>
 
+#include "base/tree/remove_tree.h"
 #include "ipc/channel.h"
 #include "workspace/protocol/confined_worker.h"
 #include "workspace/worker/apply.h"
@@ -12,6 +13,8 @@
 #include "workspace/worker/review.h"
 #include "workspace/worker/snapshots.h"
 #include "workspace/worker/transaction.h"
+#include "workspace/worker/undo.h"
+#include "workspace/worker/update/tasks.h"
 
 namespace sandboxd {
 namespace {
@@ -31,6 +34,29 @@ Result<> recover(const LayerStack& stack, const Fd& control) {
   return {};
 }
 
+Result<Updated> plan_update(const UpdateParams& params, LayerUpdate& update) {
+  using Task = UpdateParams::Task;
+  switch (params.task) {
+    case Task::follow: return follow_source(params, update);
+    case Task::revert: return revert_paths(params, update);
+    case Task::merge: return merge_workspace(params, update);
+    case Task::prepare_undo: return prepare_undo(params, update);
+    // Beginning an update has done that.
+    case Task::recover: break;
+  }
+  return Updated{};
+}
+
+Result<Updated> update_layer(const UpdateParams& params, std::vector<Fd>& descriptors) {
+  LayerUpdate update = TRY(LayerUpdate::begin(
+      params, descriptors.empty() ? Folder() : Folder(std::move(descriptors[0]))));
+  Result<Updated> result = plan_update(params, update);
+  const bool commits =
+      result && result->conflicts.empty() && params.task != UpdateParams::Task::recover;
+  TRY(commits ? update.commit() : remove_tree(params.stack.folder.incoming()));
+  return result;
+}
+
 Result<> maintain(const MaintenanceParams& params, const Fd& control) {
   const WorkspaceFolder& folder = params.stack.folder;
   switch (params.task) {
@@ -39,9 +65,10 @@ Result<> maintain(const MaintenanceParams& params, const Fd& control) {
     case Maintenance::snapshot: return take_snapshot(folder, params.name);
     case Maintenance::restore: return restore_snapshot(folder, params.name);
     case Maintenance::drop_snapshot: return drop_snapshot(folder, params.name);
+    case Maintenance::keep_ancestor: return keep_ancestor(folder, params.name);
     case Maintenance::fork: break;
   }
-  return copy_changes(folder, {params.name});
+  return copy_to_fork(folder, params.stack.record.unique_name(), {params.name});
 }
 
 Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& control) {
@@ -51,15 +78,20 @@ Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& control) 
     }));
   }
   if (const auto* params = request.as<ReviewParams>()) {
-    const Folder locked = TRY(lock(params->stack));
+    // A listing must not wait for an apply.
+    const Folder locked = params->is_quick ? Folder() : TRY(lock(params->stack));
     if (!params->since.empty()) return TRY(list_changes_since(*params));
     return TRY(
         list_changes(*params, request.descriptors.empty() ? -1 : request.descriptors[0].get()));
   }
   if (const auto* params = request.as<ApplyParams>()) {
     const Folder locked = TRY(lock(params->stack));
-    return TRY(apply_changes(*params));
+    return TRY(apply_changes(*params, Progress(control)));
   }
+  if (const auto* params = request.as<UndoParams>())
+    return TRY(undo_in_source(*params, Progress(control)));
+  if (const auto* params = request.as<UpdateParams>())
+    return TRY(update_layer(*params, request.descriptors));
   if (const auto* params = request.as<CheckoutParams>()) return TRY(reconcile_checkouts(*params));
   if (const auto* params = request.as<MaintenanceParams>()) {
     const Folder locked = TRY(lock(params->stack));

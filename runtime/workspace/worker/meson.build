@@ -13,14 +13,23 @@ sources = files(
   'snapshots.cpp',
   'source_scan.cpp',
   'transaction.cpp',
+  'undo.cpp',
   'diff/commits.cpp',
   'diff/comparison.cpp',
+  'diff/file_merge.cpp',
   'diff/git_files.cpp',
   'diff/history.cpp',
   'diff/lfs.cpp',
   'diff/merge_command.cpp',
   'diff/patch.cpp',
+  'diff/path_matching.cpp',
+  'diff/renames.cpp',
   'diff/tree.cpp',
+  'update/follow.cpp',
+  'update/layer_update.cpp',
+  'update/layer_writer.cpp',
+  'update/merge.cpp',
+  'update/revert.cpp',
 )
 # Not installed: the daemon embeds it.
 program = executable(

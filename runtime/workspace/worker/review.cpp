@@ -4,6 +4,7 @@
 #include "base/tree/hash.h"
 #include "workspace/worker/diff/git_files.h"
 #include "workspace/worker/diff/patch.h"
+#include "workspace/worker/diff/path_matching.h"
 #include "workspace/worker/snapshots.h"
 
 namespace sandboxd {
@@ -30,11 +31,11 @@ Result<bool> outer_repository_differs(const LayerStack& stack) {
 
 }  // namespace
 
-Result<Review> Review::of(const LayerStack& stack, const std::vector<std::string>& paths) {
-  Review review{.comparison = TRY(Comparison::of(stack))};
+Result<Review> Review::of(const LayerStack& stack, const PathPatterns& paths, bool is_quick) {
+  Review review{.comparison = TRY(Comparison::of(stack, is_quick))};
   review.warnings = review.comparison.warnings;
   review.chosen = TRY(review.comparison.choose(paths));
-  if (paths.empty() || std::ranges::count(paths, "") > 0)
+  if (is_whole_project(paths))
     review.tips = find_new_tips(stack, review.comparison, review.warnings);
   for (const Difference& difference : review.comparison.differences) {
     if (!difference.is_git_state || difference.is_folder()) continue;
@@ -60,6 +61,7 @@ Result<std::string> Review::digest() {
       hasher.add_field(
           hash_of(*theirs->folder, theirs->name, theirs->status.st_mode).value_or("unreadable"));
     }
+    if (difference->result) hasher.add_field(difference->result->content);
     hasher.add_field(difference->path);
     hasher.add_field(cat(difference->old_mode, ' ', difference->new_mode, ' ', difference->hash));
   }
@@ -68,12 +70,17 @@ Result<std::string> Review::digest() {
 }
 
 Result<Changes> list_changes(const ReviewParams& params, int patch) {
-  Review review = TRY(Review::of(params.stack, params.paths));
+  Review review = TRY(Review::of(params.stack, params.paths, params.is_quick));
   Changes changes{.ignored_files = review.comparison.ignored_files_beside(review.chosen),
                   .git_files = review.git_files,
                   .digest = params.with_digest ? TRY(review.digest()) : "",
                   .source = params.stack.record.source,
                   .warnings = review.warnings};
+  if (params.for_person) describe_for_person(review.comparison, review.chosen);
+  if (patch >= 0)
+    std::ranges::move(
+        TRY(write_patch(patch, review.comparison, review.chosen, params.patch_prefix)),
+        std::back_inserter(changes.warnings));
   std::size_t listed_bytes = 0;
   for (const Difference* difference : review.chosen) {
     if (difference->is_implied) continue;
@@ -82,10 +89,7 @@ Result<Changes> list_changes(const ReviewParams& params, int patch) {
       changes.listed.push_back(static_cast<const Change&>(*difference));
   }
   for (const Tip& tip : review.tips) changes.commits += tip.new_commits;
-  if (patch < 0) return changes;
-  for (std::string& warning :
-       TRY(write_patch(patch, review.comparison, review.chosen, params.patch_prefix)))
-    changes.warnings.push_back(std::move(warning));
+
   return changes;
 }
 

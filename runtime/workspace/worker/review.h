@@ -14,7 +14,7 @@ struct Review {
   std::uint64_t git_files = 0;
   std::vector<std::string> warnings;
 
-  static Result<Review> of(const LayerStack& stack, const std::vector<std::string>& paths);
+  static Result<Review> of(const LayerStack& stack, const PathPatterns& paths, bool is_quick);
   // Also stores the hash of each chosen file in its Difference.
   Result<std::string> digest();
 };

@@ -214,7 +214,9 @@ Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::
   WrittenPaths written;
   const auto add = [&](std::set<std::string>& paths, const std::string& path) {
     // Top-level entries are the layers themselves and the daemon's own files, so skip them.
-    if (!path.contains('/') || path.starts_with(kCheckoutLayers)) return;
+    if (!path.contains('/') || path.starts_with(kCheckoutLayers) ||
+        is_within(path, name_of(workspace.merge_bases())))
+      return;
     if (is_within(path, kProjectLayer)) {
       paths.insert(relative_to(path, kProjectLayer));
     } else {
@@ -234,9 +236,24 @@ Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::
   return written;
 }
 
-Result<> copy_changes(const WorkspaceFolder& from, const WorkspaceFolder& to) {
-  TRY(copy_tree(from.changes(), to.changes()));
-  return copy_tree(from.applied(), to.applied());
+Result<> copy_to_fork(const WorkspaceFolder& from, const std::string& original,
+                      const WorkspaceFolder& fork) {
+  TRY(copy_tree(from.changes(), fork.changes()));
+  TRY(copy_tree(from.applied(), fork.applied()));
+  return keep_ancestor(fork, kForkPoint + original);
+}
+
+Result<> keep_ancestor(const WorkspaceFolder& workspace, const std::string& other) {
+  const std::string draft = workspace.path + "/ancestor.new";
+  const std::string ancestor = join_path(workspace.ancestors(), other);
+  TRY(remove_tree(draft));
+  TRY(Folder::create(draft));
+  for (const char* layer : {kProjectLayer, kGitLayer})
+    TRY(copy_tree(join_path(workspace.changes(), layer), join_path(draft, layer)));
+  TRY(Folder::create(ancestor));
+  TRY(check(renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, ancestor.c_str(), RENAME_EXCHANGE),
+            "keep the common files"));
+  return remove_tree(draft);
 }
 
 }  // namespace sandboxd

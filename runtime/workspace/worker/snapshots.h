@@ -25,6 +25,10 @@ struct WrittenPaths {
 };
 Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::string& name);
 
-Result<> copy_changes(const WorkspaceFolder& from, const WorkspaceFolder& to);
+// The fork also keeps the files as its ancestor in common with `original`, a unique name.
+Result<> copy_to_fork(const WorkspaceFolder& from, const std::string& original,
+                      const WorkspaceFolder& fork);
+// Keeps the workspace's files as its ancestor in common with another.
+Result<> keep_ancestor(const WorkspaceFolder& workspace, const std::string& other);
 
 }  // namespace sandboxd

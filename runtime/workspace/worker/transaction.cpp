@@ -286,7 +286,7 @@ Result<> Transaction::fingerprint_source() {
   });
 }
 
-Result<Notes> Transaction::run(const std::string& journal, bool force, const Stage& stage) {
+Result<Notes> Transaction::run(const std::string& journal, bool force, const Hooks& hooks) {
   TRY(for_each_step(*this, [](const StepTarget& target) -> Result<> {
     target.step.folder_inode = TRY(stat_of(target.folder.get())).st_ino;
     return {};
@@ -295,10 +295,11 @@ Result<Notes> Transaction::run(const std::string& journal, bool force, const Sta
   const auto advance = [&]() -> Result<> {
     TRY(for_each_step(*this, [&](const StepTarget& target) -> Result<> {
       if (!target.step.adds) return {};
-      TRY(in_context(stage(target.step, target.folder, target.staged), target.step.path));
+      TRY(in_context(hooks.stage(target.step, target.folder, target.staged), target.step.path));
       target.step.new_content = TRY(fingerprint_of(target.folder, target.staged));
       return {};
     }));
+    if (hooks.before_swap) TRY(hooks.before_swap());
     TRY(enter_phase(*this, Phase::swapping, journal));
     // The first check avoids most rollbacks. The second is the decisive one, because nothing can
     // open a file that has been moved aside.

@@ -22,9 +22,14 @@ struct Transaction : ApplyJournal {
 
   // Makes a step's new entry, under a name in the folder where it belongs.
   using Stage = std::function<Result<>(const Step&, const Folder& folder, const std::string& name)>;
+  struct Hooks {
+    Stage stage;
+    // Runs once all is staged and fingerprinted. A failure ends the transaction.
+    std::function<Result<>()> before_swap;
+  };
   // After an error, the source is as it was. It is an error that another program has a file open
   // for writing, unless `force`: that file is then kept under another name.
-  Result<Notes> run(const std::string& journal, bool force, const Stage& stage);
+  Result<Notes> run(const std::string& journal, bool force, const Hooks& hooks);
 
   // Finishes or undoes the one that a journal describes, if there is one. A journal that cannot be
   // read is set aside.

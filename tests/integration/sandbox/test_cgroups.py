@@ -103,6 +103,24 @@ def test_workspaces_on_this_kernel(guest):
     assert ok(finished).split() == "live a 1 first b new second new 1 c".split()
 
 
+def test_following_merging_and_undo_on_this_kernel(guest):
+    """With the freezer. `tools/dev guest` runs all of their tests, under the supervisor."""
+    finished = guest.as_user("""set -e; mkdir ../day; cd ../day; mkfifo ../ready; seq 9 >f
+        echo old >page; sandbox-ctl init >/dev/null; sandbox-run -q sed -i s/1/ours/ f
+        sandbox-run -q python3 -uc "if 1:
+            import ctypes, os
+            libc = ctypes.CDLL(None)
+            events = libc.inotify_init()
+            libc.inotify_add_watch(events, b'.', 0x3ca)
+            print(open('page').read(), end='')
+            while os.read(events, 4096) and open('page').read() != 'new': pass
+            print('heard')" >../ready &
+        exec 3<../ready; read line <&3; sed -i s/9/theirs/ f; printf new >draft; mv draft page
+        cat <&3; wait $!; sandbox-run -q sed -n '1p;$p' f
+        sandbox-ctl apply >/dev/null; head -n 1 f; sandbox-ctl undo >/dev/null; head -n 1 f""")
+    assert ok(finished).split() == "heard ours theirs ours 1".split()
+
+
 def test_edits_are_told_apart_within_this_kernels_ticks(guest):
     finished = guest.as_user("""mkdir ../ticks; cd ../ticks; mkfifo ../said ../go
         for i in $(seq 8); do

@@ -57,7 +57,7 @@ def test_the_inspector(site, team, new_node, era):
             timeout=PATIENCE)
     key = team.member("dev").key
     listing = inspect("tools/list", "--strict")
-    assert len(json.loads(ok(listing))["tools"]) == 39 and listing.stderr == ""
+    assert len(json.loads(ok(listing))["tools"]) == 40 and listing.stderr == ""
     called = inspect("tools/call", "--tool-name", "shell_execute", "--tool-arg", "command=echo hi")
     assert json.loads(ok(called))["structuredContent"]["stdout"] == "hi\n"
 

@@ -52,6 +52,7 @@ TOOLS = {
     "update_task_plan": ("developer", {"plan_id": "PLAN"}),
     "execute_task_plan": ("developer", {"plan_id": "PLAN"}),
     "apply_changes": ("admin", HERE),
+    "manage_changes": ("developer", HERE | {"action": "revert", "paths": ["."]}),
     "cleanup_temp_artifacts": ("developer", HERE),
     "cleanup_artifacts_by_type": ("developer", HERE | {"type": "plots"}),
     "cleanup_artifacts": ("developer", HERE),

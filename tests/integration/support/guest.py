@@ -57,15 +57,21 @@ class Guest:
         with self.qemu:
             self.qemu.kill()
 
-    def read_line(self):
-        answered = select.select([self.qemu.stdout], [], [], PATIENCE)[0]
+    def read_line(self, patience=PATIENCE):
+        answered = select.select([self.qemu.stdout], [], [], patience)[0]
         line = self.qemu.stdout.readline() if answered else ""
         assert line, self.console.read_text(errors="replace")[-3000:]
         return line.strip()
 
-    def as_root(self, script):
+    def pytest(self, *arguments, patience=3 * PATIENCE):
+        """Runs integration tests of this checkout in the guest."""
+        return self.as_root(
+            f"ip link set lo up; cd /host{shlex.quote(str(TOP))}/tests; TEST_PATIENCE={PATIENCE}"
+            f" python3 -m pytest -p no:cacheprovider --tb=short {shlex.join(arguments)}", patience)
+
+    def as_root(self, script, patience=PATIENCE):
         print(base64.b64encode(script.encode()).decode(), file=self.qemu.stdin, flush=True)
-        status, *streams = self.read_line().split(",")
+        status, *streams = self.read_line(patience).split(",")
         return subprocess.CompletedProcess(
             script, int(status), *(base64.b64decode(stream).decode() for stream in streams))
 

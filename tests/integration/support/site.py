@@ -19,7 +19,7 @@ BUILD = TOP / "build"
 # Started as root, the tests use these ids for the ordinary user. They need no account.
 USER_ID = 61234
 SECOND_GROUP = 61235
-PATIENCE = 60
+PATIENCE = int(os.environ.get("TEST_PATIENCE", 60))
 # A script that waits, and tidies up on the signal that is filled in.
 TIDY = 'trap "echo tidy; exit 7" %s; echo ready; for i in $(seq 900); do sleep 0.1; done'
 

@@ -13,6 +13,11 @@ import sys
 NAMES = [b"a", b"b", b"c", b"d", b"e f", b"\xff", b".wh.x"]
 
 
+def seeds(usual):
+    """TREE_SEEDS asks for more."""
+    return range(int(os.environ.get("TREE_SEEDS", usual)))
+
+
 def describe(top=b"."):
     lines = []
     for folder, folders, files in os.walk(top):

@@ -44,16 +44,16 @@ def test_a_file_that_was_open_when_it_was_replaced_shows_once_it_is_closed(site)
     assert server.sh("cat file") == "new\n"
 
 
-@pytest.mark.parametrize("edit, change", [
-    ("sed -i s/old/new/ file", "modified conflict"), ("rm file", "added conflict"),
-    ("echo new >>file", "modified"), ("touch other", "modified")])
-def test_writing_to_an_open_file_that_was_replaced_is_a_conflict(site, edit, change):
+@pytest.mark.parametrize("edit, change, text", [
+    ("sed -i s/old/new/ file", "modified", "new\nmore\n"), ("rm file", "added", "more\n"),
+    ("echo new >>file", "modified", "old\nnew\nmore\n"), ("touch other", "modified", "old\nmore\n")])
+def test_a_command_writes_to_the_hosts_version_of_an_open_file(site, edit, change, text):
     site.write("file", "old\n")
     server = Server(site)
     workspace = server.cell("held = open('file')")["workspace_id"]
     site.host_sh(edit)
     server.sh("true")
-    server.sh("echo more >>file")
+    assert server.sh("echo more >>file; cat file") == text
     assert site.changes(workspace) == {"file": change}
 
 

@@ -1,4 +1,4 @@
-"""An editor, git, commands, applies and kills run against each other, and no write is lost.
+"""An editor, git, commands, applies, undos and kills run against each other. No write is lost.
 
 Each write adds a unique token, so a lost write is a missing token. A seed fixes what is drawn
 for each round, but not how the actors interleave.
@@ -65,7 +65,8 @@ def test_every_acknowledged_write_is_found(site):
     if reports:
         pytest.fail("\n\n".join(reports), pytrace=False)
 
-    # Refusing everything would lose nothing too.
+    # Refusing everything would lose nothing too. Merges and undos need luck, so few rounds have few.
+    assert played < 200 or (outcomes["merges"] and outcomes["undo: succeeded"])
     for kinds, good, bad, share in [
             (["apply", "run --apply"], "delivered", ["conflict", "failed"], 0.2),
             (["run", "job"], "succeeded", ["failed"], 0.5),

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import trees
+from support.running import Running
 from support.site import ok
 from support.trees import tree_of
 
@@ -46,6 +47,25 @@ def test_apply_restore_and_fork_agree_with_a_plain_copy(site, kind, seed):
             assert tree_of(site.project) == tree_of(plain)
             assert site.changes(workspace) == {}
             assert twins.inside(workspace, "describe") == tree_of(plain)
+
+
+@pytest.mark.parametrize("seed", trees.seeds(6))
+def test_both_sides_take_turns_beside_a_program_that_watches(site, seed):
+    twins, workspace = Twins(site, seed), site.create("--live")
+    program = Running(site, "--workspace", workspace, "--ro", twins.script.parent)
+    for round in range(8):
+        # Odd seeds watch the files too.
+        program.eval(f"watch_all({seed % 2})")
+        if round % 3 == 1:
+            twins.inside(workspace, f"mutate {seed}-{round} 30")
+            ok(site.ctl("apply" if round < 6 else "revert", workspace, "."))
+        else:
+            twins.on_host(site.project, f"mutate {seed}-{round} 30")
+        assert twins.inside(workspace, "describe") == tree_of(site.project)
+        assert site.changes(workspace) == {}
+    program.finish()
+    assert twins.inside(workspace, "describe") == tree_of(site.project)
+    assert site.changes(workspace) == {}
 
 
 @pytest.mark.parametrize("seed", range(4))

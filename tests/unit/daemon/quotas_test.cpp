@@ -20,7 +20,7 @@ class QuotasTest : public RuntimeTest {
     return must(workspaces.factory.create_live(record)).workspace;
   }
   Result<SandboxLease> enter(Workspace& workspace, std::uint64_t memory = 256 * kMiB) {
-    return admission.enter(workspace, caller(memory), {}, false);
+    return admission.enter(workspaces.table.find(workspace.id()), caller(memory), {}, false);
   }
   static void fill(const Workspace& workspace) {
     must(replace_file(workspace.state().folder().upper() + "/large", std::string(5 * kMiB, 'x'),
@@ -29,7 +29,7 @@ class QuotasTest : public RuntimeTest {
 
   KeyRing keys{folder.path("state/keys.json")};
   Quotas quotas{keys, workspaces.table, store.bases};
-  Admission admission{workspaces.table, workspaces.collector, quotas, 64};
+  Admission admission{workspaces.table, workspaces.collector, workspaces.following, quotas, 64};
 };
 
 TEST_F(QuotasTest, AReservedWorkspaceCountsUntilItIsReleased) {

@@ -66,8 +66,27 @@ TEST(Formats, EveryFieldOfAWorkspaceSurvives) {
                                4,
                                true,
                                5,
-                               {"/h", "/c", "/g"}};
+                               {"/h", "/c", "/g"},
+                               true,
+                               "make",
+                               6};
   EXPECT_EQ(must(from_stored<WorkspaceRecord>(to_stored(record))), record);
+}
+
+TEST(Formats, TheStepsOfAnUpdateAreStoredByName) {
+  using enum LayerJournal::Action;
+  const LayerJournal journal{{{"a", make_folder, 0755}, {"a/b", put}, {"c", hide}}};
+  const std::string text =
+      R"({"version":1,"steps":[{"path":"a","action":"make_folder","mode":493},)"
+      R"({"path":"a/b","action":"put"},{"path":"c","action":"hide"}]})"
+      "\n";
+  EXPECT_EQ(to_stored(journal), text);
+  EXPECT_EQ(must(from_stored<LayerJournal>(text)), journal);
+}
+
+TEST(Formats, EveryFieldOfAnUndoSurvives) {
+  const UndoRecord record{"1-a", {.id = "w", .source = "/s"}, 7, 9, {"f\xff"}, "no room"};
+  EXPECT_EQ(must(from_stored<UndoRecord>(to_stored(record))), record);
 }
 
 TEST(Formats, RefusesWhatItWouldLoseOrMisread) {

@@ -68,7 +68,7 @@ TEST_F(BaselineTest, AnAppliedFileIsComparedWithWhatWasApplied) {
   top.write("upper/src/main.c", "the agent's");
   shadowed();
   top.write("source/src/main.c", "the agent's");
-  must(baseline.note_applied("src/main.c", open("upper/src"), open("source/src")));
+  must(baseline.note_applied("src/main.c", open("upper/src"), open("source/src"), true));
   EXPECT_THAT(shadowed(), ElementsAre());
   top.write("source/src/main.c", "the user's");
   EXPECT_THAT(shadowed(), ElementsAre("src/main.c"));

@@ -30,11 +30,11 @@ class TransactionTest : public testing::Test {
   Result<Transaction::Notes> run(const std::function<Result<>()>& at_last_step = {},
                                  bool force = false) {
     return transaction.run(journal, force,
-                           [&](const Transaction::Step& step, const Folder& folder,
-                               const std::string& name) -> Result<> {
+                           {.stage = [&](const Transaction::Step& step, const Folder& folder,
+                                         const std::string& name) -> Result<> {
                              if (step.path == "added" && at_last_step) TRY(at_last_step());
                              return folder.write_new(name, "new", 0644);
-                           });
+                           }});
   }
 
   [[nodiscard]] Files files() const {

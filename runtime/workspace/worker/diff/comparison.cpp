@@ -5,6 +5,7 @@
 #include "git/ignore_rules.h"
 #include "workspace/layers/baseline.h"
 #include "workspace/worker/diff/git_files.h"
+#include "workspace/worker/diff/path_matching.h"
 
 namespace sandboxd {
 namespace {
@@ -21,11 +22,6 @@ struct InheritedState {
   int depth = 0;
 };
 
-const Folder* folder_of(const Found& entry) { return entry ? entry->folder.get() : nullptr; }
-std::optional<struct stat> status_of(const Found& entry) {
-  return entry ? std::optional(entry->status) : std::nullopt;
-}
-
 Result<ChangeStatus> kind_of_change(const Found& before, Found after) {
   if (!before || !after) return before ? ChangeStatus::deleted : ChangeStatus::added;
   if (((mode_of(before) ^ mode_of(after)) & S_IFMT) != 0) return ChangeStatus::type_changed;
@@ -37,8 +33,8 @@ Result<ChangeStatus> kind_of_change(const Found& before, Found after) {
 
 class Walk {
  public:
-  Walk(const LayerStack& stack, Comparison& into)
-      : stack_(stack), into_(into), protected_(stack.record.protect_on_apply) {
+  Walk(const LayerStack& stack, Comparison& into, bool is_quick)
+      : stack_(stack), into_(into), is_quick_(is_quick), protected_(stack.record.protect_on_apply) {
     const WorkspaceRecord& record = stack.record;
     if (record.is_live()) baseline_ = Baseline::load(stack.folder, record);
     if (record.repository) prefix_ = relative_to(record.source, record.repository->top);
@@ -91,9 +87,14 @@ class Walk {
       if (!difference.is_git_state)
         difference.conflict =
             (state.moved_in && !now) || is_conflict(path, old, now, source.find(name));
+      if (difference.conflict && state.git_from == 0)
+        merge(difference, old, now, source.find(name));
       into_.differences.push_back(std::move(difference));
     }
     if (!has_children) return {};
+    if (is_quick_ && state.ignored_from == path.size() && is_folder(now) &&
+        !is_tracked(path, false, true))
+      return {};
     TRY(enter(TRY(before.enter(name)), TRY(after.enter(name)), TRY(source.enter(name)), path,
               state));
     if (into_.differences.size() == position + (differs ? 1 : 0)) return {};
@@ -153,8 +154,23 @@ class Walk {
     return !are_same(current, old).value_or(false) && !are_same(current, now).value_or(false);
   }
 
+  void merge(Difference& difference, const Found& old, const Found& now,
+             const Found& current) const {
+    if (!S_ISREG(mode_of(now)) || !S_ISREG(mode_of(current))) return;
+    const auto base =
+        baseline_ ? base_of(*baseline_, MergeBases(stack_.folder), difference.path, now, current)
+                  : FileVersion::of(old);
+    difference.result = merge_files(base, FileVersion::of(now), FileVersion::of(current));
+    if (!difference.result) return;
+    difference.conflict = false;
+    difference.merged = true;
+    difference.old_mode = mode_of(current);
+    difference.new_mode = difference.result->mode;
+    difference.size = difference.result->content.size();
+  }
+
   // git does not ignore tracked files. The index is large, so it is read only when needed.
-  bool is_tracked(const std::string& path, bool existed) {
+  bool is_tracked(const std::string& path, bool existed, bool is_folder = false) {
     const auto& repository = stack_.record.repository;
     const auto lists = [&](std::optional<Result<GitIndex>>& index,
                            const std::vector<std::string>& layers) {
@@ -163,12 +179,13 @@ class Walk {
         index = top ? read_index(*top, repository ? repository->own_folder : ".git")
                     : fail(top.error());
       }
-      if (*index) return (*index)->tracks(join_path(prefix_, path));
+      const std::string whole = join_path(prefix_, path);
+      if (*index) return is_folder ? (*index)->tracks_any_in(whole) : (*index)->tracks(whole);
       if (into_.warnings.empty()) {
         into_.warnings.push_back(index->error().message +
                                  ", so ignored files that the source has are listed too");
       }
-      return existed;
+      return existed || is_folder;
     };
     const std::vector<std::string>& lower = repository ? stack_.git_lower : stack_.lower;
     return (existed && lists(tracked_before_, lower)) ||
@@ -179,6 +196,7 @@ class Walk {
 
   const LayerStack& stack_;
   Comparison& into_;
+  bool is_quick_;
   ProtectedPaths protected_;
   IgnoreRules ignored_;
   // The project's path relative to the top of its work tree.
@@ -219,37 +237,36 @@ std::vector<std::string> with_top_layer(std::string top, std::vector<std::string
   return lower;
 }
 
-Result<Comparison> Comparison::of(const LayerStack& stack) {
+Result<Comparison> Comparison::of(const LayerStack& stack, bool is_quick) {
   const std::string& source = stack.record.source;
   Comparison comparison{
       .before = TRY(Tree::open(with_top_layer(stack.folder.applied(), stack.lower))),
       .after = TRY(Tree::open(with_top_layer(stack.folder.upper(), stack.lower))),
       .source = source.empty() ? Tree() : TRY(Tree::open({source}))};
-  TRY(Walk(stack, comparison)
+  TRY(Walk(stack, comparison, is_quick)
           .enter(comparison.before, comparison.after, comparison.source, "", {}));
+  // A file may have been moved into a folder that was passed over.
+  const auto is_deleted = [](const Difference& one) {
+    return one.new_mode == 0 && !one.is_git_state && one.ignored_from == 0;
+  };
+  if (is_quick && std::ranges::any_of(comparison.differences, is_deleted)) return of(stack);
   list_moved_files(comparison);
   return comparison;
 }
 
-Result<std::vector<Difference*>> Comparison::choose(const std::vector<std::string>& paths) {
-  std::vector<Difference*> chosen;
-  std::set<std::string> unmatched(paths.begin(), paths.end());
-  const std::set<std::string> named = paths.empty() ? std::set<std::string>{""} : unmatched;
-  for (Difference& difference : differences) {
-    bool wanted = false;
-    for (std::string above = difference.path; !difference.is_git_state; above = parent_of(above)) {
-      if (named.contains(above)) {
-        unmatched.erase(above);
-        wanted = wanted || above.size() >= difference.ignored_from;
-      }
-      if (above.empty()) break;
-    }
-    if (wanted) chosen.push_back(&difference);
+Result<std::vector<Difference*>> Comparison::choose(const PathPatterns& paths) {
+  std::vector<std::string_view> changed;
+  for (const Difference& difference : differences) {
+    if (!difference.is_git_state) changed.push_back(difference.path);
   }
-  unmatched.erase("");
-  if (unmatched.empty()) return chosen;
-  return fail(ErrorKind::not_found, cat("nothing has changed at '", *unmatched.begin(), "'"),
-              "give paths from the project's top folder");
+  std::ranges::sort(changed);
+  const PathMatcher matcher = TRY(PathMatcher::of(paths, changed));
+  std::vector<Difference*> chosen;
+  for (Difference& difference : differences) {
+    if (!difference.is_git_state && matcher.selects(difference.path, difference.ignored_from))
+      chosen.push_back(&difference);
+  }
+  return chosen;
 }
 
 std::uint64_t Comparison::ignored_files_beside(const std::vector<Difference*>& chosen) const {

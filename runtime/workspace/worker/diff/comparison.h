@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "workspace/protocol/messages.h"
+#include "workspace/worker/diff/file_merge.h"
 #include "workspace/worker/diff/tree.h"
 
 namespace sandboxd {
@@ -20,6 +21,8 @@ struct Difference : Change {
   std::int64_t modified = 0;
   // The hash of the new content. Set by Review::digest.
   std::string hash;
+  // What an apply writes, where that is not the workspace's file: a merge, or some of its hunks.
+  std::optional<FileVersion> result;
 
   [[nodiscard]] bool is_folder() const { return S_ISDIR(new_mode != 0 ? new_mode : old_mode); }
 };
@@ -37,11 +40,16 @@ struct Comparison {
 
   std::vector<std::string> warnings;
 
-  static Result<Comparison> of(const LayerStack& stack);
+  // With `is_quick`, a new ignored folder counts as one file, unless the result could differ.
+  static Result<Comparison> of(const LayerStack& stack, bool is_quick = false);
 
-  // Returns the differences within `paths`, or all if `paths` is empty. An ignored path is chosen
-  // only if it, or an ignored folder above it, is named.
-  Result<std::vector<Difference*>> choose(const std::vector<std::string>& paths);
+  // Returns the differences that `paths` match, or all if they only exclude. An ignored path is
+  // chosen only if it, or an ignored folder above it, is named.
+  Result<std::vector<Difference*>> choose(const PathPatterns& paths);
+  // What a patch goes from: for a merge, the source's file.
+  [[nodiscard]] Result<Found> old_entry(const Difference& difference) const {
+    return (difference.merged ? source : before).find_path(difference.path);
+  }
   [[nodiscard]] std::uint64_t ignored_files_beside(const std::vector<Difference*>& chosen) const;
 };
 

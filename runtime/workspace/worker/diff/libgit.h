@@ -20,12 +20,16 @@ inline Result<> check_git(int status) {
   return fail(ErrorKind::file_system, error != nullptr ? error->message : "libgit2 failed");
 }
 
+inline Result<> start_libgit() {
+  static const int status = git_libgit2_init();
+  return check_git(status);
+}
+
 // Calls a libgit2 function that returns a new object through its first argument.
 template <class T, class... Parameters>
 Result<GitOwned<T>> git_make(void (*release)(T*), int (*make)(T**, Parameters...),
                              std::type_identity_t<Parameters>... arguments) {
-  static const int initialised = git_libgit2_init();
-  TRY(check_git(initialised));
+  TRY(start_libgit());
   T* made = nullptr;
   TRY(check_git(make(&made, arguments...)));
   return GitOwned<T>(made, release);

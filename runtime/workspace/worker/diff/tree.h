@@ -23,6 +23,13 @@ using Found = std::optional<Entry>;
 [[nodiscard]] inline bool is_folder(const Found& entry) { return entry && entry->is_folder(); }
 // The file type and permission bits, or 0 if the entry is absent.
 [[nodiscard]] mode_t mode_of(const Found& entry);
+// The two forms in which a Baseline takes an entry.
+[[nodiscard]] inline const Folder* folder_of(const Found& entry) {
+  return entry ? entry->folder.get() : nullptr;
+}
+[[nodiscard]] inline std::optional<struct stat> status_of(const Found& entry) {
+  return entry ? std::optional(entry->status) : std::nullopt;
+}
 // Compares type, mode and content. The contents of folders are not compared.
 Result<bool> are_same(const Found& first, const Found& second);
 // Returns a file's content or a symlink's target.

@@ -89,6 +89,12 @@ class Actors:
             self.ledger.owed_commits |= commits
         return "delivered" if due else "had nothing due"
 
+    def undo(self, workspace):
+        self.ledger.undone_in = workspace
+        finished = self.site.ctl("undo", workspace.id)
+        self.log(finished.stderr)
+        return "succeeded" if finished.returncode == 0 else "refused"
+
     def snapshot(self, workspace):
         finished = self.site.ctl("snapshot", workspace.id)
         self.log(finished.stderr)

@@ -57,10 +57,14 @@ class Editor:
             os.write(file, f"{token}\n".encode())
             return is_still_at(path, file)
 
-    def save(self, path, token):
+    def prepend(self, path, token):
+        """Commands append, so this is an edit that merges with theirs."""
+        return self.save(path, token, "{token}\n{text}")
+
+    def save(self, path, token, shape="{text}{token}\n"):
         exists = path.exists()
         text = path.read_text() if exists else ""
-        self.draft.write_text(f"{text}{token}\n")
+        self.draft.write_text(shape.format(text=text, token=token))
         with opened(path.parent, os.O_DIRECTORY) as folder:
             # An exchange shows exactly what a save from a stale read has dropped.
             rename(self.draft, folder, path.name, RENAME_EXCHANGE if exists else RENAME_NOREPLACE)

@@ -28,6 +28,8 @@ class Ledger:
     owed: dict = dataclasses.field(default_factory=dict)
     # The tokens that the editor itself saved over in this round.
     overwritten: set = dataclasses.field(default_factory=set)
+    # The workspace whose last apply this round tries to take back.
+    undone_in: Workspace | None = None
     # The commits that a sandbox-* branch must have.
     owed_commits: set = dataclasses.field(default_factory=set)
     # The paths that each commit inside was meant to change.

@@ -25,6 +25,7 @@ class Oracle:
         if litter:
             yield "an apply left its files behind", litter
         excused = self.ledger.overwritten.union(*(workspace.removed for workspace in workspaces))
+        self.give_back_undone(present | excused)
         yield from self.in_project(present, excused)
         unclaimed = set(listed) - {workspace.id for workspace in workspaces}
         patches = {}
@@ -44,6 +45,14 @@ class Oracle:
         if was_killed or branches != self.branches or self.ledger.owed_commits:
             self.branches = branches
             yield from self.in_repository()
+
+    def give_back_undone(self, accounted):
+        """An undo may take a command's write out of the project, but never one of the user's."""
+        workspace, self.ledger.undone_in = self.ledger.undone_in, None
+        for token in self.ledger.owed.keys() - accounted if workspace else []:
+            if not token.startswith(("h", "base")):
+                del self.ledger.owed[token]
+                workspace.pending[token] = "undone"
 
     def read_project(self):
         """A token counts in any file, so also in NAME.before-apply and NAME.during-apply."""

@@ -70,6 +70,10 @@ class Round:
             self.draw_job()
         if self.chance(0.3):
             self.drivers.append([self.apply_step(self.workspace())])
+        if self.chance(0.3):
+            workspace = self.workspace()
+            self.followers.append([(self.moment("start", "written", "ended"), "undo", workspace.id,
+                                    self.actors.undo, workspace)])
         if self.chance(0.2):
             workspace = self.workspace()
             self.followers.append([(self.any_moment(), "snapshot", workspace.id,
@@ -156,7 +160,7 @@ class Round:
                 " ".join([workspace.id, *paths]), self.actors.apply, workspace, *paths)
 
     def edit_step(self):
-        way = self.random.choice(["append"] * 3 + ["save"] * 2 + ["mkdir"])
+        way = self.random.choice(["append"] * 3 + ["save"] * 2 + ["prepend"] * 4 + ["mkdir"])
         aims = SCRAP if way == "mkdir" else self.written
         path = self.random.choice(aims) if self.chance(0.5) else self.path()
         token = self.token("h")
@@ -171,6 +175,7 @@ class Round:
                 self.actors.host_git, *line.split())
 
     def log(self, text):
+        self.ledger.outcomes["merges"] += text.count(": merged ")
         for line in text.splitlines():
             self.lines.append(f"{1000 * (time.monotonic() - self.started):7.1f} ms  "
                               f"{threading.current_thread().name}  {line[:400]}")

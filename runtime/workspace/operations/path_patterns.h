@@ -1,0 +1,13 @@
+#pragma once
+
+#include "workspace/protocol/messages.h"
+
+namespace sandboxd {
+
+// Reads paths as a user types them. They start from the project's top, or from `folder` if that is
+// within it. Those that start with "." or ".." try `folder` first. As in git, ":!", ":^" and
+// ":(exclude)" exclude, and ":/" starts from the top.
+Result<PathPatterns> parse_path_patterns(const std::vector<std::string>& paths,
+                                         const std::string& project, const std::string& folder);
+
+}  // namespace sandboxd
