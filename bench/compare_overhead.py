@@ -13,15 +13,11 @@ import time
 from pathlib import Path
 
 from processes import descendants, figure
+from results import print_figure
 from scene import McpClient, Scene, milliseconds, new_scene, require
 
 BUILD = ("cmake -S . -B out -DBUILD_GMOCK=OFF -Dgtest_build_samples=ON >/dev/null"
          " && make -s -j2 -C out gtest_main sample1_unittest sample2_unittest >/dev/null")
-
-
-def print_figure(measure: str, value: float, unit: str, target: float) -> None:
-    verdict = "met" if value <= target else "MISSED"
-    print(f"{measure:58}{value:8.2f} {unit:3}{target:8.2f} {verdict}")
 
 
 def server_start(scene: Scene) -> None:

@@ -7,7 +7,6 @@ Usage: compare_python.py FOLDER_OF_PROGRAMS
 import contextlib
 import itertools
 import os
-import statistics
 import subprocess
 import sys
 import time
@@ -16,6 +15,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from results import print_ratio
 from scene import Action, McpClient, Scene, milliseconds, new_scene
 
 numbers = itertools.count()
@@ -52,12 +52,6 @@ def take_turns(*actions: Action) -> list[list[float]]:
     return samples
 
 
-def print_ratio(measure: str, ours: list[float], peer: list[float], target: float) -> None:
-    ratio = statistics.median(ours) / statistics.median(peer)
-    print(f"{measure:48}{statistics.median(ours):8.3f} ms{statistics.median(peer):10.3f} ms"
-          f"{ratio:8.3f}{target:8.2f} {'met' if ratio <= target else 'MISSED'}")
-
-
 def compare_starts(client: McpClient) -> None:
     ours, peer = [], []
     for number in range(7):
@@ -69,7 +63,7 @@ def compare_starts(client: McpClient) -> None:
         start = time.perf_counter()
         with jupyter_kernel():
             peer.append((time.perf_counter() - start) * 1000)
-    print_ratio("A new workspace and its first cell", ours, peer, 0.10)
+    print_ratio("A new workspace and its first cell", ours, "ipykernel's start", peer, 0.10)
 
 
 def compare(scene: Scene) -> None:
@@ -78,7 +72,7 @@ def compare(scene: Scene) -> None:
         (scene.folder / f"large/{number // 30}/{number}.py").write_text("pass\n")
     os.sync()
     os.environ.update(IPYTHONDIR=f"{scene.folder}/ipython", PYDEVD_DISABLE_FILE_VALIDATION="1")
-    print(f"\n{'Against ipykernel':48}{'ours':>11}{'peer':>13}{'ratio':>8}{'target':>8}")
+    print()
     with (McpClient(scene, "--python", sys.executable) as empty,
           McpClient(scene, "--python", sys.executable, "--root", scene.folder / "large") as large):
         compare_starts(empty)
@@ -86,8 +80,8 @@ def compare(scene: Scene) -> None:
             ours, in_large, peer = take_turns(lambda: empty.call("execute", code=small_cell()),
                                               lambda: large.call("execute", code=small_cell()),
                                               lambda: jupyter_cell(kernel))
-    print_ratio("A small cell's round trip", ours, peer, 0.10)
-    print_ratio("The same with 30,000 files, against with none", in_large, ours, 1.10)
+    print_ratio("A small cell's round trip", ours, "ipykernel", peer, 0.10)
+    print_ratio("The same with 30,000 files", in_large, "an empty project", ours, 1.10)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,10 @@
 // Whole processes, from spawn to exit, against bubblewrap and a plain shell in the same run.
-// Usage: compare-startup FOLDER_OF_PROGRAMS
+// Usage: compare-startup FOLDER_OF_PROGRAMS [starts|writes|pauses|no-pool|calls]
+#include <unistd.h>
+
 #include <thread>
 
+#include "base/path.h"
 #include "bench/harness.h"
 
 namespace sandboxd::bench {
@@ -34,41 +37,98 @@ void compare(std::string_view measure, double target, const std::pair<Samples, S
   print_ratio(measure, samples.first, samples.second, target);
 }
 
-void compare_all(const Scene& scene) {
-  const Words sandboxed{scene.program("sandbox-run"), "--", "true"};
-  const Action ours = [&] { run(sandboxed); };
-  const Action bubblewrap = [] {
-    run({"bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev",
-         "--tmpfs", "/tmp", "true"});
-  };
-  print_heading("bubblewrap");
-  compare("sandbox-run -- true, 50 ms apart", 0.30,
+Action in_bubblewrap(const Words& options_and_command) {
+  Words words{"bwrap", "--unshare-all", "--ro-bind", "/",       "/",   "--proc",
+              "/proc", "--dev",         "/dev",      "--tmpfs", "/tmp"};
+  words.insert(words.end(), options_and_command.begin(), options_and_command.end());
+  return [words] { run(words); };
+}
+
+Action in_sandbox(const Scene& scene, Words words) {
+  words.insert(words.begin(), scene.program("sandbox-run"));
+  return [words] { run(words); };
+}
+
+// The first runs in a large project also have to list it.
+void warm_up(const Scene& scene) {
+  in_sandbox(scene, {"sleep", "1"})();
+  sync();
+}
+
+void compare_starts(const Scene& scene) {
+  const Action ours = in_sandbox(scene, {"true"});
+  const Action bubblewrap = in_bubblewrap({"true"});
+  compare("sandbox-run -- true, 50 ms apart", 0.33,
           take_turns(ours, bubblewrap, 100, 1, Millis(50)));
-  compare("sandbox-run -- true, back to back", 0.60,
-          take_turns(ours, bubblewrap, 4, 200, Millis(0)));
-  const Action with_egress = [&] {
-    run({scene.program("sandbox-run"), "--allow-host", "bench.test", "--", "true"});
-  };
-  compare("The same with an allow-list, 50 ms apart", 1.0,
+  const auto in_a_row = take_turns(ours, bubblewrap, 4, 200, Millis(0));
+  compare("sandbox-run -- true, back to back", 0.55, in_a_row);
+  print_ratio("The p99 of that", in_a_row.first, in_a_row.second, 1.0, 0.99);
+  const Action with_egress = in_sandbox(scene, {"--allow-host", "bench.test", "true"});
+  compare("With an allow-list, 50 ms apart", 1.0,
           take_turns(with_egress, bubblewrap, 60, 1, Millis(50)));
-  compare("The same with an allow-list, back to back", 1.0,
+  compare("With an allow-list, back to back", 1.0,
           take_turns(with_egress, bubblewrap, 4, 200, Millis(0)));
+}
+
+void compare_without_pool(const Scene& scene) {
   run({scene.program("sandbox-ctl"), "stop"});
   run({scene.program("sandbox-ctl"), "config", "set", "pool_size", "0"});
-  compare("sandbox-run -- true, 50 ms apart, no pool", 1.0,
-          take_turns(ours, bubblewrap, 40, 1, Millis(50)));
+  warm_up(scene);
+  compare("sandbox-run -- true, with no pool", 1.0,
+          take_turns(in_sandbox(scene, {"true"}), in_bubblewrap({"true"}), 60, 1, Millis(50)));
+}
 
+void compare_writes(const Scene& scene) {
+  const std::string here = must(current_folder());
+  int count = 0;
+  const auto writing = [&](const char* option) {
+    return [&, option] {
+      in_sandbox(scene, {option, "sh", "-c", cat("echo ", ++count, " >d0/d0/f0")})();
+    };
+  };
+  const Action bubblewrap = [&] {
+    in_bubblewrap({"--bind", here, here, "sh", "-c", cat("echo ", ++count, " >d0/d0/f0")})();
+  };
+  compare("A command that writes one file, kept", 0.8,
+          take_turns(writing("--"), bubblewrap, 50, 1, Millis(50)));
+  compare("The same with --write", 0.8,
+          take_turns(writing("--write"), bubblewrap, 50, 1, Millis(50)));
+  compare("The same with --apply", 2.0,
+          take_turns(writing("--apply"), bubblewrap, 50, 1, Millis(50)));
+}
+
+void compare_calls(const Scene& scene) {
   print_heading("sh -c true");
   McpClient client({scene.program("sandbox-mcp")});
   const Action tool = [&] { client.call("shell_execute", R"({"command":"true"})"); };
   const Action shell = [] { run({"/bin/sh", "-c", "true"}); };
-  compare("shell_execute of true, back to back", 1.8, take_turns(tool, shell, 4, 300, Millis(0)));
-  compare("shell_execute of true, 50 ms apart", 1.8, take_turns(tool, shell, 40, 1, Millis(50)));
+  compare("shell_execute of true, back to back", 1.5, take_turns(tool, shell, 4, 300, Millis(0)));
+  compare("shell_execute of true, 50 ms apart", 1.5, take_turns(tool, shell, 40, 1, Millis(50)));
+}
+
+void compare_parts(const Scene& scene, std::string_view only) {
+  make_large_tree(must(current_folder()));
+  print_heading("bubblewrap");
+  const auto wanted = [&](std::string_view part) {
+    if (!only.empty() && only != part) return false;
+    warm_up(scene);
+    return true;
+  };
+  if (wanted("starts")) compare_starts(scene);
+  if (wanted("writes")) compare_writes(scene);
+  // Each of the two then has 15 s between its runs.
+  if (wanted("pauses"))
+    compare("sandbox-run -- true, 15 s apart", 0.33,
+            take_turns(in_sandbox(scene, {"true"}), in_bubblewrap({"true"}), 9, 1, Millis(7500)));
+  if (wanted("no-pool")) compare_without_pool(scene);
+  if (wanted("calls")) compare_calls(scene);
 }
 
 }  // namespace
 }  // namespace sandboxd::bench
 
 int main(int count, char** arguments) {
-  return sandboxd::bench::run_benchmark(count, arguments, sandboxd::bench::compare_all);
+  return sandboxd::bench::run_benchmark(count, arguments, [&](const sandboxd::bench::Scene& scene) {
+    sandboxd::bench::compare_parts(scene, count > 2 ? arguments[2] : "");
+  });
 }

@@ -5,32 +5,17 @@
 
 #include <map>
 
-#include "base/folder.h"
 #include "bench/harness.h"
 
 namespace sandboxd::bench {
 namespace {
 
-constexpr int kFolders = 1000;
-constexpr int kFilesInFolder = 30;
 constexpr int kRounds = 5;
-
-// 30,000 files of 0.1 to 8K, two folders deep.
-void make_tree(const std::string& top) {
-  for (int folder = 0; folder < kFolders; ++folder) {
-    const Folder made = must(Folder::create(cat(top, "/d", folder % 40, "/d", folder)));
-    for (int file = 0; file < kFilesInFolder; ++file) {
-      must(made.write_new(cat('f', file),
-                          std::string(static_cast<std::size_t>(100 + (file * 270)), 'x'), 0644));
-    }
-  }
-}
-
 constexpr const char* kEditTen = "for n in 0 1 2 3 4 5 6 7 8 9; do echo edit >>d$n/d$n/f1; done";
 
 void compare_all(const Scene& scene) {
   const std::string source = scene.folder() + "/tree";
-  make_tree(source);
+  make_large_tree(source);
   must(check(chdir(source.c_str()), source));
   const std::string ctl = scene.program("sandbox-ctl");
   std::map<std::string, Samples> samples;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 #include <stdexcept>
 
 #include "base/environment.h"
@@ -21,6 +22,11 @@ namespace {
 const Fd& null_device() {
   static const Fd device = must(open_file("/dev/null", O_RDWR));
   return device;
+}
+
+std::string& current_peer() {
+  static std::string name;
+  return name;
 }
 
 void wait_for_success(pid_t child, const Words& command) {
@@ -139,18 +145,38 @@ double Samples::percentile(double fraction) const {
   return sorted.at(static_cast<std::size_t>(fraction * static_cast<double>(sorted.size())));
 }
 
+void make_large_tree(const std::string& top) {
+  for (int folder = 0; folder < 1000; ++folder) {
+    const Folder made = must(Folder::create(cat(top, "/d", folder % 40, "/d", folder)));
+    for (std::size_t file = 0; file < 30; ++file)
+      must(made.write_new(cat('f', file), std::string(100 + (file * 270), 'x'), 0644));
+  }
+}
+
 void print_heading(std::string_view peer) {
+  current_peer() = peer;
   std::printf("\n%-44s %19s %19s %7s %7s\n", cat("Against ", peer).c_str(), "ours: median, p99",
               "peer: median, p99", "ratio", "target");
 }
 
-void print_ratio(std::string_view measure, const Samples& ours, const Samples& peer,
-                 double target) {
-  const double ratio = ours.median() / peer.median();
+void print_ratio(std::string_view measure, const Samples& ours, const Samples& peer, double target,
+                 double fraction) {
+  const double ratio = ours.percentile(fraction) / peer.percentile(fraction);
   std::printf("%-44s %7.2f %8.2f ms %7.2f %8.2f ms %7.3f", std::string(measure).c_str(),
               ours.median(), ours.percentile(0.99), peer.median(), peer.percentile(0.99), ratio);
   std::printf(" %7.2f %s\n", target, ratio <= target ? "met" : "MISSED");
   best_effort(std::fflush(stdout));
+  const std::string results = environment_value("BENCH_RESULTS");
+  if (results.empty()) return;
+  const Json row{{"measure", measure},
+                 {"ours", ours.percentile(fraction)},
+                 {"peer", peer.percentile(fraction)},
+                 {"unit", "ms"},
+                 {"against", current_peer()},
+                 {"ratio", ratio},
+                 {"target", target}};
+  must(write_all(must(open_file(results, O_WRONLY | O_CREAT | O_APPEND, 0644)).get(),
+                 dump_json(row) + "\n"));
 }
 
 }  // namespace sandboxd::bench

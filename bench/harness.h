@@ -68,7 +68,13 @@ struct Samples {
   [[nodiscard]] double median() const { return percentile(0.5); }
 };
 
+// 30,000 files of 0.1 to 8K, two folders deep.
+void make_large_tree(const std::string& top);
+
 void print_heading(std::string_view peer);
-void print_ratio(std::string_view measure, const Samples& ours, const Samples& peer, double target);
+// It also adds a line of JSON to the file that BENCH_RESULTS names. `fraction` picks the
+// percentile.
+void print_ratio(std::string_view measure, const Samples& ours, const Samples& peer, double target,
+                 double fraction = 0.5);
 
 }  // namespace sandboxd::bench

@@ -1,6 +1,9 @@
 """Much at once, and much in a row. Each checks what it does, and gives a line of figures."""
 
 import os
+import resource
+import statistics
+import subprocess
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,22 +14,29 @@ from scene import McpClient, Scene, eventually, median_and_p99, milliseconds, re
 
 def live(scene: Scene, count: int) -> str:
     daemon = scene.daemon()
-    start = time.perf_counter()
-    runs = [scene.start("sandbox-run", "--discard", "sh", "-c",
-                        f"echo {number} >mine; echo up; read line; cat mine")
-            for number in range(count)]
+    # Each has three pipes here.
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    runs: list[subprocess.Popen[bytes]] = []
+
+    def start_one() -> None:
+        run = scene.start("sandbox-run", "--discard", "sh", "-c",
+                          f"echo {len(runs)} >mine; echo up; read line; cat mine")
+        runs.append(run)
+        assert run.stdout
+        if run.stdout.readline() != b"up\n":
+            require(False, (len(runs), run.communicate()))
+
     try:
-        for run in runs:
-            assert run.stdout
-            if run.stdout.readline() != b"up\n":
-                require(False, run.communicate())
-        took = time.perf_counter() - start
+        starts = [milliseconds(start_one) for _ in range(count)]
         for number, run in enumerate(runs):
             require(run.communicate(b"\n") == (f"{number}\n".encode(), b""), f"run {number}")
     finally:
         for run in runs:
             run.kill()
-    return (f"{count} sandboxes were live at once after {took:.1f} s; the daemon's peak was "
+    first, last = statistics.median(starts[:count // 10]), statistics.median(starts[-count // 10:])
+    return (f"{count} sandboxes were live after {sum(starts) / 1000:.1f} s; the first tenth "
+            f"started in {first:.1f} ms and the last in {last:.1f} ms; the daemon's peak was "
             f"{figure(daemon, 'VmHWM') >> 10} MB")
 
 

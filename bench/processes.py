@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import time
 from pathlib import Path
 
 
@@ -40,3 +41,11 @@ def figure(pid: int, name: str, file: str = "status") -> int:
     """Sizes are in kilobytes."""
     return sum(int(line.split()[1]) for line in proc_text(pid, file).splitlines()
                if line.startswith(name + ":"))
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of all its threads, those that have ended too."""
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+        raise ProcessLookupError(pid)
+    return time.clock_gettime(clock.value)

@@ -16,7 +16,7 @@ from processes import adopt_orphans
 from scene import new_scene
 
 # With the full size, and the tests' size.
-TRIALS = {"live": (loads.live, 500, 30), "churn": (loads.churn, 20_000, 400),
+TRIALS = {"live": (loads.live, 2000, 30), "churn": (loads.churn, 20_000, 400),
           "hog": (loads.hog, 500, 50), "scaling": (loads.scaling, 3000, 60),
           "kills": (faults.kills, 200, 20), "full_disk": (faults.full_disk, 64, 16),
           "stalled_reader": (faults.stalled_reader, 2000, 200)}

@@ -31,17 +31,54 @@ Result<> add_patch(Json& data, const Fd& file, std::uint64_t offset) {
   return {};
 }
 
-Result<ToolResult> get_changes(DaemonLink& link, const Call& call) {
+// A long patch that a client is reading. Its later pages come from the same patch, so they fit
+// together and cost no new review.
+class PatchInPages {
+ public:
+  struct Reading {
+    ChangesRequest request;
+    Json listing;
+    Fd patch;
+    std::uint64_t next_offset = 0;
+    Clock::time_point expiry = Clock::now() + std::chrono::minutes(1);
+  };
+
+  std::optional<Reading> take(const ChangesRequest& request, std::uint64_t offset) {
+    const std::scoped_lock lock(mutex_);
+    std::optional<Reading> last = std::exchange(last_, std::nullopt);
+    if (last && last->request == request && last->next_offset == offset &&
+        Clock::now() < last->expiry)
+      return last;
+    return std::nullopt;
+  }
+
+  void keep(Reading reading) {
+    const std::scoped_lock lock(mutex_);
+    last_ = std::move(reading);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<Reading> last_;
+};
+
+Result<ToolResult> get_changes(DaemonLink& link, const Call& call, PatchInPages& pages) {
   const ChangesRequest request = TRY(request_of(link, call));
-  Received<Reply> reply = TRY(link.exchange(call, request));
-  Changes changes = TRY(expect<Changes>(std::move(reply.message)));
-  changes.listed.resize(how_many_fit(public_json(changes)["changes"],
-                                     request.patch ? kListBudget : kListBudget + kPatchBudget));
-  ToolResult result{public_json(changes)};
+  const auto offset = call.arguments.value("patch_offset", std::uint64_t{0});
+  std::optional<PatchInPages::Reading> reading = pages.take(request, offset);
+  if (!reading) {
+    Received<Reply> reply = TRY(link.exchange(call, request));
+    Changes changes = TRY(expect<Changes>(std::move(reply.message)));
+    changes.listed.resize(how_many_fit(public_json(changes)["changes"],
+                                       request.patch ? kListBudget : kListBudget + kPatchBudget));
+    reading = {request, public_json(changes),
+               request.patch ? std::move(reply.descriptors.at(0)) : Fd()};
+  }
+  ToolResult result{reading->listing};
   result.data["workspace_id"] = request.workspace_id;
-  if (request.patch)
-    TRY(add_patch(result.data, reply.descriptors.at(0),
-                  call.arguments.value("patch_offset", std::uint64_t{0})));
+  if (request.patch) TRY(add_patch(result.data, reading->patch, offset));
+  reading->next_offset = result.data.value("next_patch_offset", std::uint64_t{0});
+  if (reading->next_offset != 0) pages.keep(std::move(*reading));
   return result;
 }
 
@@ -135,7 +172,7 @@ Result<ToolResult> manage_changes(DaemonLink& link, const Call& call) {
   if (!updated.conflicts.empty())
     result.error = Error{ErrorKind::conflict,
                          "nothing was merged, because the two workspaces' changes overlap",
-                         "revert those paths in one of them, and merge again"};
+                         "edit either side until the two agree there, and merge again"};
   return result;
 }
 
@@ -196,7 +233,8 @@ void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options
                       "Where to go on reading a long patch: the last result's next_patch_offset."},
                      workspace_parameter()},
       .read_only = true,
-      .handler = [&link](Call& call) { return get_changes(link, call); },
+      .handler = [&link, pages = std::make_shared<PatchInPages>()](
+                     Call& call) { return get_changes(link, call, *pages); },
   });
   tools.push_back({
       .name = "apply_changes",

@@ -17,9 +17,11 @@ sources = files(
   'process/capabilities.cpp',
   'process/landlock.cpp',
   'process/process_tree.cpp',
+  'tree/changed_paths.cpp',
   'tree/copy_file.cpp',
   'tree/file_time.cpp',
   'tree/hash.cpp',
+  'tree/path_steps.cpp',
   'tree/remove_tree.cpp',
   'tree/tree_usage.cpp',
 )

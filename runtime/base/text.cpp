@@ -24,11 +24,18 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 bool is_control(std::string_view character) {
   if (character.size() == 1)
     return static_cast<unsigned char>(character[0]) < 0x20 || character[0] == 0x7f;
-  return (character >= "\xc2\x80" && character <= "\xc2\x9f") ||
-         (character[0] == '\xe2' && character[1] == '\x80' && character[2] >= '\xaa' &&
-          character[2] <= '\xae') ||
-         (character[0] == '\xe2' && character[1] == '\x81' && character[2] >= '\xa6' &&
-          character[2] <= '\xa9');
+  // C1 controls, and the characters that are invisible or that reorder a line.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kRanges{
+      {{"\xc2\x80", "\xc2\x9f"},
+       {"\xd8\x9c", "\xd8\x9c"},
+       {"\xe2\x80\x8b", "\xe2\x80\x8b"},
+       {"\xe2\x80\x8e", "\xe2\x80\x8f"},
+       {"\xe2\x80\xa8", "\xe2\x80\xae"},
+       {"\xe2\x81\xa0", "\xe2\x81\xa9"},
+       {"\xf3\xa0\x80\x80", "\xf3\xa0\x81\xbf"}}};
+  return std::ranges::any_of(kRanges, [&](const auto& range) {
+    return character >= range.first && character <= range.second;
+  });
 }
 
 }  // namespace

@@ -26,7 +26,21 @@ Result<> add_variable(Policy& policy, const std::string& text) {
   return {};
 }
 
+PathContext paths_in_project(const std::string& folder, const Locations& locations) {
+  PathContext paths = PathContext::in(folder, locations);
+  paths.distrusted = folder;
+  return paths;
+}
+
 }  // namespace
+
+Result<Policy> PolicyOptions::resolve_for_project(const Locations& locations,
+                                                  const std::string& folder) const {
+  const PathContext paths = paths_in_project(folder, locations);
+  Policy policy = TRY(load(locations, paths));
+  TRY(apply_to(policy, paths, {}));
+  return policy;
+}
 
 void PolicyOptions::add_to(CommandLine& command_line) {
   command_line.value("--policy", "NAME|FILE", policy_,
@@ -103,9 +117,12 @@ Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
   if (!project) return resolve(locations, current_folder);
   const auto from_project = [&]<class T>(Result<T> result) {
     if (!result)
-      result.error() = result.error()
-                           .while_doing("the options of the project " + project->folder)
-                           .with_remedy("run sandbox-ctl init there again, or add --fresh");
+      result.error() =
+          result.error()
+              .while_doing("the options of the project " + project->folder)
+              .with_remedy(cat(
+                  result.error().kind == ErrorKind::security ? result.error().remedy + "; " : "",
+                  "run sandbox-ctl init there again, or add --fresh"));
     return result;
   };
   PolicyOptions stored;
@@ -113,7 +130,7 @@ Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
   stored.add_to(command_line);
   TRY(from_project(command_line.parse(project->options)));
 
-  const PathContext there = PathContext::in(project->folder, locations);
+  const PathContext there = paths_in_project(project->folder, locations);
   const PathContext here = PathContext::in(current_folder, locations);
   Policy policy =
       TRY(policy_ ? load(locations, here) : from_project(stored.load(locations, there)));

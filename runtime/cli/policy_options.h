@@ -21,7 +21,10 @@ class PolicyOptions {
                                        const std::string& current_folder,
                                        std::vector<std::string> projects = {}) const;
 
-  // The same, with a project's options between the policy and these.
+  // For options that are to be stored for the project at `folder`, whose files then get no say.
+  [[nodiscard]] Result<Policy> resolve_for_project(const Locations& locations,
+                                                   const std::string& folder) const;
+  // As `resolve`, with a project's options between the policy and these.
   [[nodiscard]] Result<Policy> resolve_in(const std::optional<Project>& project,
                                           const Locations& locations,
                                           const std::string& current_folder) const;

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "client/client.h"
 #include "client/workspace_json.h"
 
 namespace sandboxd {
@@ -56,6 +57,18 @@ Result<std::optional<Project>> find_project(const Locations& locations, const st
     if (is_within(folder, top)) nearest = Project{top, options};
   }
   return nearest;
+}
+
+Result<std::optional<Project>> project_of_workspace(const Locations& locations,
+                                                    const std::string& id) {
+  // Most users have none, and need not wait for the daemon's list.
+  if (!path_exists(locations.projects_file())) return std::nullopt;
+  for (const WorkspaceInfo& workspace :
+       TRY(call<Status>(TRY(connect_to_daemon(locations)), StatusRequest{})).workspaces) {
+    if (workspace.id == id && workspace.is_for_project)
+      return find_project(locations, workspace.source);
+  }
+  return std::nullopt;
 }
 
 Result<> store_project(const Locations& locations, const std::string& folder,

@@ -15,6 +15,9 @@ struct Project {
 
 // The project that is at `folder`, a real path, or the nearest one above it.
 Result<std::optional<Project>> find_project(const Locations& locations, const std::string& folder);
+// The project whose lasting workspace this is, so that its options hold from any folder.
+Result<std::optional<Project>> project_of_workspace(const Locations& locations,
+                                                    const std::string& id);
 // Replaces the folder's settings. Without `options`, it removes them.
 Result<> store_project(const Locations& locations, const std::string& folder,
                        const std::optional<std::vector<std::string>>& options);

@@ -79,6 +79,7 @@ std::string apply_command(const ApplyRequest& request) {
   for (const std::string& path : request.paths)
     command += " " + quote_for_paste(path.starts_with('-') ? "./" + path : path);
   return cat(command, request.digest.empty() ? "" : " --digest " + request.digest,
+             request.declined.empty() ? "" : " --patch", request.dry_run ? " --dry-run" : "",
              request.force ? " --force" : "",
              request.include_protected ? " --include-protected" : "");
 }

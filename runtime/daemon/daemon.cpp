@@ -30,7 +30,7 @@ Daemon::Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock)
                 telemetry,
                 {machine.locations.state_folder + "/scratch", config.pool_size}},
       pool(sandboxes, config.pool_size),
-      workspaces(sandboxes, store, std::move(worker_lock), config.max_total_disk),
+      workspaces(sandboxes, store, std::move(worker_lock), config),
       keys(machine.locations.state_folder + "/keys.json"),
       admission(workspaces.table, workspaces.collector, workspaces.following, quotas,
                 config.max_live_workspaces),
@@ -51,6 +51,7 @@ bool Daemon::shut_down() {
   for (const auto& services : exits) services.wait();
 
   raise_event(scheduler.stopping);
+  workspaces.following.stop_workspaces();
   const Clock::time_point deadline = Clock::now() + std::chrono::seconds(15);
   scheduler.threads.wait_for_all(deadline);
   for (const auto& workspace : workspaces.table.all()) {
@@ -59,6 +60,7 @@ bool Daemon::shut_down() {
     locked.state.save();
   }
   pool.drop_unused_since(kNever);
+  workspaces.workers.spares().drop_unused_since(kNever);
   scheduler.background.finish();
   // Housekeeping may have started more threads.
   const bool clean = scheduler.threads.wait_for_all(deadline);

@@ -51,6 +51,7 @@ class Server {
       if (now < next_round) continue;
       next_round = now + period;
       daemon_.pool.drop_unused_since(now - kPoolLifetime);
+      daemon_.workspaces.workers.spares().drop_unused_since(now - kPoolLifetime);
       daemon_.housekeeping.schedule();
       if (has_been_idle() && !accept_last_clients())
         return "stopping, after a time with nothing to do";

@@ -5,18 +5,18 @@
 
 #include <array>
 #include <climits>
-#include <deque>
 
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "base/tree/copy_file.h"
 #include "base/tree/inotify.h"
+#include "base/tree/path_steps.h"
 
 namespace sandboxd {
 namespace {
 
 constexpr std::uint32_t kChanges = IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE;
-constexpr int kMostLinks = 40;
 
 }  // namespace
 
@@ -58,37 +58,20 @@ void HostFiles::watch(const std::string& real_folder, const std::string& name) {
   // event.
   if (is_within(real_folder, "/sys") || real_folder == "/dev") return;
   const auto [entry, is_new] = watches_.try_emplace(real_folder);
-  if (is_new) entry->second = inotify_add_watch(events_.get(), real_folder.c_str(), kChanges);
+  if (is_new) {
+    entry->second = inotify_add_watch(events_.get(), real_folder.c_str(), kChanges);
+    may_miss_changes_ =
+        may_miss_changes_ ||
+        !is_local_file_system(Folder(open_file(real_folder, O_PATH).value_or(Fd())));
+  }
   // If the watch failed, changes cannot be detected, so assume that there was one.
   if (entry->second < 0) changed_ = true;
   names_[entry->second].insert(name);
 }
 
-// Resolves the path as the kernel would and watches each step, up to the first missing name.
 void HostFiles::watch_path(const std::string& path) {
-  std::deque<std::string> rest;
-  const auto prepend = [&](std::string_view text) {
-    const auto names = split(text, '/');
-    rest.insert(rest.begin(), names.begin(), names.end());
-  };
-  prepend(path);
-  std::string folder = "/";
-  for (int links = 0; !rest.empty() && links < kMostLinks;) {
-    const std::string next = absolute_path(rest.front(), folder);
-    watch(folder, rest.front());
-    rest.pop_front();
-    struct stat found{};
-    if (lstat(next.c_str(), &found) < 0) return;
-    if (S_ISDIR(found.st_mode)) {
-      folder = next;
-      continue;
-    }
-    std::array<char, PATH_MAX> target{};
-    if (readlink(next.c_str(), target.data(), target.size() - 1) < 0) return;
-    ++links;
-    if (target[0] == '/') folder.resize(1);
-    prepend(target.data());
-  }
+  visit_steps(path,
+              [this](const std::string& folder, const std::string& name) { watch(folder, name); });
 }
 
 bool HostFiles::unchanged() {
@@ -108,6 +91,7 @@ void HostFiles::forget() {
   for (const auto& [watch, names] : names_) inotify_rm_watch(events_.get(), watch);
   names_.clear();
   watches_.clear();
+  may_miss_changes_ = false;
   changed_ = false;
 }
 

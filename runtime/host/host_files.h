@@ -26,6 +26,8 @@ class HostFiles {
 
   // True if every answer since the last `forget` still holds.
   [[nodiscard]] bool unchanged();
+  // Some answer came from a file system on which inotify may miss a change.
+  [[nodiscard]] bool may_miss_changes() const { return may_miss_changes_; }
   void forget();
 
  private:
@@ -37,6 +39,7 @@ class HostFiles {
   std::map<std::string, int> watches_;
   std::map<int, std::set<std::string>> names_;
   bool changed_ = false;
+  bool may_miss_changes_ = false;
 };
 
 }  // namespace sandboxd

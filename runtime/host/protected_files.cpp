@@ -21,38 +21,51 @@ class Search {
   Search(const Folder& top, const std::vector<std::string>& patterns)
       : top_(top), patterns_(patterns) {}
 
-  ProtectedFiles run() && {
+  ProtectedFiles run(const ChangedPaths& changed, ProtectedFiles earlier) && {
+    if (!changed.is_tree()) files_ = std::move(earlier);
+    std::erase_if(files_.found, [&](const auto& entry) { return changed.contains(entry.first); });
+    std::erase_if(files_.git_folders,
+                  [&](const std::string& path) { return changed.contains(path); });
+    pending_.emplace_back("", &changed);
     for (std::size_t entries = 0; !pending_.empty() && entries < kMostSearched;
          pending_.pop_front()) {
-      const auto folder = top_.open_folder(pending_.front());
+      const auto& [path, inside] = pending_.front();
+      const auto folder = top_.open_folder(path);
       if (!folder) {
         // A workload can make its own folder unreadable, and the user can undo that later. So such
         // a folder leaves the search incomplete.
-        if (struct stat status{}; fstatat(top_.get(), pending_.front().c_str(), &status, 0) == 0 &&
-                                  status.st_uid == geteuid())
-          files_.complete = false;
+        if (struct stat status{};
+            fstatat(top_.get(), path.c_str(), &status, 0) == 0 && status.st_uid == geteuid())
+          files_.has_unreadable_folder = true;
         continue;
       }
-      for (const std::string& name : folder->sorted_names().value_or(std::vector<std::string>{})) {
+      for (const std::string& name :
+           inside->is_tree() ? folder->sorted_names().value_or(std::vector<std::string>{})
+                             : inside->names()) {
         ++entries;
         if (const auto status = folder->status(name))
-          examine(join_path(pending_.front(), name), *status);
+          examine(join_path(path, name), *status, inside->in(name));
       }
     }
-    if (!pending_.empty()) files_.complete = false;
+    files_.complete = files_.complete && pending_.empty() && !files_.has_unreadable_folder;
     return std::move(files_);
   }
 
  private:
-  void examine(const std::string& path, const struct stat& status) {
+  void examine(const std::string& path, const struct stat& status, const ChangedPaths& changed) {
     const bool is_folder = S_ISDIR(status.st_mode);
     const std::string name = lowercase(name_of(path));
     if (name == ".git" && is_folder) {
+      // What is searched in there depends on what else it holds.
+      const auto found = beneath(files_.found, path);
+      files_.found.erase(found.begin(), found.end());
+      const auto folders = beneath(files_.git_folders, path);
+      files_.git_folders.erase(folders.begin(), folders.end());
       examine_git_folder(path, 0);
     } else if (name == ".git" || patterns_.matches(path, status.st_mode)) {
       files_.found[path] = id_of(status);
     } else if (is_folder && name != "node_modules") {
-      pending_.push_back(path);
+      pending_.emplace_back(path, &changed);
     }
   }
 
@@ -61,7 +74,7 @@ class Search {
   void examine_git_folder(const std::string& path, int depth) {
     const auto folder = top_.open_folder(path);
     if (!folder || depth > 16) return;
-    files_.git_folders.push_back(path);
+    files_.git_folders.insert(path);
     const bool is_repository = folder->status("HEAD").has_value();
     for (const std::string& name : folder->sorted_names().value_or(std::vector<std::string>{})) {
       if (const auto status = is_git_control_file(name) ? folder->status(name) : std::nullopt) {
@@ -74,7 +87,7 @@ class Search {
 
   const Folder& top_;
   ProtectedPaths patterns_;
-  std::deque<std::string> pending_{""};
+  std::deque<std::pair<std::string, const ChangedPaths*>> pending_;
   ProtectedFiles files_;
 };
 
@@ -133,11 +146,18 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   return found;
 }
 
-ProtectedFiles find_protected_files(const std::string& folder, std::vector<std::string> patterns,
-                                    const GitUser& user) {
-  std::ranges::move(indirectly_protected(folder, patterns, user), std::back_inserter(patterns));
+bool may_hold_protected_files(const std::string& path) {
+  const std::string name = lowercase(name_of(path));
+  return name != "node_modules" && !cat('/', path).ends_with("/.git/objects");
+}
+
+ProtectedFiles find_protected_files(const std::string& folder,
+                                    const std::vector<std::string>& patterns,
+                                    const ChangedPaths& changed, ProtectedFiles earlier) {
   const auto top = Folder::open(folder);
-  return top ? Search(*top, patterns).run() : ProtectedFiles{};
+  if (!top) return {};
+  if (changed.empty()) return earlier;
+  return Search(*top, patterns).run(changed, std::move(earlier));
 }
 
 }  // namespace sandboxd

@@ -29,6 +29,7 @@ struct LaunchStatus {
   robust_list_head held{};
   robust_list entry{};
   std::uint32_t holder = 0;
+  std::atomic<bool> is_held = false;
 
   bool got_command = false;
   int listener = -1;
@@ -206,7 +207,7 @@ void hold_until_exec(LaunchStatus& status) {
   status.entry.next = &status.held.list;
   status.held = {.list = {&status.entry},
                  .futex_offset = offsetof(LaunchStatus, holder) - offsetof(LaunchStatus, entry)};
-  syscall(SYS_set_robust_list, &status.held, sizeof status.held);
+  status.is_held = syscall(SYS_set_robust_list, &status.held, sizeof status.held) == 0;
 }
 
 // Waits on a futex instead of using vfork. vfork waits in state D, so each idle sandbox would add 1
@@ -217,7 +218,9 @@ void wait_for_exec(pid_t child, LaunchStatus& status) {
   // The timeout is for a child that was killed before it held the futex.
   const timespec timeout{.tv_sec = 10};
   for (siginfo_t ended{}; (holder & FUTEX_OWNER_DIED) == 0 && ended.si_pid == 0;) {
-    if (syscall(SYS_futex, &status.holder, FUTEX_WAIT, held, &timeout) == 0) continue;
+    if (syscall(SYS_futex, &status.holder, FUTEX_WAIT, held, status.is_held ? nullptr : &timeout) ==
+        0)
+      continue;
     waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOHANG | WNOWAIT);
   }
 }

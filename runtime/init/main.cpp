@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "init/overlay_probe.h"
 #include "init/reaper.h"
 #include "init/setup.h"
 #include "ipc/init_messages.h"
@@ -19,6 +20,10 @@ Result<> serve(const Fd& control) {
 
   if (first.as<MeasureRequest>() != nullptr && first.descriptors.size() == 1) {
     return send<InitReply>(control, measure_tree(Folder(std::move(first.descriptors[0]))));
+  }
+  if (first.as<OverlayProbe>() != nullptr) {
+    TRY(probe_overlay_events());
+    return send<InitReply>(control, OverlayProbe{});
   }
   const InitConfig* config = first.as<InitConfig>();
   if (config == nullptr || getpid() != 1) return invalid("only sandboxd can start this program");

@@ -11,6 +11,7 @@ sources = files(
   'main.cpp',
   'mount_points.cpp',
   'mounts.cpp',
+  'overlay_probe.cpp',
   'paused_processes.cpp',
   'reaper.cpp',
   'root_builder.cpp',

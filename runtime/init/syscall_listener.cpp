@@ -1,5 +1,6 @@
 #include "init/syscall_listener.h"
 
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -8,6 +9,7 @@
 #include <climits>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "base/files.h"
 #include "base/path.h"
@@ -53,6 +55,15 @@ void copy_up_renamed_folders(const seccomp_notif& caller) {
   }
 }
 
+// Waits for as long as the watchdog expects a write of that size to take, but at most 200 ms for
+// the largest file. One listener serves all of a command's threads, so they cannot share the wait.
+void pace_allocation(const seccomp_data& call, std::uint64_t largest_file) {
+  if ((call.args[1] & FALLOC_FL_PUNCH_HOLE) != 0) return;
+  const std::uint64_t bytes_per_microsecond = std::max(2 * kKiB, largest_file / 200'000);
+  std::this_thread::sleep_for(std::chrono::microseconds(
+      std::min<std::uint64_t>(call.args[3], largest_file) / bytes_per_microsecond));
+}
+
 pid_t process_of_thread(pid_t thread) {
   const std::string status = read_file(cat("/proc/", thread, "/status")).value_or("");
   for (const std::string_view line : split(status, '\n')) {
@@ -74,10 +85,13 @@ void SyscallListener::handle(short poll_events) {
 
   seccomp_notif_resp response{.id = notification.id};
   const std::uint32_t answer = evaluate(confinement_.filter, notification.data);
-  if (answer == kAnswerRecord || answer == kAnswerCopyUpRename || answer == kAnswerClampAffinity)
-    used_.insert(notification.data.nr);
-  if (answer == kAnswerRecord || answer == kAnswerCopyUpRename) {
+  const bool goes_on =
+      answer == kAnswerRecord || answer == kAnswerCopyUpRename || answer == kAnswerPaceAllocation;
+  if (goes_on || answer == kAnswerClampAffinity) used_.insert(notification.data.nr);
+  if (goes_on) {
     if (answer == kAnswerCopyUpRename) copy_up_renamed_folders(notification);
+    if (answer == kAnswerPaceAllocation)
+      pace_allocation(notification.data, confinement_.largest_file);
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);

@@ -47,7 +47,11 @@ Result<> receive_exactly(const Fd& socket, std::span<char> into, std::vector<Fd>
     if (count > 0) {
       take_descriptors(header, descriptors);
       if ((header.msg_flags & MSG_CTRUNC) != 0 || descriptors.size() > kMostDescriptors) {
-        return fail(ErrorKind::resource_limit, "a message has more descriptors than can be taken");
+        return fail(ErrorKind::resource_limit, "a message has more descriptors than can be taken",
+                    descriptors.size() > kMostDescriptors
+                        ? ""
+                        : "too many files are open: run less at once, or raise ulimit -Hn and run "
+                          "sandbox-ctl stop");
       }
       into = into.subspan(static_cast<std::size_t>(count));
     } else if (errno == EAGAIN) {

@@ -60,9 +60,14 @@ struct MeasureRequest {
   RECORD(MeasureRequest)
 };
 
-using InitRequest =
-    std::variant<InitConfig, PrepareCommand, SignalTree, Pause, MakeSocket, MeasureRequest>;
-using InitReply = std::variant<Error, SandboxReady, Pause, MakeSocket, TreeUsage>;
+// Sent instead of InitConfig. The reply is OverlayProbe too if probe_overlay_events succeeds.
+struct OverlayProbe {
+  RECORD(OverlayProbe)
+};
+
+using InitRequest = std::variant<InitConfig, PrepareCommand, SignalTree, Pause, MakeSocket,
+                                 MeasureRequest, OverlayProbe>;
+using InitReply = std::variant<Error, SandboxReady, Pause, MakeSocket, TreeUsage, OverlayProbe>;
 
 // Carries the standard streams, then the program to run or the denial log, if there is one.
 struct Launch {

@@ -175,8 +175,10 @@ struct ApplyRequest {
   // It follows every call of a server, so it passes over new ignored folders without counting their
   // files, and gets no journal entry if it has nothing to write.
   bool is_automatic = false;
+  // The workspace is likely to be removed next, so tidying it is left to its next command.
+  bool is_last = false;
   RECORD(ApplyRequest, workspace_id, paths, digest, force, include_protected, policy, folder,
-         dry_run, declined, is_automatic)
+         dry_run, declined, is_automatic, is_last)
 };
 
 struct Applied {
@@ -226,7 +228,9 @@ struct MergeRequest {
 struct UndoRequest {
   std::string workspace_id;
   std::string folder;
-  RECORD(UndoRequest, workspace_id, folder)
+  // If `folder` is in a project, the last apply anywhere in that counts.
+  std::string project;
+  RECORD(UndoRequest, workspace_id, folder, project)
 };
 
 struct Updated {

@@ -1,6 +1,9 @@
 sources = files(
   'cgroup.cpp',
   'cgroup_tree.cpp',
+  'disk_growth.cpp',
+  'idle_watcher.cpp',
+  'memory_meter.cpp',
   'process_usage.cpp',
   'systemd_scope.cpp',
   'watchdog.cpp',

@@ -150,6 +150,19 @@ HeldFiles files_held_beneath(const Folder& proc, const std::string& folder) {
   return held;
 }
 
+bool maps_files_for_writing(const Folder& proc) {
+  return std::ranges::any_of(processes_in(proc), [&](const Process& process) {
+    // Init and its helpers hide theirs, and have none.
+    if (process.status.starts_with("Name:\tsandbox-init\n")) return false;
+    const auto file = proc.open_file(process.folder + "/maps", O_RDONLY);
+    const auto maps = file ? read_all(file->get(), 128 * kMiB) : fail(file.error());
+    return !maps || std::ranges::any_of(split(*maps, '\n'), [](std::string_view line) {
+      const std::string_view mode = line.substr(line.find(' ') + 1, 4);
+      return mode.contains('w') && mode.contains('s') && !line.ends_with(" (deleted)");
+    });
+  });
+}
+
 std::set<ino_t> inodes_watched_on(const Folder& proc, dev_t device) {
   // Each watch is a line "inotify wd:1 ino:2a sdev:2f ...", in hexadecimal.
   const auto field = [](std::string_view line, std::string_view name) {

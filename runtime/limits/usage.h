@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace sandboxd {
 
@@ -19,6 +20,8 @@ struct Usage {
   bool forks_refused = false;
   bool file_size_reached = false;
   bool memory_files_full = false;
+  // The command was killed, since the host replaced this hidden file.
+  std::string uncovered_path;
 };
 
 }  // namespace sandboxd

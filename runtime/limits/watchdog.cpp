@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "base/files.h"
-
 namespace sandboxd {
+
 namespace {
 
-constexpr Millis kShortestInterval{10};
-constexpr Millis kLongestMemoryInterval{50};
-constexpr Millis kDiskInterval{25};
+constexpr Millis kShortestInterval{2};
+constexpr Millis kLongestInterval{50};
+constexpr Millis kWalkInterval{25};
 // About what one core can touch in a millisecond.
 constexpr std::uint64_t kFastestGrowth = 4 * kMiB;
 // Sampling waits this many times as long as it took.
@@ -21,126 +20,209 @@ void record_breach(Usage& usage, Breach breach) {
   if (usage.breach == Breach::none) usage.breach = breach;
 }
 
+Millis time_to_fill(std::uint64_t used, std::uint64_t limit) {
+  return Millis((limit - std::min(limit, used)) / kFastestGrowth);
+}
+
+// The most that may be on the disk before the workloads have to wait for a walk. The margin keeps a
+// workspace that is at its limit from being paused for each write of another program.
+std::uint64_t with_margin(std::uint64_t allowance) { return allowance + (allowance / 16); }
+
 }  // namespace
 
-Watchdog::Watchdog(WatchedSandbox sandbox) : sandbox_(std::move(sandbox)) {
-  if (const auto status = stat_of(sandbox_.memory_files.get()))
-    memory_files_device_ = status->st_dev;
-  if (!sandbox_.starts_empty) sample_disk();
+Watchdog::Watchdog(WatchedSandbox sandbox, MemoryMeter::Sources sources, DiskGrowth& growth,
+                   IdleWatcher& idle)
+    : sandbox_(std::move(sandbox)), memory_(std::move(sources)), growth_(growth), idle_(idle) {
+  if (!sandbox_.starts_empty) walk_disk();
 }
 
-std::uint64_t Watchdog::memory_file_bytes() const {
-  struct statvfs space{};
-  fstatvfs(sandbox_.memory_files.get(), &space);
-  return ((space.f_blocks - space.f_bfree) * space.f_frsize) +
-         ((space.f_files - space.f_ffree) * kKiB) +
-         sysv_segment_bytes(read_from_start(sandbox_.sysv_segments.get()).value_or(""));
+bool Watchdog::is_sampling() const { return std::ranges::any_of(watches_, &Watch::sampling_); }
+
+std::uint64_t Watchdog::most_disk_now() const {
+  return walk_.usage.bytes + unnamed_disk_bytes_ + (growth_.total() - walk_.growth);
 }
 
-bool Watchdog::memory_files_full() const {
-  struct statvfs space{};
-  fstatvfs(sandbox_.memory_files.get(), &space);
-  return space.f_bfree == 0 || space.f_ffree == 0;
-}
-
-std::uint64_t Watchdog::exact_memory() const {
-  const UnnamedFiles files = find_unnamed_files(sandbox_.proc, sandbox_.init, memory_files_device_);
-  return proportional_resident_bytes(sandbox_.proc, files) + files.memory_bytes +
-         memory_file_bytes();
+std::uint64_t Watchdog::least_allowance() const {
+  std::uint64_t least = UINT64_MAX / 2;
+  for (const Watch* watch : watches_) least = std::min(least, watch->disk_allowance_);
+  return least;
 }
 
 Clock::duration Watchdog::sample_memory() {
-  const Clock::time_point start = Clock::now();
   const std::uint64_t limit = sandbox_.limits.memory;
-  std::uint64_t memory = 0;
-  std::uint64_t tasks = 0;
-  if (sandbox_.cgroup != nullptr) {
-    memory = sandbox_.cgroup->resident_bytes();
-    tasks = sandbox_.cgroup->tasks();
-  } else {
-    const ProcessUsage processes = read_process_usage(sandbox_.proc);
-    tasks = processes.tasks - std::min(processes.tasks, sandbox_.own_tasks);
-    memory = processes.resident_bytes + memory_file_bytes();
-    {
-      const std::scoped_lock lock(mutex_);
-      memory += memfd_bytes_;
-    }
-    if (memory > limit / 5 * 4) memory = exact_memory();
-    // For the moment of a vfork, two processes each show the same pages as theirs alone.
-    if (memory > limit && tasks > 1) memory = std::min(memory, exact_memory());
-  }
-  const bool breached = sandbox_.cgroup == nullptr && memory > limit;
-  std::uint64_t disk = 0;
-  {
-    const std::scoped_lock lock(mutex_);
-    disk = disk_.bytes;
-    for (Watch* watch : watches_) {
-      Usage& usage = watch->usage_;
-      usage.peak_memory = std::max(usage.peak_memory, memory);
-      usage.peak_tasks = std::max(usage.peak_tasks, tasks);
-      if (breached) record_breach(usage, Breach::memory);
-    }
-  }
-  if (breached) sandbox_.kill_workloads();
-  sandbox_.on_sample(memory, disk, tasks);
-  const Millis until_full((limit - std::min(limit, memory)) / kFastestGrowth);
-  const Clock::duration rest = (Clock::now() - start) * kRestFactor;
-  return std::clamp<Clock::duration>(std::max<Clock::duration>(until_full, rest), kShortestInterval,
-                                     kLongestMemoryInterval);
-}
-
-Clock::duration Watchdog::sample_disk() {
-  const Clock::time_point start = Clock::now();
-  TreeUsage disk;
-  for (const Folder& layer : sandbox_.upper_layers) disk.add(sandbox_.measure(layer));
-  bool breached = false;
+  const Cgroup* cgroup = sandbox_.cgroup;
+  const MemoryMeter::Sample sample =
+      cgroup != nullptr ? MemoryMeter::Sample{cgroup->resident_bytes(), cgroup->tasks()}
+                        : memory_.sample(limit);
+  const bool breached = cgroup == nullptr && sample.bytes > limit;
   std::unique_lock lock(mutex_);
-  if (std::ranges::any_of(watches_, &Watch::sampling_)) {
-    lock.unlock();
-    const UnnamedFiles unnamed =
-        find_unnamed_files(sandbox_.proc, sandbox_.init, memory_files_device_);
-    disk.bytes += unnamed.disk_bytes;
-    lock.lock();
-    memfd_bytes_ = unnamed.memory_bytes;
-  }
+  const std::uint64_t disk = walk_.usage.bytes + unnamed_disk_bytes_;
   for (Watch* watch : watches_) {
     Usage& usage = watch->usage_;
-    usage.peak_disk = std::max(usage.peak_disk, disk.bytes);
-    // The kernel cuts the last write short, so such a file has exactly the limit's size. It is
-    // noted here, since a walk that began earlier may end later.
+    usage.peak_memory = std::max(usage.peak_memory, sample.bytes);
+    usage.peak_tasks = std::max(usage.peak_tasks, sample.tasks);
+    if (breached) record_breach(usage, Breach::memory);
+  }
+  lock.unlock();
+  if (breached) sandbox_.kill_workloads();
+  sandbox_.on_sample(sample.bytes, disk, sample.tasks);
+  if (cgroup != nullptr) return kLongestInterval;
+  return std::max<Clock::duration>(time_to_fill(sample.bytes, limit), sample.cost * kRestFactor);
+}
+
+Clock::duration Watchdog::check_disk_growth() {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t most = most_disk_now();
+  const std::uint64_t bearable = with_margin(least_allowance());
+  lock.unlock();
+  if (most <= bearable) return time_to_fill(most, bearable);
+  // Only a walk can tell who has taken the space, and it must not be outrun.
+  sandbox_.while_paused([this] {
+    count_unnamed_files();
+    walk_disk();
+  });
+  judge_disk();
+  return {};
+}
+
+void Watchdog::check_covered_files() {
+  const auto uncovered = std::ranges::find_if(sandbox_.covered, [](const CoveredFile& file) {
+    struct stat status{};
+    return lstat(file.path.c_str(), &status) == 0 && id_of(status) != file.id;
+  });
+  if (uncovered == sandbox_.covered.end()) return;
+  std::unique_lock lock(mutex_);
+  for (Watch* watch : watches_) watch->usage_.uncovered_path = uncovered->path;
+  lock.unlock();
+  sandbox_.kill_workloads();
+}
+
+Clock::duration Watchdog::count_unnamed_files() {
+  const Clock::time_point start = Clock::now();
+  const std::uint64_t bytes = memory_.count_unnamed_files();
+  const std::scoped_lock lock(mutex_);
+  unnamed_disk_bytes_ = bytes;
+  return (Clock::now() - start) * kRestFactor;
+}
+
+void Watchdog::walk_disk() {
+  Walk walk{.start = Clock::now(), .growth = growth_.total()};
+  const auto usage = sandbox_.measure();
+  if (!usage) return;
+  walk.usage = *usage;
+  walk.took = Clock::now() - walk.start;
+  const std::scoped_lock lock(mutex_);
+  // Walks may overlap, and end in any order.
+  if (walk.start < walk_.start) return;
+  walk_ = walk;
+  unwalked_time_ = {};
+}
+
+void Watchdog::judge_disk() {
+  std::unique_lock lock(mutex_);
+  const TreeUsage& disk = walk_.usage;
+  const std::uint64_t bytes = disk.bytes + (is_sampling() ? unnamed_disk_bytes_ : 0);
+  bool breached = false;
+  for (Watch* watch : watches_) {
+    Usage& usage = watch->usage_;
+    usage.peak_disk = std::max(usage.peak_disk, bytes);
+    // The kernel cuts the last write short, so such a file has exactly the limit's size.
     const std::uint64_t most = sandbox_.limits.largest_file();
     if (disk.largest_file == most && watch->largest_file_at_start_ != most)
       usage.file_size_reached = true;
-    const bool over = disk.bytes > watch->disk_allowance_;
-    const bool newly_too_deep = disk.too_deep && !disk_.too_deep;
+    const bool over = bytes > watch->disk_allowance_;
+    const bool newly_too_deep = disk.too_deep && !watch->was_too_deep_;
     if (over || newly_too_deep) record_breach(usage, over ? Breach::disk : Breach::folder_depth);
     breached = breached || over || newly_too_deep;
   }
-  disk_ = disk;
-  unwalked_time_ = {};
-  const Clock::duration took = disk_walk_time_ = Clock::now() - start;
   lock.unlock();
   if (breached) sandbox_.kill_workloads();
-  return std::clamp<Clock::duration>(took * kRestFactor, kDiskInterval, std::chrono::seconds(2));
 }
 
-void Watchdog::repeat(const std::stop_token& stop, Clock::duration (Watchdog::*sample)()) {
+Clock::time_point Watchdog::next_walk() const {
+  // Walks then only keep the figures fresh, and catch what others' deletions have hidden.
+  constexpr int kRestFactorIfSafe = 100;
+  const std::uint64_t allowance = least_allowance();
+  const Clock::duration rest =
+      growth_.is_prompt() && most_disk_now() <= allowance / 5 * 4
+          ? walk_.took * kRestFactorIfSafe
+          : std::min<Clock::duration>(walk_.took * kRestFactor, std::chrono::seconds(2));
+  return walk_.start + walk_.took + std::max<Clock::duration>(rest, kWalkInterval);
+}
+
+void Watchdog::sample_while_active(const std::stop_token& stop) {
+  ProcessClocks clocks;
+  Clock::time_point next_sample;
   std::unique_lock lock(mutex_);
-  const auto wanted = [&] { return std::ranges::any_of(watches_, &Watch::sampling_); };
-  while (wake_.wait(lock, stop, wanted) && !stop.stop_requested()) {
+  while (wake_.wait(lock, stop, [&] { return is_sampling(); }) && !stop.stop_requested()) {
     lock.unlock();
-    const Clock::duration rest = (this->*sample)();
+    if (Clock::now() >= next_sample) {
+      if (clocks.have_stood_still(memory_.sources().init, proc())) {
+        set_idle(true);
+        idle_.wait(stop, clocks, sandbox_.covered);
+        set_idle(false);
+      }
+      ++samples_taken_;
+      check_covered_files();
+      const Clock::duration rest = sample_memory();
+      next_sample =
+          Clock::now() + std::clamp<Clock::duration>(rest, kShortestInterval, kLongestInterval);
+    }
+    const Clock::duration rest = std::max<Clock::duration>(check_disk_growth(), kShortestInterval);
     lock.lock();
-    wake_.wait_for(lock, stop, rest, [] { return false; });
+    wake_.wait_until(
+        lock, stop,
+        std::min(next_sample, Clock::now() + std::min<Clock::duration>(rest, kLongestInterval)),
+        [] { return false; });
+  }
+}
+
+void Watchdog::set_idle(bool is_idle) {
+  const std::scoped_lock lock(mutex_);
+  is_idle_ = is_idle;
+  wake_.notify_all();
+}
+
+void Watchdog::walk_while_active(const std::stop_token& stop) {
+  // What a sandbox did just before it fell idle must still be counted.
+  std::uint64_t counted = UINT64_MAX;
+  std::uint64_t walked = UINT64_MAX;
+  const auto has_work = [&] {
+    const bool owes_walk = walked != samples_taken_ &&
+                           (!growth_.is_prompt() || most_disk_now() > least_allowance() / 5 * 4 ||
+                            walk_.took < kShortestInterval);
+    return is_sampling() && (!is_idle_ || counted != samples_taken_ || owes_walk);
+  };
+  std::unique_lock lock(mutex_);
+  while (wake_.wait(lock, stop, has_work) && !stop.stop_requested()) {
+    counted = samples_taken_;
+    const bool walks = Clock::now() >= next_walk();
+    if (walks) walked = counted;
+    lock.unlock();
+    const Clock::duration rest = count_unnamed_files();
+    if (walks) walk_disk();
+    judge_disk();
+    // No quick sample is coming that would count the files that were just found.
+    if (is_idle_) sample_memory();
+    lock.lock();
+    wake_.wait_for(lock, stop,
+                   std::clamp<Clock::duration>(rest, kWalkInterval, std::chrono::seconds(2)),
+                   [] { return false; });
   }
 }
 
 Watchdog::Watch::Watch(Watchdog& watchdog)
-    : watchdog_(watchdog), memory_files_were_full_(watchdog.memory_files_full()) {
+    : watchdog_(watchdog), memory_files_were_full_(watchdog.memory_.files_are_full()) {
   if (const Cgroup* cgroup = watchdog.sandbox_.cgroup) events_at_start_ = cgroup->events();
+  const std::uint64_t growth = watchdog.growth_.total();
   const std::scoped_lock lock(watchdog.mutex_);
-  disk_allowance_ = std::max(watchdog.sandbox_.limits.disk, watchdog.disk_.bytes);
-  largest_file_at_start_ = watchdog.disk_.largest_file;
+  Walk& walk = watchdog.walk_;
+  if (watchdog.sandbox_.starts_empty && walk.start == Clock::time_point()) walk.growth = growth;
+  if (watchdog.watches_.empty()) watchdog.unnamed_disk_bytes_ = 0;
+  disk_allowance_ =
+      std::max(watchdog.sandbox_.limits.disk, walk.usage.bytes + watchdog.unnamed_disk_bytes_);
+  largest_file_at_start_ = walk.usage.largest_file;
+  was_too_deep_ = walk.usage.too_deep;
   watchdog.watches_.push_back(this);
 }
 
@@ -152,13 +234,13 @@ Watchdog::Watch::~Watch() {
 void Watchdog::Watch::start_sampling() {
   const std::scoped_lock lock(watchdog_.mutex_);
   if (std::exchange(sampling_, true)) return;
-  const auto start = [&](std::jthread& thread, Clock::duration (Watchdog::*sample)()) {
-    if (thread.joinable()) return;
-    thread = std::jthread(
-        [&dog = watchdog_, sample](const std::stop_token& stop) { dog.repeat(stop, sample); });
+  const auto start = [&](std::jthread& thread, void (Watchdog::*run)(const std::stop_token&)) {
+    if (!thread.joinable())
+      thread =
+          std::jthread([&dog = watchdog_, run](const std::stop_token& stop) { (dog.*run)(stop); });
   };
-  start(watchdog_.memory_thread_, &Watchdog::sample_memory);
-  start(watchdog_.disk_thread_, &Watchdog::sample_disk);
+  start(watchdog_.sampling_thread_, &Watchdog::sample_while_active);
+  start(watchdog_.walking_thread_, &Watchdog::walk_while_active);
   watchdog_.wake_.notify_all();
 }
 
@@ -167,28 +249,42 @@ Usage Watchdog::Watch::so_far() const {
   return usage_;
 }
 
+bool Watchdog::Watch::needs_last_walk(bool failed) {
+  // Time that no caller notices.
+  constexpr Millis kShortWalk{5};
+  const WatchedSandbox& sandbox = watchdog_.sandbox_;
+  const std::scoped_lock lock(watchdog_.mutex_);
+  const Walk& last = watchdog_.walk_;
+  const Clock::duration unwalked = watchdog_.unwalked_time_ += Clock::now() - start_;
+  const bool is_prompt = watchdog_.growth_.is_prompt();
+  const std::uint64_t could_reach =
+      is_prompt
+          ? watchdog_.most_disk_now()
+          : last.usage.bytes +
+                (static_cast<std::uint64_t>((unwalked + Millis(10)) / Millis(1)) * kFastestGrowth);
+  if (is_prompt && could_reach > with_margin(disk_allowance_)) return true;
+  // The cause of a failure is worth a walk, unless it is long and cannot find a limit.
+  if (failed && (sandbox.starts_empty || last.took < kShortWalk ||
+                 (last.took < kLongestInterval &&
+                  could_reach + last.usage.largest_file >= sandbox.limits.largest_file())))
+    return true;
+  // Other walks must stay a small part of the commands' time.
+  const bool is_near = could_reach > sandbox.limits.disk / 2;
+  return (is_near || (sampling_ && last.took < kShortWalk)) &&
+         last.took * kRestFactor < unwalked + kShortWalk;
+}
+
 Usage Watchdog::Watch::conclude(bool failed) {
   const WatchedSandbox& sandbox = watchdog_.sandbox_;
-  std::unique_lock lock(watchdog_.mutex_);
-  // A quick command should not pay for a walk of the disk, unless commands may have had the time to
-  // fill it since the last walk. And walks must stay a small part of that time.
-  const Clock::duration unwalked = watchdog_.unwalked_time_ += Clock::now() - start_;
-  const std::uint64_t could_reach =
-      watchdog_.disk_.bytes +
-      (static_cast<std::uint64_t>((unwalked + kShortestInterval) / Millis(1)) * kFastestGrowth);
-  const bool walk = (failed || sampling_ || could_reach > sandbox.limits.disk / 2) &&
-                    watchdog_.disk_walk_time_ * kRestFactor < unwalked + Millis(5);
-  // The cause of a failure is worth a walk, unless each command of a large workspace would pay.
-  const bool explains_failure =
-      failed && (sandbox.starts_empty || watchdog_.disk_walk_time_ < Millis(50));
-  lock.unlock();
-  if (walk || explains_failure) watchdog_.sample_disk();
+  const MemoryMeter& memory = watchdog_.memory_;
+  if (needs_last_walk(failed)) {
+    if (sampling_) watchdog_.count_unnamed_files();
+    watchdog_.walk_disk();
+    watchdog_.judge_disk();
+  }
   if (failed) watchdog_.sample_memory();
-
-  lock.lock();
-  Usage usage = usage_;
+  Usage usage = so_far();
   usage.file_size_reached = usage.file_size_reached && failed;
-  lock.unlock();
   if (sandbox.cgroup != nullptr) {
     const Cgroup::Events events = sandbox.cgroup->events();
     if (events.oom_kills > events_at_start_.oom_kills) record_breach(usage, Breach::memory);
@@ -196,14 +292,14 @@ Usage Watchdog::Watch::conclude(bool failed) {
   }
   if (failed) {
     struct statvfs space{};
-    fstatvfs(sandbox.memory_files.get(), &space);
-    usage.memory_file_bytes = watchdog_.memory_file_bytes();
-    usage.memory_files_full = !memory_files_were_full_ && watchdog_.memory_files_full();
+    fstatvfs(watchdog_.memory_files().get(), &space);
+    usage.memory_file_bytes = memory.file_bytes();
+    usage.memory_files_full = !memory_files_were_full_ && memory.files_are_full();
     const std::uint64_t most = sandbox.limits.largest_file();
     const bool could_be_in_memory = (space.f_blocks - space.f_bfree) * space.f_frsize >= most;
     usage.file_size_reached =
         usage.file_size_reached || (could_be_in_memory && !memory_files_were_full_ &&
-                                    measure_tree(sandbox.memory_files).largest_file == most);
+                                    measure_tree(watchdog_.memory_files()).largest_file == most);
   }
   return usage;
 }

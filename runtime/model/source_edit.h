@@ -18,8 +18,11 @@ struct SourceEdit {
   // The overlay knows an entry by its lower inode. If the host renames one that was copied up and
   // is still in use, the overlay finds it again with its old upper part: a file has the wrong
   // content, and a folder cannot be opened. That has happened to this entry, or to one beneath it.
+  // Or it is a file in use, whose old size the overlay has kept.
   bool needs_copy = false;
-  RECORD(SourceEdit, path, kind, is_folder, is_watched, needs_copy)
+  // One of the events that this stands for was `modified`.
+  bool is_written = false;
+  RECORD(SourceEdit, path, kind, is_folder, is_watched, needs_copy, is_written)
 };
 
 [[nodiscard]] inline bool is_in_git_folder(std::string_view path) {

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/names.h"
 #include "base/path.h"
+#include "base/tree/path_steps.h"
 #include "policy/builtin.h"
 #include "policy/limit_settings.h"
 #include "seccomp/profile.h"
@@ -172,6 +173,7 @@ class Loader {
       return merge(TRY(parse_document(name, *text)), context);
     }
     const std::string path = context.policy_file(name);
+    TRY(context.check_settings_file(path));
     const auto text = read_file(path, kLargestFile);
     if (!text) {
       return invalid(cat("cannot read the policy: ", text.error().message),
@@ -187,7 +189,8 @@ class Loader {
       return invalid(cat("more than ", kLongestChain, " policies extend each other"));
     }
     Node root = TRY(parse_document(name, *text));
-    const PathContext beside_file{parent_of(path), context.home, context.policies};
+    const PathContext beside_file{parent_of(path), context.home, context.policies,
+                                  context.distrusted};
     TRY(check_outline(root));
     if (const Node* parent = root.find("extends")) {
       TRY(parent->locate(load(TRY(parent->string()), beside_file)));
@@ -231,6 +234,33 @@ std::string PathContext::resolve(std::string_view path) const {
   return absolute_path(expand_home(path, home), folder);
 }
 
+Result<> PathContext::check_settings_file(const std::string& path) const {
+  bool is_in_project = false;
+  if (!distrusted.empty())
+    visit_steps(path, [&](const std::string& step, const std::string& /*name*/) {
+      is_in_project = is_in_project || is_within(step, distrusted);
+    });
+  if (!is_in_project) return {};
+  return fail(ErrorKind::security,
+              path + " is in the project, which could then widen its own sandbox",
+              cat("read it, copy it to ", policies, ", and give that copy"));
+}
+
+Result<> PathContext::check_no_project_link(const std::string& path) const {
+  if (distrusted.empty()) return {};
+  std::string link;
+  visit_steps(path, [&](const std::string& step, const std::string& name) {
+    const std::string entry = join_path(step, name);
+    if (struct stat status{}; link.empty() && is_within(step, distrusted) &&
+                              lstat(entry.c_str(), &status) == 0 && S_ISLNK(status.st_mode))
+      link = entry;
+  });
+  if (link.empty()) return {};
+  return fail(ErrorKind::security,
+              link + " is a link in the project, which could then widen its own sandbox",
+              "if you trust where it leads, give that path");
+}
+
 std::string PathContext::policy_file(const std::string& name) const {
   const std::string own = join_path(policies, name + ".json");
   return !policies.empty() && check_name(name) && path_exists(own) ? own : resolve(name);
@@ -249,6 +279,7 @@ Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
   policy.seccomp.profile_name.clear();
   policy.seccomp.profile_text.clear();
   if (name_or_path == "default") return {};
+  TRY(context.check_settings_file(context.resolve(name_or_path)));
   std::string text = TRY(in_context(read_file(context.resolve(name_or_path), kLargestFile),
                                     "cannot read the seccomp profile"));
   drop_overruled(policy.seccomp, TRY(parse_seccomp_profile(name_or_path, text)));
@@ -263,12 +294,15 @@ Result<Grant> parse_grant(std::string_view text, bool writable, const PathContex
   const std::string_view source = text.substr(0, colon);
   if (source.empty()) return invalid("the path is empty", "write PATH or PATH:/TARGET");
   const std::string_view target = colon == std::string_view::npos ? source : text.substr(colon + 1);
+  TRY(context.check_no_project_link(context.resolve(source)));
   return Grant{context.resolve(source), context.resolve(target), writable};
 }
 
 Result<std::string> parse_rootfs(std::string_view text, const PathContext& context) {
   if (text.empty()) return invalid("the name is empty", "sandbox-ctl rootfs list shows the images");
-  return text.contains('/') || text.starts_with('.') ? context.resolve(text) : std::string(text);
+  if (!text.contains('/') && !text.starts_with('.')) return std::string(text);
+  TRY(context.check_no_project_link(context.resolve(text)));
+  return context.resolve(text);
 }
 
 Result<> check_variable_name(std::string_view name) {

@@ -12,6 +12,9 @@ struct PathContext {
   std::string home;
   // Holds the user's own policies, which are found by name. It may be empty.
   std::string policies;
+  // A project whose files must have no say, since these options are stored and outlast a review of
+  // them. It may be empty.
+  std::string distrusted;
 
   [[nodiscard]] static PathContext in(std::string folder, const Locations& locations) {
     return {std::move(folder), locations.home, locations.policies_folder()};
@@ -21,6 +24,10 @@ struct PathContext {
   [[nodiscard]] std::string policy_file(const std::string& name) const;
 
   [[nodiscard]] std::string resolve(std::string_view path) const;
+  // These two fail if the distrusted project could change what the file says, or where the path
+  // leads.
+  [[nodiscard]] Result<> check_settings_file(const std::string& path) const;
+  [[nodiscard]] Result<> check_no_project_link(const std::string& path) const;
 };
 
 // Loads a built-in policy by name, or a file with all that it extends. Built-in names are tried

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "host/mount_table.h"
+#include "limits/idle_watcher.h"
 #include "sandbox/machine.h"
 #include "sandbox/scratch.h"
+#include "sandbox/shared_inotify.h"
 #include "spawn/id_mapper.h"
 #include "telemetry/telemetry.h"
 #include "threads/threads.h"
@@ -17,6 +19,9 @@ struct SandboxContext {
   Scratch scratch;
   MountWatcher mounts;
   IdMapper id_mapper{machine.identity.on_host};
+  DiskGrowth disk_growth{machine.locations.state_folder};
+  IdleWatcher idle{disk_growth};
+  SharedInotify inotify;
   std::atomic<std::uint64_t> next_sandbox = 0;
   std::atomic<std::size_t> next_cpu = 0;
 };

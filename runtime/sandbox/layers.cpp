@@ -89,7 +89,8 @@ Result<> SandboxLayers::add_layers(Mount& mount, Prepared& prepared) {
   // The overlay's top folder has the upper layer's mode.
   TRY(make_layer(mount.layers.upper, (mount.mode & 01777) | S_IRWXU));
   TRY(make_layer(mount.layers.work, S_IRWXU));
-  prepared.writable.emplace_back(TRY(open_file(mount.layers.upper, O_PATH | O_DIRECTORY)));
+  mount.upper_layer_name.empty() ? other_uppers_.push_back(mount.layers.upper)
+                                 : kept_uppers_.push_back(mount.upper_layer_name);
   if (mount.is_project && mount.layers.lower.empty()) TRY(add_copy_layer(mount));
   if (mount.is_project && !spec_.view.project().source.empty()) TRY(add_whiteout_layer(mount));
   return mount.is_refreshable() ? add_checkout_layer(mount) : Result<>();
@@ -132,10 +133,11 @@ Result<> SandboxLayers::add_checkout_layer(Mount& mount) const {
   return spec_.single_use() ? fill_layer(layer, spec_.checkout.get(), identity) : Result<>();
 }
 
-Result<> SandboxLayers::add_data_folder(Prepared& prepared) const {
+Result<> SandboxLayers::add_data_folder(Prepared& prepared) {
   // A workload may have taken its own permissions away.
   chmod(spec_.data.c_str(), S_IRWXU);
-  const Folder& folder = prepared.writable.emplace_back(TRY(Folder::create(spec_.data)));
+  const Folder folder = TRY(Folder::create(spec_.data));
+  other_uppers_.push_back(spec_.data);
   TRY(context_.machine.identity.chown_to_workload(folder.get()));
   prepared.mounts.push_back({.target = kDataFolder,
                              .source = spec_.data,
@@ -150,6 +152,15 @@ Result<> SandboxLayers::update_copies() const {
       update_copy_layer(TRY(Folder::open(source)), TRY(Folder::open(copy_layer())),
                         spec_.copied_paths, context_.machine.identity, spec_.limits.disk),
       "copy from ", source);
+}
+
+Result<TreeUsage> SandboxLayers::measure_writable() const {
+  std::vector<std::string> paths = other_uppers_;
+  for (const std::string& name : kept_uppers_) paths.push_back(upper_of(name));
+  TreeUsage usage;
+  for (const std::string& path : paths)
+    usage.add(measure_whole_tree(Folder(TRY(open_file(path, O_PATH | O_DIRECTORY)))));
+  return usage;
 }
 
 TreeUsage SandboxLayers::measure_system() const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include "base/tree/tree_usage.h"
 #include "sandbox/context.h"
 #include "sandbox/spec.h"
@@ -21,8 +23,6 @@ class SandboxLayers {
     std::vector<Mount> mounts;
     // The id-mapped mounts that those refer to by number.
     std::vector<Fd> descriptors;
-    // All that the workload can fill.
-    std::vector<Folder> writable;
     std::vector<std::string> warnings;
   };
   // Makes the layers. Init gets `first_descriptor` others before the prepared descriptors.
@@ -36,14 +36,21 @@ class SandboxLayers {
 
   // The upper layer with this name, among those that a workspace keeps.
   [[nodiscard]] std::string upper_of(std::string_view name) const {
+    const std::scoped_lock lock(folder_mutex_);
     return join_path(folder_, name);
   }
+  // All that the workload can fill. It goes by path, since a daemon with thousands of sandboxes is
+  // short of descriptors. Safe from any thread.
+  [[nodiscard]] Result<TreeUsage> measure_writable() const;
 
   // These five are for a single-use sandbox, whose layers are in its scratch folder until they are
   // moved into a workspace.
   [[nodiscard]] const std::string& scratch() const { return scratch_; }
-  [[nodiscard]] const Fd& run_note() const { return run_note_; }
-  void note_moved_to(std::string folder) { folder_ = std::move(folder); }
+  Fd take_run_note() { return std::move(run_note_); }
+  void note_moved_to(std::string folder) {
+    const std::scoped_lock lock(folder_mutex_);
+    folder_ = std::move(folder);
+  }
   // The caller then has to remove the folder.
   std::string give_up_scratch() { return std::exchange(scratch_, {}); }
   [[nodiscard]] bool system_has_changed() const { return measure_system() != system_at_start_; }
@@ -63,7 +70,7 @@ class SandboxLayers {
   Result<> add_copy_layer(Mount& mount);
   Result<> add_whiteout_layer(Mount& mount) const;
   Result<> add_checkout_layer(Mount& mount) const;
-  Result<> add_data_folder(Prepared& prepared) const;
+  Result<> add_data_folder(Prepared& prepared);
   Result<> make_layer(const std::string& path, mode_t mode) const;
   Result<> update_copies() const;
   [[nodiscard]] std::string copy_layer() const { return scratch_ + "/copies"; }
@@ -74,6 +81,10 @@ class SandboxLayers {
   std::string scratch_;
   // Holds the layers that a workspace keeps.
   std::string folder_;
+  mutable std::mutex folder_mutex_;
+  // The names of those that are writable, and the paths of all other writable folders.
+  std::vector<std::string> kept_uppers_;
+  std::vector<std::string> other_uppers_;
   Fd run_note_;
   Folder project_;
   std::vector<Fd> overlays_;

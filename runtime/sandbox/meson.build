@@ -1,15 +1,18 @@
 subdir('files')
 
 sources = files(
+  'change_record.cpp',
   'copy_layer.cpp',
   'layer_template.cpp',
   'layers.cpp',
   'machine.cpp',
   'network.cpp',
   'pool.cpp',
+  'protected_search.cpp',
   'running_view.cpp',
   'sandbox.cpp',
   'scratch.cpp',
+  'shared_inotify.cpp',
   'source_watcher.cpp',
   'spec_builder.cpp',
   'write_guard.cpp',

@@ -21,6 +21,7 @@ std::shared_ptr<Sandbox> Pool::take_ready(const SandboxSpec& spec) {
   const std::shared_ptr<Bucket> bucket = find(spec);
   if (!bucket) return nullptr;
   bucket->last_used = Clock::now();
+  if (bucket->ready.empty()) bucket->wanted = std::min(bucket->wanted + 1, size_);
   // A sandbox that is half built will be ready sooner than a new one.
   if (bucket->ready.empty() && bucket->building > bucket->waiting) {
     ++bucket->waiting;
@@ -58,7 +59,8 @@ void Pool::refill(const SandboxSpec& spec, Clock::duration delay) {
     }
     bucket = buckets_.emplace_back(std::make_shared<Bucket>(spec));
   }
-  for (; bucket->ready.size() + bucket->queued + bucket->building < size_; ++bucket->queued) {
+  for (; bucket->ready.size() + bucket->queued + bucket->building < bucket->wanted;
+       ++bucket->queued) {
     context_.scheduler.background.post([this, bucket] { build_for(*bucket); }, delay);
   }
 }

@@ -10,7 +10,8 @@ class Pool {
  public:
   static constexpr std::size_t kMostSpecs = 4;
 
-  // `size` is the number to keep ready for each spec.
+  // `size` is the most to keep ready for each spec. It starts with one, and adds one whenever a
+  // caller has to wait.
   Pool(SandboxContext& context, std::size_t size) : context_(context), size_(size) {}
 
   // Builds a new one if none is ready.
@@ -29,6 +30,7 @@ class Pool {
   struct Bucket {
     SandboxSpec spec;
     std::deque<std::shared_ptr<Sandbox>> ready;
+    std::size_t wanted = 1;
     std::size_t queued = 0;
     std::size_t building = 0;
     std::size_t waiting = 0;

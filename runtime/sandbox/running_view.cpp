@@ -1,5 +1,7 @@
 #include "sandbox/running_view.h"
 
+#include <sys/ioctl.h>
+
 #include <ranges>
 
 #include "base/files.h"
@@ -18,6 +20,7 @@ void add_edit(std::map<std::string, SourceEdit>& edits, const SourceEdit& edit) 
   known.is_folder = known.is_folder || edit.is_folder;
   known.is_watched = known.is_watched || edit.is_watched;
   known.needs_copy = known.needs_copy || edit.needs_copy;
+  known.is_written = known.is_written || edit.kind == SourceEdit::Kind::modified;
 }
 
 // An overlay may use the high bits for its layer's number.
@@ -33,6 +36,17 @@ bool shows_the_source(const Folder& project, const Folder& source, const std::st
   };
   return shown->st_mode == real->st_mode &&
          (S_ISDIR(real->st_mode) || version(*shown) == version(*real));
+}
+
+// An overlay keeps its own note of a file's size, at which copy_file_range stops. A remount renews
+// it unless the file is in use. FIONREAD is the one call that shows it.
+bool has_outdated_size(const Folder& project, const std::string& path) {
+  constexpr off_t kLargestCopied = 8 * kMiB;
+  const auto status = project.status_at(path);
+  if (!status || !S_ISREG(status->st_mode) || status->st_size > kLargestCopied) return false;
+  const auto file = project.open_file(path, O_RDONLY | O_NONBLOCK);
+  int size = 0;
+  return file && ioctl(file->get(), FIONREAD, &size) == 0 && size != status->st_size;
 }
 
 // See SourceEdit::needs_copy. The overlay has just been remounted.
@@ -170,7 +184,9 @@ void RunningView::show(const Folder& project, std::map<std::string, SourceEdit> 
   bool is_stale = is_incomplete;
   for (auto& [path, edit] : edits) {
     edit.is_watched = !edit.is_folder && has_watch(path);
-    is_stale = is_stale || edit.is_folder || !shows_the_source(project, *source, path);
+    // After an edit in place, stat asks the source, but the overlay goes by the old size and mode.
+    is_stale =
+        is_stale || edit.is_folder || edit.is_written || !shows_the_source(project, *source, path);
     if (const auto status = edit.is_watched ? project.status_at(path) : std::nullopt)
       pins_[status->st_ino] = project.open_file(path, O_PATH).value_or(Fd());
   }
@@ -188,7 +204,8 @@ void RunningView::show(const Folder& project, std::map<std::string, SourceEdit> 
     // An entry may have been moved into a new folder before that had its watch.
     const bool may_be_moved = edit.kind == SourceEdit::Kind::replaced ||
                               (edit.kind == SourceEdit::Kind::created && !watched.empty());
-    edit.needs_copy = is_stale && may_be_moved && is_mistaken(project, *source, path);
+    edit.needs_copy = (is_stale && may_be_moved && is_mistaken(project, *source, path)) ||
+                      (edit.is_written && !edit.is_watched && has_outdated_size(project, path));
     const bool was_temporary = edit.kind == SourceEdit::Kind::created && !source->status_at(path);
     if (edit.needs_copy || (!was_temporary && (edit.is_watched || has_watch(parent_of(path)))) ||
         (is_stale && !shows_the_source(project, *source, path)))

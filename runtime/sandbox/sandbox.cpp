@@ -65,6 +65,10 @@ Sandbox::Sandbox(SandboxContext& context, SandboxSpec spec)
       spec_(std::move(spec)),
       number_(context.next_sandbox++),
       events_(context.telemetry.events),
+      changes_(std::make_shared<ChangeRecord>(context.inotify,
+                                              !spec_.single_use() && upper_layers_report_writes()
+                                                  ? Folder::open(spec_.changes).value_or(Folder())
+                                                  : Folder())),
       warnings_(spec_.view.warnings) {}
 
 Sandbox::~Sandbox() {
@@ -112,7 +116,7 @@ Result<> Sandbox::start() {
   TRY(send<InitRequest>(init_->control(), std::move(config), descriptors));
   prepare_spare();
   if (spec_.single_use()) TRY(layers_.make_run_note());
-  TRY(await_ready(std::move(prepared.writable)));
+  TRY(await_ready());
   timer.finished("init");
   if (debug_logging()) log_debug(cat("sandbox ", number_, " built: ", timer.summary()));
   return {};
@@ -154,7 +158,7 @@ Result<> Sandbox::apply_limits(InitConfig& config) {
   return {};
 }
 
-Result<> Sandbox::await_ready(std::vector<Folder> writable) {
+Result<> Sandbox::await_ready() {
   // Init sends three descriptors for the watchdog and the project's, then its overlays, and then
   // its sockets.
   constexpr std::size_t kFixed = 4;
@@ -178,24 +182,33 @@ Result<> Sandbox::await_ready(std::vector<Folder> writable) {
   if (has_network()) TRY(start_gateway(std::move(sockets)));
   std::vector<Fd> overlays = take_last(descriptors.size() - kFixed);
   layers_.on_mounted(std::move(descriptors[3]), std::move(overlays));
-  watchdog_.emplace(WatchedSandbox{
+  start_watchdog({init_->pid(), Folder(std::move(descriptors[0])),
+                  Folder(std::move(descriptors[1])), std::move(descriptors[2]), own_tasks(spec_)});
+  return {};
+}
+
+void Sandbox::start_watchdog(MemoryMeter::Sources sources) {
+  WatchedSandbox watched{
       .limits = spec_.limits,
       .cgroup = cgroup_ ? &*cgroup_ : nullptr,
-      .init = init_->pid(),
-      .proc = Folder(std::move(descriptors[0])),
-      .memory_files = Folder(std::move(descriptors[1])),
-      .sysv_segments = std::move(descriptors[2]),
-      .upper_layers = std::move(writable),
       .starts_empty = spec_.single_use(),
-      .own_tasks = own_tasks(spec_),
-      .measure = measure_whole_tree,
+      .measure = [this] { return layers_.measure_writable(); },
       .kill_workloads = [this] { signal_tree(std::nullopt, SIGKILL); },
+      .while_paused =
+          [this](const std::function<void()>& action) {
+            const auto paused = pause();
+            action();
+          },
       .on_sample =
           [this](std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks) {
             const Limits& limits = spec_.limits;
             events_.on_sample({memory, disk, tasks, limits.memory, limits.disk, limits.pids});
-          }});
-  return {};
+          }};
+  for (const Mount& mount : spec_.view.mounts) {
+    if (mount.kind == MountKind::mask && !mount.text.empty())
+      watched.covered.push_back({mount.text, mount.source_id});
+  }
+  watchdog_.emplace(std::move(watched), std::move(sources), context_.disk_growth, context_.idle);
 }
 
 HeldFiles Sandbox::held_project_files() const {
@@ -257,6 +270,7 @@ void Sandbox::signal_tree(std::optional<std::uint64_t> id, int number) {
 void Sandbox::release_layers() {
   kill();
   running_view_.close();
+  changes_->close();
   const std::scoped_lock lock(control_mutex_);
   layers_.release_overlays();
   publications_.clear();

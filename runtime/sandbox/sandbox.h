@@ -3,6 +3,7 @@
 #include "egress/gateway.h"
 #include "ipc/command.h"
 #include "limits/watchdog.h"
+#include "sandbox/change_record.h"
 #include "sandbox/layers.h"
 #include "sandbox/running_view.h"
 #include "sandbox/sandbox_events.h"
@@ -32,6 +33,9 @@ class Sandbox {
   [[nodiscard]] const std::vector<std::string>& not_enforced() const { return not_enforced_; }
   [[nodiscard]] SandboxLayers& layers() { return layers_; }
   [[nodiscard]] RunningView& running_view() { return running_view_; }
+  // Of the folder `SandboxSpec::changes`. For a single-use sandbox, it never knows.
+  [[nodiscard]] ChangeRecord& changes() { return *changes_; }
+  [[nodiscard]] std::shared_ptr<ChangeRecord> share_changes() const { return changes_; }
   [[nodiscard]] SandboxEvents& events() { return events_; }
   [[nodiscard]] Watchdog& watchdog() { return *watchdog_; }
 
@@ -41,6 +45,10 @@ class Sandbox {
   // The files and folders of the project that a process has open, other than its top.
   [[nodiscard]] HeldFiles held_project_files() const;
 
+  // Whether a process may be able to change a file on an overlay without a system call.
+  [[nodiscard]] bool has_writable_mappings() const {
+    return maps_files_for_writing(watchdog_->proc());
+  }
   // Warnings from the set-up. Each is given to one caller only.
   std::vector<std::string> take_warnings();
   void add_warning(std::string text);
@@ -93,7 +101,8 @@ class Sandbox {
  private:
   Result<> start();
   Result<> apply_limits(InitConfig& config);
-  Result<> await_ready(std::vector<Folder> writable);
+  Result<> await_ready();
+  void start_watchdog(MemoryMeter::Sources sources);
   Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
   Result<> set_paused(bool paused);
   [[nodiscard]] bool has_network() const { return spec_.network.reaches_anything(); }
@@ -105,6 +114,7 @@ class Sandbox {
   std::uint64_t number_;
   SandboxEvents events_;
   SandboxLayers layers_{context_, spec_};
+  std::shared_ptr<ChangeRecord> changes_;
   RunningView running_view_{*this};
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;

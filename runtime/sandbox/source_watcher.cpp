@@ -12,6 +12,7 @@
 #include "base/tree/copy_file.h"
 #include "base/tree/file_time.h"
 #include "base/tree/inotify.h"
+#include "sandbox/watch_budget.h"
 
 namespace sandboxd {
 namespace {
@@ -23,20 +24,9 @@ constexpr std::chrono::minutes kUnwatchedLifetime{1};
 constexpr std::uint32_t kArrivals = IN_ATTRIB | IN_CREATE | IN_MOVED_TO;
 constexpr std::uint32_t kAllChanges = kArrivals | IN_DELETE | IN_MOVED_FROM | IN_MODIFY;
 
-// Those of all sources together.
-std::atomic<std::size_t>& watches_in_use() {
-  static std::atomic<std::size_t> count = 0;
-  return count;
-}
-
-// Watches come out of a budget that the user's editor needs too, so large sources share half of it.
 bool may_add_watch(std::size_t own) {
   constexpr std::size_t kAlwaysAllowed = 4096;
-  static const std::size_t budget =
-      parse_number<std::size_t>(
-          trim(read_file("/proc/sys/fs/inotify/max_user_watches").value_or("")))
-          .value_or(0);
-  return own < kAlwaysAllowed || watches_in_use() < budget / 2;
+  return own < kAlwaysAllowed || WatchBudget::has_room();
 }
 
 SourceEdit::Kind kind_of_event(std::uint32_t mask) {
@@ -52,36 +42,29 @@ std::uint64_t new_generation() {
 
 }  // namespace
 
-SourceWatcher::~SourceWatcher() { watches_in_use() -= watched_.size(); }
+SourceWatcher::~SourceWatcher() { WatchBudget::used -= watched_.size(); }
 
 void SourceWatcher::log_edit(SourceEdit edit) {
   if (is_in_git_folder(edit.path)) return;
   edits_.push_back(std::move(edit));
   if (edits_.size() > kMostEditsKept) edits_.pop_front();
   ++edit_count_;
-  std::erase_if(listeners_, [](const auto& listener) {
-    const auto wake = listener.lock();
-    if (wake) raise_event(*wake);
-    return !wake;
-  });
+  if (is_polled_) raise_event(wake_poller_);
 }
 
 void SourceWatcher::catch_up() {
   if (pending_.empty() && !is_readable(events_.get())) return;
   const auto top = Folder::open(path_);
   if (!top) {
-    // The events are of no use, and would keep waking the listeners.
+    // The events are of no use, and would keep waking the thread that polls.
     read_inotify_events(events_, [](auto&&...) {});
     started_ = false;
     return;
   }
   read_events(*top);
   work(*top, kEntriesPerTurn);
-  // A listener comes back for the rest.
-  for (const auto& listener : listeners_) {
-    if (const auto wake = listener.lock(); wake && !pending_.empty() && !advancing_)
-      raise_event(*wake);
-  }
+  // The thread that polls comes back for the rest.
+  if (is_polled_ && !pending_.empty()) raise_event(wake_poller_);
 }
 
 SourceWatcher::Edits SourceWatcher::edits_since(std::uint64_t& cursor) {
@@ -92,14 +75,36 @@ SourceWatcher::Edits SourceWatcher::edits_since(std::uint64_t& cursor) {
   return {{edits_.end() - kept, edits_.end()}, unseen > edits_.size()};
 }
 
-int SourceWatcher::listen(const std::shared_ptr<const Fd>& wake) {
-  const std::scoped_lock lock(mutex_);
-  std::erase_if(listeners_, [&](const auto& listener) {
-    return listener.expired() || listener.lock() == wake;
-  });
-  listeners_.push_back(wake);
+void SourceWatcher::poll(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
+                         Clock::time_point deadline) {
+  if (!pending_.empty() && !advancing_) deadline = {};
+  std::array events{readable(events_.get()), readable(wake_poller_.get())};
+  is_polled_ = true;
+  lock.unlock();
+  {
+    const std::stop_callback interruption(stop, [this] { raise_event(wake_poller_); });
+    wait_for_any(events, deadline);
+  }
+  lock.lock();
+  clear_event(wake_poller_);
+  is_polled_ = false;
   catch_up();
-  return events_.get();
+}
+
+bool SourceWatcher::wait_for_edits(std::uint64_t count, const std::stop_token& stop,
+                                   Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  while (edit_count_ == count && !stop.stop_requested() && Clock::now() < deadline) {
+    if (is_polled_) {
+      poll_ended_.wait_until(lock, stop, deadline,
+                             [&] { return !is_polled_ || edit_count_ != count; });
+      continue;
+    }
+    poll(lock, stop, deadline);
+    if (edit_count_ != count) poll_ended_.notify_all();
+  }
+  if (!is_polled_) poll_ended_.notify_one();
+  return edit_count_ != count;
 }
 
 SourceWatcher::Findings SourceWatcher::findings() {
@@ -146,6 +151,12 @@ std::optional<std::uint64_t> SourceWatcher::generation() {
   return trusted_generation();
 }
 
+std::optional<std::uint64_t> SourceWatcher::current_generation() {
+  const std::scoped_lock lock(mutex_);
+  catch_up();
+  return trusted_generation();
+}
+
 std::optional<std::uint64_t> SourceWatcher::trusted_generation() const {
   if (!started_ || has_blind_spot_ || stale_at_ || !pending_.empty()) return std::nullopt;
   return generation_;
@@ -170,13 +181,17 @@ void SourceWatcher::restart(const Folder& top) {
 void SourceWatcher::read_events(const Folder& top) {
   std::map<std::string, std::set<std::string>> touched;
   read_inotify_events(events_, [&](int number, std::uint32_t mask, const std::string& name) {
+    // An editor runs `git status` all day, and no sandbox sees this lock: see layers/checkout.h.
+    if (const auto git = name == "index.lock" ? watched_.find(number) : watched_.end();
+        git != watched_.end() && git->second == ".git")
+      return;
     generation_ = new_generation();
     if ((mask & IN_Q_OVERFLOW) != 0) {
       restart(top);
       // Every reader is now further behind than the log goes.
       edit_count_ += kMostEditsKept + 1;
     }
-    if ((mask & IN_IGNORED) != 0) watches_in_use() -= watched_.erase(number);
+    if ((mask & IN_IGNORED) != 0) WatchBudget::used -= watched_.erase(number);
     const auto folder = watched_.find(number);
     if (folder == watched_.end() || name.empty()) return;
     if ((mask & kArrivals) != 0) touched[folder->second].insert(name);
@@ -209,7 +224,7 @@ void SourceWatcher::work(const Folder& top, std::size_t budget) {
 void SourceWatcher::start_listing(Listing& listing, const Folder& folder) {
   if (const int number = may_add_watch(watched_.size()) ? watch(folder) : -1; number >= 0) {
     listing.is_newly_watched = watched_.insert_or_assign(number, listing.folder).second;
-    if (listing.is_newly_watched) ++watches_in_use();
+    if (listing.is_newly_watched) ++WatchBudget::used;
   } else {
     stale_at_ = Clock::now() + kUnwatchedLifetime;
     lacks_watches_ = true;

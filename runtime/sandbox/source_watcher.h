@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <deque>
 #include <map>
 #include <memory>
@@ -42,6 +43,8 @@ class SourceWatcher {
   // As of the last `findings`. It stays the same until something in the folder changes, and no
   // other watcher gives the same. There is none if a change could have gone unseen.
   [[nodiscard]] std::optional<std::uint64_t> generation();
+  // The same, after reading the pending events.
+  std::optional<std::uint64_t> current_generation();
 
   // A file time, as of the last `findings`, that is newer than each earlier change in the folder.
   // It is taken anew only after a change, since that can mean a wait.
@@ -57,9 +60,8 @@ class SourceWatcher {
   [[nodiscard]] std::uint64_t edit_count() const { return edit_count_; }
   // Reads the pending events, and gives the edits from `cursor` on, which it advances.
   Edits edits_since(std::uint64_t& cursor);
-  // Reads the pending events. There may be more edits when the result becomes readable, or when
-  // `wake` is raised because another thread has read the events.
-  int listen(const std::shared_ptr<const Fd>& wake);
+  // Returns true once there are more than `count` edits, and false at the deadline or on `stop`.
+  bool wait_for_edits(std::uint64_t count, const std::stop_token& stop, Clock::time_point deadline);
   // inotify's limit has left some folders without a watch.
   [[nodiscard]] bool lacks_watches() const { return lacks_watches_; }
 
@@ -82,6 +84,8 @@ class SourceWatcher {
   void examine(const Folder& folder, const Listing& listing, const std::string& name);
   void catch_up();
   void log_edit(SourceEdit edit);
+  void poll(std::unique_lock<std::mutex>& lock, const std::stop_token& stop,
+            Clock::time_point deadline);
 
   std::string path_;
   UserIds native_;
@@ -110,7 +114,10 @@ class SourceWatcher {
   // The latest of them.
   std::deque<SourceEdit> edits_;
   std::atomic<std::uint64_t> edit_count_ = 0;
-  std::vector<std::weak_ptr<const Fd>> listeners_;
+  // Of the threads that wait for edits, one polls, and the others wait for that one.
+  bool is_polled_ = false;
+  Fd wake_poller_ = make_event().value_or(Fd());
+  std::condition_variable_any poll_ended_;
 };
 
 }  // namespace sandboxd

@@ -33,7 +33,7 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
   if (caller.policy.image != ImagePolicy{}) project.system = TRY(find_system(caller, spec));
   spec.view = TRY(views_.get(caller, project, machine.identity, machine.locations, *mounts));
 
-  spec.write_guard = WriteGuard(spec.view, caller);
+  spec.write_guard = WriteGuard(spec.view, caller, searches_, *mounts);
   const bool shows_git = spec.view.keeps(project.repository ? kGitLayer : kProjectLayer);
   if (auto checkout = shows_git ? sources_.checkout(project) : nullptr) {
     spec.checkout = std::move(*checkout);

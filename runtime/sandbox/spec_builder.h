@@ -46,6 +46,7 @@ class SpecBuilder {
   Sources sources_;
   ViewCache views_;
   FilterCache filters_;
+  ProtectedSearches searches_{context_.inotify};
   std::mutex mutex_;
   // The most recently used is first.
   std::list<WatchedSource> watched_;

@@ -5,15 +5,17 @@
 
 namespace sandboxd {
 
-WriteGuard::WriteGuard(View& view, const Caller& caller) {
+WriteGuard::WriteGuard(View& view, const Caller& caller, ProtectedSearches& searches,
+                       const MountTable& host_mounts) {
   if (!view.writes_to_host()) return;
   patterns_ = caller.policy.protect_on_apply;
   git_user_ = caller.git_user;
   std::vector<Mount> mounts = view.mounts;
   for (const Mount& grant : view.mounts) {
     if (grant.kind != MountKind::bind || !grant.writable) continue;
-    const ProtectedFiles& files = by_folder_[grant.source] =
-        find_protected_files(grant.source, patterns_, git_user_);
+    const auto& search = searches_[grant.source] =
+        searches.of(grant.source, grant.source_id, host_mounts);
+    const ProtectedFiles& files = by_folder_[grant.source] = search->find(patterns_, git_user_);
     const auto pin = [&](const std::string& path, bool writable) {
       const std::string target = join_path(grant.target, path);
       // What the user granted or hid by name stays as they said.
@@ -38,7 +40,7 @@ void WriteGuard::add_findings(Report& report) const {
   constexpr std::size_t kMostNamed = 20;
   std::vector<std::string>& paths = report.protected_paths;
   for (const auto& [folder, before] : by_folder_) {
-    const ProtectedFiles now = find_protected_files(folder, patterns_, git_user_);
+    const ProtectedFiles now = searches_.at(folder)->find(patterns_, git_user_);
     for (const auto& [path, id] : now.found) {
       const auto known = before.found.find(path);
       if ((known == before.found.end() || known->second != id) && paths.size() < kMostNamed)

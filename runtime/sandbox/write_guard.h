@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "host/protected_files.h"
 #include "ipc/report.h"
+#include "sandbox/protected_search.h"
 #include "spawn/view.h"
 
 namespace sandboxd {
@@ -15,18 +15,23 @@ class WriteGuard {
  public:
   WriteGuard() = default;
   // Adds its mounts to the view.
-  WriteGuard(View& view, const Caller& caller);
+  WriteGuard(View& view, const Caller& caller, ProtectedSearches& searches,
+             const MountTable& host_mounts);
 
   [[nodiscard]] bool covers_all() const;
   // Searches again, and tells the report of what is new.
   void add_findings(Report& report) const;
 
-  bool operator==(const WriteGuard&) const = default;
+  bool operator==(const WriteGuard& other) const {
+    return std::tie(patterns_, git_user_, by_folder_) ==
+           std::tie(other.patterns_, other.git_user_, other.by_folder_);
+  }
 
  private:
   std::vector<std::string> patterns_;
   GitUser git_user_;
   std::map<std::string, ProtectedFiles> by_folder_;
+  std::map<std::string, std::shared_ptr<ProtectedSearch>> searches_;
 };
 
 }  // namespace sandboxd

@@ -216,11 +216,18 @@ Result<> verify(const BpfProgram& program) {
 
 }  // namespace
 
-Result<> confine_with_profile(const std::string& name, std::string_view profile_text) {
+Result<BpfProgram> compile_own_filter(const std::string& name, std::string_view profile_text) {
   RuleWriter rules;
   write_fixed_rules(rules);
   const BpfProgram profile = TRY(compile_profile(TRY(parse_seccomp_profile(name, profile_text))));
-  BpfProgram program = for_kernel(std::move(rules).followed_by(profile), false);
+  return for_kernel(std::move(rules).followed_by(profile), false);
+}
+
+Result<> confine_with_profile(const std::string& name, std::string_view profile_text) {
+  return confine_with_filter(TRY(compile_own_filter(name, profile_text)));
+}
+
+Result<> confine_with_filter(BpfProgram program) {
   const sock_fprog description{static_cast<unsigned short>(program.size()), program.data()};
   return check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &description),
                "install the seccomp filter");
@@ -250,6 +257,7 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
   for (const char* rename : {"rename", "renameat", "renameat2"}) {
     if (options.lift_renames && permitted(rename)) rules.always(rename, kAnswerCopyUpRename);
   }
+  if (permitted("fallocate")) rules.always("fallocate", kAnswerPaceAllocation);
   BpfProgram program = with_lists(policy, profile, std::move(rules));
   TRY(in_context(verify(program), context));
   return policy.records_calls ? recording(std::move(program)) : std::move(program);

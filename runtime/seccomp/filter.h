@@ -31,6 +31,9 @@ inline constexpr std::uint32_t kAnswerForbidden = SECCOMP_RET_USER_NOTIF | 4U;
 
 // The call is allowed, and init records that it was made.
 inline constexpr std::uint32_t kAnswerRecord = SECCOMP_RET_USER_NOTIF | 5U;
+// fallocate takes space far faster than writing does, and would outrun the watchdog. The listener
+// allows it after a wait.
+inline constexpr std::uint32_t kAnswerPaceAllocation = SECCOMP_RET_USER_NOTIF | 6U;
 // These calls cannot wait for a listener, or occur depending on a run's timing. They are never
 // recorded, and a learned policy always allows them.
 inline constexpr std::array kUnrecordedCalls{
@@ -56,6 +59,9 @@ Result<BpfProgram> compile_without_fixed_rules(const SeccompPolicy& policy);
 
 // Puts the calling thread, and those that it starts later, under a profile. For our own programs.
 Result<> confine_with_profile(const std::string& name, std::string_view profile_text);
+// The same in two steps, since compiling takes a millisecond.
+Result<BpfProgram> compile_own_filter(const std::string& name, std::string_view profile_text);
+Result<> confine_with_filter(BpfProgram program);
 
 [[nodiscard]] std::uint32_t evaluate_call(const BpfProgram& program, long number,
                                           std::uint64_t first = 0, std::uint64_t second = 0);

@@ -141,6 +141,16 @@ void InitProcess::kill_and_wait() const {
   }
 }
 
+bool upper_layers_report_writes() {
+  static const Result<OverlayProbe> probed = []() -> Result<OverlayProbe> {
+    const UserIds self{geteuid(), getegid()};
+    const InitProcess helper = TRY(InitProcess::start(CLONE_NEWNS, {self, self}));
+    TRY(send<InitRequest>(helper.control(), OverlayProbe{}));
+    return expect<OverlayProbe>(TRY(receive<InitReply>(helper.control())).message);
+  }();
+  return probed.has_value();
+}
+
 TreeUsage measure_whole_tree(const Folder& folder) {
   const TreeUsage visible = measure_tree(folder);
   if (!visible.incomplete) return visible;

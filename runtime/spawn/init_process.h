@@ -49,4 +49,8 @@ Result<Fd> seal_program(const char* name, std::string_view image);
 // Like measure_tree, but also measures folders that a workload has made unreadable.
 [[nodiscard]] TreeUsage measure_whole_tree(const Folder& folder);
 
+// Whether inotify on an upper layer reports all writes through its overlay. The first call tries
+// it.
+[[nodiscard]] bool upper_layers_report_writes();
+
 }  // namespace sandboxd

@@ -23,7 +23,7 @@ class ViewCache {
   HostFiles files_;
   std::list<Entry> entries_;
   std::uint64_t mount_generation_ = 0;
-  Clock::time_point expiry_;
+  Clock::time_point started_;
 };
 
 }  // namespace sandboxd

@@ -129,6 +129,7 @@ static void list_fields(Fields& field, BaselineRecord& baseline) {
   field("looked", baseline.command_started);
   field("notes", baseline.notes);
   field("prune_due", baseline.prune_due);
+  field.sparse("dropped", baseline.dropped);
 }
 
 static void list_fields(Fields& field, ApplyJournal::Step& step) {
@@ -175,9 +176,21 @@ static void list_fields(Fields& field, Manifest::Item& item) {
   field.sparse("inode", item.inode);
   field.sparse("changed", item.changed);
   field.sparse("hash", item.hash);
+  field.sparse("pack", item.pack);
+  field.sparse("offset", item.offset);
+  field.sparse("size", item.size);
 }
 
-static void list_fields(Fields& field, Manifest& manifest) { field("items", manifest.items); }
+static void list_fields(Fields& field, Manifest& manifest) {
+  field("items", manifest.items);
+  field.sparse("base", manifest.base);
+  field.sparse("folders", manifest.folders);
+}
+
+static void list_fields(Fields& field, ManifestDigests& digests) {
+  field("blob", digests.blob);
+  field("of_folder", digests.of_folder);
+}
 
 static void list_fields(Fields& field, RestoredBlobs& restored) {
   field("blob_of", restored.blob_of);
@@ -259,6 +272,7 @@ STORED(ApplyJournal);
 STORED(LayerJournal);
 STORED(UndoRecord);
 STORED(Manifest);
+STORED(ManifestDigests);
 STORED(RestoredBlobs);
 STORED(BlobChecksums);
 

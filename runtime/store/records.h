@@ -34,7 +34,7 @@ struct KeyFile {
 };
 
 // A live workspace's baseline.json: what the source had at each path, at the time when the path
-// first showed in the upper layer.
+// first showed in the upper layer. Each line after the first has only the notes that have changed.
 struct BaselineRecord {
   struct Note {
     // The workspace's version takes in the source's changes before this file time, and no others.
@@ -68,6 +68,8 @@ struct BaselineRecord {
   std::map<std::string, Note> notes;
   // Some of the upper layer may no longer differ from the source.
   bool prune_due = false;
+  // In a later line, the paths that no longer have a note.
+  std::vector<std::string> dropped;
   bool operator==(const BaselineRecord&) const = default;
 };
 
@@ -147,11 +149,31 @@ struct Manifest {
     std::int64_t changed = 0;
     // Of a file's content. Only snapshots have it, and none that release 0.1.0 made.
     std::string hash;
+    // A blob that holds many small files, and this one's place in it. Without it, `text` is the
+    // blob.
+    std::string pack;
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
     bool operator==(const Item&) const = default;
+
+    [[nodiscard]] const std::string& blob() const { return pack.empty() ? text : pack; }
   };
   // By relative path, so each folder comes before what it holds.
   std::map<std::string, Item> items;
+  // A blob with an earlier manifest. This one then has only the entries of `folders`, and takes all
+  // others from that.
+  std::string base;
+  std::vector<std::string> folders;
   bool operator==(const Manifest&) const = default;
+};
+
+// snapshots/base, with which a snapshot can tell what differs from a large manifest without reading
+// it.
+struct ManifestDigests {
+  std::string blob;
+  // A hash of each folder's entries, by its path.
+  std::map<std::string, std::string> of_folder;
+  bool operator==(const ManifestDigests&) const = default;
 };
 
 // snapshots/restored. A file's blob is named by its inode and ctime, so a blob that exists needs no
@@ -165,7 +187,8 @@ struct RestoredBlobs {
 struct BlobChecksums {
   struct Blob {
     std::string hash;
-    // While the blob has this ctime, it is as it was written.
+    // While the blob has this mtime, it is as it was written. A fork's link to it changes the
+    // ctime.
     std::int64_t changed = 0;
     std::int64_t size = 0;
     bool operator==(const Blob&) const = default;

@@ -1,8 +1,17 @@
 #include "store/workspace_folder.h"
 
 #include "base/folder.h"
+#include "base/path.h"
 
 namespace sandboxd {
+
+std::string WorkspaceFolder::packed_files() const {
+  if (path_exists(changes())) return "";
+  for (const std::string& name : Folder::open(ancestors()).value_or(Folder()).readable_names()) {
+    if (name.starts_with(kForkPoint)) return join_path(ancestors(), name);
+  }
+  return "";
+}
 
 std::vector<SnapshotInfo> WorkspaceFolder::list_snapshots() const {
   constexpr std::string_view kSuffix = ".json";

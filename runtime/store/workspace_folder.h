@@ -28,7 +28,7 @@ struct WorkspaceFolder {
   // Where a change of the upper layer is staged. It has been decided on once the journal exists.
   [[nodiscard]] std::string incoming() const { return path + "/incoming"; }
   [[nodiscard]] std::string layer_journal() const { return incoming() + "/steps.json"; }
-  // Copies of the upper layers, as they were when the workspace was forked or merged.
+  // Manifests of its files, as they were when the workspace was forked or merged.
   // Each is named by the other workspace's unique name.
   [[nodiscard]] std::string ancestors() const { return path + "/ancestors"; }
   // A clone's layer of what has been applied. Reviews compare with it, and it is never mounted.
@@ -37,12 +37,15 @@ struct WorkspaceFolder {
   [[nodiscard]] std::string data() const { return path + "/data"; }
   [[nodiscard]] std::string client_files() const { return path + "/plans"; }
   [[nodiscard]] std::string snapshots() const { return path + "/snapshots"; }
+  [[nodiscard]] std::string blobs() const { return snapshots() + "/blobs"; }
   [[nodiscard]] std::string snapshot(const std::string& name) const {
     return cat(snapshots(), '/', name, ".json");
   }
   // This file exists from the start of an apply until that is finished or rolled back.
   [[nodiscard]] std::string apply_journal() const { return path + "/apply.json"; }
 
+  // The manifest of a fork whose files are not in place yet. Empty for any other workspace.
+  [[nodiscard]] std::string packed_files() const;
   // The oldest is first.
   [[nodiscard]] std::vector<SnapshotInfo> list_snapshots() const;
 };

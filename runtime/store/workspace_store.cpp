@@ -54,7 +54,7 @@ void WorkspaceStore::load(const std::string& id, Loaded& loaded) const {
   }
   if (record.error().error_number == ENOENT && !path_exists(backup) &&
       (path_exists(join_path(folder_of(id).path, kUnfinishedMark)) ||
-       !path_exists(folder_of(id).changes()))) {
+       (!path_exists(folder_of(id).changes()) && folder_of(id).packed_files().empty()))) {
     loaded.remains.push_back(folder_of(id).path);
     return;
   }

@@ -33,14 +33,15 @@ bool is_older_and_changed(const Folder& folder, std::int64_t since) {
 
 // Adds the paths beneath `folder` whose ctime is not older than `since`. It opens no file.
 void add_changed_paths(const Folder& folder, const std::string& folder_path, int depth,
-                       std::int64_t since, Event& event) {
-  for (const std::string& name : folder.readable_names()) {
+                       const ChangedPaths& changed, std::int64_t since, Event& event) {
+  for (const std::string& name : changed.is_tree() ? folder.readable_names() : changed.names()) {
     const auto status = name == ".git" ? std::nullopt : folder.status(name);
     if (!status) continue;
     const std::string path = join_path(folder_path, name);
     const std::uint64_t before = event.count;
     if (S_ISDIR(status->st_mode) && depth < kDeepestTree)
-      add_changed_paths(folder.open_folder(name).value_or(Folder()), path, depth + 1, since, event);
+      add_changed_paths(folder.open_folder(name).value_or(Folder()), path, depth + 1,
+                        changed.in(name), since, event);
     // A folder is listed only if nothing in it explains its change, as when a new file is deleted.
     if (event.count > before || !may_have_changed_since(*status, since)) continue;
     add_path(event, path);
@@ -49,16 +50,15 @@ void add_changed_paths(const Folder& folder, const std::string& folder_path, int
 
 }  // namespace
 
-void ChangeAnnouncer::after_command(const WorkspaceState& state, std::int64_t since) {
+void ChangeAnnouncer::after_command(const std::shared_ptr<Workspace>& workspace,
+                                    std::int64_t since) {
   if (!events_.has_subscribers()) return;
-  const std::string upper = state.folder().upper();
   const std::scoped_lock lock(mutex_);
-  const auto known = std::ranges::find(waiting_, upper, &Search::upper);
+  const auto known = std::ranges::find(waiting_, workspace, &Search::workspace);
   if (known == waiting_.end()) {
-    waiting_.push_back({state.origin(), upper, since});
+    waiting_.push_back({workspace, since});
   } else {
-    // The name may have gone to a new workspace, with another owner.
-    *known = {state.origin(), upper, std::min(known->since, since)};
+    known->since = std::min(known->since, since);
   }
   if (!std::exchange(is_searching_, true)) scheduler_.background.post([this] { run_next(); });
 }
@@ -72,10 +72,18 @@ void ChangeAnnouncer::run_next() {
   lock.unlock();
 
   const Clock::time_point start = Clock::now();
-  const Folder upper = Folder::open(search.upper).value_or(Folder());
-  Event event{.type = EventType::files_changed, .origin = search.origin};
-  add_changed_paths(upper, "", 0, search.since, event);
-  if (event.count == 0 && is_older_and_changed(upper, search.since)) add_path(event, ".");
+  Workspace& workspace = *search.workspace;
+  // The name of one that is removed may have gone to a new workspace, with another owner.
+  const Folder upper = Folder::open(workspace.state().folder().upper()).value_or(Folder());
+  const Folder none;
+  const Folder& searched = workspace.phase() == Workspace::Phase::removed ? none : upper;
+  const auto sandbox = workspace.sandbox().sandbox;
+  const ChangedPaths changed =
+      sandbox ? sandbox->changes().since(workspace.announced()) : ChangedPaths::everything();
+  Event event{.type = EventType::files_changed, .origin = workspace.state().origin()};
+  add_changed_paths(searched, "", 0, changed.in(kProjectLayer),
+                    changed.is_tree() ? search.since : 0, event);
+  if (event.count == 0 && is_older_and_changed(searched, search.since)) add_path(event, ".");
   std::ranges::sort(event.paths);
   if (event.count > 0) events_.publish(std::move(event));
   // Searching takes at most a fifth of one core.

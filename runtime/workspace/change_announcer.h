@@ -2,7 +2,7 @@
 
 #include "telemetry/event_bus.h"
 #include "threads/threads.h"
-#include "workspace/workspace_state.h"
+#include "workspace/workspace.h"
 
 namespace sandboxd {
 
@@ -14,12 +14,11 @@ class ChangeAnnouncer {
       : scheduler_(scheduler), events_(events) {}
 
   // `since` is a file time from before the command started. Safe from any thread.
-  void after_command(const WorkspaceState& state, std::int64_t since);
+  void after_command(const std::shared_ptr<Workspace>& workspace, std::int64_t since);
 
  private:
   struct Search {
-    EventOrigin origin;
-    std::string upper;
+    std::shared_ptr<Workspace> workspace;
     std::int64_t since = 0;
   };
   void run_next();

@@ -68,15 +68,30 @@ Removed Collector::collect_applied() {
   return total;
 }
 
-Result<std::uint64_t> Collector::room_left(const std::string& owner, bool reclaims) {
+std::uint64_t Collector::bytes_of_bases_and_images() const {
   std::uint64_t bytes = 0;
-  // Walking another owner's files would let that owner slow this one down.
-  for (const auto& workspace : table_.all())
-    bytes += workspace->state().owner() == owner ? workspace->measure() : workspace->info().bytes;
   for (const BaseRecord& base : store_.bases.list()) bytes += base.bytes;
   std::set<std::string> digests;
   for (const ImageInfo& image : store_.images.list())
     bytes += digests.insert(image.digest).second ? image.bytes : 0;
+  return bytes;
+}
+
+Result<> Collector::check_room(const std::string& owner) {
+  std::uint64_t most = bytes_of_bases_and_images();
+  for (const auto& workspace : table_.all()) {
+    if (most < max_total_disk_) most += std::min(workspace->most_bytes(), max_total_disk_);
+  }
+  if (most >= max_total_disk_) TRY(room_left(owner));
+  return {};
+}
+
+Result<std::uint64_t> Collector::room_left(const std::string& owner, bool reclaims) {
+  std::uint64_t bytes = bytes_of_bases_and_images();
+  // Walking another owner's files would let that owner slow this one down.
+  for (const auto& workspace : table_.all())
+    bytes +=
+        workspace->state().owner() == owner ? workspace->measure() : workspace->measured_bytes();
 
   if (bytes >= max_total_disk_ && reclaims)
     bytes -= std::min(bytes, remove_unused_bases(Millis(0)));

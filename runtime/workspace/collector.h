@@ -25,7 +25,11 @@ class Collector {
   // fails if that is none. A caller that holds Clones::keep_all cannot reclaim bases.
   Result<std::uint64_t> room_left(const std::string& owner, bool reclaims = true);
 
+  // Fails as `room_left` does, but measures nothing while there is room for sure.
+  Result<> check_room(const std::string& owner);
+
  private:
+  [[nodiscard]] std::uint64_t bytes_of_bases_and_images() const;
   [[nodiscard]] std::set<std::string> bases_in_use() const;
 
   WorkspaceTable& table_;

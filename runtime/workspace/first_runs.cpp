@@ -40,7 +40,6 @@ bool keep(const LockedWorkspace& locked, const char* journal_summary) {
   locked.set_phase(Workspace::Phase::ready);
   locked.state.update([](WorkspaceRecord& record) { record.last_used = unix_milliseconds(); });
   locked.update_size();
-  locked.state.save();
   locked.state.journal({.type = "lifecycle", .summary = journal_summary});
   return true;
 }
@@ -90,7 +89,10 @@ void FirstRuns::reclaim(const std::string& scratch) {
       return;
     }
     record->maybe_incomplete = record->created < boot_time();
-    keep(table_.insert(std::move(*record))->lock(), "created from a run that was cut short");
+    const auto workspace = table_.insert(std::move(*record));
+    const LockedWorkspace locked = workspace->lock();
+    keep(locked, "created from a run that was cut short");
+    locked.state.save();
   }
   sandboxes_.scheduler.background.post([scratch] { log_if_failed(remove_tree(scratch)); });
 }
@@ -126,7 +128,8 @@ Result<std::shared_ptr<FirstRuns::Run>> FirstRuns::begin(std::shared_ptr<Sandbox
       .git_user = request.caller.git_user,
       .last_command = join(request.command.arguments, " ").substr(0, kLongestLastCommand)};
   while (path_exists(store_.workspaces.folder_of(record.id).path)) record.id = random_id("ws");
-  if (const auto noted = WorkspaceStore::note_run(sandbox->layers().run_note(), record); !noted) {
+  if (const auto noted = WorkspaceStore::note_run(sandbox->layers().take_run_note(), record);
+      !noted) {
     return fail(noted.error()
                     .while_doing("the command's changes could not be kept")
                     .with_remedy("make room with sandbox-ctl rm, or run with --discard"));
@@ -148,20 +151,22 @@ Result<> FirstRuns::make_workspace(Run& run) {
   return {};
 }
 
-void FirstRuns::end(Run& run, const Policy& policy, Report& report) {
+void FirstRuns::end(Run& run, const Policy& policy, Report& report,
+                    const std::function<void()>& reply) {
   const std::scoped_lock lock(run.mutex);
   run.has_ended = true;
   SandboxLayers& layers = run.sandbox->layers();
-  if (!run.workspace && is_untouched(layers)) return;
-  run.sandbox->release_layers();
+  if (!run.workspace && is_untouched(layers)) return reply();
   if (const auto made = make_workspace(run); !made) {
     report.keep_failure = made.error()
                               .while_doing("its changes are safe in " + layers.scratch() +
                                            ", but no workspace could be made of them")
                               .with_remedy("free some space there, and then see sandbox-ctl list");
-    const std::scoped_lock stranding(mutex_);
+    run.sandbox->release_layers();
+    std::unique_lock stranding(mutex_);
     stranded_.push_back(layers.give_up_scratch());
-    return;
+    stranding.unlock();
+    return reply();
   }
   Workspace& workspace = *run.workspace;
   const bool system_changed = layers.system_has_changed();
@@ -171,11 +176,16 @@ void FirstRuns::end(Run& run, const Policy& policy, Report& report) {
   const Result<Changes> changes = review_first_run(workspace.lock(), policy);
   if (changes && changes->empty() && !system_changed)
     best_effort(collector_.remove(workspace, Removal::if_unused_since_first_run));
-  if (!keep(workspace.lock(), "created from a run")) return;
-  report.workspace_id = workspace.id();
-  report.kept = describe_kept(run, changes);
-  if (const auto room = collector_.room_left(kLocalOwner); !room)
-    report.warnings.push_back(room.error().describe());
+  const LockedWorkspace locked = workspace.lock();
+  if (keep(locked, "created from a run")) {
+    report.workspace_id = workspace.id();
+    report.kept = describe_kept(run, changes);
+    if (const auto room = collector_.check_room(kLocalOwner); !room)
+      report.warnings.push_back(room.error().describe());
+  }
+  reply();
+  run.sandbox->release_layers();
+  locked.state.save();
 }
 
 std::shared_ptr<Workspace> FirstRuns::workspace_of(Run& run) {
@@ -193,6 +203,7 @@ std::shared_ptr<Workspace> FirstRuns::unlisted_workspace(const std::shared_ptr<S
   const auto changes = Folder::create(folder.changes());
   if (!changes || !WorkspaceStore::move_layers(Folder::open(scratch).value_or(Folder()), *changes))
     return nullptr;
+  sandbox->layers().note_moved_to(folder.changes());
   WorkspaceRecord record{.id = random_id("ws"),
                          .source = project.source,
                          .repository = project.repository,

@@ -35,8 +35,10 @@ class FirstRuns {
   // For before the command starts. `source_time` is a file time from before that.
   Result<std::shared_ptr<Run>> begin(std::shared_ptr<Sandbox> sandbox, const RunRequest& request,
                                      const ProjectView& project, std::int64_t source_time);
-  // Says in the report what was kept, or why that had to be put off.
-  void end(Run& run, const Policy& policy, Report& report);
+  // Says in the report what was kept, or why that had to be put off. It calls `reply` once the
+  // report is whole. Unmounting and syncing come after that, and before anyone else gets the
+  // workspace.
+  void end(Run& run, const Policy& policy, Report& report, const std::function<void()>& reply);
 
   // The run's workspace, which is made now if need be. Null once the run has ended.
   std::shared_ptr<Workspace> workspace_of(Run& run);

@@ -20,6 +20,7 @@ sources = files(
   'first_runs.cpp',
   'image_import.cpp',
   'layer_resolver.cpp',
+  'spare_workers.cpp',
   'undoer.cpp',
   'worker_launcher.cpp',
   'workspace.cpp',

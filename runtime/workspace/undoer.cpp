@@ -11,8 +11,10 @@ Result<UndoRecord> Undoer::last_apply(const UndoRequest& request) const {
   store_.trim();
   const std::vector<UndoRecord> records = store_.list([&](const UndoRecord& record) {
     const WorkspaceRecord& workspace = record.workspace;
-    return id.empty() ? !workspace.source.empty() && is_within(request.folder, workspace.source)
-                      : workspace.id == id;
+    if (!id.empty()) return workspace.id == id;
+    return !workspace.source.empty() &&
+           (request.project.empty() ? is_within(request.folder, workspace.source)
+                                    : is_within(workspace.source, request.project));
   });
   if (records.empty()) {
     return fail(ErrorKind::not_found,
@@ -22,8 +24,9 @@ Result<UndoRecord> Undoer::last_apply(const UndoRequest& request) const {
                     ", within max_undo_disk; sandbox-ctl history --type apply lists all"));
   }
   // The first of the largest is the newest in the nearest folder.
-  const UndoRecord& last = *std::ranges::max_element(
-      records, {}, [](const UndoRecord& record) { return record.workspace.source.size(); });
+  const UndoRecord& last = *std::ranges::max_element(records, {}, [&](const UndoRecord& record) {
+    return request.project.empty() ? record.workspace.source.size() : 0;
+  });
   if (last.problem.empty()) return last;
   return fail(
       ErrorKind::resource_limit,

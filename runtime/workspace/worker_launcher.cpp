@@ -34,14 +34,20 @@ Result<Fd> WorkerLauncher::wait_for_old_workers(const std::string& state_folder)
   return lock;
 }
 
+WorkerLauncher::WorkerLauncher(const Identity& identity, Fd lock, Scheduler& scheduler,
+                               std::size_t most_spares)
+    : identity_(identity), lock_(std::move(lock)), spares_(scheduler, most_spares, [this] {
+        return start_embedded<worker_program>("sandbox-worker", identity_);
+      }) {}
+
 Result<WorkerReply> WorkerLauncher::run(const WorkerPermissions& permissions,
                                         const WorkerRequest& request,
                                         const WorkerObserver& observer,
                                         std::span<const int> descriptors) const {
   // Unpacking has its own program, so that no other request waits for libarchive to load.
-  const InitProcess worker = TRY(std::holds_alternative<UnpackParams>(request)
-                                     ? start_embedded<unpack_program>("sandbox-unpack", identity_)
-                                     : start_embedded<worker_program>("sandbox-worker", identity_));
+  InitProcess worker = TRY(std::holds_alternative<UnpackParams>(request)
+                               ? start_embedded<unpack_program>("sandbox-unpack", identity_)
+                               : spares_.take());
   TRY(send<WorkerRequest>(worker.control(), permissions, std::array{lock_.get()}));
   TRY(send<WorkerRequest>(worker.control(), request, descriptors));
   while (true) {
@@ -53,7 +59,10 @@ Result<WorkerReply> WorkerLauncher::run(const WorkerPermissions& permissions,
       return fail(ErrorKind::execution,
                   "the worker ended without an answer: " + reply.error().message, "try again");
     const auto* notice = reply->as<Notice>();
-    if (notice == nullptr) return std::move(reply->message);
+    if (notice == nullptr) {
+      spares_.retire(std::move(worker));
+      return std::move(reply->message);
+    }
     if (observer.on_notice) observer.on_notice(*notice);
   }
 }

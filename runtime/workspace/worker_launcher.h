@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "workspace/protocol/messages.h"
+#include "workspace/spare_workers.h"
 
 namespace sandboxd {
 
@@ -21,7 +22,9 @@ class WorkerLauncher {
   // have ended, and gives the lock that this daemon's workers must hold in their turn.
   static Result<Fd> wait_for_old_workers(const std::string& state_folder);
 
-  WorkerLauncher(const Identity& identity, Fd lock) : identity_(identity), lock_(std::move(lock)) {}
+  WorkerLauncher(const Identity& identity, Fd lock, Scheduler& scheduler, std::size_t most_spares);
+
+  [[nodiscard]] SpareWorkers& spares() const { return spares_; }
 
   template <class Answer>
   Result<Answer> ask(const WorkerPermissions& permissions, const WorkerRequest& request,
@@ -39,6 +42,7 @@ class WorkerLauncher {
 
   const Identity& identity_;
   Fd lock_;
+  mutable SpareWorkers spares_;
 };
 
 }  // namespace sandboxd

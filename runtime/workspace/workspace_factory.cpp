@@ -99,9 +99,15 @@ Result<WorkspaceFactory::Created> WorkspaceFactory::create_clone(const Workspace
 Result<WorkspaceFactory::Created> WorkspaceFactory::create_fork(WorkspaceRecord record,
                                                                 Workspace& original,
                                                                 const WorkerObserver& observer) {
-  return create(std::move(record), [&](WorkspaceRecord& /*draft*/, const WorkspaceFolder& folder) {
-    return copy_to_fork(original.lock(), folder, observer);
-  });
+  Created fork =
+      TRY(create(std::move(record), [&](WorkspaceRecord& /*draft*/, const WorkspaceFolder& folder) {
+        return copy_to_fork(original.lock(), folder, observer);
+      }));
+  // The first use waits for this, or does it if this fails.
+  if (fork.workspace->is_packed())
+    best_effort(context_.sandboxes.scheduler.threads.start(
+        [workspace = fork.workspace] { best_effort(workspace->lock().unpack()); }));
+  return fork;
 }
 
 }  // namespace sandboxd

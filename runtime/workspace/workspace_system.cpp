@@ -12,8 +12,9 @@ Result<SpecBuilder::Image> find_image(ImageStore& images, const std::string& nam
 }  // namespace
 
 WorkspaceSystem::WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd worker_lock,
-                                 std::uint64_t max_total_disk)
-    : workers(sandboxes.machine.identity, std::move(worker_lock)),
+                                 const Config& config)
+    : workers(sandboxes.machine.identity, std::move(worker_lock), sandboxes.scheduler,
+              std::min<std::size_t>(config.pool_size, 3)),
       layers(sandboxes.machine.locations, sandboxes.mounts, store),
       checkouts(sandboxes.scratch, workers),
       specs(sandboxes,
@@ -22,7 +23,7 @@ WorkspaceSystem::WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd wor
       context{sandboxes, specs, store, workers, layers},
       table(context),
       clones(store.bases, workers),
-      collector(table, clones, store, max_total_disk),
+      collector(table, clones, store, config.max_total_disk),
       factory(context, table, clones, collector),
       first_runs(context, table, collector),
       changes(sandboxes.scheduler, sandboxes.telemetry.events),

@@ -12,8 +12,7 @@ namespace sandboxd {
 // The parts that make, keep and remove workspaces, wired together.
 struct WorkspaceSystem {
   // `worker_lock` comes from WorkerLauncher::wait_for_old_workers.
-  WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd worker_lock,
-                  std::uint64_t max_total_disk);
+  WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd worker_lock, const Config& config);
 
   WorkerLauncher workers;
   LayerResolver layers;

@@ -87,10 +87,11 @@ Result<> WorkspaceWorkers::recover_update() const {
 }
 
 Result<> WorkspaceWorkers::maintain(Maintenance task, const std::string& name,
-                                    const WorkerObserver& observer) const {
-  const MaintenanceParams params{stack(sandbox_.caller().policy), task, name};
+                                    const WorkerObserver& observer,
+                                    const std::string& current_snapshot) const {
+  const MaintenanceParams params{stack(sandbox_.caller().policy), task, name, current_snapshot};
   WorkerPermissions permissions = permissions_to_write(params.stack, task == Maintenance::recover);
-  if (task == Maintenance::fork) permissions.writable = {name};
+  if (task == Maintenance::fork) permissions.writable.push_back(name);
   if (task == Maintenance::prune || task == Maintenance::recover) sandbox_.note_changed_layers();
   TRY(launcher_.ask<Done>(permissions, params, observer));
   return {};

@@ -30,8 +30,8 @@ class WorkspaceWorkers {
   [[nodiscard]] Result<> recover_update() const;
 
   // These two use the policy that the sandbox was last built with, and fill in the stack.
-  Result<> maintain(Maintenance task, const std::string& name,
-                    const WorkerObserver& observer) const;
+  Result<> maintain(Maintenance task, const std::string& name, const WorkerObserver& observer,
+                    const std::string& current_snapshot = {}) const;
   Result<CheckoutOwnership> reconcile_checkouts(CheckoutParams params) const;
 
  private:

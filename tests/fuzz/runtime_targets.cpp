@@ -52,7 +52,8 @@ void store_again(std::string_view bytes) {
 // Whatever can be read, in any version, must survive being written and read again.
 void stored_file(std::string_view bytes) {
   store_again<WorkspaceRecord, BaseRecord, ImageInfo, KeyFile, ClientFile, BaselineRecord,
-ApplyJournal, LayerJournal, UndoRecord, Manifest, RestoredBlobs, BlobChecksums>(bytes);
+              ApplyJournal, LayerJournal, UndoRecord, Manifest, ManifestDigests, RestoredBlobs,
+              BlobChecksums>(bytes);
 }
 
 void messages(std::string_view bytes) {

@@ -16,7 +16,7 @@ mount --bind /host host
 mount --bind /host/usr usr
 mount --bind /host/etc etc
 for link in bin sbin lib lib64; do ln -s "usr/$link" "$link"; done
-cp /programs/* programs
+cp -r /programs/. programs
 cp /serve.sh .
 mount --move /dev dev
 mount -t proc none proc

@@ -15,6 +15,7 @@ unit_sources = files(
   'mcp/line_reader_test.cpp',
   'policy/network_test.cpp',
   'policy/policy_file_test.cpp',
+  'sandbox/change_record_test.cpp',
   'sandbox/explain_test.cpp',
   'sandbox/output_buffer_test.cpp',
   'sandbox/pool_test.cpp',

@@ -36,8 +36,10 @@ class RuntimeTest : public testing::Test {
   Scheduler scheduler{.stopping = must(make_event())};
   SandboxContext sandboxes{machine, scheduler, telemetry, {folder.path("state/scratch"), 0}};
   WorkspaceSystem workspaces{
-      sandboxes, store, must(WorkerLauncher::wait_for_old_workers(machine.locations.state_folder)),
-      kGiB};
+      sandboxes,
+      store,
+      must(WorkerLauncher::wait_for_old_workers(machine.locations.state_folder)),
+      {.max_total_disk = kGiB}};
 
  protected:
   RuntimeTest() {

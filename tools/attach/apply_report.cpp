@@ -38,8 +38,14 @@ Result<> report_applied(const ApplyRequest& request, const Applied& applied, boo
   }
   if (!applied.merged.empty()) print_note("merged with your edits: " + first_few(applied.merged));
   if (!applied.conflicts.empty())
-    print_note(cat(request.dry_run ? "would overwrite" : "overwrote", " your edits of ",
+    print_note(cat(request.dry_run ? "would overwrite" : "overwrote",
+                   request.declined.empty() ? " your edits of " : " the parts that you chose of ",
                    first_few(applied.conflicts), "; sandbox-ctl undo brings them back"));
+  if (!request.dry_run && std::ranges::any_of(applied.conflicts, [&](const std::string& path) {
+        return request.declined.contains(path);
+      }))
+    print_note(cat("those still overlap what you declined; to drop that, use sandbox-ctl revert ",
+                   request.workspace_id, " PATH"));
   for (const std::string& branch : applied.branches)
     print_note("the new commits are on the branch " + branch);
   if (!applied.merge_command.empty())
@@ -49,7 +55,8 @@ Result<> report_applied(const ApplyRequest& request, const Applied& applied, boo
                    first_few(applied.skipped), "; review them, then use ",
                    apply_command({.workspace_id = request.workspace_id,
                                   .paths = request.paths,
-                                  .include_protected = true})));
+                                  .include_protected = true,
+                                  .declined = request.declined})));
   }
   if (applied.ignored_files > 0)
     print_note(cat("left out ", count_of(applied.ignored_files, "ignored file"),

@@ -43,9 +43,15 @@ Result<int> copy(const Locations& locations, const CopyOptions& options) {
   // This also shows that the daemon responds. The copy blocks on pipes, and would hang for ever if
   // the daemon were suspended.
   const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
+  const std::string id = TRY(choice.named(inner.substr(0, divider)));
+  const std::optional<Project> project = TRY(project_of_workspace(locations, id));
+  Policy policy = TRY(PolicyOptions().resolve_in(project, locations, "/"));
+  // The project's other commands can then share the sandbox.
+  policy.network.can_widen = project.has_value();
+  policy.publish.clear();
   RunRequest request{
-      .workspace_id = TRY(choice.named(inner.substr(0, divider))),
-      .caller = make_caller(TRY(PolicyOptions().resolve(locations, "/")), locations),
+      .workspace_id = id,
+      .caller = make_caller(std::move(policy), locations),
       .command = {.arguments = {"sandbox-files", outwards ? "send" : "receive", path},
                   .is_file_helper = true},
 

@@ -29,6 +29,22 @@ std::vector<std::string_view> split_hunks(const Change& change, std::string_view
   return parts;
 }
 
+// Nobody should be asked about a change that they cannot see.
+std::string what_the_patch_lacks(const Change& change, std::string_view text) {
+  std::string lines;
+  if (text.empty())
+    lines = cat(printable(change.path), ": ", name_of(change.status), ", which a patch cannot show",
+                S_ISREG(change.new_mode) ? cat(" (", format_size(change.size), ')') : "", '\n');
+  const auto octal = [](std::uint32_t mode) {
+    return cat(mode >> 6U & 7U, mode >> 3U & 7U, mode & 7U);
+  };
+  if (change.old_mode != 0 && change.new_mode != 0 &&
+      (change.old_mode & 0777) != (change.new_mode & 0777))
+    lines +=
+        cat("its mode goes from ", octal(change.old_mode), " to ", octal(change.new_mode), '\n');
+  return lines;
+}
+
 char read_answer(const std::string& question) {
   while (true) {
     print(question + " [y,n,a,d,q,?]? ");
@@ -52,6 +68,7 @@ class HunkPicker {
     if (has_quit_) return std::vector<std::uint32_t>{};
     const std::vector<std::string_view> parts = split_hunks(change, text);
     print(painter_.paint(parts.front()));
+    print(what_the_patch_lacks(change, text));
     const std::size_t count = std::max<std::size_t>(parts.size() - 1, 1);
     std::vector<std::uint32_t> declined;
     char answer = 0;
@@ -87,7 +104,18 @@ Result<bool> pick_hunks(const Changes& changes, const Fd& patch, ApplyRequest& r
     std::string text(change.patch_bytes, '\0');
     TRY(check(pread(patch.get(), text.data(), text.size(), offset), "read the patch"));
     offset += static_cast<off_t>(text.size());
-    if (change.is_protected && !request.include_protected) continue;
+    if (change.is_protected && !request.include_protected) {
+      print_note(change.path +
+                 " is held back, since programs on the host may run it; add --include-protected to "
+                 "be asked");
+      continue;
+    }
+    if (change.conflict && !request.force) {
+      print_note(change.path +
+                 " is left out, since your edits overlap it; add --force to be asked");
+      request.declined[change.path] = {};
+      continue;
+    }
     const auto declined = picker.ask_about(change, text);
     has_accepted = has_accepted || !declined || !declined->empty();
     if (declined) request.declined[change.path] = *declined;

@@ -29,7 +29,7 @@ Result<int> init_project(const Locations& locations, const InitOptions& options)
   if (options.remove && given.size() > 1) return invalid("--remove takes no other option");
   if (options.remove) return remove_project(locations, here);
 
-  const Policy policy = TRY(options.policy.resolve(locations, here));
+  const Policy policy = TRY(options.policy.resolve_for_project(locations, here));
   const WorkspaceInfo workspace = TRY(ask<WorkspaceInfo>(
       locations, CreateWorkspaceRequest{.source = here, .policy = policy, .is_for_project = true}));
   const std::optional<Project> before = TRY(find_project(locations, here));

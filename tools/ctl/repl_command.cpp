@@ -88,7 +88,11 @@ Result<Command> prepare_console(const Fd& daemon, const CallRequest& request) {
 Result<int> repl(const Locations& locations, const ReplOptions& options) {
   const std::string folder = TRY(current_folder());
   const std::optional<Project> project =
-      options.workspace ? std::nullopt : TRY(find_project(locations, folder));
+      TRY(options.workspace
+              ? project_of_workspace(
+                    locations,
+                    TRY(TRY(WorkspaceChoice::load(locations)).quietly_named(*options.workspace)))
+              : find_project(locations, folder));
   Policy policy = TRY(options.policy.resolve_in(project, locations, folder));
   const bool has_policy_options =
       policy != TRY(PolicyOptions().resolve_in(project, locations, folder));

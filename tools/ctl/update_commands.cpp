@@ -43,12 +43,22 @@ Result<int> undo_apply(const Locations& locations, const UpdateOptions& options)
         TRY(TRY(WorkspaceChoice::load(locations)).named_exactly(*options.workspace));
   } else {
     request.folder = TRY(current_folder());
+    if (const auto project = TRY(find_project(locations, request.folder)))
+      request.project = project->folder;
   }
   const Updated undone = TRY(ask<Updated>(locations, request));
-  const std::string what = undone.count == 0 ? "the files were as before the apply already"
-                                             : "took back " + first_few(undone.paths);
+  std::string dropping = "sandbox-ctl revert " + undone.workspace_id;
+  for (const std::string& path :
+       std::span(undone.paths).first(std::min<std::size_t>(undone.paths.size(), 5)))
+    dropping += " " + quote_for_paste(":/" + path);
   return report_update(
-      options, undone, cat(what, "; the changes are in ", undone.workspace_id, " again"),
+      options, undone,
+      undone.count == 0
+          ? "the files were as before the apply already"
+          : cat("took back ", first_few(undone.paths), "; the changes are in ", undone.workspace_id,
+                " again; to drop them, use ",
+                undone.count > 5 ? cat("sandbox-ctl revert ", undone.workspace_id, " PATH")
+                                 : dropping),
       {ErrorKind::conflict, "nothing was undone, because these have changed since the apply",
        "undo any later apply first, or put those edits aside"});
 }
@@ -62,7 +72,10 @@ Result<int> revert_paths(const Locations& locations, const UpdateOptions& option
       ask<Updated>(locations, RevertRequest{chosen.id, chosen.paths, choice.current_folder(),
                                             TRY(PolicyOptions().resolve(locations, "/"))});
   if (!reverted) return fail(chosen.explain(reverted.error()));
-  return report_update(options, *reverted, "reverted " + count_of(reverted->count, "change"), {});
+  return report_update(options, *reverted,
+                       cat("reverted ", count_of(reverted->count, "change"),
+                           reverted->paths.empty() ? "" : ": ", first_few(reverted->paths)),
+                       {});
 }
 
 Result<int> merge_workspaces(const Locations& locations, const UpdateOptions& options) {
@@ -70,10 +83,13 @@ Result<int> merge_workspaces(const Locations& locations, const UpdateOptions& op
   const MergeRequest request{TRY(choice.named(options.from)), TRY(choice.named(options.into)),
                              TRY(PolicyOptions().resolve(locations, "/"))};
   const Updated merged = TRY(ask<Updated>(locations, request));
-  return report_update(options, merged,
-                       cat("merged ", count_of(merged.count, "path"), " into ", request.into),
-                       {ErrorKind::conflict, "nothing was merged, because the changes overlap in",
-                        "drop one side's with sandbox-ctl revert ID PATH, and merge again"});
+  return report_update(
+      options, merged,
+      merged.count == 0
+          ? cat(request.from, " has nothing new since the two were last merged or forked")
+          : cat("merged ", count_of(merged.count, "path"), " into ", request.into),
+      {ErrorKind::conflict, "nothing was merged, because the changes overlap in",
+       "edit either side until the two agree there, and merge again"});
 }
 
 }  // namespace

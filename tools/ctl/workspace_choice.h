@@ -15,6 +15,7 @@ class WorkspaceChoice {
 
   // An id, or the start of only one. Any other text is left for the daemon to refuse.
   [[nodiscard]] Result<std::string> named(const std::string& id) const;
+  [[nodiscard]] Result<std::string> quietly_named(const std::string& id) const;
   // For a command that destroys, or that knows removed workspaces too. A name that a person chose
   // must then be whole, or `rm try` would remove "try-2" once "try" is gone.
   [[nodiscard]] Result<std::string> named_exactly(const std::string& id) const;
@@ -41,6 +42,13 @@ class WorkspaceChoice {
 
  private:
   [[nodiscard]] std::vector<std::string> starting_with(const std::string& text) const;
+
+  // Null if there is none.
+  [[nodiscard]] Result<const WorkspaceInfo*> usual() const;
+  [[nodiscard]] bool has_changed(const WorkspaceInfo* workspace, const std::string& path) const;
+  [[nodiscard]] bool is_meant_as_id(const std::string& word, const WorkspaceInfo* usual) const;
+  [[nodiscard]] std::string from_here(const std::string& word,
+                                      const WorkspaceInfo& workspace) const;
 
   Locations locations_;
   std::string here_;

@@ -59,6 +59,7 @@ foreach name, library : {
     'requires': ['sandboxd-client', 'openssl'],
   },
 }
+  # Meson 1.0 expects one object too many from a part whose sources fill its unity files exactly.
   static_library('sandboxd-' + name, link_whole: library['parts'], install: true)
   pkgconfig.generate(
     name: 'sandboxd-' + name,

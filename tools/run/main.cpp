@@ -104,7 +104,10 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   const std::optional<Project> project = options.fresh ? std::nullopt : TRY(found);
   if (project && !options.project) top = project->folder;
 
-  Policy policy = TRY(options.policy.resolve_in(project, locations, here));
+  const auto owner = options.workspace && !options.fresh
+                         ? TRY(project_of_workspace(locations, *options.workspace))
+                         : std::nullopt;
+  Policy policy = TRY(options.policy.resolve_in(owner ? owner : project, locations, here));
   RunRequest request =
       TRY(request_from_here(make_caller(std::move(policy), locations), options.command));
   request.workspace_id = options.workspace.value_or("");
@@ -119,10 +122,30 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
   return request;
 }
 
+// A project's workspace may hold changes that nobody has reviewed, and --apply would write those
+// too.
+Result<> check_nothing_waits(const Fd& daemon, const RunRequest& run) {
+  const Policy& policy = run.caller.policy;
+  const std::string id =
+      TRY(call<WorkspaceInfo>(daemon,
+                              CreateWorkspaceRequest{
+                                  .source = run.project, .policy = policy, .is_for_project = true}))
+          .id;
+  std::vector<std::string> waiting;
+  for (const Change& change :
+       TRY(call<Changes>(daemon, ChangesRequest{.workspace_id = id, .policy = policy})).listed) {
+    if (!change.is_protected) waiting.push_back(change.path);
+  }
+  if (waiting.empty()) return {};
+  return fail(ErrorKind::conflict,
+              "--apply would also write the earlier changes to " + first_few(waiting),
+              "apply or revert those first, or add --continue to write them too");
+}
+
 // Applies the changes. A workspace that this run created is then removed, unless some of its
 // changes were not applied or another command has used it.
 Result<> apply_changes(const Fd& daemon, const Options& options, bool in_image, Report& report) {
-  const ApplyRequest request{.workspace_id = report.workspace_id};
+  const ApplyRequest request{.workspace_id = report.workspace_id, .is_last = !report.kept.empty()};
   TRY(send_request(daemon, request));
   const Applied applied = TRY(await_reply<Applied>(daemon, [&](const std::string& text) {
     if (!options.quiet) print_note(text);
@@ -156,6 +179,8 @@ Result<int> run(Arguments arguments) {
         open_file(*options.report_file, O_WRONLY | O_CREAT | O_TRUNC, 0666), "--report"));
   }
   const Fd daemon = early ? std::move(*early) : TRY(connect_to_daemon(locations));
+  if (options.apply && request.is_for_project && !options.continue_latest)
+    TRY(check_nothing_waits(daemon, request));
   const bool in_image = !request.caller.policy.image.rootfs.empty();
   FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
   Report& report = finished.report;

@@ -1,6 +1,7 @@
 #include "base/tree/hash.h"
 
 #include <fcntl.h>
+#include <sodium/core.h>
 #include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 #include <unistd.h>
@@ -15,9 +16,21 @@ namespace {
 
 constexpr std::size_t kHashBytes = 16;
 
+// Only the chunks that are not all zero count, with their offsets, so that a huge sparse file is
+// cheap.
+void add_chunk(Hasher& hasher, off_t offset, std::string_view bytes) {
+  if (bytes.find_first_not_of('\0') == std::string_view::npos) return;
+  hasher.add_field(cat(offset));
+  hasher.add_bytes(bytes);
+}
+
 }  // namespace
 
-Hasher::Hasher() { crypto_generichash_init(&state_, nullptr, 0, kHashBytes); }
+Hasher::Hasher() {
+  // It picks the code for this CPU, which is twice as fast.
+  [[maybe_unused]] static const int started = sodium_init();
+  crypto_generichash_init(&state_, nullptr, 0, kHashBytes);
+}
 
 void Hasher::add_bytes(std::string_view bytes) {
   crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()),
@@ -38,22 +51,25 @@ Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_
   if (S_ISLNK(mode)) hasher.add_bytes(TRY(folder.read_link(name)));
   if (!S_ISREG(mode)) return std::move(hasher).hex();
   const Fd file = TRY(folder.open_file(name, O_RDONLY | O_NONBLOCK));
-  // Hash only the non-zero chunks and their offsets, so that a huge sparse file is cheap.
   const std::span<char> chunk = chunk_buffer();
   const off_t size = lseek(file.get(), 0, SEEK_END);
   for (off_t offset = 0; (offset = lseek(file.get(), offset, SEEK_DATA)) >= 0;) {
     offset -= offset % static_cast<off_t>(kChunkSize);
     const ssize_t count = pread(file.get(), chunk.data(), chunk.size(), offset);
     if (count < 0) return fail_errno("read ", name);
-    const std::string_view bytes(chunk.data(), static_cast<std::size_t>(count));
-    if (bytes.find_first_not_of('\0') != std::string_view::npos) {
-      hasher.add_field(cat(offset));
-      hasher.add_bytes(bytes);
-    }
+    add_chunk(hasher, offset, {chunk.data(), static_cast<std::size_t>(count)});
     offset += static_cast<off_t>(kChunkSize);
   }
   if (errno != ENXIO) return fail_errno("read ", name);
   hasher.add_field(cat(size));
+  return std::move(hasher).hex();
+}
+
+std::string hash_of_content(std::string_view content) {
+  Hasher hasher;
+  for (std::size_t offset = 0; offset < content.size(); offset += kChunkSize)
+    add_chunk(hasher, static_cast<off_t>(offset), content.substr(offset, kChunkSize));
+  hasher.add_field(cat(content.size()));
   return std::move(hasher).hex();
 }
 

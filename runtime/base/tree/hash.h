@@ -24,6 +24,9 @@ class Hasher {
 // Hashes a file's content or a symlink's target.
 Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_t mode);
 
+// The same as for a regular file with this content.
+[[nodiscard]] std::string hash_of_content(std::string_view content);
+
 // The SHA-256 of a regular file, in hexadecimal. It does not move the file position.
 Result<std::string> sha256_of(const Fd& file);
 

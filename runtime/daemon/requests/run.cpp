@@ -165,6 +165,7 @@ Result<> serve_single_use(const Connection& connection, const RunRequest& reques
   const std::uint64_t edit_count = spec.edit_count();
   std::shared_ptr<Sandbox> sandbox = TRY(daemon.pool.take(spec));
   auto first_run = keeps ? TRY(first_runs.begin(sandbox, request, project, source_time)) : nullptr;
+  sandbox->layers().take_run_note();
   const RunRecorder recorder(connection, request.project, describe_run(request));
   sandbox->events().set_origin(recorder.origin());
   sandbox->running_view().skip_edits(edit_count);
@@ -180,15 +181,19 @@ Result<> serve_single_use(const Connection& connection, const RunRequest& reques
   timer.finished("run");
   if (report && report->exit_code.value_or(0) != 0 && !request.is_fresh)
     report->hint = first_runs.hint_after_failure(project);
+  Result<> sent;
+  const auto reply = [&] {
+    // This comes first, so that the client's next request finds the run in the history.
+    if (report) recorder.record_end(*report);
+    sent = report ? connection.reply(*report) : fail(report.error());
+  };
   // The command may have run even if there is no report.
   Report unsent;
-  if (first_run) first_runs.end(*first_run, request.caller.policy, report ? *report : unsent);
+  if (!report) sandbox->kill();
+  first_run ? first_runs.end(*first_run, request.caller.policy, report ? *report : unsent, reply)
+            : reply();
   first_run.reset();
   get_workspace = {};
-  // This comes before the reply, so that the client's next request finds the run in the history.
-  if (report) recorder.record_end(*report);
-
-  auto sent = report ? connection.reply(*report) : fail(report.error());
   daemon.pool.refill(sandbox->spec(), kClientExitTime);
   daemon.pool.retire(std::move(sandbox), kClientExitTime);
   if (report && debug_logging())

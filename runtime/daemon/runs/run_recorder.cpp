@@ -53,7 +53,7 @@ void RunRecorder::announce_end(const Report& report) const {
                   .kind = run_.kind,
                   .text = run_.command,
                   .report = report});
-  if (workspace) daemon_.workspaces.changes.after_command(workspace->state(), file_time_at_start_);
+  if (workspace) daemon_.workspaces.changes.after_command(workspace, file_time_at_start_);
 }
 
 void RunRecorder::record_end(const Report& report) const {

@@ -45,8 +45,9 @@ Result<std::uint64_t> Admission::room_left(const std::string& owner) {
 }
 
 Result<> Admission::check_room(const std::string& owner) {
-  const auto room = room_left(owner);
-  return room ? Result<>() : fail(room.error());
+  TRY(collector_.check_room(owner));
+  TRY(quotas_.disk_left(owner));
+  return {};
 }
 
 }  // namespace sandboxd

@@ -17,6 +17,7 @@ namespace {
 
 constexpr Millis kFirstTick{10};
 constexpr Millis kTick{100};
+constexpr std::chrono::seconds kLongestTick{5};
 // If a tree outlives SIGKILL this long, its whole sandbox is killed.
 constexpr std::chrono::seconds kKillTimeout{5};
 constexpr std::chrono::seconds kMessageTimeout{10};
@@ -215,16 +216,15 @@ void Execution::check_clocks() {
   const Clock::time_point now = Clock::now();
   if (now >= next_tick_) {
     watch_.start_sampling();
-    next_tick_ = now + kTick;
+    // The watchdog acts by itself, so an idle command's warnings can wait.
+    next_tick_ = now + (sandbox_->watchdog().is_idle()
+                            ? std::clamp<Clock::duration>(elapsed() / 10, kTick, kLongestTick)
+                            : kTick);
     if (!seen_.exit) {
       seen_.wall = now - start_;
       seen_.usage = watch_.so_far();
     }
     if (seen_.usage.breach != Breach::none) kill_tree();
-    if (auto path = killing_ ? std::nullopt : sandbox_->spec().view.uncovered_path()) {
-      seen_.uncovered_path = std::move(*path);
-      stop_for(StopCause::mask_lost);
-    }
   }
   if (now >= timeout_at_) {
     timeout_at_ = kNever;

@@ -38,6 +38,10 @@ bool ended_by(const Observations& seen, int signal) {
 
 std::optional<Cause> daemon_cause(const Observations& seen) {
   if (!seen.stop_reason.empty()) return Cause{Verdict::cancelled, "killed: " + seen.stop_reason};
+  if (!seen.usage.uncovered_path.empty() && seen.failed()) {
+    return Cause{Verdict::cancelled, cat("killed: the host replaced ", seen.usage.uncovered_path,
+                                         ", which would no longer be hidden; run it again")};
+  }
   switch (seen.stop_cause) {
     case StopCause::none: break;
     case StopCause::timeout:
@@ -46,9 +50,6 @@ std::optional<Cause> daemon_cause(const Observations& seen) {
           cat("killed: timed out (limit ", format_duration(seen.limits.timeout.value_or(Millis(0))),
               "); raise ", seen.timeout_option),
           "time"};
-    case StopCause::mask_lost:
-      return Cause{Verdict::cancelled, cat("killed: the host replaced ", seen.uncovered_path,
-                                           ", which would no longer be hidden; run it again")};
     case StopCause::cancelled: return Cause{Verdict::cancelled, "killed: cancelled"};
     case StopCause::daemon_stopping:
       return Cause{Verdict::cancelled, "killed: the daemon was stopped"};

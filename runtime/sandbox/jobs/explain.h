@@ -9,7 +9,7 @@
 namespace sandboxd {
 
 // Why the daemon stopped a command, if it did.
-enum class StopCause : std::uint8_t { none, timeout, cancelled, daemon_stopping, mask_lost };
+enum class StopCause : std::uint8_t { none, timeout, cancelled, daemon_stopping };
 
 struct Observations {
   std::string program;
@@ -22,7 +22,6 @@ struct Observations {
   bool disk_held_back = false;
   Clock::duration wall{};
   StopCause stop_cause = StopCause::none;
-  std::string uncovered_path;
   // Why the whole sandbox was ended, if the daemon did that.
   std::string stop_reason;
   // Absent if the shepherd vanished first.

@@ -12,7 +12,9 @@
 namespace sandboxd {
 namespace {
 
+// For one scan, and for all that is remembered.
 constexpr std::size_t kMostEntries = 20'000;
+constexpr std::size_t kMostRemembered = 100'000;
 constexpr int kDeepest = 40;
 constexpr std::size_t kMostFiles = 200;
 constexpr std::size_t kMostPathBytes = 24 * kKiB;
@@ -23,17 +25,33 @@ INSTANTIATE_RECORD_CODEC(ChangedFiles);
 
 ChangedFiles FileChanges::scan() {
   const std::scoped_lock lock(mutex_);
+  return scan_locked();
+}
+
+ChangedFiles FileChanges::scan_locked() {
   const std::int64_t now = coarse_file_time();
+  const ChangedPaths in_project = places_.record->since(upper_cursor_).in(kProjectLayer);
+  const ChangedPaths in_temporary = temporary_record_.since(temporary_cursor_);
   Listing listing;
   entries_left_ = kMostEntries;
-  list(places_.upper, places_.project_path, listing, 0);
-  list(places_.temporary, "/tmp", listing, 0);
+  list(places_.upper, places_.project_path, in_project, listing, 0);
+  list(places_.temporary, "/tmp", in_temporary, listing, 0);
 
-  const auto is_whiteout = [](const auto& entry) { return entry.second.is_whiteout; };
+  // The project may be within /tmp.
+  std::set<std::string> lost;
+  const auto note_if_lost = [&](const auto& entry) {
+    if (!listing.contains(entry.first)) lost.insert(entry.first);
+  };
+  for_each_changed(last_, in_project, places_.project_path, note_if_lost);
+  for_each_changed(last_, in_temporary, "/tmp", [&](const auto& entry) {
+    if (!is_within(entry.first, places_.project_path)) note_if_lost(entry);
+  });
+  const bool listed_all = in_project.is_tree() && in_temporary.is_tree();
   const bool lost_none =
-      std::ranges::all_of(last_,
-                          [&](const auto& entry) { return listing.contains(entry.first); }) &&
-      std::ranges::count_if(listing, is_whiteout) == std::ranges::count_if(last_, is_whiteout);
+      lost.empty() && !is_partial_ && std::ranges::none_of(listing, [&](const auto& entry) {
+        const auto known = last_.find(entry.first);
+        return entry.second.is_whiteout != (known != last_.end() && known->second.is_whiteout);
+      });
   ChangedFiles changes;
   std::size_t path_bytes = 0;
   for (const auto& [path, stamp] : listing) {
@@ -49,15 +67,26 @@ ChangedFiles FileChanges::scan() {
                              known == last_.end() ? 0 : known->second.changed, looks_the_same});
   }
   changes.incomplete = changes.incomplete || entries_left_ == 0;
-  last_ = std::move(listing);
+  is_partial_ = (is_partial_ && !listed_all) || entries_left_ == 0;
+  for (const std::string& path : lost)
+    whiteouts_ -= last_.extract(path).mapped().is_whiteout ? 1U : 0U;
+  for (const auto& [path, stamp] : listing) {
+    if (last_.size() >= kMostRemembered && !last_.contains(path)) {
+      is_partial_ = true;
+      continue;
+    }
+    whiteouts_ += stamp.is_whiteout ? 1U : 0U;
+    whiteouts_ -= std::exchange(last_[path], stamp).is_whiteout ? 1U : 0U;
+  }
   last_scan_ = now;
   return changes;
 }
 
-void FileChanges::list(const Folder& folder, const std::string& path, Listing& listing, int depth) {
-  const auto names = folder.readable_names();
-  if (depth > 0 && std::ranges::find_first_of(names, unwatched_marks_) != names.end()) return;
-  for (const std::string& name : names) {
+void FileChanges::list(const Folder& folder, const std::string& path, const ChangedPaths& changed,
+                       Listing& listing, int depth) {
+  const auto has = [&](const std::string& mark) { return folder.status(mark).has_value(); };
+  if (depth > 0 && std::ranges::any_of(unwatched_marks_, has)) return;
+  for (const std::string& name : changed.is_tree() ? folder.readable_names() : changed.names()) {
     if (entries_left_ == 0) return;
     --entries_left_;
     const auto status =
@@ -67,21 +96,15 @@ void FileChanges::list(const Folder& folder, const std::string& path, Listing& l
                                         nanoseconds_of(status->st_ctim), S_ISCHR(status->st_mode)};
     } else if (status && S_ISDIR(status->st_mode) && depth < kDeepest) {
       if (const auto inner = folder.open_folder(name))
-        list(*inner, join_path(path, name), listing, depth + 1);
+        list(*inner, join_path(path, name), changed.in(name), listing, depth + 1);
     }
   }
 }
 
 bool FileChanges::is_addition(const std::string& path) {
   const std::scoped_lock lock(mutex_);
-  if (last_scan_ == 0) {
-    entries_left_ = kMostEntries;
-    list(places_.upper, places_.project_path, last_, 0);
-    last_scan_ = coarse_file_time();
-  }
-  if (entries_left_ == 0 ||
-      std::ranges::any_of(last_, [](const auto& entry) { return entry.second.is_whiteout; }))
-    return false;
+  if (last_scan_ == 0) scan_locked();
+  if (is_partial_ || whiteouts_ > 0) return false;
   if (path != absolute_path(path, "/") || path.contains('\0')) return false;
   const auto find = [](const Folder& folder, const std::string& relative) {
     return folder.open_file(relative, O_PATH | O_NOFOLLOW);

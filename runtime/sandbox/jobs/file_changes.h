@@ -5,6 +5,7 @@
 
 #include "base/folder.h"
 #include "ipc/service_messages.h"
+#include "sandbox/change_record.h"
 
 namespace sandboxd {
 
@@ -26,20 +27,22 @@ struct ChangedFiles {
   RECORD(ChangedFiles, files, incomplete)
 };
 
-// Finds the files that a workspace makes or changes. It lists only the upper layer and /tmp, so the
-// project's size does not matter, and it opens no file. Safe from any thread.
+// Finds the files that a workspace makes or changes. It looks only at what the records of the upper
+// layer and /tmp point to, and it opens no file. Safe from any thread.
 class FileChanges {
  public:
   struct Places {
     Folder upper;
+    std::shared_ptr<ChangeRecord> record;
     std::string project_path;
     Folder temporary;
     // The source, and any frozen copies of it.
     std::vector<std::string> originals;
   };
 
-  FileChanges(Places places, const ServiceStart& rules)
+  FileChanges(Places places, const ServiceStart& rules, SharedInotify& inotify)
       : places_(std::move(places)),
+        temporary_record_(inotify, places_.temporary.open_folder("").value_or(Folder())),
         unwatched_folders_(rules.unwatched_folders),
         unwatched_marks_(rules.unwatched_marks) {}
 
@@ -59,13 +62,21 @@ class FileChanges {
   };
   using Listing = std::map<std::string, Stamp>;
 
-  void list(const Folder& folder, const std::string& path, Listing& listing, int depth);
+  ChangedFiles scan_locked();
+  void list(const Folder& folder, const std::string& path, const ChangedPaths& changed,
+            Listing& listing, int depth);
 
   Places places_;
+  ChangeRecord temporary_record_;
+  ChangeRecord::Cursor upper_cursor_;
+  ChangeRecord::Cursor temporary_cursor_;
   std::vector<std::string> unwatched_folders_;
   std::vector<std::string> unwatched_marks_;
   std::mutex mutex_;
   Listing last_;
+  std::size_t whiteouts_ = 0;
+  // Some files are missing from that.
+  bool is_partial_ = false;
   std::int64_t last_scan_ = 0;
   std::size_t entries_left_ = 0;
 };

@@ -80,7 +80,8 @@ Result<std::shared_ptr<Service>> Service::start(Setting setting, const std::stri
                                                 const ServiceStart& start) {
   if (start.greeting.size() > kLargestGreeting) return invalid("a service's greeting is too long");
   auto service = std::make_shared<Service>();
-  service->changes_ = std::make_shared<FileChanges>(std::move(setting.places), start);
+  service->changes_ = std::make_shared<FileChanges>(std::move(setting.places), start,
+                                                    setting.sandbox->context().inotify);
   service->caller_ = setting.caller;
   std::pair<Fd, Fd> control = TRY(make_packet_sockets());
   std::pair<Fd, Fd> questions = TRY(make_packet_sockets());

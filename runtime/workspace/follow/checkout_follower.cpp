@@ -33,17 +33,26 @@ std::string CheckoutFollower::own_version(const CheckoutPlace& place, bool with_
              with_index ? version_of_file(*own, "index.lock") : "");
 }
 
+std::string CheckoutFollower::version_of_objects(const CheckoutPlace& place) const {
+  return version_of_file(
+      upper_of(place).open_folder(join_path(place.git_folder, "objects")).value_or(Folder()),
+      "pack");
+}
+
 // The nested repositories whose index the workspace has changed, while their HEAD follows the host.
 std::vector<CheckoutPlace> CheckoutFollower::unsettled_nested(const WorkspaceRecord& record,
-                                                              const Baseline& baseline) const {
+                                                              const Baseline& baseline,
+                                                              const Baseline::Scan& found) const {
   const CheckoutPlace main = checkout_place(record.repository);
   std::vector<CheckoutPlace> places;
-  for (const auto& [path, note] : baseline.notes) {
-    if (!path.ends_with("/index") || !cat('/', path).contains("/.git/")) continue;
-    const std::string own = parent_of(path);
-    const bool is_linked = name_of(parent_of(own)) == "worktrees";
-    const std::string git = is_linked ? parent_of(parent_of(own)) : own;
-    places.push_back({kProjectLayer, git, relative_to(own, git)});
+  for (const std::string& top : found.git_folders) {
+    for (const auto& [path, note] : beneath(baseline.notes, top)) {
+      if (!path.ends_with("/index")) continue;
+      const std::string own = parent_of(path);
+      const bool is_linked = name_of(parent_of(own)) == "worktrees";
+      const std::string git = is_linked ? parent_of(parent_of(own)) : own;
+      places.push_back({kProjectLayer, git, relative_to(own, git)});
+    }
   }
   if (record.repository) add_submodules(upper_of(main), main.own_file("modules"), places);
   std::erase_if(places, [&](const CheckoutPlace& place) {
@@ -53,16 +62,17 @@ std::vector<CheckoutPlace> CheckoutFollower::unsettled_nested(const WorkspaceRec
 }
 
 CheckoutFollower::Step CheckoutFollower::next_step(
-    const WorkspaceRecord& record, const Baseline& baseline,
+    const WorkspaceRecord& record, const Baseline& baseline, const Baseline::Scan& found,
     const std::optional<std::shared_ptr<const LayerTemplate>>& current) {
-  Step step{.nested = unsettled_nested(record, baseline)};
+  Step step{.nested = unsettled_nested(record, baseline, found)};
   std::string version;
   for (const CheckoutPlace& place : step.nested) version += own_version(place, true);
   if (std::exchange(nested_version_, version) == version) step.nested.clear();
   if (!current) return step;
   const CheckoutPlace main = checkout_place(record.repository);
   if (settled_ && settled_->current == *current &&
-      (!*current || settled_->version == own_version(main, settled_->kept.is_own)))
+      (!*current ||
+       settled_->version == own_version(main, settled_->kept.is_own) + version_of_objects(main)))
     return step;
   step.main = main;
   step.current = *current;
@@ -72,7 +82,7 @@ CheckoutFollower::Step CheckoutFollower::next_step(
 Result<bool> CheckoutFollower::take(const Step& step, const AskWorker& ask_worker) {
   CheckoutParams params{.current = step.current ? step.current->folder : "", .nested = step.nested};
   const auto has_own_files = [&](const CheckoutPlace& place) {
-    return !own_version(place, true).empty() ||
+    return !own_version(place, true).empty() || !version_of_objects(place).empty() ||
            upper_of(place).open_folder(join_path(place.git_folder, "refs/heads"));
   };
   if (step.main && has_own_files(*step.main)) params.main = step.main;
@@ -84,7 +94,8 @@ Result<bool> CheckoutFollower::take(const Step& step, const AskWorker& ask_worke
   if (!kept.is_own || TRY(Folder::create(layer)).readable_names().empty())
     TRY(fill_layer(layer, step.current.get(), identity_));
   const bool was_behind = settled_ && settled_->kept.host_has_moved;
-  settled_ = {step.current, kept, own_version(*step.main, kept.is_own)};
+  settled_ = {step.current, kept,
+              own_version(*step.main, kept.is_own) + version_of_objects(*step.main)};
   return kept.host_has_moved && !was_behind;
 }
 

@@ -27,6 +27,7 @@ class CheckoutFollower {
   };
   // After a command there is no `current`, and only nested repositories are settled.
   [[nodiscard]] Step next_step(const WorkspaceRecord& record, const Baseline& baseline,
+                               const Baseline::Scan& found,
                                const std::optional<std::shared_ptr<const LayerTemplate>>& current);
   using AskWorker = std::function<Result<CheckoutOwnership>(CheckoutParams)>;
   // Returns whether the workspace has just fallen behind the host's commits.
@@ -45,8 +46,11 @@ class CheckoutFollower {
 
   [[nodiscard]] Folder upper_of(const CheckoutPlace& place) const;
   [[nodiscard]] std::string own_version(const CheckoutPlace& place, bool with_index) const;
+  // It changes with each `git gc`.
+  [[nodiscard]] std::string version_of_objects(const CheckoutPlace& place) const;
   [[nodiscard]] std::vector<CheckoutPlace> unsettled_nested(const WorkspaceRecord& record,
-                                                            const Baseline& baseline) const;
+                                                            const Baseline& baseline,
+                                                            const Baseline::Scan& found) const;
 
   const WorkspaceFolder& folder_;
   const Identity& identity_;

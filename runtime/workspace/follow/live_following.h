@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "workspace/workspace.h"
 
 namespace sandboxd {
@@ -16,22 +18,23 @@ class LiveFollowing {
   // A single-use sandbox needs a workspace only once it has changes, or a worker has to show it an
   // edit. This gives one, or null if it cannot.
   using GetWorkspace = std::function<std::shared_ptr<Workspace>()>;
-  struct Stop {
-    std::shared_ptr<const Fd> event;
-    void operator()(const Fd* raised) const { raise_event(*raised); }
+  struct Following {
+    std::stop_source stop;
+    Following() = default;
+    Following(Following&&) = default;
+    Following& operator=(Following&&) = delete;
+    ~Following() { stop.request_stop(); }
   };
-  using Following = std::unique_ptr<const Fd, Stop>;
   // It follows for as long as the result is held.
   [[nodiscard]] Following follow_single_use(std::shared_ptr<Sandbox> sandbox,
                                             GetWorkspace get_workspace);
 
- private:
-  // Calls `take_turn` after each burst of edits, and twice a second, until it returns false or
-  // `stop` is readable. `watcher_now` gives null when there is nothing to follow.
-  void run(const std::function<std::shared_ptr<SourceWatcher>()>& watcher_now,
-           const std::function<bool()>& take_turn, int stop) const;
+  // For a daemon that is stopping.
+  void stop_workspaces() { stop_.request_stop(); }
 
+ private:
   Scheduler& scheduler_;
+  std::stop_source stop_;
 };
 
 }  // namespace sandboxd

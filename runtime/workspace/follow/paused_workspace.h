@@ -11,7 +11,7 @@ namespace sandboxd {
 class PausedWorkspace {
  public:
   // `deleted` are the paths that lack their whiteouts: see Baseline::Scan.
-  PausedWorkspace(Sandbox::Paused paused, Folder upper, const std::vector<std::string>& deleted)
+  PausedWorkspace(Sandbox::Paused paused, Folder upper, const std::set<std::string>& deleted)
       : paused_(std::move(paused)), upper_(std::move(upper)) {
     for (const std::string& path : deleted) {
       const auto folder = upper_.open_folder(parent_of(path));

@@ -6,12 +6,20 @@
 namespace sandboxd {
 namespace {
 
+// Both sides write these as they work, and neither depends on the other's.
+bool is_bookkeeping(std::string_view in_git) {
+  return in_git.starts_with("logs/") || in_git.starts_with("objects/") ||
+         in_git == "COMMIT_EDITMSG" || in_git == "ORIG_HEAD" || in_git == "FETCH_HEAD";
+}
+
 // The first few paths, with all of a repository's files as one.
-std::vector<std::string> abridged(const std::vector<std::string>& paths) {
+std::vector<std::string> abridged(const std::set<std::string>& paths) {
   constexpr std::size_t kMostShadowed = 50;
   std::vector<std::string> list;
   for (const std::string& path : paths) {
     const std::size_t git = cat('/', path).find("/.git/");
+    if (git != std::string::npos && is_bookkeeping(std::string_view(path).substr(git + 5)))
+      continue;
     std::string shown = git == std::string::npos ? path : path.substr(0, git + 4);
     if (list.size() < kMostShadowed && (list.empty() || list.back() != shown))
       list.push_back(std::move(shown));
@@ -28,18 +36,39 @@ BothChanged SourceFollower::take_both_changed() {
 
 void SourceFollower::reload_baseline() {
   baseline_ = Baseline::load(folder_, *state_.record());
+  read_ = {};
   next_scan_ = {};
 }
 
 bool SourceFollower::save_baseline() {
-  const Result<> saved = baseline_->save(folder_.baseline());
+  const Result<> saved = baseline_->save_changes(folder_.baseline());
   log_if_failed(saved);
   baseline_is_unsaved_ = !saved;
   return saved.has_value();
 }
 
+ChangedPaths SourceFollower::take_changes() {
+  const auto watcher = sandbox_ ? sandbox_->spec().watcher : nullptr;
+  if (!watcher) return ChangedPaths::everything();
+  if (read_.watcher.lock() != watcher) read_ = {.watcher = watcher, .edits = watcher->edit_count()};
+  ChangedPaths changed = sandbox_->changes().since(read_.workspace).in(kProjectLayer);
+  // An edit in a .git folder is not listed, and shows only in the generation.
+  const std::optional<std::uint64_t> generation = watcher->current_generation();
+  const SourceWatcher::Edits edits = watcher->edits_since(read_.edits);
+  const std::optional<std::uint64_t> before = std::exchange(read_.generation, generation);
+  if (!before || !generation || edits.is_incomplete) return ChangedPaths::everything();
+  for (const SourceEdit& edit : edits.list) changed.add(edit.path);
+  if (generation != before) {
+    for (const std::string& path : found_.git_folders) changed.add(path);
+  }
+  // A write to one of these must not go unseen, even through a mapping.
+  for (const std::string& path : baseline_->rebased) changed.add(path, false);
+  return changed;
+}
+
 bool SourceFollower::scan() {
   const Clock::time_point start = Clock::now();
+  owes_a_scan_ = false;
   if (!state_.record()->follows_source()) return false;
   if (!baseline_) reload_baseline();
   const auto upper = Folder::open(folder_.upper());
@@ -48,21 +77,17 @@ bool SourceFollower::scan() {
   if (!upper) return upper.error().error_number == ENOENT;
 
   const std::int64_t now = coarse_file_time();
-  const Baseline::Scan found =
-      baseline_->scan(*upper, *source, outdated_, std::exchange(scanned_at_, now));
-  MergeBases(folder_).keep(*baseline_, found.written, *upper, *source);
-  behind_ = found.unseen;
-  std::ranges::remove_copy_if(found.shadowed, std::back_inserter(behind_), is_in_git_folder);
-  behind_version_ = found.version;
-  replaced_folders_ = found.replaced_folders;
-  deleted_without_whiteout_ = found.deleted;
+  Baseline::ScanParams params{outdated_, scanned_at_, take_changes(), std::move(found_)};
+  if (params.changed.is_tree()) scanned_at_ = now;
+  found_ = baseline_->scan(*upper, *source, std::move(params));
+  MergeBases(folder_).keep(*baseline_, std::exchange(found_.written, {}), *upper, *source);
   // What is written next comes from a command that still runs, and may rest on what it read then.
   const std::int64_t started = sandbox_.newest_source_time().value_or(baseline_->command_started);
-  if (std::exchange(baseline_->command_started, started) != started || found.altered ||
+  if (std::exchange(baseline_->command_started, started) != started || found_.altered ||
       baseline_is_unsaved_)
     save_baseline();
 
-  std::vector<std::string> paths = abridged(found.shadowed);
+  std::vector<std::string> paths = abridged(found_.shadowed);
   const Clock::duration took = Clock::now() - start;
   next_scan_ = took < Millis(20) ? Clock::time_point() : start + (took * 10);
   next_idle_scan_ = start + (took * 100);
@@ -88,7 +113,7 @@ void SourceFollower::before_command(const SandboxSpec& spec, std::int64_t source
   follow_checkouts(&spec);
   prune_if_due();
   if (!has_scanned) return;
-  const bool has_settled = baseline_->settle(std::exchange(replaced_folders_, {}));
+  const bool has_settled = baseline_->settle(std::exchange(found_.replaced_folders, {}));
   if (std::exchange(baseline_->command_started, source_time) != source_time || has_settled)
     save_baseline();
 }
@@ -101,6 +126,7 @@ void SourceFollower::after_command() {
 }
 
 void SourceFollower::while_running() {
+  owes_a_scan_ = true;
   if (sandbox_->running_view().show_edits() || sandbox_->running_view().needs_worker()) {
     scan_if_cheap();
     follow_files();
@@ -112,20 +138,24 @@ void SourceFollower::while_running() {
 
 void SourceFollower::catch_up() {
   if (sandbox_ && sandbox_.busy()) sandbox_->running_view().show_edits();
+  // What a person reviews or applies rests on no event.
+  read_ = {};
   if (scan()) follow_files();
 }
 
 void SourceFollower::follow_files() {
   std::vector<SourceEdit> edits =
       sandbox_ ? sandbox_->running_view().take_for_worker() : std::vector<SourceEdit>{};
-  if (edits.empty() && (behind_.empty() || behind_version_ == followed_version_)) return;
+  if (edits.empty() && (found_.behind.empty() || found_.behind == followed_)) return;
   const auto paused = pause();
+  const auto behind = std::views::keys(found_.behind);
   const auto followed = paused ? update({.stack = workers_.stack(sandbox_.caller().policy),
                                          .edits = std::move(edits),
-                                         .behind = behind_},
+                                         .behind = {behind.begin(), behind.end()}},
                                         **paused)
                                : fail(paused.error());
-  followed_version_ = followed && !followed->is_unfinished ? behind_version_ : "";
+  followed_.clear();
+  if (followed && !followed->is_unfinished) followed_ = found_.behind;
   if (!followed) {
     const std::string text =
         "some of the host's edits may not show: " + followed.error().describe();
@@ -135,7 +165,7 @@ void SourceFollower::follow_files() {
   const std::scoped_lock lock(both_changed_mutex_);
   std::set<std::string> merged(followed->merged.begin(), followed->merged.end());
   merged.insert(both_changed_.merged.begin(), both_changed_.merged.end());
-  both_changed_.merged = abridged({merged.begin(), merged.end()});
+  both_changed_.merged = abridged(merged);
 }
 
 Result<Updated> SourceFollower::update(UpdateParams params, const PausedWorkspace& paused) {
@@ -188,6 +218,8 @@ void SourceFollower::after_apply(const PausedWorkspace& paused) {
         std::ranges::any_of(held, [&](const auto& file) { return is_within(file.first, path); });
     if (has_watches || is_in_use) log_if_failed(make_opaque(*folder));
   }
+  // A replaced folder hides nothing at this moment, and so can be marked as following.
+  scan();
 }
 
 void SourceFollower::after_undo() {
@@ -203,8 +235,8 @@ void SourceFollower::after_restore() {
   baseline_is_unsaved_ = false;
   next_scan_ = {};
   scanned_at_ = 0;
-  behind_.clear();
-  followed_version_.clear();
+  found_ = {};
+  followed_.clear();
   checkouts_.forget();
 }
 
@@ -217,7 +249,7 @@ void SourceFollower::follow_checkouts(const SandboxSpec* next) {
   }
   if (!baseline_ || (next != nullptr && next->view.project().source.empty())) return;
   const auto step = checkouts_.next_step(
-      *record, *baseline_, next != nullptr ? std::optional(next->checkout) : std::nullopt);
+      *record, *baseline_, found_, next != nullptr ? std::optional(next->checkout) : std::nullopt);
   if (step.empty()) return;
 
   const auto take_step = [&]() -> Result<> {
@@ -272,9 +304,13 @@ void SourceFollower::prune_if_due() {
   (*paused)->keep_whiteouts();
   // The notes are saved first, since what is pruned must not pass for deleted after a crash.
   for (auto& [path, note] : baseline_->notes) note.applied = false;
+  baseline_->stored = {};
+  read_ = {};
   scan();
   if (!save_baseline()) return;
   log_if_failed(workers_.maintain(Maintenance::prune, "", {}));
+  // The overlay holds the pruned files, and freeing many would fall to the next command.
+  if (sandbox_ && sandbox_->alive()) log_if_failed(sandbox_->remount((*paused)->processes()));
   scan();
   MergeBases(folder_).remove_unused(*baseline_);
   baseline_->prune_due = false;
@@ -283,10 +319,9 @@ void SourceFollower::prune_if_due() {
 
 Result<std::unique_ptr<PausedWorkspace>> SourceFollower::pause() {
   Sandbox::Paused paused = TRY(sandbox_.pause());
-  if (!scan()) deleted_without_whiteout_.clear();
-  return std::make_unique<PausedWorkspace>(std::move(paused),
-                                           Folder::open(folder_.upper()).value_or(Folder()),
-                                           deleted_without_whiteout_);
+  if (!scan()) found_.deleted.clear();
+  return std::make_unique<PausedWorkspace>(
+      std::move(paused), Folder::open(folder_.upper()).value_or(Folder()), found_.deleted);
 }
 
 }  // namespace sandboxd

@@ -23,6 +23,8 @@ class SourceFollower {
   void after_first_run();
   // One turn of following the host while commands run: see LiveFollowing.
   void while_running();
+  // The last such turn put its scan off.
+  [[nodiscard]] bool owes_a_scan() const { return owes_a_scan_; }
   void after_apply(const PausedWorkspace& paused);
   // For when a worker has changed the source, or the baseline.
   void after_undo();
@@ -48,6 +50,8 @@ class SourceFollower {
  private:
   // Skips the scan while scans are taking over a tenth of the time.
   bool scan_if_cheap() { return Clock::now() >= next_scan_ && scan(); }
+  // What has changed on either side since the last call.
+  ChangedPaths take_changes();
   void reload_baseline();
   // Runs the worker, unless it has seen all of this before.
   void follow_files();
@@ -65,18 +69,22 @@ class SourceFollower {
 
   std::optional<Baseline> baseline_;
   bool baseline_is_unsaved_ = false;
+  bool owes_a_scan_ = false;
   Clock::time_point next_scan_;
   Clock::time_point next_idle_scan_;
-  // The file time at which the last scan began.
+  // The file time at which the last scan of everything began.
   std::int64_t scanned_at_ = 0;
-  // The last scan's shadowed and unseen paths outside .git, and their version now and when the
-  // worker last had them.
-  std::vector<std::string> behind_;
-  std::map<std::string, std::uint64_t> replaced_folders_;
-  std::string behind_version_;
-  std::string followed_version_;
+  Baseline::Scan found_;
+  // How far the last scan has read the changes of each side. Without it, the next scans everything.
+  struct ReadSoFar {
+    ChangeRecord::Cursor workspace;
+    std::weak_ptr<SourceWatcher> watcher;
+    std::uint64_t edits = 0;
+    std::optional<std::uint64_t> generation;
+  } read_;
+  // Scan::behind, as it was when the worker last had it.
+  std::map<std::string, std::string> followed_;
   std::vector<std::string> warnings_;
-  std::vector<std::string> deleted_without_whiteout_;
   // Files that the host has replaced or deleted, and that still show since a process has them open.
   std::set<std::string> outdated_;
   std::optional<std::uint64_t> generation_with_none_outdated_;

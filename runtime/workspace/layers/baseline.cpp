@@ -8,6 +8,7 @@
 #include "base/tree/tree_usage.h"
 #include "model/source_edit.h"
 #include "store/formats.h"
+#include "workspace/layers/checkout.h"
 
 namespace sandboxd {
 namespace {
@@ -90,11 +91,17 @@ bool hides_nothing(const Folder& upper, const Folder& source, int depth) {
 }
 
 // For an opaque folder. One whose deletions have all been applied or reverted is marked here.
-bool follows_source(const Folder& ours, const Folder& source, const std::string& path, int depth) {
-  if (is_following(ours, path)) return true;
+bool starts_following(const Folder& ours, const Folder& source, const std::string& path,
+                      int depth) {
   const auto theirs = source.open_folder(name_of(path));
   return theirs && !is_in_git_folder(path) && hides_nothing(ours, *theirs, depth) &&
          make_following(ours, path);
+}
+
+const std::string& path_of(const std::string& path) { return path; }
+template <class Value>
+const std::string& path_of(const std::pair<const std::string, Value>& entry) {
+  return entry.first;
 }
 
 struct Walk {
@@ -104,6 +111,9 @@ struct Walk {
   std::int64_t written_since = 0;
   Baseline::Scan found;
   std::set<std::string> beneath_opaque;
+  // Folders that had to be listed, though only some of their entries were said to have changed.
+  std::vector<std::string> widened;
+  std::size_t hidden_entries_left = 5000;
 
   [[nodiscard]] bool was_beneath_opaque(std::string path) const {
     while (!(path = parent_of(path)).empty()) {
@@ -114,36 +124,53 @@ struct Walk {
     return false;
   }
 
-  // A path's base still counts once a folder above it has been removed. Gives the paths that were
-  // deleted without a whiteout.
-  std::vector<std::string> keep_notes_of_deleted_paths() {
-    std::vector<std::string> deleted;
-    // Each folder comes before what it holds.
-    for (const auto& [path, note] : before.notes) {
-      if (note.mode == 0 || notes.contains(path)) continue;
-      std::string above = parent_of(path);
-      while (!notes.contains(above)) above = parent_of(above);
-      const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
-      if (!is_hidden && note.applied) deleted.push_back(path);
-      if (note.applied || (is_hidden && (note.hides || was_beneath_opaque(path))))
-        (notes[path] = note).hides = true;
-    }
-    return deleted;
+  // A path's base still counts once a folder above it has been removed.
+  void keep_note_if_deleted(const std::string& path, const Baseline::Note& note) {
+    if (note.mode == 0 || notes.contains(path)) return;
+    std::string above = parent_of(path);
+    while (!notes.contains(above)) above = parent_of(above);
+    const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
+    if (!is_hidden && note.applied) found.deleted.insert(path);
+    if (note.applied || (is_hidden && (note.hides || was_beneath_opaque(path))))
+      (notes[path] = note).hides = true;
   }
 
-  void enter(const Folder& upper, const Folder& source, const std::string& folder, Window window,
-             int depth) {
+  void enter(const Folder& upper, const Folder& source, const std::string& folder,
+             const ChangedPaths& changed, Window window, int depth) {
     const auto status = source.status("");
     window.entries_changed = !status || may_have_changed_since(*status, window.copied_since);
     window.moved = window.moved || (status && depth > 0 && was_moved(*status, window.since));
-    for (const std::string& name : upper.readable_names())
-      visit(upper, source, join_path(folder, name), window, depth);
+    for (const std::string& name : changed.is_tree() ? upper.readable_names() : changed.names())
+      visit(upper, source, join_path(folder, name), changed.in(name), window, depth);
+    if (window.is_hidden && !window.is_following)
+      find_hidden_edits(upper, source, folder, changed, window.since, depth);
     if (!window.is_following) return;
-    for (const std::string& name : source.readable_names()) {
+    for (const std::string& name : changed.is_tree() ? source.readable_names() : changed.names()) {
       const std::string path = join_path(folder, name);
-      if (notes.contains(path) || before.notes.contains(path)) continue;
-      found.unseen.push_back(path);
-      found.version += cat(path, '\n');
+      if (notes.contains(path) || before.notes.contains(path) || !source.status(name)) continue;
+      found.unseen.insert(path);
+      found.behind[path];
+    }
+  }
+
+  // For a folder that the workspace has removed or replaced. These only feed a warning, so the
+  // search may give up: a review finds them all.
+  void find_hidden_edits(const Folder& upper, const Folder& source, const std::string& folder,
+                         const ChangedPaths& changed, std::int64_t since, int depth) {
+    for (const std::string& name : changed.is_tree() ? source.readable_names() : changed.names()) {
+      if (hidden_entries_left == 0 || depth >= kDeepestTree) return;
+      --hidden_entries_left;
+      const auto status = name == ".git" || upper.status(name) ? std::nullopt : source.status(name);
+      if (!status) continue;
+      const std::string path = join_path(folder, name);
+      const auto note = before.notes.find(path);
+      if (S_ISDIR(status->st_mode)) {
+        find_hidden_edits({}, source.open_folder(name).value_or(Folder()), path, changed.in(name),
+                          since, depth + 1);
+      } else if (note != before.notes.end() ? differs_from_note(note->second, &source, name, status)
+                                            : may_have_changed_since(*status, since)) {
+        found.shadowed.insert(path);
+      }
     }
   }
 
@@ -159,11 +186,12 @@ struct Walk {
       found.written.push_back(path);
   }
 
-  void visit(const Folder& upper, const Folder& source, const std::string& path, Window window,
-             int depth) {
+  void visit(const Folder& upper, const Folder& source, const std::string& path,
+             const ChangedPaths& changed, Window window, int depth) {
     const std::string name = name_of(path);
     const auto ours = upper.status(name);
     if (!ours) return;
+    if (name == ".git") found.git_folders.insert(path);
     const auto theirs = source.status(name);
     const auto known = before.notes.find(path);
     const bool is_new = known == before.notes.end();
@@ -182,15 +210,18 @@ struct Walk {
       if (!note.applied && !was_beneath_opaque(path)) note.since = window.since;
     }
     window.is_hidden = window.is_hidden || hides;
-    if (hides) window.is_following = our_folder && follows_source(*our_folder, source, path, depth);
+    const bool was_following = hides && our_folder && is_following(*our_folder, path);
+    if (hides)
+      window.is_following =
+          was_following || (our_folder && starts_following(*our_folder, source, path, depth));
     if (S_ISREG(ours->st_mode) && may_have_changed_since(*ours, written_since))
       note_write(upper, path, note);
     if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
       if (is_new ? note.disputed : differs_from_note(note, &source, name, theirs)) {
-        found.shadowed.push_back(path);
+        found.shadowed.insert(path);
         if (!is_in_git_folder(path))
-          found.version += cat(path, ' ', nanoseconds_of(ours->st_ctim), ' ',
-                               theirs ? nanoseconds_of(theirs->st_ctim) : 0, '\n');
+          found.behind[path] =
+              cat(nanoseconds_of(ours->st_ctim), ' ', theirs ? nanoseconds_of(theirs->st_ctim) : 0);
       } else if (theirs && !S_ISDIR(theirs->st_mode) &&
                  !may_have_changed_since(*theirs, before.command_started)) {
         // The next scan then need not read it.
@@ -205,40 +236,122 @@ struct Walk {
     if (our_folder && theirs && S_ISDIR(theirs->st_mode) && theirs->st_ino != note.inode &&
         (!window.is_hidden || window.is_following))
       found.replaced_folders[path] = theirs->st_ino;
-    if (our_folder && S_ISDIR(note.mode) && depth < kDeepestTree)
-      enter(*our_folder, source.open_folder(name).value_or(Folder()), path, window, depth + 1);
+    if (!our_folder && theirs && S_ISDIR(theirs->st_mode))
+      find_hidden_edits({}, source.open_folder(name).value_or(Folder()), path, changed,
+                        std::min(window.since, note.since), depth + 1);
+    if (!our_folder || !S_ISDIR(note.mode) || depth >= kDeepestTree) return;
+    // Such a change of a folder bears on all that is in it.
+    const bool widens = !changed.is_tree() &&
+                        (is_new || !S_ISDIR(known->second.mode) || known->second.hides != hides ||
+                         (hides && window.is_following != was_following));
+    if (widens) widened.push_back(path);
+    enter(*our_folder, source.open_folder(name).value_or(Folder()), path,
+          widens ? ChangedPaths::everything() : changed, window, depth + 1);
   }
 };
 
 }  // namespace
 
 Baseline Baseline::load(const WorkspaceFolder& folder, const WorkspaceRecord& record) {
-  const auto stored = from_stored<BaselineRecord>(read_file(folder.baseline(), kGiB).value_or(""));
-  if (stored && stored->notes.contains("")) return {*stored};
+  const std::string text = read_file(folder.baseline(), kGiB).value_or("");
+  std::optional<Baseline> loaded;
+  for (const std::string_view line : split(text, '\n')) {
+    // A kill can cut the last line short. That is as if it had come before the line was written.
+    auto part = from_stored<BaselineRecord>(line);
+    if (!part || (!loaded && !part->notes.contains(""))) break;
+    if (loaded) {
+      for (const std::string& path : std::exchange(part->dropped, {})) loaded->notes.erase(path);
+      for (auto& [path, note] : part->notes) loaded->notes[path] = std::move(note);
+      part->notes = std::move(loaded->notes);
+    }
+    loaded = Baseline{std::move(*part)};
+  }
   const std::int64_t created = record.source_time.value_or(record.created * 1'000'000);
-  return {{.command_started = created, .notes = {{"", {.since = created}}}}};
+  if (!loaded || !loaded->notes.contains(""))
+    return {{.command_started = created, .notes = {{"", {.since = created}}}}};
+  for (const auto& [path, note] : loaded->notes) {
+    if (!note.rebased_to.empty()) loaded->rebased.push_back(path);
+  }
+  return std::move(*loaded);
 }
 
 Result<> Baseline::save(const std::string& path) const {
   return replace_file(path, to_stored<BaselineRecord>(*this), Durability::survives_crash);
 }
 
-Baseline::Scan Baseline::scan(const Folder& upper, const Folder& source,
-                              const std::set<std::string>& outdated, std::int64_t written_since) {
-  Walk walk{.before = *this,
-            .outdated = outdated,
-            .notes = {{"", notes[""]}},
-            .written_since = written_since};
-  walk.enter(upper, source, "", {command_started}, 0);
-  walk.found.deleted = walk.keep_notes_of_deleted_paths();
-  walk.found.altered = walk.notes != notes;
-  notes = std::move(walk.notes);
-  std::ranges::sort(walk.found.shadowed);
-  return std::move(walk.found);
+Result<> Baseline::save_changes(const std::string& path) {
+  constexpr std::size_t kFewNotes = 256;
+  if (notes.size() < kFewNotes) {
+    stored = {};
+    return save(path);
+  }
+  const auto version = [&] {
+    return version_of_file(Folder::open(parent_of(path)).value_or(Folder()), name_of(path));
+  };
+  const Stored last = std::exchange(stored, {});
+  stored.appended_notes = last.appended_notes + last.unsaved.size() + 1;
+  if (last.version.empty() || last.version != version() || stored.appended_notes > notes.size()) {
+    stored.appended_notes = 0;
+    TRY(save(path));
+  } else {
+    BaselineRecord line{.command_started = command_started, .prune_due = prune_due};
+    for (const std::string& changed : last.unsaved) {
+      if (const auto note = notes.find(changed); note != notes.end()) {
+        line.notes.insert(*note);
+      } else {
+        line.dropped.push_back(changed);
+      }
+    }
+    TRY(write_all(TRY(open_file(path, O_WRONLY | O_APPEND)).get(), to_stored(line)));
+  }
+  stored.version = version();
+  return {};
 }
 
-Result<> Baseline::note_base(const std::string& path, const Folder& folder,
-                             const std::string& name) {
+Baseline::Scan Baseline::scan(const Folder& upper, const Folder& source, ScanParams params) {
+  ChangedPaths& changed = params.changed;
+  Walk walk{.before = *this,
+            .outdated = params.outdated,
+            .notes = {{"", notes[""]}},
+            .written_since = params.written_since};
+  walk.enter(upper, source, "", changed, {command_started}, 0);
+  for (const std::string& path : walk.widened) changed.add(path);
+
+  // Each folder comes before what it holds.
+  std::vector<std::string> dropped;
+  for_each_changed(notes, changed, "", [&](const auto& entry) {
+    walk.keep_note_if_deleted(entry.first, entry.second);
+    if (!walk.notes.contains(entry.first)) dropped.push_back(entry.first);
+  });
+  Scan& found = walk.found;
+  const auto note_change = [&](const std::string& path) {
+    found.altered = true;
+    if (!stored.version.empty()) stored.unsaved.insert(path);
+  };
+  for (const std::string& path : dropped) {
+    notes.erase(path);
+    note_change(path);
+  }
+  for (auto& [path, note] : walk.notes) {
+    const auto [known, is_new] = notes.try_emplace(path);
+    if (is_new || known->second != note) note_change(path);
+    known->second = std::move(note);
+  }
+
+  const auto keep_earlier = [&](auto Scan::* member) {
+    std::erase_if(params.earlier.*member,
+                  [&](const auto& entry) { return changed.contains(path_of(entry)); });
+    (found.*member).merge(params.earlier.*member);
+  };
+  for (const auto member : {&Scan::shadowed, &Scan::deleted, &Scan::unseen, &Scan::git_folders})
+    keep_earlier(member);
+  keep_earlier(&Scan::replaced_folders);
+  keep_earlier(&Scan::behind);
+  return std::move(found);
+}
+
+Result<> Baseline::note_base(const std::string& path, const Folder& folder, const std::string& name,
+                             const std::string& known_hash) {
   const auto known = notes.find(path);
   Note note{.since = since_of(path)};
   if (known != notes.end()) {
@@ -248,7 +361,7 @@ Result<> Baseline::note_base(const std::string& path, const Folder& folder,
   if (const auto status = folder.status(name); status && !is_whiteout(*status)) {
     note.mode = status->st_mode & kComparedBits;
     if (S_ISREG(note.mode) || S_ISLNK(note.mode)) {
-      note.hash = TRY(hash_of(folder, name, note.mode));
+      note.hash = known_hash.empty() ? TRY(hash_of(folder, name, note.mode)) : known_hash;
       note.size = status->st_size;
     }
   }
@@ -279,9 +392,12 @@ bool Baseline::settle(const std::map<std::string, std::uint64_t>& replaced_folde
   bool altered = !replaced_folders.empty();
   for (const auto& [path, inode] : replaced_folders) {
     if (const auto note = notes.find(path); note != notes.end()) note->second.inode = inode;
+    stored.unsaved.insert(path);
   }
-  for (auto& [path, note] : notes) {
-    if (note.rebased_to.empty()) continue;
+  for (const std::string& path : std::exchange(rebased, {})) {
+    if (!notes.contains(path)) continue;
+    Note& note = notes[path];
+    stored.unsaved.insert(path);
     note.rebased_to.clear();
     note.earlier_hash.clear();
     note.earlier_mode = 0;
@@ -291,7 +407,7 @@ bool Baseline::settle(const std::map<std::string, std::uint64_t>& replaced_folde
 }
 
 Result<> Baseline::note_applied(const std::string& path, const Folder& upper, const Folder& source,
-                                bool is_added) {
+                                bool is_added, const std::string& known_hash) {
   const std::string name = name_of(path);
   const auto ours = upper.status(name);
   // Nothing is left beneath it. '0' is the character after '/'.
@@ -301,7 +417,7 @@ Result<> Baseline::note_applied(const std::string& path, const Folder& upper, co
     notes.erase(path);
     return {};
   }
-  TRY(note_base(path, upper, name));
+  TRY(note_base(path, upper, name, known_hash));
   Note& note = notes[path];
   if (is_added) note.applied = !is_in_git_folder(path);
   if (const auto theirs = source.status(name); theirs && S_ISDIR(note.mode))

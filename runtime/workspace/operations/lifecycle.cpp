@@ -185,6 +185,7 @@ Result<std::shared_ptr<Service>> find_or_start_service(const LockedWorkspace& lo
     start = [&]() -> Result<std::shared_ptr<Service>> {
       FileChanges::Places places{
           .upper = TRY(Folder::open(state.folder().upper())),
+          .record = sandbox->share_changes(),
           .project_path = sandbox->spec().view.project_path,
           .temporary = TRY(sandbox->open_temporary_folder()),
           .originals = locked.context.store.bases.trees_of(state.record()->bases)};

@@ -25,18 +25,20 @@ std::string glob_for(const std::string& path, const std::string& start) {
 }
 
 void add_readings(PathPattern& pattern, std::string_view text, const std::string& project,
-                  const std::string& folder) {
+                  const std::string& folder, bool is_for_good) {
+  const bool may_be_glob = text.find_first_of(kGlobLetters) != std::string_view::npos;
   std::vector starts{project};
   const std::string_view first = text.substr(0, text.find('/'));
   if (folder != project && is_within(folder, project))
     starts.insert(first == "." || first == ".." ? starts.begin() : starts.end(), folder);
   // Where nothing has changed, "." must not come to mean the whole project.
-  if (absolute_path(text, project) == project) starts.resize(1);
+  if (absolute_path(text, project) == project ||
+      (starts.front() == folder && (may_be_glob || is_for_good)))
+    starts.resize(1);
   for (const std::string& start : starts) {
     const std::string absolute = absolute_path(text, start);
     if (!is_within(absolute, project)) continue;
     const std::string path = relative_to(absolute, project);
-    const bool may_be_glob = text.find_first_of(kGlobLetters) != std::string_view::npos;
     pattern.readings.push_back(
         {path, may_be_glob ? glob_for(path, relative_to(start, project)) : ""});
   }
@@ -45,9 +47,12 @@ void add_readings(PathPattern& pattern, std::string_view text, const std::string
 }  // namespace
 
 Result<PathPatterns> parse_path_patterns(const std::vector<std::string>& paths,
-                                         const std::string& project, const std::string& folder) {
+                                         const std::string& project, const std::string& folder,
+                                         bool is_for_good) {
   PathPatterns patterns;
   for (const std::string& path : paths) {
+    if (path.empty() && is_for_good)
+      return invalid("a path is empty", "name one, or give . for all");
     std::string_view text = path;
     PathPattern& pattern = patterns.emplace_back();
     pattern.excludes =
@@ -56,7 +61,7 @@ Result<PathPatterns> parse_path_patterns(const std::vector<std::string>& paths,
       return invalid(cat("'", path, "' excludes no path"),
                      "write one right after it, as in ':!docs'");
     const bool is_from_top = take_prefix(text, ":/");
-    add_readings(pattern, text, project, is_from_top ? project : folder);
+    add_readings(pattern, text, project, is_from_top ? project : folder, is_for_good);
     if (pattern.readings.empty())
       return invalid(cat("'", path, "' is outside the project, ", project));
   }

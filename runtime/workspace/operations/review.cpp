@@ -61,14 +61,14 @@ Result<Applied> apply_workspace(const LockedWorkspace& locked, const ApplyReques
   locked.follower.after_apply(*paused);
   if (applied && applied->count + applied->branches.size() > 0) {
     state.update([](WorkspaceRecord& record) { record.last_applied = unix_milliseconds(); });
-    if (!request.is_automatic) state.save();
+    if (!request.is_automatic && !request.is_last) state.save();
   }
   if (applied) {
     std::ranges::move(state.warnings(), std::back_inserter(applied->warnings));
     if (applied->conflicts.empty() || request.force) state.clear_added_warnings();
   }
   paused.reset();
-  locked.follower.prune_if_due();
+  if (!request.is_last) locked.follower.prune_if_due();
   return applied;
 }
 

@@ -24,7 +24,11 @@ Result<> create_snapshot(const LockedWorkspace& locked, const std::string& name,
                 "choose another name, or delete that one");
   }
   const auto paused = TRY(locked.follower.pause());
-  return locked.workers.maintain(Maintenance::snapshot, name, observer);
+  locked.usage.snapshot.clear();
+  if (locked.sandbox) locked.sandbox->changes().since(locked.usage.at_snapshot);
+  TRY(locked.workers.maintain(Maintenance::snapshot, name, observer));
+  locked.usage.snapshot = name;
+  return {};
 }
 
 Result<> go_back_to(const LockedWorkspace& locked, const std::string& name,
@@ -33,6 +37,7 @@ Result<> go_back_to(const LockedWorkspace& locked, const std::string& name,
   auto restored = locked.workers.maintain(Maintenance::restore, name, observer);
   // A worker that failed may still have swapped the files.
   locked.follower.after_restore();
+  locked.update_size();
   return restored;
 }
 
@@ -52,15 +57,15 @@ Result<std::string> change_snapshots(const LockedWorkspace& locked, const Snapsh
   if (name.empty())
     return invalid("the snapshot's name is missing", "list the snapshots to see them");
   TRY(check_name(name));
-  if (creates) {
-    TRY(create_snapshot(locked, name, observer));
-  } else {
-    TRY(check_snapshot_exists(locked.state, name));
-    TRY(request.action == SnapshotAction::restore
-            ? go_back_to(locked, name, observer)
-            : locked.workers.maintain(Maintenance::drop_snapshot, name, observer));
+  if (!creates) TRY(check_snapshot_exists(locked.state, name));
+  if (request.action == SnapshotAction::restore) {
+    TRY(go_back_to(locked, name, observer));
+    return name;
   }
-  locked.update_size();
+  TRY(locked.update_size_after([&] {
+    return creates ? create_snapshot(locked, name, observer)
+                   : locked.workers.maintain(Maintenance::drop_snapshot, name, observer);
+  }));
   return name;
 }
 
@@ -68,7 +73,12 @@ Result<> copy_to_fork(const LockedWorkspace& locked, const WorkspaceFolder& fork
                       const WorkerObserver& observer) {
   TRY(locked.begin_use());
   const auto paused = TRY(locked.follower.pause());
-  return locked.workers.maintain(Maintenance::fork, fork.path, observer);
+  // A process may have written through a mapping, which raises no event.
+  ChangeRecord::Cursor cursor = locked.usage.at_snapshot;
+  const bool is_current = locked.sandbox && locked.sandbox->changes().since(cursor).empty() &&
+                          !locked.sandbox->has_writable_mappings();
+  return locked.workers.maintain(Maintenance::fork, fork.path, observer,
+                                 is_current ? locked.usage.snapshot : "");
 }
 
 }  // namespace sandboxd

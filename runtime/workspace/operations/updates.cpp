@@ -47,7 +47,7 @@ Result<Updated> revert_in_workspace(const LockedWorkspace& locked, const RevertR
       .task = UpdateParams::Task::revert,
       .stack = locked.workers.stack(request.policy),
       .paths = TRY(parse_path_patterns(request.paths, locked.workspace.info().sandbox_path,
-                                       request.folder))};
+                                       request.folder, true))};
   const auto paused = TRY(locked.follower.pause());
   paused->keep_whiteouts();
   Updated reverted = TRY(locked.follower.update(params, *paused));

@@ -13,7 +13,8 @@
 namespace sandboxd {
 namespace {
 
-Result<> confine(const WorkerPermissions& permissions, std::span<const Fd> descriptors) {
+Result<> confine(const WorkerPermissions& permissions, std::span<const Fd> descriptors,
+                 BpfProgram filter) {
   std::vector<Folder> folders;
   std::vector<LandlockGrant> grants;
   for (const bool writable : {false, true}) {
@@ -35,25 +36,28 @@ Result<> confine(const WorkerPermissions& permissions, std::span<const Fd> descr
   // A workload can take every permission off its own files.
   TRY(keep_only_capabilities({CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_CHOWN}));
   if (landlock_version() > 0) TRY(restrict_file_access(grants));
-  return confine_with_profile("worker", builtin_worker_profile());
+  return confine_with_filter(std::move(filter));
 }
 
-Result<WorkerReply> serve(const Fd& control, Handler handle) {
+Result<WorkerReply> serve(const char* name, const Fd& control, Handler handle) {
   umask(022);
+  BpfProgram filter = TRY(compile_own_filter("worker", builtin_worker_profile()));
   // It comes with the lock for which the next daemon waits, should this one be killed.
   const Received<WorkerRequest> first = TRY(receive<WorkerRequest>(control));
+  prctl(PR_SET_NAME, name);
   const WorkerPermissions permissions = TRY(expect<WorkerPermissions>(first.message));
   Received<WorkerRequest> request = TRY(receive<WorkerRequest>(control));
-  TRY(in_context(confine(permissions, request.descriptors), "the worker cannot confine itself"));
+  TRY(in_context(confine(permissions, request.descriptors, std::move(filter)),
+                 "the worker cannot confine itself"));
   return handle(request, control);
 }
 
 }  // namespace
 
 int run_confined_worker(const char* name, Handler handle) {
-  prctl(PR_SET_NAME, name);
+  prctl(PR_SET_NAME, "sandbox-spare");
   const Fd control(kControlDescriptor);
-  const auto reply = serve(control, handle);
+  const auto reply = serve(name, control, handle);
   return send<WorkerReply>(control, reply ? *reply : reply.error()) ? 0 : 1;
 }
 

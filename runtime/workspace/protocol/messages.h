@@ -129,7 +129,7 @@ struct UpdateParams {
   std::vector<std::string> behind;
   // To revert.
   PathPatterns paths;
-  // To merge: the other workspace, a copy of the layers that both once had, and
+  // To merge: the other workspace, the manifest of the files that both once had, and
   // MergeRequest::is_last.
   std::optional<LayerStack> from;
   std::string ancestor;
@@ -147,6 +147,7 @@ enum class Maintenance : std::uint8_t {
   restore,
   drop_snapshot,
   keep_ancestor,
+  unpack,
   fork,
   last = fork
 };
@@ -157,7 +158,9 @@ struct MaintenanceParams {
   Maintenance task = Maintenance::recover;
   // The snapshot, the fork's folder, or the workspace with which this one has its files in common.
   std::string name;
-  RECORD(MaintenanceParams, stack, task, name)
+  // For a fork: a snapshot since which nothing has changed, if one is known.
+  std::string current_snapshot;
+  RECORD(MaintenanceParams, stack, task, name, current_snapshot)
 };
 
 // Gives `layer` an index in which git passes over all that is not within `shown`: Done.

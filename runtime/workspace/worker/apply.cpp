@@ -106,8 +106,10 @@ Failure changed_meanwhile() {
               "review them again");
 }
 
-Result<> stage(const Tree& after, const std::string& name, const Node& node, const Folder& folder,
-               const std::string& as) {
+// It adds the paths of the workspace's files that it copies as they are to `copied`.
+Result<> stage(const Tree& after, const std::string& path, const Node& node, const Folder& folder,
+               const std::string& as, std::vector<std::string>& copied) {
+  const std::string name = name_of(path);
   const Found entry = after.find(name);
   if (!entry) return {};
   if (entry->is_folder()) {
@@ -115,20 +117,16 @@ Result<> stage(const Tree& after, const std::string& name, const Node& node, con
     const Folder made = TRY(folder.open_folder(as));
     const Tree inside = TRY(after.enter(name));
     for (const auto& [child_name, child] : node.children)
-      TRY(stage(inside, child_name, child, made, child_name));
+      TRY(stage(inside, join_path(path, child_name), child, made, child_name, copied));
     const mode_t inherited = made.status("")->st_mode & S_ISGID;
     return check(fchmod(made.get(), inherited | (mode_of(entry) & 0777)), "set the mode");
   }
   if (!node.chosen) return {};
   if (node.result() != nullptr) return node.result()->write(folder, as);
   TRY(copy_entry(*entry->folder, name, entry->status, folder, as));
-  // Verify the copy rather than the original, so that a workload that evades the pause cannot
-  // change what was reviewed.
+  copied.push_back(path);
   const auto copy = folder.status(as);
   if (!copy || (copy->st_mode & kComparedBits) != node.difference->new_mode)
-    return changed_meanwhile();
-  if (!node.difference->hash.empty() &&
-      TRY(hash_of(folder, as, copy->st_mode)) != node.difference->hash)
     return changed_meanwhile();
   // Set the time to now, so that build tools on the host see the file as newer than their outputs.
   return check(utimensat(folder.get(), as.c_str(), nullptr, AT_SYMLINK_NOFOLLOW), "set the time");
@@ -172,18 +170,21 @@ Result<> record_in_layer(const Folder& layer, const Tree& before, const Tree& af
 
 // `node` is inside an applied step, so all of its chosen paths are now in the source.
 Result<> note_applied(Baseline& baseline, const Folder& upper, const Folder& source,
-                      const std::string& path, const Node& node, bool is_added) {
+                      const std::string& path, const Node& node, bool is_added,
+                      const FileHashes& hashes) {
   const auto parent = upper.open_folder(parent_of(path));
   if (!parent || node.is_partial) return {};
+  const auto hash = node.result() == nullptr ? hashes.find(path) : hashes.end();
   TRY(baseline.note_applied(path, *parent, source.open_folder(parent_of(path)).value_or(Folder()),
-                            is_added));
+                            is_added, hash == hashes.end() ? "" : hash->second));
   for (const auto& [name, child] : node.children)
-    TRY(note_applied(baseline, upper, source, join_path(path, name), child, is_added));
+    TRY(note_applied(baseline, upper, source, join_path(path, name), child, is_added, hashes));
   return {};
 }
 
 Result<> record_applied(const LayerStack& stack, const Comparison& comparison, Node& root,
-                        const std::vector<Transaction::Step>& steps, bool is_automatic) {
+                        const Transaction& transaction, bool is_automatic) {
+  const std::vector<Transaction::Step>& steps = transaction.steps;
   if (!stack.record.is_live()) {
     return record_in_layer(TRY(Folder::create(stack.folder.applied())), comparison.before,
                            comparison.after, comparison.source, root);
@@ -194,7 +195,8 @@ Result<> record_applied(const LayerStack& stack, const Comparison& comparison, N
   const Node alone;
   for (const Transaction::Step& step : steps) {
     TRY(note_applied(baseline, upper, source, step.path,
-                     step.adds ? *root.at(step.path, false) : alone, step.adds));
+                     step.adds ? *root.at(step.path, false) : alone, step.adds,
+                     transaction.staged_hashes));
   }
   // An apply that follows each call mostly has nothing to write.
   if (steps.empty() && is_automatic) return {};
@@ -292,17 +294,25 @@ Result<> write_to_source(const ApplyParams& params, PreparedApply& prepared,
                          Transaction& transaction, Progress& progress,
                          std::vector<std::string>& warnings) {
   std::size_t staged = 0;
+  std::vector<std::string> copied;
   const auto stage_step = [&](const Transaction::Step& step, const Folder& folder,
                               const std::string& as) -> Result<> {
     progress.report(
         [&] { return cat("prepared ", staged, " of ", transaction.steps.size(), " paths"); });
     ++staged;
-    TRY(stage(TRY(prepared.review.comparison.after.enter(parent_of(step.path))), name_of(step.path),
-              *prepared.root.at(step.path, false), folder, as));
+    TRY(stage(TRY(prepared.review.comparison.after.enter(parent_of(step.path))), step.path,
+              *prepared.root.at(step.path, false), folder, as, copied));
     keep_owner(folder, name_of(step.path), as);
     return {};
   };
   const auto keep_replaced = [&]() -> Result<> {
+    // Verify the copies rather than the originals, so that a workload that evades the pause cannot
+    // change what was reviewed.
+    for (const std::string& path : copied) {
+      const std::string& reviewed = prepared.root.at(path, false)->difference->hash;
+      if (!reviewed.empty() && transaction.staged_hashes[path] != reviewed)
+        return changed_meanwhile();
+    }
     const std::set<std::string>& overwritten = prepared.pending.conflicts;
     const auto kept =
         keep_for_undo(params, transaction, {overwritten.begin(), overwritten.end()}, progress);
@@ -362,7 +372,7 @@ Result<Applied> apply_changes(const ApplyParams& params, Progress progress) {
   if (!transaction.steps.empty())
     TRY(write_to_source(params, prepared, transaction, progress, applied.warnings));
   if (const auto recorded =
-          record_applied(stack, comparison, prepared.root, transaction.steps, request.is_automatic);
+          record_applied(stack, comparison, prepared.root, transaction, request.is_automatic);
       !recorded) {
     applied.warnings.push_back("applied paths may still be listed as changes: " +
                                recorded.error().message);

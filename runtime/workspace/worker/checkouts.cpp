@@ -77,6 +77,7 @@ class CheckoutReconciler {
       const auto folder = upper_.open_folder(path);
       if (folder ? is_opaque(*folder) : folder.error().error_number != ENOENT) return kOwn;
     }
+    TRY(uncover_loose_objects());
     const auto ours = TRY(ShownCheckout::in({upper_path_, copy_path_, source_path_}, place_));
     // A git command is running in this checkout.
     if (has_own(place_.own_file("index.lock"))) return kOwn;
@@ -101,6 +102,25 @@ class CheckoutReconciler {
     const auto folder = upper_.open_folder(parent_of(path));
     const auto status = folder ? folder->status(name_of(path)) : std::nullopt;
     return status && !is_whiteout(*status);
+  }
+
+  // `git gc` removes the folders of loose objects, which would hide those that the host adds later.
+  // An object never changes, so showing one twice does no harm.
+  [[nodiscard]] Result<> uncover_loose_objects() const {
+    const Folder objects =
+        upper_.open_folder(join_path(place_.git_folder, "objects")).value_or(Folder());
+    const auto uncover = [](const Folder& folder, const std::string& name) {
+      const auto status = folder.status(name);
+      return status && is_whiteout(*status) ? remove_tree(folder, name) : Result<>();
+    };
+    for (const std::string& name : objects.readable_names()) {
+      if (name.size() != 2) continue;
+      TRY(uncover(objects, name));
+      const Folder inside = objects.open_folder(name).value_or(Folder());
+      if (inside) fremovexattr(inside.get(), kOpaqueAttribute);
+      for (const std::string& object : inside.readable_names()) TRY(uncover(inside, object));
+    }
+    return {};
   }
 
   [[nodiscard]] Result<CommitHistory> history() const {

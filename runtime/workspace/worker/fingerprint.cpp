@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/path.h"
 #include "base/tree/copy_file.h"
 #include "base/tree/hash.h"
 #include "base/tree/tree_usage.h"
@@ -13,7 +14,8 @@ namespace sandboxd {
 namespace {
 
 Result<> add_entry(Hasher& hasher, const Folder& folder, const std::string& name,
-                   const struct stat& status, int depth) {
+                   const struct stat& status, const std::string& path, FileHashes* hashes,
+                   int depth) {
   if (depth > kDeepestTree) return invalid("its folders nest too deeply");
   hasher.add_field(cat(status.st_mode));
   const auto inside = S_ISDIR(status.st_mode) ? folder.open_folder(name) : Folder();
@@ -24,11 +26,12 @@ Result<> add_entry(Hasher& hasher, const Folder& folder, const std::string& name
     return {};
   }
   hasher.add_field(*content);
+  if (hashes != nullptr) (*hashes)[path] = *content;
   if (!*inside) return {};
   for (const std::string& child : TRY(inside->sorted_names())) {
     hasher.add_field(child);
     if (const auto found = inside->status(child))
-      TRY(add_entry(hasher, *inside, child, *found, depth + 1));
+      TRY(add_entry(hasher, *inside, child, *found, join_path(path, child), hashes, depth + 1));
   }
   hasher.add_field("");
   return {};
@@ -50,14 +53,24 @@ bool has_writer(const Folder& folder, const std::string& name, int depth) {
              [&](const std::string& child) { return has_writer(*inside, child, depth + 1); });
 }
 
-}  // namespace
-
-Result<std::string> fingerprint_of(const Folder& folder, const std::string& name) {
+Result<std::string> take_fingerprint(const Folder& folder, const std::string& name,
+                                     const std::string& path, FileHashes* hashes) {
   const auto status = folder.status(name);
   if (!status) return "";
   Hasher hasher;
-  TRY(add_entry(hasher, folder, name, *status, 0));
+  TRY(add_entry(hasher, folder, name, *status, path, hashes, 0));
   return std::move(hasher).hex();
+}
+
+}  // namespace
+
+Result<std::string> fingerprint_of(const Folder& folder, const std::string& name) {
+  return take_fingerprint(folder, name, "", nullptr);
+}
+
+Result<std::string> fingerprint_of(const Folder& folder, const std::string& name,
+                                   const std::string& path, FileHashes& hashes) {
+  return take_fingerprint(folder, name, path, &hashes);
 }
 
 bool is_open_for_writing(const Folder& folder, const std::string& name) {

@@ -66,9 +66,11 @@ Result<> maintain(const MaintenanceParams& params, const Fd& control) {
     case Maintenance::restore: return restore_snapshot(folder, params.name);
     case Maintenance::drop_snapshot: return drop_snapshot(folder, params.name);
     case Maintenance::keep_ancestor: return keep_ancestor(folder, params.name);
+    case Maintenance::unpack: return unpack_fork(folder);
     case Maintenance::fork: break;
   }
-  return copy_to_fork(folder, params.stack.record.unique_name(), {params.name});
+  return copy_to_fork(folder, params.stack.record.unique_name(), {params.name},
+                      params.current_snapshot);
 }
 
 Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& control) {

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "base/path.h"
+#include "base/process/parallel.h"
 #include "base/tree/overlay_marks.h"
 #include "base/tree/tree_usage.h"
 
@@ -27,6 +28,7 @@ Result<> add_items(const Folder& folder, const std::string& folder_path, int dep
                                                    .modified = nanoseconds_of(status->st_mtim)};
     if (S_ISLNK(item.mode)) item.text = TRY(folder.read_link(name));
     if (S_ISREG(item.mode)) {
+      item.size = static_cast<std::uint64_t>(status->st_size);
       item.inode = status->st_ino;
       item.changed = nanoseconds_of(status->st_ctim);
       item.text = cat(item.inode, '-', item.changed);
@@ -72,24 +74,55 @@ Result<Manifest> manifest_of(const Folder& top) {
 }
 
 Result<> build_tree(const Manifest& manifest, const Folder& top, const MakeFile& make_file) {
-  std::map<std::string, std::string> first_path_of_blob;
-  for (const auto& [path, item] : manifest.items) {
-    const Folder folder = TRY(top.open_folder(parent_of(path)));
-    const std::string name = name_of(path);
-    if (!S_ISREG(item.mode)) {
-      TRY(make_other(item, folder, name));
-    } else if (const auto [first, is_first] = first_path_of_blob.emplace(item.text, path);
-               is_first) {
-      TRY(in_context(make_file(path, item, folder, name), path));
-    } else {
-      TRY(check(linkat(top.get(), first->second.c_str(), folder.get(), name.c_str(), 0), "link ",
-                path));
+  using Entry = std::pair<const std::string, Manifest::Item>;
+  std::map<std::string_view, const std::string*> first_path_of_blob;
+  std::map<std::string, std::vector<const Entry*>> files_by_folder;
+  std::vector<const Entry*> others;
+  for (const Entry& entry : manifest.items) {
+    const auto& [path, item] = entry;
+    if (S_ISREG(item.mode) && first_path_of_blob.emplace(item.text, &path).second) {
+      files_by_folder[parent_of(path)].push_back(&entry);
+      continue;
     }
+    if (!S_ISREG(item.mode))
+      TRY(make_other(item, TRY(top.open_folder(parent_of(path))), name_of(path)));
+    others.push_back(&entry);
   }
-  for (const auto& [path, item] : std::views::reverse(manifest.items)) {
-    TRY(set_mode_and_time(item, TRY(top.open_folder(parent_of(path))), name_of(path)));
+
+  // A folder takes one new entry at a time, so each thread has its own.
+  const std::vector folders(std::make_move_iterator(files_by_folder.begin()),
+                            std::make_move_iterator(files_by_folder.end()));
+  TRY(in_parallel(folders.size(), [&](std::size_t number) -> Result<> {
+    const Folder folder = TRY(top.open_folder(folders[number].first));
+    for (const Entry* file : folders[number].second) {
+      TRY(in_context(make_file(file->first, file->second, folder, name_of(file->first)),
+                     file->first));
+      TRY(set_mode_and_time(file->second, folder, name_of(file->first)));
+    }
+    return {};
+  }));
+  for (const Entry* entry : others) {
+    const auto& [path, item] = *entry;
+    if (!S_ISREG(item.mode)) continue;
+    TRY(check(linkat(top.get(), first_path_of_blob.at(item.text)->c_str(),
+                     TRY(top.open_folder(parent_of(path))).get(), name_of(path).c_str(), 0),
+              "link ", path));
   }
+  for (const Entry* entry : std::views::reverse(others))
+    TRY(set_mode_and_time(entry->second, TRY(top.open_folder(parent_of(entry->first))),
+                          name_of(entry->first)));
   return {};
+}
+
+Result<> link_tree(const std::string& from, const std::string& to) {
+  const Folder original = TRY(Folder::create(from));
+  return build_tree(TRY(manifest_of(original)), TRY(Folder::create(to)),
+                    [&](const std::string& path, const Manifest::Item&, const Folder& folder,
+                        const std::string& name) {
+                      return check(
+                          linkat(original.get(), path.c_str(), folder.get(), name.c_str(), 0),
+                          "keep it");
+                    });
 }
 
 }  // namespace sandboxd

@@ -3,11 +3,13 @@ transaction_sources = files('fingerprint.cpp', 'transaction.cpp')
 
 sources = files(
   'apply.cpp',
+  'blob_store.cpp',
   'checkouts.cpp',
   'clone.cpp',
   'fingerprint.cpp',
   'main.cpp',
   'manifest.cpp',
+  'manifest_delta.cpp',
   'prune.cpp',
   'review.cpp',
   'snapshots.cpp',

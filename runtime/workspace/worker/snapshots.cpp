@@ -9,31 +9,58 @@
 #include <thread>
 
 #include "base/files.h"
+#include "base/names.h"
 #include "base/path.h"
-#include "base/tree/copy_file.h"
-#include "base/tree/hash.h"
 #include "base/tree/remove_tree.h"
+#include "model/source_edit.h"
 #include "store/formats.h"
+#include "workspace/worker/blob_store.h"
 #include "workspace/worker/manifest.h"
+#include "workspace/worker/manifest_delta.h"
 
 namespace sandboxd {
 namespace {
 
-// With more files than this, one syncfs is cheaper than an fsync of each.
-constexpr std::size_t kMostSingleSyncs = 32;
-
-bool is_intact(const Folder& blobs, const std::string& name, const BlobChecksums& checksums) {
-  const auto known = checksums.blobs.find(name);
-  const auto status = known == checksums.blobs.end() ? std::nullopt : blobs.status(name);
-  return status && nanoseconds_of(status->st_ctim) == known->second.changed &&
-         status->st_size == known->second.size;
-}
-
 std::string restored_path(const WorkspaceFolder& workspace) {
   return workspace.snapshots() + "/restored";
 }
-Result<Folder> open_blobs(const WorkspaceFolder& workspace) {
-  return Folder::create(workspace.snapshots() + "/blobs");
+// A link to the manifest that was last written or restored, which tells what the packs hold.
+std::string latest_path(const WorkspaceFolder& workspace) {
+  return workspace.snapshots() + "/latest";
+}
+
+void note_latest(const WorkspaceFolder& workspace, const std::string& manifest) {
+  unlink(latest_path(workspace).c_str());
+  best_effort(link(manifest.c_str(), latest_path(workspace).c_str()));
+}
+
+std::string digests_path(const WorkspaceFolder& workspace) {
+  return workspace.snapshots() + "/base";
+}
+
+Result<Manifest> read_without_base(const std::string& path) {
+  return from_stored<Manifest>(TRY(read_file(path, kGiB)));
+}
+
+// Each manifest is in a subfolder of its workspace's.
+WorkspaceFolder holder_of(const std::string& manifest) { return {parent_of(parent_of(manifest))}; }
+
+Result<Manifest> read_manifest(const std::string& path) {
+  Manifest manifest = TRY(read_without_base(path));
+  if (manifest.base.empty()) return manifest;
+  Manifest base = TRY(read_without_base(join_path(holder_of(path).blobs(), manifest.base)));
+  return with_base(std::move(manifest), std::move(base));
+}
+
+// A manifest has about 250 bytes for each file.
+bool is_larger_than(const std::string& manifest, std::uint64_t bytes) {
+  struct stat status{};
+  return stat(manifest.c_str(), &status) == 0 && std::cmp_greater(status.st_size, bytes);
+}
+
+bool has_many_files(const std::string& manifest) {
+  return is_larger_than(manifest, 64 * kKiB) ||
+         !read_without_base(manifest).value_or(Manifest{}).base.empty();
 }
 
 Failure damaged_snapshot(const std::string& name, const std::string& cause) {
@@ -42,7 +69,7 @@ Failure damaged_snapshot(const std::string& name, const std::string& cause) {
 }
 
 Result<Manifest> read_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
-  auto manifest = from_stored<Manifest>(TRY(read_file(workspace.snapshot(name), kGiB)));
+  auto manifest = read_manifest(workspace.snapshot(name));
   return manifest ? std::move(manifest) : damaged_snapshot(name, manifest.error().message);
 }
 
@@ -71,136 +98,128 @@ void wait_for_next_tick(const Manifest& manifest) {
   }
 }
 
-// Gives the original and the copy.
-Result<std::pair<Fd, Fd>> copy_file(const Folder& from, const std::string& path, const Folder& to,
-                                    const std::string& name) {
-  Fd original = TRY(from.open_file(path, O_RDONLY | O_NONBLOCK));
-  Fd copy = TRY(to.open_file(name, O_WRONLY | O_CREAT | O_EXCL));
-  TRY(copy_content(original, copy, TRY(stat_of(original.get())).st_size));
-  return std::pair{std::move(original), std::move(copy)};
-}
-
-// A blob gets its final name only once it is on disk. A blob that `checksums` cannot confirm is
-// written again.
-Result<> store_blobs(const Manifest& manifest, const Folder& changes, const Folder& blobs,
-                     BlobChecksums& checksums) {
-  std::set<std::string> stored;
-  std::vector<Fd> unsynced;
-  for (const auto& [path, item] : manifest.items) {
-    if (!S_ISREG(item.mode) || is_intact(blobs, item.text, checksums) ||
-        !stored.insert(item.text).second)
-      continue;
-    TRY(remove_tree(blobs, item.text + ".new"));
-    auto [original, copy] =
-        TRY(in_context(copy_file(changes, path, blobs, item.text + ".new"), path));
-    // Writing back also makes the next write through a shared mapping set the change time.
-    sync_file_range(original.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-    if (stored.size() > kMostSingleSyncs) continue;
-    sync_file_range(copy.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-    unsynced.push_back(std::move(copy));
-  }
-  if (stored.size() > kMostSingleSyncs) TRY(check(syncfs(blobs.get()), "sync the snapshot"));
-  for (const Fd& copy : unsynced) TRY(check(fsync(copy.get()), "sync the snapshot"));
-  for (const std::string& name : stored) {
-    TRY(check(renameat(blobs.get(), (name + ".new").c_str(), blobs.get(), name.c_str()),
-              "store a file"));
-    const struct stat status = TRY(stat_of(TRY(blobs.open_file(name, O_PATH)).get()));
-    checksums.blobs[name] = {TRY(hash_of(blobs, name, S_IFREG)), nanoseconds_of(status.st_ctim),
-                             status.st_size};
-  }
-  return check(fsync(blobs.get()), "sync the snapshot");
-}
-
 Result<> drop_unused_blobs(const WorkspaceFolder& workspace) {
+  std::vector<std::string> manifests;
+  for (const SnapshotInfo& snapshot : workspace.list_snapshots())
+    manifests.push_back(workspace.snapshot(snapshot.name));
+  for (const std::string& name :
+       Folder::open(workspace.ancestors()).value_or(Folder()).readable_names())
+    manifests.push_back(join_path(workspace.ancestors(), name));
   std::set<std::string> used;
-  for (const SnapshotInfo& snapshot : workspace.list_snapshots()) {
-    const auto manifest = read_snapshot(workspace, snapshot.name);
+  // The next snapshot's base may be a link to one of these, and then has all its blobs.
+  const std::string base =
+      from_stored<ManifestDigests>(read_file(digests_path(workspace), kGiB).value_or(""))
+          .value_or(ManifestDigests{})
+          .blob;
+  const auto inode_of = [](const std::string& path) {
+    struct stat status{};
+    return stat(path.c_str(), &status) == 0 ? status.st_ino : 0;
+  };
+  if (std::ranges::count(manifests, inode_of(join_path(workspace.blobs(), base)), inode_of) > 0)
+    used.insert(base);
+  while (!manifests.empty()) {
+    const auto manifest = read_without_base(manifests.back());
+    manifests.pop_back();
     // An unreadable snapshot may need any blob, so keep them all until it is deleted.
     if (!manifest) return {};
-    for (const auto& [path, item] : manifest->items) used.insert(item.text);
+    for (const auto& [file, item] : manifest->items) used.insert(item.blob());
+    if (!manifest->base.empty() && used.insert(manifest->base).second)
+      manifests.push_back(join_path(workspace.blobs(), manifest->base));
   }
-  const Folder blobs = TRY(open_blobs(workspace));
-  for (const std::string& name : TRY(blobs.names())) {
-    if (!used.contains(name)) TRY(remove_tree(blobs, name));
-  }
-  return {};
+  return TRY(BlobStore::open(workspace)).keep_only(used);
 }
 
-Result<> copy_tree(const std::string& from, const std::string& to) {
-  if (!path_exists(from)) return {};
-  const Folder original = TRY(Folder::open(from));
-  return build_tree(TRY(manifest_of(original)), TRY(Folder::create(to)),
-                    [&](const std::string& path, const Manifest::Item&, const Folder& folder,
-                        const std::string& name) -> Result<> {
-                      TRY(copy_file(original, path, folder, name));
-                      return {};
-                    });
-}
+// Writes a manifest of the files of `from`, whose content goes to the blobs of `holder`.
+Result<> store_files(const WorkspaceFolder& from, const WorkspaceFolder& holder,
+                     const std::string& path) {
+  const Folder changes = TRY(Folder::create(from.changes()));
+  constexpr std::size_t kFewestForBase = 1000;
+  Manifest whole = TRY(current_manifest(from, changes));
+  BlobStore blobs = TRY(BlobStore::open(holder));
+  const BlobStore other = TRY(BlobStore::open(from));
+  const BlobStore& donor = from == holder ? blobs : other;
 
-}  // namespace
+  const bool is_large = whole.items.size() >= kFewestForBase;
+  ManifestDigests digests{
+      random_id(cat(kManifestBlobs, unix_nanoseconds())),
+      is_large ? digests_of_folders(whole) : std::map<std::string, std::string>{}};
+  const auto base = from_stored<ManifestDigests>(
+      is_large ? read_file(digests_path(from), kGiB).value_or("") : "");
+  std::optional<Manifest> delta =
+      base ? difference_from(*base, whole, digests.of_folder) : std::nullopt;
+  if (delta && !blobs.share_all(donor, base->blob)) delta.reset();
+  // Reading a large one would cost more than copying a few files again.
+  const auto latest = !delta ? read_manifest(latest_path(from))
+                      : is_larger_than(latest_path(from), whole.items.size() * 100)
+                          ? Manifest{}
+                          : read_without_base(latest_path(from));
 
-Result<> take_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
-  const Folder changes = TRY(Folder::create(workspace.changes()));
-  Manifest manifest = TRY(current_manifest(workspace, changes));
-  const Folder blobs = TRY(open_blobs(workspace));
-  const std::string checksums_path = workspace.snapshots() + "/checksums";
-  BlobChecksums checksums = from_stored<BlobChecksums>(read_file(checksums_path, kGiB).value_or(""))
-                                .value_or(BlobChecksums{});
-  std::erase_if(checksums.blobs, [&](const auto& blob) { return !blobs.status(blob.first); });
-  auto outcome = store_blobs(manifest, changes, blobs, checksums);
-  if (outcome) {
-    for (auto& [path, item] : manifest.items) {
-      if (S_ISREG(item.mode)) item.hash = checksums.blobs.at(item.text).hash;
-    }
-    // Without it, the next snapshot only copies more.
-    best_effort(replace_file(checksums_path, to_stored(checksums), Durability::survives_crash));
-    outcome =
-        replace_file(workspace.snapshot(name), to_stored(manifest), Durability::survives_power_cut);
-  }
-  if (!outcome) best_effort(drop_unused_blobs(workspace));
-  wait_for_next_tick(manifest);
+  Manifest& stored = delta ? *delta : whole;
+  auto outcome = blobs.add(stored, {changes, donor, latest.value_or(Manifest{})});
+  if (outcome) outcome = replace_file(path, to_stored(stored), Durability::survives_power_cut);
+  outcome ? note_latest(holder, path) : best_effort(drop_unused_blobs(holder));
+  if (outcome && is_large && !delta && blobs.adopt(path, digests.blob))
+    best_effort(replace_file(digests_path(holder), to_stored(digests), Durability::survives_crash));
+  wait_for_next_tick(whole);
   return outcome;
 }
 
-Result<> restore_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
-  const Manifest wanted = TRY(read_snapshot(workspace, name));
-  const Folder blobs = TRY(open_blobs(workspace));
-  const Folder changes = TRY(Folder::create(workspace.changes()));
-  const Manifest current = TRY(current_manifest(workspace, changes));
+// Atomic: the workspace ends up with either its old files or those of the manifest at `path`.
+Result<> restore_files(const WorkspaceFolder& workspace, const Manifest& wanted,
+                       const std::string& path) {
+  const BlobStore blobs = TRY(BlobStore::open(workspace));
+  const Folder changes = Folder::open(workspace.changes()).value_or(Folder());
+  const Manifest current = changes ? TRY(current_manifest(workspace, changes)) : Manifest{};
   const std::string draft = workspace.changes() + ".new";
   TRY(remove_tree(draft));
   auto outcome = build_tree(
       wanted, TRY(Folder::create(draft)),
-      [&](const std::string& path, const Manifest::Item& item, const Folder& folder,
-          const std::string& as) -> Result<> {
-        const auto kept = current.items.find(path);
-        if (kept != current.items.end() && S_ISREG(kept->second.mode) &&
-            kept->second.text == item.text) {
-          return check(linkat(changes.get(), path.c_str(), folder.get(), as.c_str(), 0), "keep it");
-        }
-        if (!blobs.status(item.text)) return damaged_snapshot(name, "this file's copy is missing");
-        TRY(copy_file(blobs, item.text, folder, as));
-        if (!item.hash.empty() && TRY(hash_of(folder, as, S_IFREG)) != item.hash)
-          return damaged_snapshot(name, "this file's copy is not what was saved");
-        return {};
+      [&](const std::string& file, const Manifest::Item& item, const Folder& folder,
+          const std::string& as) {
+        const auto kept = current.items.find(file);
+        if (kept == current.items.end() || !S_ISREG(kept->second.mode) ||
+            kept->second.text != item.text)
+          return blobs.extract(item, folder, as);
+        return check(linkat(changes.get(), file.c_str(), folder.get(), as.c_str(), 0), "keep it");
       });
   if (outcome)
-    outcome = check(
-        renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, workspace.changes().c_str(), RENAME_EXCHANGE),
-        "restore ", name);
+    outcome = check(renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, workspace.changes().c_str(),
+                              changes ? RENAME_EXCHANGE : RENAME_NOREPLACE),
+                    "put the files in place");
   TRY(remove_tree(draft));
   TRY(outcome);
 
   RestoredBlobs restored;
   const Manifest made = TRY(manifest_of(TRY(Folder::open(workspace.changes()))));
-  for (const auto& [path, item] : made.items) {
-    if (S_ISREG(item.mode)) restored.blob_of[item.text] = wanted.items.at(path).text;
+  for (const auto& [file, item] : made.items) {
+    if (S_ISREG(item.mode)) restored.blob_of[item.text] = wanted.items.at(file).text;
   }
   wait_for_next_tick(made);
-  // If this write fails, the next snapshot only copies more.
+  // If these fail, the next snapshot only copies more.
+  note_latest(workspace, path);
   best_effort(
       replace_file(restored_path(workspace), to_stored(restored), Durability::survives_crash));
   return {};
+}
+
+// Fails if a blob is damaged.
+Result<> share_snapshot(const WorkspaceFolder& from, const std::string& name,
+                        const WorkspaceFolder& fork, const std::string& path) {
+  TRY(TRY(BlobStore::open(fork)).share_all(TRY(BlobStore::open(from))));
+  return check(link(from.snapshot(name).c_str(), path.c_str()), "share the snapshot");
+}
+
+}  // namespace
+
+Result<> take_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
+  return store_files(workspace, workspace, workspace.snapshot(name));
+}
+
+Result<> restore_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
+  auto restored =
+      restore_files(workspace, TRY(read_snapshot(workspace, name)), workspace.snapshot(name));
+  if (restored || restored.error().kind != ErrorKind::conflict) return restored;
+  return damaged_snapshot(name, restored.error().message);
 }
 
 Result<> drop_snapshot(const WorkspaceFolder& workspace, const std::string& name) {
@@ -237,23 +256,56 @@ Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::
 }
 
 Result<> copy_to_fork(const WorkspaceFolder& from, const std::string& original,
-                      const WorkspaceFolder& fork) {
-  TRY(copy_tree(from.changes(), fork.changes()));
-  TRY(copy_tree(from.applied(), fork.applied()));
-  return keep_ancestor(fork, kForkPoint + original);
+                      const WorkspaceFolder& fork, const std::string& current) {
+  TRY(Folder::create(fork.ancestors()));
+  const std::string path = join_path(fork.ancestors(), kForkPoint + original);
+  if (current.empty() || !has_many_files(from.snapshot(current)) ||
+      !share_snapshot(from, current, fork, path))
+    TRY(store_files(from, fork, path));
+  if (path_exists(from.applied())) TRY(link_tree(from.applied(), fork.applied()));
+  return has_many_files(path) ? Result<>() : unpack_fork(fork);
+}
+
+Result<> unpack_fork(const WorkspaceFolder& fork) {
+  const std::string path = fork.packed_files();
+  if (path.empty()) return {};
+  const Manifest manifest = TRY(in_context(read_manifest(path), path));
+  TRY(restore_files(fork, manifest, path));
+  // It has no other manifest yet.
+  std::set used{manifest.base};
+  for (const auto& [file, item] : manifest.items) used.insert(item.blob());
+  return TRY(BlobStore::open(fork)).keep_only(used);
 }
 
 Result<> keep_ancestor(const WorkspaceFolder& workspace, const std::string& other) {
-  const std::string draft = workspace.path + "/ancestor.new";
-  const std::string ancestor = join_path(workspace.ancestors(), other);
-  TRY(remove_tree(draft));
-  TRY(Folder::create(draft));
-  for (const char* layer : {kProjectLayer, kGitLayer})
-    TRY(copy_tree(join_path(workspace.changes(), layer), join_path(draft, layer)));
-  TRY(Folder::create(ancestor));
-  TRY(check(renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, ancestor.c_str(), RENAME_EXCHANGE),
-            "keep the common files"));
-  return remove_tree(draft);
+  TRY(Folder::create(workspace.ancestors()));
+  const std::string path = join_path(workspace.ancestors(), other);
+  const bool replaces = path_exists(path);
+  TRY(store_files(workspace, workspace, path));
+  return replaces ? drop_unused_blobs(workspace) : Result<>();
+}
+
+Result<std::set<std::string>> unpack_ancestor(const std::string& ancestor,
+                                              const WorkspaceFolder& workspace,
+                                              const std::string& into) {
+  Manifest manifest = TRY(in_context(read_manifest(ancestor), ancestor));
+  const Manifest now = TRY(current_manifest(workspace, TRY(Folder::open(workspace.changes()))));
+  std::set<std::string> unchanged;
+  std::erase_if(manifest.items, [&](const auto& entry) {
+    const auto& [path, item] = entry;
+    if (!is_within(path, kProjectLayer)) return !is_within(path, kGitLayer);
+    const auto current = now.items.find(path);
+    if (!S_ISREG(item.mode) || is_in_git_folder(path) || current == now.items.end() ||
+        std::tie(item.mode, item.text) != std::tie(current->second.mode, current->second.text))
+      return false;
+    unchanged.insert(relative_to(path, kProjectLayer));
+    return true;
+  });
+  const BlobStore blobs = TRY(BlobStore::open(holder_of(ancestor)));
+  TRY(build_tree(manifest, TRY(Folder::create(into)),
+                 [&](const std::string&, const Manifest::Item& item, const Folder& folder,
+                     const std::string& name) { return blobs.extract(item, folder, name); }));
+  return unchanged;
 }
 
 }  // namespace sandboxd

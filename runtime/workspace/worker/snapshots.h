@@ -25,10 +25,19 @@ struct WrittenPaths {
 };
 Result<WrittenPaths> written_since(const WorkspaceFolder& workspace, const std::string& name);
 
-// The fork also keeps the files as its ancestor in common with `original`, a unique name.
+// Gives the fork the workspace's files as its ancestor in common with `original`, a unique name.
+// Unless they are few, `unpack_fork` must then put them in place. `current` may name a snapshot
+// since which nothing has changed.
 Result<> copy_to_fork(const WorkspaceFolder& from, const std::string& original,
-                      const WorkspaceFolder& fork);
+                      const WorkspaceFolder& fork, const std::string& current);
+Result<> unpack_fork(const WorkspaceFolder& fork);
+
 // Keeps the workspace's files as its ancestor in common with another.
 Result<> keep_ancestor(const WorkspaceFolder& workspace, const std::string& other);
+// Builds an ancestor's layers in the new folder `into`, without the project's files that
+// `workspace` still has as they were. Gives the paths of those.
+Result<std::set<std::string>> unpack_ancestor(const std::string& ancestor,
+                                              const WorkspaceFolder& workspace,
+                                              const std::string& into);
 
 }  // namespace sandboxd

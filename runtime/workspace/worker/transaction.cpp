@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "base/files.h"
@@ -146,7 +147,7 @@ Result<> for_each_step_reversed(Transaction& transaction, Notes& notes, const au
   return {};
 }
 
-Result<> write_journal(const Transaction& transaction, const std::string& journal) {
+Result<> write_journal(const ApplyJournal& transaction, const std::string& journal) {
   auto written =
       replace_file(journal, to_stored<ApplyJournal>(transaction), Durability::survives_power_cut);
   if (!written && written.error().kind == ErrorKind::resource_limit)
@@ -155,11 +156,46 @@ Result<> write_journal(const Transaction& transaction, const std::string& journa
   return written;
 }
 
+// Fails if there are more entries than `left`.
+Result<> sync_entry(const Folder& folder, const std::string& name, std::size_t& left) {
+  const auto status = folder.status(name);
+  // Syncing its folder is all that can be done for any other kind.
+  if (!status || (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))) return {};
+  if (left-- == 0) return invalid("there are too many");
+  const Folder entry(TRY(folder.open_file(name, O_RDONLY | O_NONBLOCK)));
+  for (const std::string& child :
+       S_ISDIR(status->st_mode) ? TRY(entry.names()) : std::vector<std::string>{})
+    TRY(sync_entry(entry, child, left));
+  return check(fsync(entry.get()), "sync ", name);
+}
+
+// syncfs would also wait for all else that is being written to that disk, so it is for many files.
+Result<> sync_source(Transaction& transaction, bool with_staged_files) {
+  std::size_t left = 32;
+  std::set<std::string> folders;
+  const auto sync_step = [&](const StepTarget& target) -> Result<> {
+    const Transaction::Step& step = target.step;
+    if (with_staged_files && step.adds) TRY(sync_entry(target.folder, target.staged, left));
+    if (!step.adds && !step.removes)
+      TRY(check(fsync(TRY(target.folder.open_folder(target.name)).get()), "sync"));
+    return folders.insert(parent_of(step.path)).second ? check(fsync(target.folder.get()), "sync")
+                                                       : Result<>();
+  };
+  if (transaction.steps.size() <= left) {
+    auto synced = for_each_step(transaction, sync_step);
+    // The kernel reports a failed write only once.
+    if (synced || synced.error().error_number == EIO ||
+        synced.error().kind == ErrorKind::resource_limit)
+      return synced;
+  }
+  return check(syncfs(TRY(Folder::open_without_links(transaction.source)).get()), "sync ",
+               transaction.source);
+}
+
 // A phase is recorded only when all that came before it is on disk.
 Result<> enter_phase(Transaction& transaction, Phase phase, const std::string& journal) {
-  TRY(check(syncfs(TRY(Folder::open_without_links(transaction.source)).get()), "sync ",
-            transaction.source));
-  Transaction next = transaction;
+  TRY(sync_source(transaction, phase == Phase::swapping));
+  ApplyJournal next = transaction;  // NOLINT(*-slicing): only that part is stored
   next.phase = phase;
   TRY(write_journal(next, journal));
   transaction.phase = phase;
@@ -286,17 +322,19 @@ Result<> Transaction::fingerprint_source() {
   });
 }
 
-Result<Notes> Transaction::run(const std::string& journal, bool force, const Hooks& hooks) {
+Result<Notes> Transaction::run(const std::string& journal, bool force, const Hooks& hooks,
+                               std::string_view verb) {
   TRY(for_each_step(*this, [](const StepTarget& target) -> Result<> {
     target.step.folder_inode = TRY(stat_of(target.folder.get())).st_ino;
     return {};
   }));
-  TRY(in_context(write_journal(*this, journal), "nothing was applied"));
+  TRY(in_context(write_journal(*this, journal), "nothing was ", verb));
   const auto advance = [&]() -> Result<> {
     TRY(for_each_step(*this, [&](const StepTarget& target) -> Result<> {
       if (!target.step.adds) return {};
       TRY(in_context(hooks.stage(target.step, target.folder, target.staged), target.step.path));
-      target.step.new_content = TRY(fingerprint_of(target.folder, target.staged));
+      target.step.new_content =
+          TRY(fingerprint_of(target.folder, target.staged, target.step.path, staged_hashes));
       return {};
     }));
     if (hooks.before_swap) TRY(hooks.before_swap());
@@ -317,7 +355,8 @@ Result<Notes> Transaction::run(const std::string& journal, bool force, const Hoo
   // If this fails, the journal stays for a later recovery.
   const auto finished = finish_or_roll_back(*this, journal, notes);
   if (outcome) return notes;
-  const char* undone = notes.empty() ? "nothing was applied" : "the apply was rolled back in part";
+  const std::string undone =
+      notes.empty() ? cat("nothing was ", verb) : "the apply was rolled back in part";
   Error error =
       outcome.error().while_doing(finished ? undone : "the apply is still to be rolled back");
   for (const std::string& note : notes) error.message += "; " + note;

@@ -4,6 +4,7 @@
 
 #include "base/folder.h"
 #include "store/records.h"
+#include "workspace/worker/fingerprint.h"
 
 namespace sandboxd {
 
@@ -13,6 +14,9 @@ namespace sandboxd {
 struct Transaction : ApplyJournal {
   // For the user: where a second version of a file was kept, and why.
   using Notes = std::vector<std::string>;
+
+  // Of the new files, once they are staged.
+  FileHashes staged_hashes;
 
   // One apply at a time holds this, whatever its workspace or daemon.
   static Result<Folder> lock(const std::string& source);
@@ -29,7 +33,8 @@ struct Transaction : ApplyJournal {
   };
   // After an error, the source is as it was. It is an error that another program has a file open
   // for writing, unless `force`: that file is then kept under another name.
-  Result<Notes> run(const std::string& journal, bool force, const Hooks& hooks);
+  Result<Notes> run(const std::string& journal, bool force, const Hooks& hooks,
+                    std::string_view verb = "applied");
 
   // Finishes or undoes the one that a journal describes, if there is one. A journal that cannot be
   // read is set aside.

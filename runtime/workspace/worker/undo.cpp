@@ -69,18 +69,6 @@ struct ExactCopier {
   static constexpr std::size_t kMostSingleSyncs = 32;
 };
 
-// No file of a clone's applied layer is ever changed in place, so a link is as good as a copy.
-Result<> link_layer(const std::string& from, const std::string& to) {
-  const Folder original = TRY(Folder::create(from));
-  return build_tree(TRY(manifest_of(original)), TRY(Folder::create(to)),
-                    [&](const std::string& path, const Manifest::Item&, const Folder& folder,
-                        const std::string& name) {
-                      return check(
-                          linkat(original.get(), path.c_str(), folder.get(), name.c_str(), 0),
-                          "keep it");
-                    });
-}
-
 Result<std::uint64_t> keep_replaced_files(const ApplyParams& params,
                                           const ApplyJournal& transaction, Progress& progress) {
   const Folder source = TRY(Folder::open_without_links(transaction.source));
@@ -95,7 +83,7 @@ Result<std::uint64_t> keep_replaced_files(const ApplyParams& params,
   }
   TRY(copier.sync(files));
   if (!params.stack.record.is_live())
-    TRY(link_layer(params.stack.folder.applied(), params.undo.applied()));
+    TRY(link_tree(params.stack.folder.applied(), params.undo.applied()));
   TRY(replace_file(params.undo.steps(), to_stored(transaction), Durability::survives_power_cut));
   return copier.bytes;
 }
@@ -136,7 +124,7 @@ Result<> restore_applied_layer(const UndoParams& params) {
   const std::string applied = params.stack.folder.applied();
   const std::string draft = applied + ".new";
   TRY(remove_tree(draft));
-  TRY(link_layer(params.undo.applied(), draft));
+  TRY(link_tree(params.undo.applied(), draft));
   TRY(Folder::create(applied));
   TRY(check(renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, applied.c_str(), RENAME_EXCHANGE),
             "go back to before the apply"));
@@ -216,8 +204,10 @@ Result<Updated> undo_in_source(const UndoParams& params, Progress progress) {
     staged_before = next_file_time();
     return Result<>();
   };
-  std::ranges::move(TRY(transaction.run(stack.folder.apply_journal(), false, {stage, note_time})),
-                    std::back_inserter(undone.warnings));
+  auto notes = transaction.run(stack.folder.apply_journal(), false, {stage, note_time}, "undone");
+  if (!notes && notes.error().kind == ErrorKind::conflict)
+    notes.error().remedy = "undo again when nothing is writing there";
+  std::ranges::move(TRY(std::move(notes)), std::back_inserter(undone.warnings));
   if (stack.record.is_live()) best_effort(date_notes(stack, reversal, source, staged_before));
   return undone;
 }

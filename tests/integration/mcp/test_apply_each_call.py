@@ -65,3 +65,11 @@ def test_a_conflict_applies_nothing_and_names_the_way_out(site, server):
 def test_keys_cannot_have_it(site):
     ok(site.ctl("key", "add", "dev", "--role", "developer"))
     refused(site.host(site.programs / "sandbox-mcp", "--apply", "--http", "0"), "--apply")
+
+
+def test_git_is_not_shadowed_once_the_host_has_taken_a_commit(site, server):
+    site.make_repository()
+    result = server.ok("shell_execute", command="touch file; git add file; git commit -qm two")
+    site.host_sh(result["merge_command"])
+    assert not server.ok("shell_execute", command="git status").get("shadowed")
+    assert "empty" in server.error("manage_changes", action="revert", paths=[""])["message"]

@@ -30,7 +30,8 @@ def test_independent_tasks_run_at_once_and_are_merged(site, server):
     call = server.begin_call("execute_task_plan", plan_id=plan, parallel=4)
     end_sleepers(site, seconds, 4)
     result = server.outcome(call)
-    assert result["status"] == "completed" and by_id(result, "files_changed")["t2"] == ["file", "t2"]
+    assert result["status"] == "completed"
+    assert by_id(result, "files_changed")["t2"] == ["file", "t2"]
     assert server.sh("cat file seen") == lines(
         l8="t1", l16="t2", l24="t3", l32="t4", l40="early") + "t1\nt2\nt3\nt4\n"
     assert len(site.workspaces()) == 1

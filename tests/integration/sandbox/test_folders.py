@@ -34,7 +34,7 @@ def test_a_pooled_sandbox_shows_the_latest_files(site):
         site.write(f"folder{number}/file", str(number))
         script = f"python3 -c 'import os; os.rename(\"folder{number}\", \"new\")'; cat new/file"
         assert ok(site.sh(script, "--discard")) == str(number)
-        wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] >= 3)
+        wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] > 0)
 
 
 @pytest.mark.both_accounts

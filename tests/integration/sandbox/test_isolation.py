@@ -118,7 +118,7 @@ def test_a_swapped_source_is_not_served_from_the_pool(site):
             data.rename(site.top / f"before-{content}")
         site.write(data / "file", content)
         assert ok(site.run("--ro", data, "cat", data / "file")) == content
-        wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] >= 3)
+        wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] > 0)
 
 
 @pytest.mark.both_accounts
@@ -280,7 +280,7 @@ def test_a_hidden_file_that_the_host_replaces_ends_the_run(site):
 def test_init_runs_from_a_sealed_copy(site):
     """Guard 4. Only root can look."""
     ok(site.run("true"))
-    wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] >= 3)
-    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 3)
+    wait_until(lambda: site.status()["cache_stats"]["pooled_sandboxes"] > 0)
+    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 1)
     with open(f"/proc/{descendants(site.daemon_pid())[0]}/exe") as image:
         assert fcntl.fcntl(image, fcntl.F_GET_SEALS) & fcntl.F_SEAL_WRITE

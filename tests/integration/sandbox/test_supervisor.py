@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.running import Running
 from support.site import ok, refused, sleepers, unique_seconds
 
 
@@ -62,6 +63,46 @@ def test_disk(site, script):
     finished = site.reported("--discard", "--disk", "8M", "sh", "-c", script)
     assert finished.returncode != 0 and finished.report["verdict"] == "disk_full"
     assert finished.stderr.endswith("out of disk space (limit 8M); raise --disk\n")
+
+
+@pytest.mark.parametrize("small_files, take", [
+    (0, "os.write(file, bytes(4 << 20))"), (20_000, "os.write(file, bytes(4 << 20))"),
+    (0, "os.posix_fallocate(file, 0, 4 << 20)")])
+def test_a_fast_writer_is_stopped_before_its_end(site, small_files, take):
+    """The benchmarks measure how soon."""
+    finished = site.python(f"""
+import os
+for number in range({small_files}): open(f"small{{number}}", "w").close()
+for number in range(150):
+    file = os.open(f"large{{number}}", os.O_WRONLY | os.O_CREAT)
+    {take}
+print("done")
+""", "--discard", "--disk", "64M")
+    assert finished.stdout == "" and "out of disk space (limit 64M)" in finished.stderr
+
+
+def test_what_another_program_writes_to_the_disk_is_not_counted(site):
+    program = Running(site, "--disk", "8M")
+    program.eval("os.system('while [ ! -e stop ]; do :; done &')")
+    site.host_sh("head -c 100M /dev/zero >../elsewhere")
+    program.write("stop", "")
+    assert "disk" not in program.finish()
+
+
+@pytest.mark.parametrize("hog, option, reason", [
+    ("held.append(b'x' * (1 << 20))", "--memory", "out of memory"),
+    ("open(f'f{_}', 'wb').write(bytes(1 << 20))", "--disk", "out of disk space")])
+def test_a_thread_that_wakes_in_an_idle_sandbox_is_stopped(site, hog, option, reason):
+    finished = site.python(f"""
+import threading, time
+held = []
+def hog():
+    time.sleep(1)
+    for _ in range(300): {hog}
+threading.Thread(target=hog).start()
+time.sleep(30)
+""", "--discard", option, "64M")
+    assert finished.returncode == 137 and reason in finished.stderr
 
 
 @pytest.mark.parametrize("command", [["sh", "-c", "head -c 3M /dev/zero >f"],

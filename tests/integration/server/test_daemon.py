@@ -231,10 +231,9 @@ def test_waiting_sandboxes_add_nothing_to_the_load_average(site):
                 for pid in descendants(site.daemon_pid())]
 
     ok(site.run("true"))
-    wait_until(lambda: len(os.listdir(site.state / "scratch")) >= 3)
-    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 3
-               and site.status()["cache_stats"]["pooled_sandboxes"] == 3)
-    wait_until(lambda: states() == ["S"] * 9, 10)
+    wait_until(lambda: len(descendants(site.daemon_pid(), levels=1)) == 1
+               and site.status()["cache_stats"]["pooled_sandboxes"] == 1)
+    wait_until(lambda: states() == ["S"] * 3, 10)
 
 
 def test_each_command_gets_its_own_callers_settings(site):

@@ -99,7 +99,7 @@ def test_an_edit_saved_during_an_apply_fails_it(site):
     workspace = site.create()
     site.inside(workspace, "echo new >file")
     ok(site.ctl("stop"))
-    assert apply_until(site, workspace, "syncfs", 1, "daemon",
+    assert apply_until(site, workspace, "rename", 3, "daemon",
                        meanwhile="echo user >file")
     assert site.host_sh("ls -A; cat file") == "file\nuser\n"
 
@@ -207,6 +207,25 @@ def test_what_gits_includes_lead_to_is_protected(site, mode):
     assert site.host_sh("grep -rl new tools") == "tools/other\n"
 
 
+def test_the_search_for_protected_paths_keeps_up_from_run_to_run(site):
+    """Guard 17."""
+    def writable(*paths):
+        script = f"for path in {' '.join(paths)}; do echo 2>/dev/null >>$path && echo $path; done"
+        return site.sh(script, "--write").stdout.split()
+
+    site.write("old/deep/file")
+    assert writable("old/deep/file") == ["old/deep/file"]
+    site.write("old/deep/.envrc")
+    site.make_repository("nested")
+    assert writable("old/deep/.envrc", "nested/.git/config") == []
+    site.host_sh("mv old moved; mv nested moved/nested")
+    assert writable("moved/deep/.envrc", "moved/nested/.git/config") == []
+    notes = site.sh("mkdir -p a/b; touch a/b/x; mv a/b/x a/b/.envrc; mv a c", "--write").stderr
+    assert f"may run: {site.project}/c/b/.envrc\n" in notes
+    site.host_sh("rm -rf moved")
+    assert site.sh("true", "--write").stderr == ""
+
+
 def test_a_search_for_protected_paths_that_falls_short_says_so(site):
     finished = site.sh("mkdir locked; touch locked/.envrc; chmod 0 locked", "--write")
     assert "could not be searched whole" in finished.stderr
@@ -290,7 +309,7 @@ def test_a_full_disk_leaves_the_source_as_it_was(site):
 
 @pytest.mark.parametrize("victims",
                          ["daemon", pytest.param("both", marks=pytest.mark.both_accounts)])
-@pytest.mark.parametrize("call", ["syncfs", "renameat2", "unlinkat", "copy_file_range", "fchmod"])
+@pytest.mark.parametrize("call", ["rename", "renameat2", "unlinkat", "copy_file_range", "fchmod"])
 def test_a_kill_at_any_step_leaves_the_source_wholly_old_or_new(site, call, victims):
     """`both` takes the worker too, as a power cut would."""
     old = "rm -rf *; mkdir -m 755 d mode tree; echo old | tee edited gone d/f tree/f"

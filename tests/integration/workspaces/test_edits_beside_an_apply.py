@@ -24,7 +24,7 @@ def texts_in(folder):
 
 
 @KINDS
-@pytest.mark.parametrize("call", ["renameat2", "syncfs"])
+@pytest.mark.parametrize("call", ["renameat2", "rename"])
 def test_a_save_at_any_step_of_an_apply_is_kept(site, kind, call):
     """Guard 33."""
     saved = ["a", "d/f", "gone", "z"]
@@ -75,7 +75,7 @@ def test_a_file_that_a_program_has_open_for_writing_is_not_replaced(site):
     assert texts_in(site.project) == {"log": "new\n", "log.before-apply": "old\nlater\nlast\n"}
 
 
-@pytest.mark.parametrize("call, number", [("syncfs", 1), ("renameat2", 3)])
+@pytest.mark.parametrize("call, number", [("rename", 3), ("renameat2", 3)])
 @pytest.mark.parametrize("target", ["e", "../outside"])
 def test_a_folder_that_moves_during_an_apply_is_rolled_back_or_named(site, call, number, target):
     site.host_sh("mkdir d; echo old | tee d/a d/b d/c")
@@ -152,7 +152,7 @@ def test_a_second_apply_waits_for_the_first(site, second, outcome):
     try:
         later = site.reported("sh", "-c", second, env=other).report["workspace_id"]
         ok(site.ctl("stop"))
-        held = HeldWorker(site, "syncfs", 1, "apply", first)
+        held = HeldWorker(site, "rename", 3, "apply", first)
         assert site.host("flock", "--nonblock", ".", "true").returncode == 1
         waiting = site.spawn(site.programs / "sandbox-ctl", "apply", later, env=other)
         assert held.finish()[0] == 0

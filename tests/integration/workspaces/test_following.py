@@ -242,3 +242,17 @@ def test_an_update_that_was_cut_short_is_finished_by_the_next_daemon(site):
         {"path": "followed", "action": "drop"}, {"path": "own", "action": "put"}]}""")
     assert site.inside(workspace, "cat followed own") == "the user'smerged\n"
     assert site.changes(workspace) == {"own": "added"}
+
+
+@pytest.mark.parametrize("use", ["read('log')", "held.append(open('log'))"])
+def test_a_copy_of_a_file_that_the_host_has_appended_to_is_whole(site, use):
+    site.write("log", "one\n")
+    site.write("script", "#!/bin/sh\n")
+    program = Running(site)
+    program.eval(f"[read('script'), {use}] and 0")
+    for text in "one\ntwo\n", "one\ntwo\ntwo\n":
+        site.host_sh("echo two >>log; chmod +x script")
+        wait_until(lambda: program.eval("[os.system('cp log copy'), read('copy')]") == [0, text], 5)
+    assert program.eval("os.system('./script')") == 0
+    program.finish()
+    assert list(site.changes(*site.workspaces())) == ["copy"]

@@ -158,6 +158,17 @@ def test_git_follows_the_host_beside_a_job_unless_it_holds_work(site, layout, wo
         assert server.sh(state, working_directory=str(folder)) == site.host_sh(state, cwd=folder)
 
 
+def test_a_gc_inside_hides_no_object_that_the_host_adds_later(site):
+    """With so many, each of git's 256 folders for loose objects is in use."""
+    site.host_sh("seq 2000 | split -l 1 -a 3")
+    site.make_repository()
+    workspace = site.create("--live")
+    site.inside(workspace, "git gc -q")
+    blob = site.host_sh("echo later | git hash-object -w --stdin").strip()
+    finished = site.sh(f"git cat-file -p {blob}", "--workspace", workspace)
+    assert (ok(finished), finished.stderr) == ("later\n", "")
+
+
 @pytest.mark.parametrize("branch", ["main", "topic/x"])
 def test_git_follows_the_host_after_a_gc_inside(site, branch):
     lay_out(site, "top")

@@ -46,7 +46,8 @@ def test_a_file_that_was_open_when_it_was_replaced_shows_once_it_is_closed(site)
 
 @pytest.mark.parametrize("edit, change, text", [
     ("sed -i s/old/new/ file", "modified", "new\nmore\n"), ("rm file", "added", "more\n"),
-    ("echo new >>file", "modified", "old\nnew\nmore\n"), ("touch other", "modified", "old\nmore\n")])
+    ("echo new >>file", "modified", "old\nnew\nmore\n"),
+    ("touch other", "modified", "old\nmore\n")])
 def test_a_command_writes_to_the_hosts_version_of_an_open_file(site, edit, change, text):
     site.write("file", "old\n")
     server = Server(site)
@@ -161,19 +162,20 @@ def test_a_job_is_told_why_a_newly_hidden_file_ended_it(site):
     assert "hidden file" in server.error("manage_job", action="wait", job_id=job)["message"]
 
 
-def test_a_snapshot_stores_only_what_changed(site):
+@pytest.mark.parametrize("files, first_blobs", [(20, 20), (50, 1)])
+def test_a_snapshot_stores_only_what_changed(site, files, first_blobs):
     def blobs():
         return {path.name for path in site.state.glob("workspaces/*/snapshots/blobs/*")}
 
     workspace = site.create()
-    site.inside(workspace, "for i in $(seq 50); do echo $i >$i; done")
+    site.inside(workspace, f"for i in $(seq {files}); do echo $i >$i; done")
     ok(site.ctl("snapshot", workspace, "first"))
     first = blobs()
     site.inside(workspace, "echo x >1")
     ok(site.ctl("snapshot", workspace, "second"))
     ok(site.ctl("restore", workspace, "first"))
     ok(site.ctl("snapshot", workspace, "third"))
-    assert len(first) == 50 and len(blobs()) == 51
+    assert len(first) == first_blobs and len(blobs()) == first_blobs + 1
     for name in "first", "second":
         ok(site.ctl("snapshot", workspace, name, "--delete"))
     assert blobs() == first

@@ -65,7 +65,7 @@ def test_every_acknowledged_write_is_found(site):
     if reports:
         pytest.fail("\n\n".join(reports), pytrace=False)
 
-    # Refusing everything would lose nothing too. Merges and undos need luck, so few rounds have few.
+    # Refusing everything would lose nothing too. Merges and undos need luck, and so many rounds.
     assert played < 200 or (outcomes["merges"] and outcomes["undo: succeeded"])
     for kinds, good, bad, share in [
             (["apply", "run --apply"], "delivered", ["conflict", "failed"], 0.2),

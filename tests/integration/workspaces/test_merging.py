@@ -203,6 +203,17 @@ def test_a_fork_is_merged_from_where_it_parted(site, kind):
         "both", "edited-early", "new", "own"]
 
 
+@pytest.mark.parametrize("removal", ["rm -r sub", "rm -r sub; mkdir sub"])
+def test_an_edit_in_a_folder_that_the_workspace_removed_is_named(site, removal):
+    site.write("sub/deep/old", "old")
+    site.write("sub/untouched", "old")
+    workspace = site.create("--live")
+    site.inside(workspace, removal)
+    assert site.sh("true", "--workspace", workspace).stderr == ""
+    site.host_sh("echo new >sub/new; echo more >>sub/deep/old")
+    assert "its own: sub/deep/old, sub/new;" in site.sh("true", "--workspace", workspace).stderr
+
+
 def test_a_merge_with_a_conflict_changes_nothing(site):
     site.write("file", lines())
     site.write("folder/file", "1")
@@ -210,7 +221,7 @@ def test_a_merge_with_a_conflict_changes_nothing(site):
     site.inside(first, "sed -i 1cfirst file; echo 1 >clean; rm -r folder")
     site.inside(second, "sed -i 1csecond file; echo 2 >folder/added")
     before = site.listed("diff", second)
-    refused(site.ctl("merge", first, second), "file, folder", "sandbox-ctl revert")
+    refused(site.ctl("merge", first, second), "file, folder", "until the two agree")
     assert site.listed("diff", second) == before
     ok(site.ctl("revert", second, "file", "folder"))
     ok(site.ctl("merge", first, second))

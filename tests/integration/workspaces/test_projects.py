@@ -140,3 +140,56 @@ def test_a_second_terminal_gets_the_package_settings(lab, site):
     Running(site)
     assert ok(site.sh(f"{FETCH} $(npm config get registry)", "--allow-packages", "--add-host",
                       "index.test:127.0.0.1")) == "ok"
+
+
+def test_no_file_of_the_project_can_widen_its_stored_options(site):
+    """Guards 20 and 34."""
+    secret = site.write(site.top / "private/key", "secret").parent
+    inner = site.write("sandbox.json", "{}")
+    site.host_sh("ln -s $PWD/sandbox.json ../linked.json; ln -s ../private away; mkdir out")
+    for options in (["--policy", inner], ["--policy", "../linked.json"], ["--seccomp", inner],
+                    ["--policy", site.policy(extends=str(inner))]):
+        refused(site.ctl("init", *options), "is in the project", "copy it to")
+    for options in ["--ro", "away:/data"], ["--rootfs", "./away"]:
+        refused(site.ctl("init", *options), "away is a link in the project")
+
+    init(site, "--policy", site.write(site.sandbox_home / "policies/sandbox.json", "{}"),
+         "--ro", "out:/data")
+    ok(site.sh(f"rmdir out; ln -s {secret} out", "--apply"))
+    refused(site.run("cat", "/data/key"), "out is a link in the project", "init there again")
+    init(site, "--ro", f"{secret}:/data")
+    assert ok(site.run("cat", "/data/key")) == "secret"
+
+
+def test_the_options_hold_for_each_way_into_the_workspace(site):
+    site.write(".env", "secret")
+    workspace = init(site, "--hide", ".env")
+    assert ok(site.run("--workspace", workspace, "cat", site.project / ".env", cwd="/")) == ""
+    ok(site.ctl("stop", workspace))
+    ok(site.ctl("cp", f"{workspace}:.env", "copy", cwd=site.home))
+    assert (site.home / "copy").read_text() == ""
+    ok(site.ctl("stop", workspace))
+    code = "print(len(open('.env').read()) + 40)\n"
+    assert "40" in ok(site.ctl("repl", workspace, input=code, cwd=site.home))
+
+
+def test_apply_with_a_run_writes_no_earlier_change_unasked(site):
+    site.write("precious", "x")
+    init(site)
+    ok(site.run("rm", "precious"))
+    refused(site.run("--apply", "touch", "new"), "earlier changes to precious", "--continue")
+    assert site.host_sh("ls") == "precious\n"
+    ok(site.run("--apply", "--continue", "touch", "new"))
+    ok(site.run("--apply", "touch", "next"))
+    assert site.host_sh("ls") == "new\nnext\n"
+
+
+def test_undo_takes_the_projects_last_apply_from_any_folder(site):
+    init(site)
+    sub = site.mkdir("sub")
+    ok(site.run("--fresh", "--apply", "touch", "old", cwd=sub))
+    ok(site.run("--apply", "touch", "new file"))
+    note = site.ctl("undo", cwd=sub).stderr
+    assert site.host_sh("find . -type f") == "./sub/old\n"
+    site.host_sh(note.partition("to drop them, use ")[2], cwd=sub)
+    assert site.listed("diff")["changes"] == []

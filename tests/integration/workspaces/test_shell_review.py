@@ -134,3 +134,34 @@ def test_list_tells_workspaces_apart_and_gc_clears_what_is_done(site):
     assert site.listed("gc", "--applied")["removed"] == ["done"]
     ok(site.ctl("stop"))
     assert site.workspaces()["partly"]["last_command"] == "sh -c echo more >x2"
+
+
+@pytest.mark.parametrize("word, left", [
+    ("./a", "a new src/new"), ("a", "a new src/new"), ("./a*", "a new src/new"),
+    ("new", "a new"), ("*", "a new"), (":/a", "new src/new")])
+def test_revert_in_a_subfolder_drops_nothing_above_it_by_mistake(site, word, left):
+    site.host_sh("mkdir src; touch a src/a")
+    workspace = site.create("--live")
+    site.inside(workspace, "echo | tee a new src/new")
+    site.ctl("revert", word, cwd=site.project / "src")
+    assert list(site.changes(workspace)) == left.split()
+
+
+def test_a_changed_path_is_not_taken_for_the_start_of_an_id(site):
+    site.inside(site.create("--live", "--name", "docs1"), "mkdir docs; touch docs/page other")
+    assert listed_paths(site, "docs") == ["docs/page"]
+    assert listed_paths(site, "doc") == ["docs/page", "other"]
+
+
+def test_apply_patch_says_what_it_leaves_out_or_cannot_show(site):
+    site.write("both", lines())
+    site.write("mode", "x")
+    workspace = site.create("--live")
+    site.inside(workspace, "sed -i 1cinside both; chmod 666 mode; touch .envrc;"
+                           " printf 'a\\342\\200\\213b\\n' >text")
+    save(site, "both", lines(l1="host"))
+    finished = site.ctl("apply", "--patch", input="n\ny\n")
+    assert "its mode goes from 644 to 666" in ok(finished) and "\u200b" not in finished.stdout
+    assert "both is left out" in finished.stderr and ".envrc is held back" in finished.stderr
+    assert "--patch --include-protected" in finished.stderr
+    assert list(site.changes(workspace)) == [".envrc", "both", "mode"]

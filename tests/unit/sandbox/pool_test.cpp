@@ -28,16 +28,21 @@ TEST_F(PoolTest, BuildsOnDemandWhenEmpty) {
   EXPECT_EQ(pool.size(), 0);
 }
 
-TEST_F(PoolTest, FillsToItsSizeAndHandsEachOutOnce) {
+TEST_F(PoolTest, GrowsToItsSizeAsCallersFindItEmptyAndHandsEachOutOnce) {
   const SandboxSpec spec = spec_with(64 * kMiB);
-  pool.refill(spec, {});
-  pool.refill(spec, {});
+  std::set<std::shared_ptr<Sandbox>> taken;
+  for (const std::size_t ready : {1U, 2U, 2U}) {
+    pool.refill(spec, {});
+    pool.refill(spec, {});
+    while (pool.size() < ready) std::this_thread::yield();
+    ASSERT_EQ(count("sandboxes_built"), taken.size() + ready);
+    for (std::size_t number = 0; number <= ready; ++number) taken.insert(must(pool.take(spec)));
+  }
   settle();
-  ASSERT_EQ(pool.size(), 2);
-  const std::set taken{must(pool.take(spec)), must(pool.take(spec)), must(pool.take(spec))};
-  EXPECT_EQ(taken.size(), 3);
-  EXPECT_EQ(count("pool_hits"), 2);
-  EXPECT_EQ(count("pool_misses"), 1);
+  EXPECT_EQ(pool.size(), 0);
+  EXPECT_EQ(taken.size(), 8);
+  EXPECT_EQ(count("pool_hits"), 5);
+  EXPECT_EQ(count("pool_misses"), 3);
 }
 
 TEST_F(PoolTest, ServesOnlyAnEqualSpec) {
@@ -45,14 +50,14 @@ TEST_F(PoolTest, ServesOnlyAnEqualSpec) {
   settle();
   EXPECT_EQ(must(pool.take(spec_with(128 * kMiB)))->spec().limits.memory, 128 * kMiB);
   EXPECT_EQ(count("pool_hits"), 0);
-  EXPECT_EQ(pool.size(), 2);
+  EXPECT_EQ(pool.size(), 1);
 }
 
 TEST_F(PoolTest, KeepsOnlyTheSpecsThatWereUsedLast) {
   for (std::uint64_t index = 1; index <= Pool::kMostSpecs + 1; ++index)
     pool.refill(spec_with(index * 64 * kMiB), {});
   settle();
-  EXPECT_EQ(pool.size(), 2 * Pool::kMostSpecs);
+  EXPECT_EQ(pool.size(), Pool::kMostSpecs);
   must(pool.take(spec_with(64 * kMiB)));
   EXPECT_EQ(count("pool_hits"), 0);
   must(pool.take(spec_with(128 * kMiB)));
@@ -64,7 +69,7 @@ TEST_F(PoolTest, DropsWhatWasNotUsedSinceTheCutoff) {
   pool.refill(spec_with(64 * kMiB), {});
   settle();
   pool.drop_unused_since(before);
-  EXPECT_EQ(pool.size(), 2);
+  EXPECT_EQ(pool.size(), 1);
   pool.drop_unused_since(Clock::now());
   EXPECT_EQ(pool.size(), 0);
 }

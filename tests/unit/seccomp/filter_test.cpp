@@ -43,6 +43,8 @@ TEST(Filter, ExactlyTheListedCallsAreAllowed) {
   // The fixed rules look at their arguments.
   listed.erase(SYS_ioctl);
   listed.erase(SYS_seccomp);
+  // It is allowed after a wait.
+  listed.erase(SYS_fallocate);
   const BpfProgram program = compiled("");
   for (int number = -1; number < 1024; ++number) {
     EXPECT_EQ(always_allows(program, number), listed.contains(number)) << number;

@@ -40,7 +40,10 @@ class Follower {
     const auto own = update_.own_entry(path);
     if (edit != nullptr && edit->needs_copy && ours && theirs &&
         (!own || (is_folder(ours) && TRY(has_no_real_change(path, ours))))) {
-      TRY(update_.copy_from_source(path));
+      // A name that is in use goes on showing its old inode, unless a file is renamed over it.
+      const bool is_in_use = edit->is_written && !is_folder(ours) && !is_folder(theirs);
+      TRY(update_.copy_from_source(
+          path, is_in_use ? LayerStep::Showing::replaced : LayerStep::Showing::created));
       return keep_earlier_base(path, {});
     }
     if (!own) return follow_unchanged(path, edit, theirs);

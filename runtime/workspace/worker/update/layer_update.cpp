@@ -168,8 +168,8 @@ Result<> LayerUpdate::set_folder_mode(const std::string& path, mode_t mode) {
   return add_step(path, LayerJournal::Action::set_mode, mode, LayerStep::Showing::replaced);
 }
 
-Result<> LayerUpdate::copy_from_source(const std::string& path) {
-  const Options options{.is_base = true, .showing = LayerStep::Showing::created};
+Result<> LayerUpdate::copy_from_source(const std::string& path, LayerStep::Showing showing) {
+  const Options options{.is_base = true, .showing = showing};
   const Found entry = TRY(source.find_path(path));
   if (!entry) return {};
   TRY(add_parents(path, shown, options));

@@ -32,7 +32,7 @@ class LayerUpdate {
   Result<> write(const std::string& path, const FileVersion& file, LayerStep::Showing showing);
   Result<> set_folder_mode(const std::string& path, mode_t mode);
   // Gives the workspace a whole copy of the source's entry, in the place of what it has there.
-  Result<> copy_from_source(const std::string& path);
+  Result<> copy_from_source(const std::string& path, LayerStep::Showing showing);
   // Keeps `path` as it shows now, whatever the source loses there, and if it gets a file, or with
   // `gets_folder` a folder.
   Result<> hold(const std::string& path, bool gets_folder = false);

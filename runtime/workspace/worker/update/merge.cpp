@@ -2,6 +2,7 @@
 #include "base/tree/tree_usage.h"
 #include "workspace/worker/diff/comparison.h"
 #include "workspace/worker/diff/git_files.h"
+#include "workspace/worker/snapshots.h"
 #include "workspace/worker/update/tasks.h"
 
 namespace sandboxd {
@@ -42,18 +43,20 @@ class WorkspaceMerge {
 
   Result<Updated> run() {
     const bool has_ancestor = !params_.ancestor.empty();
-    const Tree base = TRY(Tree::open(with_top_layer(
-        has_ancestor ? join_path(params_.ancestor, kProjectLayer) : other_.folder.applied(),
-        other_.lower)));
+    const std::string ancestor = params_.stack.folder.incoming() + "/ancestor";
+    if (has_ancestor) unchanged_ = TRY(unpack_ancestor(params_.ancestor, other_.folder, ancestor));
+    const Tree base = TRY(Tree::open(
+        with_top_layer(has_ancestor ? join_path(ancestor, kProjectLayer) : other_.folder.applied(),
+                       other_.lower)));
     from_ = TRY(Tree::open(with_top_layer(other_.folder.upper(), other_.lower)));
     if (other_.record.follows_source())
       other_baseline_ = Baseline::load(other_.folder, other_.record);
     TRY(merge_children("", {.inside = base}, {.inside = from_}, {.inside = update_.shown}));
 
     if (other_.record.repository) {
-      const Tree then = TRY(Tree::open(
-          has_ancestor ? with_top_layer(join_path(params_.ancestor, kGitLayer), other_.git_lower)
-                       : other_.git_lower));
+      const Tree then = TRY(
+          Tree::open(has_ancestor ? with_top_layer(join_path(ancestor, kGitLayer), other_.git_lower)
+                                  : other_.git_lower));
       const Tree now = TRY(Tree::open(with_top_layer(other_.folder.git_upper(), other_.git_lower)));
       if (!TRY(have_same_tree({.inside = then}, {.inside = now}, true))) leave_git(".git");
     }
@@ -67,7 +70,7 @@ class WorkspaceMerge {
       return invalid(folder.substr(0, 80) + "... nests too deeply");
     for (const std::string& name : TRY(from.inside.names_apart_from(base.inside))) {
       const std::string path = join_path(folder, name);
-      if (std::ranges::count(other_.hidden, path) == 0)
+      if (!unchanged_.contains(path) && std::ranges::count(other_.hidden, path) == 0)
         TRY(merge(path, TRY(base.child(name)), TRY(from.child(name)), TRY(into.child(name))));
     }
     return {};
@@ -83,7 +86,7 @@ class WorkspaceMerge {
         TRY(update_.set_folder_mode(path, mode_of(from.entry)));
       return merge_children(path, base, from, into);
     }
-    if (TRY(have_same_tree(base, from)) || TRY(have_same_tree(from, into))) return {};
+    if (TRY(is_unchanged(path, base, from)) || TRY(have_same_tree(from, into))) return {};
     // A path that is in conflict with the source has no base to merge from.
     if (is_behind_source(path, from.entry)) return conflict(path);
 
@@ -99,6 +102,18 @@ class WorkspaceMerge {
     }
     result_.add(path);
     return note_base(path);
+  }
+
+  [[nodiscard]] Result<bool> is_unchanged(const std::string& path, const Place& base,
+                                          const Place& from) const {
+    if (unchanged_.contains(path)) return true;
+    if (std::ranges::empty(beneath(unchanged_, path))) return have_same_tree(base, from);
+    if (mode_of(base.entry) != mode_of(from.entry)) return false;
+    for (const std::string& name : TRY(from.inside.names_apart_from(base.inside))) {
+      if (!TRY(is_unchanged(join_path(path, name), TRY(base.child(name)), TRY(from.child(name)))))
+        return false;
+    }
+    return true;
   }
 
   [[nodiscard]] bool is_behind_source(const std::string& path, const Found& entry) const {
@@ -140,6 +155,9 @@ class WorkspaceMerge {
   LayerUpdate& update_;
   std::int64_t started_ = next_file_time();
   Tree from_;
+  // The files that the ancestor's layer lacks, since the other workspace still has them as they
+  // were.
+  std::set<std::string> unchanged_;
   std::optional<Baseline> other_baseline_;
   Updated result_;
 };

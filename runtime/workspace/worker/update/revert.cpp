@@ -57,6 +57,10 @@ Result<Updated> revert_paths(const UpdateParams& params, LayerUpdate& update) {
     } else if (!staying.contains(path)) {
       TRY(update.assign(path, comparison.before, {.is_base = true, .is_new = true}));
       assigned = path;
+      // Such a folder holds only what git ignores, which goes with it.
+      const auto next = std::ranges::upper_bound(chosen, difference);
+      if (difference->is_implied && (next == chosen.end() || !is_within((*next)->path, path)))
+        result.add(path);
     }
   }
 

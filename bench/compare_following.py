@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How soon a running program hears of the host's edits, and what parallel tasks save.
 
-Usage: compare_day.py FOLDER_OF_PROGRAMS
+Usage: compare_following.py FOLDER_OF_PROGRAMS
 """
 
 import os
@@ -11,11 +11,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from scene import McpClient, Scene, median_and_p99, milliseconds, new_scene, require
+from results import print_figure, print_ratio
+from scene import McpClient, Scene, milliseconds, new_scene, require
 
 EDITS = 50
-# For each line "PATH TEXT", it waits for an event after which the file has that text. "-" stands for
-# no file.
+# For each line "PATH TEXT", it waits for an event after which the file has that text. "-" stands
+# for no file.
 WATCHER = r"""
 import ctypes, os, sys
 libc = ctypes.CDLL(None)
@@ -67,9 +68,9 @@ def following(scene: Scene, folders: int) -> None:
                 heard(one, "saved", lambda: save(one, "saved")),
                 heard(other, "saved", lambda: (scene.project / one).rename(scene.project / other)),
                 heard(other, "-", (scene.project / other).unlink)]
-    verdict = "met" if max(samples) <= 200 else "MISSED"
-    print(f"An edit reaches a watcher of {folders} folders: {median_and_p99(samples)},"
-          f" longest {max(samples):.1f} ms; target 200 ms, {verdict}")
+    print_figure(f"An edit reaches a watcher of {folders} folders, median",
+                 statistics.median(samples), "ms")
+    print_figure("The longest of those", max(samples), "ms", 200)
 
 
 def plan_time(client: McpClient, parallel: int) -> float:
@@ -81,9 +82,8 @@ def plan_time(client: McpClient, parallel: int) -> float:
 def parallel_tasks(scene: Scene) -> None:
     with McpClient(scene) as client:
         pairs = [(plan_time(client, 4), plan_time(client, 1)) for _ in range(3)]
-    together, serial = (statistics.median(times) for times in zip(*pairs))
-    print(f"Four 2 s tasks: {together:.0f} ms with parallel 4, against {serial:.0f} ms in turn;"
-          f" ratio {together / serial:.2f}, target 0.50, {'met' if together < serial / 2 else 'MISSED'}")
+    print_ratio("Four 2 s tasks with parallel 4", [pair[0] for pair in pairs], "the same in turn",
+                [pair[1] for pair in pairs], 0.5)
 
 
 if __name__ == "__main__":
