@@ -91,7 +91,7 @@ programs = {
   'sandbox-policy': executable(
     'sandbox-policy',
     policy_tool_sources,
-    dependencies: [attach, shared_libraries],
+    dependencies: [attach, view, shared_libraries],
     install: true,
   ),
   'sandbox-mcp': executable(

@@ -1,5 +1,5 @@
 // Whole processes, from spawn to exit, against bubblewrap and a plain shell in the same run.
-// Usage: compare-startup FOLDER_OF_PROGRAMS [starts|writes|pauses|no-pool|calls]
+// Usage: compare-startup FOLDER_OF_PROGRAMS [starts|tools|writes|pauses|no-pool|calls]
 #include <unistd.h>
 
 #include <thread>
@@ -70,6 +70,39 @@ void compare_starts(const Scene& scene) {
           take_turns(with_egress, bubblewrap, 4, 200, Millis(0)));
 }
 
+// The folders of each toolchain that people keep in their home, with a program in each bin.
+constexpr const char* kMakeToolchains = R"(cd "$1"
+mkdir -p .npm/_cacache .cache/uv .cache/pnpm .cache/yarn .cache/node/corepack .cache/deno/npm .cache/ccache \
+  .cache/ms-playwright/chromium-1 .yarn/berry .bun/install/cache .gradle/caches/modules-2 .local/share/pnpm/store \
+  .local/share/uv/tools .local/share/pipx/venvs .local/share/mise/installs .local/share/fnm/node-versions \
+  .asdf/installs .volta/tools .linuxbrew/Cellar .config/go
+echo GOFLAGS=-mod=mod >.config/go/env
+for folder in .local/bin .npm-global/bin .local/share/mise/shims .asdf/shims .volta/bin .bun/bin .deno/bin .linuxbrew/bin; do
+  mkdir -p $folder; cp /bin/true $folder/tool
+done)";
+
+void compare_toolchains(const Scene& scene) {
+  const std::string top = parent_of(must(current_folder()));
+  run({"mkdir", top + "/plain-home", top + "/full-home"});
+  run({"sh", "-ec", kMakeToolchains, "-", top + "/full-home"});
+  std::string path;
+  for (const char* folder :
+       {".local/bin", ".npm-global/bin", ".local/share/mise/shims", ".asdf/shims", ".volta/bin",
+        ".bun/bin", ".deno/bin", ".linuxbrew/bin"})
+    path += cat(top, "/full-home/", folder, ':');
+  const auto with_home = [&](const std::string& home, const std::string& search_path) -> Action {
+    const Words words{"env", cat("HOME=", top, home), cat("PATH=", search_path, "/usr/bin"),
+                      scene.program("sandbox-run"), "/bin/true"};
+    return [words] { run(words); };
+  };
+  const Action full = with_home("/full-home", path);
+  const Action plain = with_home("/plain-home", "");
+  print_heading("an empty home folder");
+  compare("With every toolchain, 50 ms apart", 1.0, take_turns(full, plain, 100, 1, Millis(50)));
+  compare("With every toolchain, back to back", 1.0, take_turns(full, plain, 4, 200, Millis(0)));
+  print_heading("bubblewrap");
+}
+
 void compare_without_pool(const Scene& scene) {
   run({scene.program("sandbox-ctl"), "stop"});
   run({scene.program("sandbox-ctl"), "config", "set", "pool_size", "0"});
@@ -115,6 +148,7 @@ void compare_parts(const Scene& scene, std::string_view only) {
     return true;
   };
   if (wanted("starts")) compare_starts(scene);
+  if (wanted("tools")) compare_toolchains(scene);
   if (wanted("writes")) compare_writes(scene);
   // Each of the two then has 15 s between its runs.
   if (wanted("pauses"))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A day's work on two real projects: bare, under two peers, and with us.
 
-Usage: compare_work.py FOLDER_OF_PROGRAMS [ROUNDS]
+Usage: compare_work.py FOLDER_OF_PROGRAMS [ROUNDS [npm|C]]
 
 It runs in a network namespace that has only loopback. sandbox-runtime needs Node.js 22, which
 $NEW_NODE may name.
@@ -97,9 +97,9 @@ def wrappers(scene: Scene, registry: Registry) -> dict[str, Callable[[Path], lis
         settings.write_text(json.dumps({
             "network": {"allowedDomains": ["localhost"], "deniedDomains": []},
             "filesystem": {"allowWrite": [str(project), "/tmp"], "denyRead": [], "denyWrite": []}}))
-        # Its proxy is the only way to the registry.
+        # Its proxy is the only way to the registry, and its own TMPDIR may not exist.
         return [os.environ.get("NEW_NODE", "node"), PACKAGES / "node_modules/.bin/srt",
-                "--settings", settings, "--", "env", "NO_PROXY=", "no_proxy="]
+                "--settings", settings, "--", "env", "NO_PROXY=", "no_proxy=", "TMPDIR=/tmp"]
 
     return {"bare": lambda _: [],
             "bubblewrap": lambda project: [
@@ -144,5 +144,5 @@ if __name__ == "__main__":
     served = Registry(PACKAGES, {"/include.tar": binutils_part("include")})
     os.environ["REGISTRY"] = served.url
     with new_scene(Path(sys.argv[1]).resolve()) as private:
-        for one in WORKS:
+        for one in (work for work in WORKS if work.name in (sys.argv[3:] or [work.name])):
             compare(private, served, one, int(sys.argv[2]) if sys.argv[2:] else 5)

@@ -8,7 +8,7 @@
 #include "policy/policy_file.h"
 #include "seccomp/filter.h"
 #include "spawn/filter_cache.h"
-#include "spawn/view_cache.h"
+#include "view/view_cache.h"
 
 namespace sandboxd::bench {
 namespace {

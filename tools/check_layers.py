@@ -29,7 +29,8 @@ USES: dict[str, list[str]] = {
     "limits": ["policy"],
     "egress/setup": ["ipc"],
     "init": ["egress/setup"],
-    "spawn": ["egress/setup", "host"],
+    "view": ["egress/setup", "host"],
+    "spawn": ["view"],
     "egress": ["spawn", "threads"],
     "sandbox": ["egress", "limits"],
     "workspace": ["sandbox", "store"],
@@ -41,7 +42,7 @@ USES: dict[str, list[str]] = {
     "mcp/plans": ["client", "store"],
     "mcp/tools": ["mcp/analysis", "mcp/plans", "mcp/protocol", "mcp/python"],
     "mcp/server": ["cli", "mcp/tools"],
-    "tools": ["cli", "mcp/tools"],
+    "tools": ["cli", "mcp/tools", "view"],
 }
 
 

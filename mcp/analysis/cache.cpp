@@ -9,7 +9,7 @@ namespace sandboxd::analysis {
 namespace {
 
 // Increase this when the record layout or the scanner's output changes.
-constexpr int kCacheFormat = 3;
+constexpr int kCacheFormat = 4;
 
 // The cache file is a sequence of parts, and later parts override earlier ones. A part is a
 // checksum and a string that holds a path and a record for each file. A record is this header,

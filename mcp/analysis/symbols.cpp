@@ -78,6 +78,29 @@ bool is_main_kind(std::string_view kind, const File& file) {
          (kind == "member" && file.language()->imports == ImportStyle::python);
 }
 
+struct Tag {
+  std::string_view kind;
+  std::string_view name;
+  std::string_view line;
+};
+
+// Ctags calls a JavaScript function a class if it uses `this` or gets a prototype, and may tag a
+// name again at each such place.
+void add_tag(std::vector<Tag>& tags, Tag tag, std::string_view language, std::string_view source) {
+  if (tag.kind == "member") tag.kind = "method";
+  const bool is_guess = language == "JavaScript" && tag.kind == "class" &&
+                        !source.contains("class ") && !source.contains("class{");
+  if (is_guess) tag.kind = "function";
+  if (is_guess && (!source.contains("function") || source.contains(".prototype"))) return;
+  const auto same = std::ranges::find_if(
+      tags, [&](const Tag& known) { return known.name == tag.name && known.line == tag.line; });
+  if (same == tags.end()) {
+    tags.push_back(tag);
+  } else if (tag.kind == "method") {
+    *same = tag;
+  }
+}
+
 }  // namespace
 
 Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) {
@@ -93,7 +116,7 @@ Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) 
   // Without --options=NONE, Ctags would load option files from the project.
   std::vector<std::string> arguments{TRY(find_ctags())};
   for (const char* option : {"--options=NONE", "--sort=no", "--links=no", "--extras=-{anonymous}",
-                             "-x", "--_xformat=%F\t%K\t%N\t%n"})
+                             "-x", "--_xformat=%F\t%K\t%N\t%n\t%l\t%.200C"})
     arguments.emplace_back(option);
   for (const auto& [path, file] : wanted) arguments.push_back(path);
   const std::string output = TRY(run_ctags(std::move(arguments)));
@@ -101,14 +124,20 @@ Result<std::size_t> add_symbols(Tree& tree, std::span<const std::size_t> files) 
     file->content->symbols.emplace();
     file->content->is_saved = false;
   }
+  constexpr std::size_t kMostTagsInFile = 1000;
+  std::map<File*, std::vector<Tag>> tags;
   for (const std::string_view line : split(output, '\n')) {
     const auto fields = split(line, '\t');
-    const auto found = fields.size() == 4 ? wanted.find(fields[0]) : wanted.end();
-    if (found == wanted.end() || !is_main_kind(fields[1], *found->second)) continue;
-    std::string& symbols = *found->second->content->symbols;
-    if (symbols.size() < kMostSymbolBytes && fields[2].size() <= kLongestSymbol) {
-      symbols +=
-          cat(fields[1] == "member" ? "method" : fields[1], ' ', fields[2], ':', fields[3], '\n');
+    const auto found = fields.size() >= 6 ? wanted.find(fields[0]) : wanted.end();
+    if (found != wanted.end() && is_main_kind(fields[1], *found->second) &&
+        fields[2].size() <= kLongestSymbol && tags[found->second].size() < kMostTagsInFile)
+      add_tag(tags[found->second], {fields[1], fields[2], fields[3]}, fields[4], fields[5]);
+  }
+  for (const auto& [file, found] : tags) {
+    std::string& symbols = *file->content->symbols;
+    for (const Tag& tag : found) {
+      if (symbols.size() < kMostSymbolBytes)
+        symbols += cat(tag.kind, ' ', tag.name, ':', tag.line, '\n');
     }
   }
   return wanted.size();

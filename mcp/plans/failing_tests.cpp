@@ -18,8 +18,8 @@ constexpr std::array kFailureLines{
     // Jest and Vitest
     R"re( *● (?!Console$|(?:Validation|Deprecation) \w+:)(.+))re",
     R"re( *FAIL +(\S+ > .+))re",
-    // node:test, as TAP and for a terminal
-    R"re( *not ok \d+ - (?!.* # (?:TODO|SKIP))(.+))re",
+    // TAP, and node:test for a terminal
+    R"re( *not ok \d+ (?:- )?+(?!.* # (?:TODO|SKIP))(.+))re",
     R"re( *✖ (.+) \([\d.]+m?s\)$)re",
     // JUnit: Surefire 2 and 3, Gradle, and the runners of JUnit 4 and 5
     R"re((?:\[ERROR\] )?([^\s(]+)\(([\w.$]+)\) +Time elapsed: .*<<< (?:FAILURE|ERROR)!)re",
@@ -71,15 +71,44 @@ std::string failure_named_in(const std::string& line) {
   return {};
 }
 
+// After its totals, Mocha numbers each failure, and gives each suite and the title on a line of its
+// own. The title ends in a colon.
+class MochaFailures {
+ public:
+  // A test's full title, as --grep takes it, once its last line has come.
+  std::string take(std::string_view line) {
+    const std::string_view text = trim(line);
+    if (text.ends_with(" failing") && parse_number<unsigned>(text.substr(0, text.find(' '))))
+      next_number_ = 1;
+    const std::string start = cat("  ", next_number_, ") ");
+    if (next_number_ > 0 && line.starts_with(start)) {
+      ++next_number_;
+      title_ = trim(line.substr(start.size()));
+    } else if (!title_.empty()) {
+      title_ += cat(' ', text);
+    }
+    if (title_.size() > kLongestReportLine) title_.clear();
+    if (!title_.ends_with(':')) return "";
+    title_.pop_back();
+    return std::exchange(title_, "");
+  }
+
+ private:
+  unsigned next_number_ = 0;
+  std::string title_;
+};
+
 }  // namespace
 
 std::vector<std::string> failing_tests(std::string_view output) {
   std::vector<std::string> names;
   std::string jest_suite;
+  MochaFailures mocha;
   for (const std::string_view raw : split(output, '\n')) {
     const std::string line = to_valid_utf8(without_colours(raw.substr(0, kLongestReportLine)));
     if (trim(line).starts_with("FAIL ")) jest_suite = trim(trim(line).substr(5));
-    std::string name = failure_named_in(line);
+    std::string name = mocha.take(line);
+    if (name.empty()) name = failure_named_in(line);
     if (name == "Test suite failed to run") name = jest_suite;
     if (!name.empty() && std::ranges::count(names, name) == 0) names.push_back(std::move(name));
     if (names.size() == kMostFailingTests) break;

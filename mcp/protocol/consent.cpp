@@ -9,6 +9,7 @@ namespace {
 constexpr const char* kField = "confirm";
 constexpr std::size_t kMostAsked = 64;
 constexpr std::size_t kTokenBytes = 16;
+constexpr std::chrono::seconds kWaitingReportInterval{2};
 
 // The form has a required field, because some clients accept an empty form without asking the user.
 Json request_for(const Question& question) {
@@ -33,11 +34,12 @@ bool ConsentPrompter::can_ask(const Json& client_capabilities) {
 }
 
 Consent ConsentPrompter::ask_and_wait(const std::function<void(const Json&)>& send,
-                                      const Question& question, int cancellation, int socket) {
+                                      const Question& question, const Call& call, int socket) {
   auto event = make_event();
   if (!event) return Consent::cannot_ask;
   const std::string id = random_hex(kTokenBytes);
-  std::array events{readable(event->get()), readable(cancellation), pollfd{socket, POLLRDHUP, 0}};
+  std::array events{readable(event->get()), readable(call.cancellation),
+                    pollfd{socket, POLLRDHUP, 0}};
   std::unique_lock lock(mutex_);
   waiting_[id].answered = std::move(*event);
   lock.unlock();
@@ -45,7 +47,9 @@ Consent ConsentPrompter::ask_and_wait(const std::function<void(const Json&)>& se
   Json request = request_for(question);
   request.update({{"jsonrpc", "2.0"}, {"id", id}});
   send(request);
-  wait_for_any(events);
+  // Some clients give up on a call that has been silent for a while.
+  while (!wait_for_any(events, Clock::now() + kWaitingReportInterval))
+    call.report_progress("waiting for the user's answer");
 
   lock.lock();
   const Json result = std::move(waiting_.extract(id).mapped().result);

@@ -20,7 +20,7 @@ class ConsentPrompter {
   // For protocol versions before 2026-07-28. Sends a request, and waits until it is answered, the
   // call is cancelled, or `socket` hangs up.
   Consent ask_and_wait(const std::function<void(const Json&)>& send, const Question& question,
-                       int cancellation, int socket);
+                       const Call& call, int socket);
   void take_response(const Json& message);
 
   // For 2026-07-28 and later. The call ends with `interim_result`, and the client repeats it with

@@ -168,7 +168,9 @@ RpcResult<Json> Session::answer_at_once(const std::string& method, const Json& p
     if (!member(params, "cursor").is_null())
       return rpc_failure(kInvalidParams, "there is no such cursor");
     result["tools"] = Json::array();
-    for (const Tool& tool : server_.tools) result["tools"].push_back(describe(tool));
+    for (const Tool& tool : server_.tools) {
+      if (tool.is_listed) result["tools"].push_back(describe(tool));
+    }
   } else if (method == "prompts/list") {
     // There are no prompts, but clients ask anyway, and would show an error to their user.
     result["prompts"] = Json::array();
@@ -264,7 +266,7 @@ std::optional<Json> Session::run_work(const Handler& handler, const Json& id, co
     if (!peer.can_be_asked) return Consent::cannot_ask;
     if (peer.modern()) return consent_->ask_by_retry(params, question, interim);
     if (!channel.streams) return Consent::cannot_ask;
-    return consent_->ask_and_wait(channel.send, question, call.cancellation, channel.socket);
+    return consent_->ask_and_wait(channel.send, question, call, channel.socket);
   };
   RpcResult<Json> result;
   if (!is_readable(call.cancellation)) result = handler(params, peer, call);

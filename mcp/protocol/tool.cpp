@@ -6,13 +6,14 @@ namespace sandboxd::mcp {
 namespace {
 
 constexpr std::size_t kMostLinks = 20;
+constexpr std::size_t kLongestRepeatedFailure = 16 * kKiB;
 
 Json object_schema(const std::vector<Parameter>& parameters);
 
 Json schema_of(const Parameter& parameter) {
   constexpr std::array kTypes{"string", "integer", "number", "boolean", "array", "array"};
-  Json schema{{"type", kTypes.at(std::to_underlying(parameter.type))},
-              {"description", parameter.description}};
+  Json schema{{"type", kTypes.at(std::to_underlying(parameter.type))}};
+  if (!parameter.description.empty()) schema["description"] = parameter.description;
   if (!parameter.choices.empty()) schema["enum"] = parameter.choices;
   if (parameter.type == ParameterType::strings) schema["items"] = {{"type", "string"}};
   if (parameter.type == ParameterType::objects) schema["items"] = object_schema(parameter.members);
@@ -22,7 +23,7 @@ Json schema_of(const Parameter& parameter) {
 Json object_schema(const std::vector<Parameter>& parameters) {
   Json schema{{"type", "object"}, {"properties", Json::object()}};
   for (const Parameter& parameter : parameters) {
-    schema["properties"][parameter.name] = schema_of(parameter);
+    if (parameter.is_listed) schema["properties"][parameter.name] = schema_of(parameter);
     if (parameter.required) schema["required"].push_back(parameter.name);
   }
   return schema;
@@ -67,11 +68,15 @@ Json to_call_result(Result<ToolResult> outcome, bool with_links) {
     result.data["error"] = {{"type", type_name(result.error->kind)},
                             {"message", shortened(result.error->message)},
                             {"hint", shortened(result.error->remedy)}};
+    if (result.is_concise && result.error->remedy.empty()) result.data["error"].erase("hint");
     result.data["error"].update(result.error_details);
   }
   // Some clients read only the first text block, and others only structuredContent.
   Json reply{{"isError", result.error.has_value()}};
-  reply["content"].push_back({{"type", "text"}, {"text", dump_json(result.data)}});
+  std::string text = dump_json(result.data);
+  const bool is_text_only =
+      result.is_concise && result.error && text.size() > kLongestRepeatedFailure;
+  reply["content"].push_back({{"type", "text"}, {"text", std::move(text)}});
   for (Image& image : result.images) {
     reply["content"].push_back(
         {{"type", "image"}, {"mimeType", image.mime_type}, {"data", std::move(image.base64)}});
@@ -82,7 +87,7 @@ Json to_call_result(Result<ToolResult> outcome, bool with_links) {
     reply["content"].back()["type"] = "resource_link";
   }
   // Clients that read only structuredContent would not show the images.
-  if (result.images.empty()) reply["structuredContent"] = std::move(result.data);
+  if (result.images.empty() && !is_text_only) reply["structuredContent"] = std::move(result.data);
   return reply;
 }
 

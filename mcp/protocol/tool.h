@@ -25,6 +25,8 @@ struct Parameter {
   std::vector<std::string> aliases;
   // For type `objects`: the members of each element.
   std::vector<Parameter> members;
+  // An unlisted one is accepted, but is not in the schema.
+  bool is_listed = true;
 };
 
 struct Question {
@@ -70,6 +72,8 @@ struct ToolResult {
   std::vector<ResourceLink> links;
   // Extra members for the result's "error" object. They override those taken from `error`.
   Json error_details = Json::object();
+  // A long failure is sent as text alone, since some clients give their model both forms of one.
+  bool is_concise = false;
 };
 
 struct Tool {
@@ -85,6 +89,8 @@ struct Tool {
   std::function<Result<ToolResult>(Call&)> handler;
   // The tool can reach other machines, or the host's services.
   bool open_world = false;
+  // An unlisted tool can still be called.
+  bool is_listed = true;
 };
 
 [[nodiscard]] std::string_view type_name(ErrorKind kind);

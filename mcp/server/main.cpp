@@ -56,6 +56,8 @@ Result<int> run(Arguments arguments) {
                     "Apply each call's changes as it ends; sandbox-ctl undo takes them back");
   command_line.flag("--require-approval", tools.require_approval,
                     "Execute a task plan only once a person has approved it");
+  command_line.flag("--concise", tools.is_concise,
+                    "List fewer tools, keep results short, and run commands with bash");
   HttpOptions http;
   http.add_to(command_line);
   policy.add_to(command_line);
@@ -63,6 +65,7 @@ Result<int> run(Arguments arguments) {
 
   const Locations locations = TRY(Locations::from_environment());
   const PathContext paths{TRY(current_folder()), locations.home};
+  const std::string first_root = roots.empty() ? "" : paths.resolve(roots.front());
   roots = TRY(resolve_roots(roots, paths));
   NarrowRequest ceiling{
       .caller = make_caller(TRY(policy.resolve(locations, paths.folder, roots)), locations),
@@ -70,6 +73,11 @@ Result<int> run(Arguments arguments) {
       .session = cat(getpid(), '-', unix_milliseconds()),
       .needs_key = http.needs_key(),
       .remedies = tool_remedies()};
+  if (!first_root.empty())
+    ceiling.caller.entered_as = first_root == roots.front() ? "" : first_root;
+  // A team's server may be meant to have none.
+  tools.lacks_project =
+      !ceiling.needs_key && (roots.empty() || !can_be_project(roots.front(), locations.home));
   if (ceiling.needs_key && !ceiling.caller.policy.publish.empty())
     return invalid("--publish would open a port that asks for no key", "use start_web_app");
   if (ceiling.needs_key && tools.applies_each_call)

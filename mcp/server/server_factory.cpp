@@ -69,7 +69,8 @@ std::string instructions_for(const NarrowRequest& ceiling, const ToolOptions& to
                                : "that can reach only " + join(reachable, ", ").substr(0, kKiB),
              ". ", describe_direct_writes(ceiling.caller.policy),
              has_project ? describe_project(roots.front(), ceiling.caller.policy, tools)
-                         : "It starts in an empty /project.");
+                         : "It starts in an empty /project.",
+             tools.lacks_project ? " The user can give it a project with --root DIR." : "");
 }
 
 }  // namespace sandboxd::mcp

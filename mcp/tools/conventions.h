@@ -16,6 +16,10 @@ inline constexpr Millis kShortWait{200};
 inline constexpr ExcerptLimit kModelExcerpt{.bytes = 24 * kKiB, .escaped_bytes = 30 * kKiB};
 
 [[nodiscard]] inline Terminal job_terminal() { return {.rows = 40, .columns = 120}; }
+inline constexpr const char* kNoProjectAdvice =
+    "there is no project, so /project is empty; the user can give one by adding --root DIR to "
+    "sandbox-mcp's arguments";
+
 // The daemon's remedies, in terms of the tools.
 [[nodiscard]] inline ClientRemedies tool_remedies() {
   return {.unknown_workspace = "get_sandbox_status lists them",

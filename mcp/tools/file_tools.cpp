@@ -76,11 +76,17 @@ Result<ToolResult> edit_files(DaemonLink& link, const Call& call) {
 Result<ToolResult> search_files(DaemonLink& link, const Call& call) {
   const FileRequest request{.operation = FileOperation::search,
                             .content = call.arguments.value("pattern", ""),
-                            .glob = call.arguments.value("glob", "")};
+                            .glob = call.arguments.value("glob", ""),
+                            .context = call.arguments.value("context", std::uint64_t{0})};
+  if (request.context > kMostContextLines)
+    return invalid(cat("context: it can be at most ", kMostContextLines),
+                   "read more with read_file");
   ToolResult result{{{"matches", Json::array()}}};
   for (const Match& match : TRY(perform(link, call, request, result.data)).matches) {
     Json entry{{"path", path_as_text(match.path)}};
     if (match.line > 0) entry.update({{"line", match.line}, {"text", match.text}});
+    if (match.line > 0 && request.context > 0)
+      entry.update({{"before", match.before}, {"after", match.after}});
     result.data["matches"].push_back(std::move(entry));
   }
   return result;
@@ -144,6 +150,7 @@ void add_file_tools(Tools& tools, DaemonLink& link) {
                      {"glob", string, "Only files that match, such as *.{c,h} or src/**/*.py."},
                      {"path", string,
                       "The folder or file to search, even an ignored one; by default the project."},
+                     {"context", integer, "Lines to give before and after each match; at most 20."},
                      {"offset", integer, "Matches to skip: the last result's next_offset."},
                      {"limit", integer, "The most matches; 200 by default."},
                      workspace_parameter()},

@@ -2,6 +2,8 @@ sources = files(
   'analysis_tool.cpp',
   'artifact_tools.cpp',
   'call_result.cpp',
+  'concise_list.cpp',
+  'concise_results.cpp',
   'conventions.cpp',
   'daemon_link.cpp',
   'file_tools.cpp',

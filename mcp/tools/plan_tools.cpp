@@ -126,6 +126,10 @@ Result<std::optional<ToolResult>> ask_for_approval(DaemonLink& link, const Call&
   }
   ToolResult result = plan_result({now});
   result.data.erase("next_step");
+  const std::string command =
+      cat("sandbox-ctl plan approve ", plan.id, " --edition ", plan.edition);
+  // Some clients decline a question without showing it, so a rejection has it too.
+  result.data["approve_command"] = command;
   if (now.is_rejected()) {
     result.error = Error{
         ErrorKind::security,
@@ -133,9 +137,6 @@ Result<std::optional<ToolResult>> ask_for_approval(DaemonLink& link, const Call&
         "ask what they want changed; an edited plan is put to them again"};
     return result;
   }
-  const std::string command =
-      cat("sandbox-ctl plan approve ", plan.id, " --edition ", plan.edition);
-  result.data["approve_command"] = command;
   result.error = Error{ErrorKind::security, "a person must approve this plan before it runs",
                        cat("ask the user to read it with sandbox-ctl plan show ", plan.id,
                            ", and then to run: ", command)};

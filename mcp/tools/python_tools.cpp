@@ -20,7 +20,8 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
 }
 
 Result<ToolResult> execute(const PythonLink& python, const Call& call, const ToolOptions& options) {
-  if (!call.arguments.contains("web_app_type")) return run_cell(python, call, "cells.execute");
+  if (!call.arguments.contains("web_app_type"))
+    return run_cell(python, call, "cells.execute", {{"is_concise", options.is_concise}});
   if (!options.offers("web"))
     return fail(ErrorKind::security, "this server offers no web apps",
                 "the user can add web to its --toolsets");

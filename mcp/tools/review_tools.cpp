@@ -104,11 +104,12 @@ std::optional<Error> ask_for_consent(const Call& call, const ChangesRequest& req
                                      const Changes& changes, Json& data) {
   const Consent consent = call.ask_person(question_for(request, changes));
   if (consent == Consent::given) return std::nullopt;
-  if (consent == Consent::refused || consent == Consent::dismissed)
-    return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
-                 "ask what they want changed"};
   const std::string command = apply_command({request.workspace_id, request.paths, changes.digest});
   data["apply_command"] = command;
+  // Some clients decline a question without showing it.
+  if (consent == Consent::refused || consent == Consent::dismissed)
+    return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
+                 "ask what they want changed; if they saw no question, they can run: " + command};
   return Error{ErrorKind::security,
                "only a person can apply changes, and this client cannot ask one",
                "ask the user to review them, and then to run: " + command};

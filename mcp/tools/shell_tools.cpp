@@ -10,7 +10,8 @@
 namespace sandboxd::mcp {
 namespace {
 
-Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
+Result<ToolResult> shell_execute(DaemonLink& link, const Call& call,
+                                 const std::string& usual_shell) {
   const Json& arguments = call.arguments;
   const bool background = arguments.value("background", false);
   const bool terminal = arguments.value("tty", false);
@@ -21,6 +22,7 @@ Result<ToolResult> shell_execute(DaemonLink& link, const Call& call) {
                         .keep_input_open = background || (terminal && !arguments.contains("stdin")),
                         .merge_output = arguments.value("merge_output", false),
                         .excerpt = kModelExcerpt}};
+  if (arguments.value("shell", usual_shell) == "bash") request.command.arguments[0] = "bash";
   if (terminal) request.terminal = job_terminal();
   request.timeout = TRY(timeout_argument(arguments));
   if (!request.timeout && !background) request.timeout = kDefaultTimeout;
@@ -110,11 +112,16 @@ void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans,
                      const ToolOptions& options) {
   DaemonLink& link = plans->link();
   using enum ParameterType;
+  // Models write `source` and `[[`, which sh lacks. An image may have no bash.
+  const bool uses_bash =
+      options.is_concise && !options.has_image && !programs_on_path("bash").empty();
+  const std::string shell = uses_bash ? "bash" : "sh";
   tools.push_back({
       .name = "shell_execute",
       .toolset = "core",
       .description = cat(
-          "Runs a command with /bin/sh -c in a sandbox. The project is there at its own path",
+          "Runs a command with ", uses_bash ? "bash" : "/bin/sh",
+          " -c in a sandbox. The project is there at its own path",
           options.writes_to_host
               ? ". Some of the user's real files are writable, as the server's instructions say. "
               : cat(", copy-on-write: ",
@@ -137,9 +144,10 @@ void add_shell_tools(Tools& tools, const std::shared_ptr<PlanRuns>& plans,
                      {"background", boolean, "Return a job_id at once, and keep stdin open."},
                      {"tty", boolean,
                       "Run it on a terminal. With background, for interactive programs."},
+                     {"shell", string, shell + " by default.", false, {"sh", "bash"}},
                      workspace_parameter()},
       .aliases = {"execute_shell"},
-      .handler = [&link](Call& call) { return shell_execute(link, call); },
+      .handler = [&link, shell](Call& call) { return shell_execute(link, call, shell); },
   });
   tools.push_back({
       .name = "manage_job",

@@ -24,6 +24,16 @@ bool acts_in_sandbox(const Tool& tool) {
   return !tool.read_only && std::ranges::count(kBookkeeping, tool.name) == 0;
 }
 
+void advise_on_project(Tool& tool, const DaemonLink& link) {
+  tool.handler = [&link, handler = std::move(tool.handler)](Call& call) {
+    Result<ToolResult> outcome = handler(call);
+    if (!link.named_workspace(call).empty()) return outcome;
+    ToolResult result = outcome ? std::move(*outcome) : ToolResult{.error = outcome.error()};
+    result.data["warnings"].push_back(kNoProjectAdvice);
+    return Result<ToolResult>(std::move(result));
+  };
+}
+
 void measure(Tool& tool, Metrics& metrics) {
   tool.handler = [&metrics, name = tool.name, handler = std::move(tool.handler)](Call& call) {
     const Clock::time_point start = Clock::now();
@@ -69,9 +79,11 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
       tool.open_world = options.has_network && tool.name != "manage_changes";
       if (options.applies_each_call) apply_after_each_call(tool, link);
     }
+    if (options.lacks_project) advise_on_project(tool, link);
     if (options.key) enforce_role(tool, *options.key);
     if (options.metrics != nullptr) measure(tool, *options.metrics);
   }
+  if (options.is_concise) make_concise(tools, link, options);
   if (toolsets.empty()) return tools;
 
   std::set<std::string> known;

@@ -22,6 +22,9 @@ struct ToolOptions {
   // Each call's changes in the default workspace are applied as it ends.
   bool applies_each_call = false;
   bool require_approval = false;
+  bool is_concise = false;
+  // The server was started where there is no project, and was given none.
+  bool lacks_project = false;
   bool has_image = false;
   bool has_network = false;
   // Some of the user's real files are writable in the sandbox.
@@ -52,6 +55,8 @@ void add_workspace_tools(Tools& tools, DaemonLink& link);
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options);
 // Makes the tool apply the default workspace's changes when its call has ended.
 void apply_after_each_call(Tool& tool, DaemonLink& link);
+// Shortens the tool list, and each result.
+void make_concise(Tools& tools, DaemonLink& link, const ToolOptions& options);
 void add_file_tools(Tools& tools, DaemonLink& link);
 
 void add_python_tools(Tools& tools, const PythonLink& python, const ToolOptions& options);

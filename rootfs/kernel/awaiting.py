@@ -7,12 +7,7 @@ from collections.abc import Coroutine
 from typing import Any
 
 
-def new_loop() -> asyncio.AbstractEventLoop:
-    return asyncio.new_event_loop()
-
-
 def run_until_complete(loop: asyncio.AbstractEventLoop, cell: Coroutine[Any, Any, Any]) -> Any:
-    asyncio.set_event_loop(loop)
     task = loop.create_task(cell)
     try:
         return loop.run_until_complete(task)

@@ -29,7 +29,7 @@ PLAIN_TYPES = (int, float, str, bytes, bool, list, tuple, dict, set)
 
 
 class Interpreter:
-    def __init__(self, context: Context, run_magic: Callable[[str, str | None], None]) -> None:
+    def __init__(self, context: Context, run_magic: Callable[[str, str | None], Any]) -> None:
         """`run_magic` is a callback because the magics themselves use the interpreter."""
         self.namespace = vars(sys.modules["__main__"])
         # The names that IPython adds for its own use. They do not count as variables.
@@ -43,7 +43,7 @@ class Interpreter:
         self._display: Display | None = None
         self._loop: AbstractEventLoop | None = None
         vars(builtins).update({MAGIC_RUNNER: run_magic, "display": self.show})
-        install_import_hooks(lambda: self.display, self.show)
+        install_import_hooks(lambda: self.display, self.show, self._share_loop)
 
     def variables(self) -> Record:
         return {name: value for name, value in list(self.namespace.items())
@@ -57,16 +57,17 @@ class Interpreter:
             self._display = Display(self.context)
         return self._display
 
-    def run(self, source: str, on_error: Callable[[BaseException], None] | None = None) -> Record:
+    def run(self, source: str, on_error: Callable[[BaseException], None] | None = None,
+            is_concise: bool = False) -> Record:
         result: Record = {"result": None}
         start = time.perf_counter()
         try:
-            value = self._evaluate(source)
+            value = self.evaluate(source)
             if value is not None:
                 builtins._ = value  # type: ignore[attr-defined]
-                if type(value) not in PLAIN_TYPES:
-                    self.display.add(value)
-                result["result"] = shorten(repr(value), MAX_RESULT_LENGTH)
+                is_shown = type(value) not in PLAIN_TYPES and self.display.add(value)
+                if not (is_shown and is_concise):
+                    result["result"] = shorten(repr(value), MAX_RESULT_LENGTH)
         except BaseException as error:
             self.exit_if_forked(error)
             if not isinstance(error, SystemExit) or error.code not in (None, 0):
@@ -109,12 +110,19 @@ class Interpreter:
         gc.collect()
         os._exit(0)
 
-    def _evaluate(self, source: str) -> Any:
+    def evaluate(self, source: str) -> Any:
         cell = self.compiler.compile(source)
+        if self._loop is not None:
+            self._share_loop(import_module("asyncio"))
         if "import" in source:
             self._invalidate_import_caches()
-        self._run_code(cell.statements)
-        return self._run_code(cell.last) if cell.last else None
+        parts = [cell.statements, cell.last] if cell.last else [cell.statements]
+        if not any(part.co_flags & CO_COROUTINE for part in parts):
+            return [eval(part, self.namespace) for part in parts][-1]
+        from .awaiting import run_until_complete
+        self._share_loop(import_module("asyncio"))
+        assert self._loop
+        return run_until_complete(self._loop, self._await_parts(parts))
 
     @staticmethod
     def _invalidate_import_caches() -> None:
@@ -127,14 +135,19 @@ class Interpreter:
             elif hasattr(finder, "_path_mtime"):
                 finder.invalidate_caches()
 
-    def _run_code(self, code: CodeType) -> Any:
-        value = eval(code, self.namespace)
-        if not code.co_flags & CO_COROUTINE:
-            return value
-        from .awaiting import new_loop, run_until_complete
+    async def _await_parts(self, parts: list[CodeType]) -> Any:
+        """All of a cell that awaits runs on the loop, so that any of its lines can start a task."""
+        for part in parts:
+            value = eval(part, self.namespace)
+            if part.co_flags & CO_COROUTINE:
+                value = await value
+        return value
+
+    def _share_loop(self, asyncio: Any) -> None:
+        """Makes the cells' loop the current one. asyncio.run() leaves none behind."""
         if self._loop is None or self._loop.is_closed():
-            self._loop = new_loop()
-        return run_until_complete(self._loop, value)
+            self._loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
 
     @staticmethod
     def _describe(error: BaseException) -> Record:
@@ -148,7 +161,7 @@ class Interpreter:
 
 
 def execute(interpreter: Interpreter, call: Call) -> Record:
-    result = interpreter.run(call.source)
+    result = interpreter.run(call.source, is_concise=bool(call.request.get("is_concise")))
     if call.request.get("report_artifacts"):
         from .artifact_tools import report
         result["artifact_report"] = report(interpreter.context, call)

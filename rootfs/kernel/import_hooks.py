@@ -33,8 +33,8 @@ class AfterImport:
         return spec
 
 
-def install_import_hooks(get_display: Callable[[], Display],
-                         show_values: Callable[..., None]) -> None:
+def install_import_hooks(get_display: Callable[[], Display], show_values: Callable[..., None],
+                         share_loop: Callable[[Any], None]) -> None:
     """`get_display` is a function so that the display module is imported only when needed."""
     def adapt_pyplot(pyplot: Any) -> None:
         display = get_display()
@@ -55,7 +55,7 @@ def install_import_hooks(get_display: Callable[[], Display],
         display_module.display = show_values
 
     hooks = {"matplotlib.pyplot": adapt_pyplot, "PIL.Image": adapt_pillow,
-             "IPython.display": adapt_ipython}
+             "IPython.display": adapt_ipython, "asyncio": share_loop}
     if sys.version_info >= (3, 14):
         hooks["multiprocessing.context"] = adapt_multiprocessing
     sys.meta_path.insert(0, AfterImport(hooks))

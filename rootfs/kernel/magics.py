@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import subprocess
+import time
 
 from . import artifact_tools, inspection, manim_render, sessions
 from .artifact_store import Store, describe_artifact
@@ -84,19 +85,37 @@ def _env_info(interpreter: Interpreter, _: list[str], __: str | None) -> None:
             print(f"{name}: {value}")
 
 
-MAGICS = {"artifacts": _artifacts, "manim": _manim, "save_session": _save_session,
+def _pip(interpreter: Interpreter, words: list[str], _: str | None) -> None:
+    from .packages import run_pip
+    run_pip(interpreter.context.project, words)
+
+
+def _time(interpreter: Interpreter, source: str) -> object:
+    wall, cpu = time.perf_counter(), time.process_time()
+    value = interpreter.evaluate(source)
+    print(f"CPU time: {time.process_time() - cpu:.4g} s")
+    print(f"Wall time: {time.perf_counter() - wall:.4g} s")
+    return value
+
+
+MAGICS = {"artifacts": _artifacts, "manim": _manim, "pip": _pip, "save_session": _save_session,
           "load_session": _load_session, "clear_cache": _clear_cache, "env_info": _env_info}
 
 
-def run_magic(interpreter: Interpreter, line: str, body: str | None = None) -> None:
+def run_magic(interpreter: Interpreter, line: str, body: str | None = None) -> object:
     if line.startswith("!"):
         subprocess.run([os.environ.get("SHELL", "/bin/sh"), "-c", line[1:]])
-        return
+        return None
+    # What follows %time is Python, and no list of words.
+    if timed := re.match(r"%%?time(\s+|$)", line):
+        return _time(interpreter, line[timed.end():] if body is None else body)
     name, *words = shlex.split(line.lstrip("%"), comments=True) or [""]
     # Notebooks often start with %matplotlib. It is ignored, because figures are returned anyway.
     if name == "matplotlib":
-        return
+        return None
     if name not in MAGICS or (body is not None and name != "manim"):
         raise Refusal("InvalidArgumentError", f"there is no magic {line.split()[0]}",
-                      f"the magics are {', '.join(f'%{known}' for known in MAGICS)} and %%manim")
+                      f"the magics are {', '.join(f'%{known}' for known in MAGICS)}, %time, "
+                      "%%time and %%manim")
     MAGICS[name](interpreter, words, body)
+    return None

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from importlib import metadata
+from importlib import invalidate_caches, metadata
 from importlib.machinery import PathFinder
 
 from . import DATA_FOLDER
@@ -54,7 +54,8 @@ def _versions(folder: str) -> dict[str, str]:
             for each in metadata.distributions(path=[folder])}
 
 
-def _with_pip(project: str, name: str, version: str) -> Record:
+def _find_pip(project: str) -> tuple[str, str]:
+    """The interpreter whose pip installs for this workspace, and the folder that it installs to."""
     python, folder = sys.executable, sysconfig.get_path("purelib")
     if not folder.startswith(f"{project}/"):
         python, folder = _create_venv()
@@ -63,6 +64,17 @@ def _with_pip(project: str, name: str, version: str) -> Record:
             raise Refusal("NotFoundError", f"{sys.executable} has neither pip nor ensurepip",
                           "the user can install python3-venv on the host")
         _run(python, "-m", "ensurepip")
+    return python, folder
+
+
+def run_pip(project: str, arguments: list[str]) -> None:
+    _run(_find_pip(project)[0], "-m", "pip", "--no-input", "--disable-pip-version-check",
+         *arguments)
+    invalidate_caches()
+
+
+def _with_pip(project: str, name: str, version: str) -> Record:
+    python, folder = _find_pip(project)
     before = _versions(folder)
     had = {package.lower() for path in (folder, *sys.path) for package in _versions(path)}
     requirement = name + ("==" if version[:1].isalnum() else "") + version

@@ -97,9 +97,9 @@ class Server:
                 create_marker(RESUME_MARKER)
             remove_marker(UNSAVED_MARKER)
 
-    def _run_magic(self, line: str, body: str | None = None) -> None:
+    def _run_magic(self, line: str, body: str | None = None) -> object:
         from .magics import run_magic
-        run_magic(self.interpreter, line, body)
+        return run_magic(self.interpreter, line, body)
 
     def _serve_call(self, call: Call) -> None:
         listen_for_interrupts()

@@ -23,8 +23,10 @@ Environment select_environment(const std::vector<std::string>& patterns) {
     if (equals == std::string_view::npos) continue;
     const std::string_view name = text.substr(0, equals);
     const auto matches = [&](std::string_view pattern) {
-      return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
-                                    : name == pattern;
+      const std::size_t star = pattern.rfind('*');
+      if (star == std::string_view::npos) return name == pattern;
+      return name.starts_with(pattern.substr(0, star)) &&
+             name.substr(star).ends_with(pattern.substr(star + 1));
     };
     if (std::ranges::any_of(patterns, matches)) selected.emplace(name, text.substr(equals + 1));
   }

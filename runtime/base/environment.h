@@ -10,7 +10,7 @@ using Environment = std::map<std::string, std::string>;
 
 // The value of one of this process's variables, or "".
 [[nodiscard]] std::string environment_value(const char* name);
-// This process's variables with these names. A trailing '*' matches any ending.
+// This process's variables with these names. One '*' in a name matches any text.
 [[nodiscard]] Environment select_environment(const std::vector<std::string>& patterns);
 // Returns every program of that name on the PATH, in order. Relative PATH entries are skipped,
 // because they could point into a project.

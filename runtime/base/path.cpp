@@ -56,6 +56,20 @@ Result<std::string> real_path(const std::string& path) {
   return resolved.data();
 }
 
+std::string as_literal_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char letter : path)
+    pattern += cat(std::string_view("*?[\\ ").contains(letter) ? "\\" : "", letter);
+  return pattern;
+}
+
+std::string link_target(const std::string& path) {
+  std::string target(PATH_MAX, '\0');
+  target.resize(static_cast<std::size_t>(
+      std::max<ssize_t>(readlink(path.c_str(), target.data(), target.size()), 0)));
+  return target;
+}
+
 Result<std::string> current_folder() {
   std::array<char, PATH_MAX> path{};
   if (getcwd(path.data(), path.size()) == nullptr) {

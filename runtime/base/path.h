@@ -18,9 +18,14 @@ namespace sandboxd {
 [[nodiscard]] std::string absolute_path(std::string_view path, std::string_view base);
 [[nodiscard]] std::string expand_home(std::string_view path, std::string_view home);
 
+// A shell or .gitignore pattern that matches only this text.
+[[nodiscard]] std::string as_literal_pattern(std::string_view path);
+
 // These functions access the file system.
 Result<std::string> real_path(const std::string& path);
 Result<std::string> current_folder();
+// Empty unless `path` is a symlink.
+[[nodiscard]] std::string link_target(const std::string& path);
 [[nodiscard]] bool path_exists(const std::string& path);
 
 }  // namespace sandboxd

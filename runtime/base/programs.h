@@ -9,6 +9,7 @@ namespace sandboxd {
 std::string_view init_program();
 std::string_view files_program();
 std::string_view gateway_program();
+std::string_view tls_program();
 std::string_view worker_program();
 std::string_view unpack_program();
 std::string_view analyze_program();

@@ -30,7 +30,7 @@ bool is_control(std::string_view character) {
        {"\xd8\x9c", "\xd8\x9c"},
        {"\xe2\x80\x8b", "\xe2\x80\x8b"},
        {"\xe2\x80\x8e", "\xe2\x80\x8f"},
-       {"\xe2\x80\xa8", "\xe2\x80\xae"},
+       {"\xe2\x80\xa8", "\xe2\x80\xae"},  // NOLINT(misc-misleading-bidirectional): they are escapes
        {"\xe2\x81\xa0", "\xe2\x81\xa9"},
        {"\xf3\xa0\x80\x80", "\xf3\xa0\x81\xbf"}}};
   return std::ranges::any_of(kRanges, [&](const auto& range) {

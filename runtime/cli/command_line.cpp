@@ -95,6 +95,16 @@ struct CommandLine::Syntax {
   }
 };
 
+namespace {
+
+// The option that getopt has just read, as it was typed, from the last two words that it took.
+std::string_view typed_option(std::string_view last, std::string_view earlier) {
+  const std::string_view word = optarg != nullptr && optarg == last.data() ? earlier : last;
+  return word.substr(0, word.find('='));
+}
+
+}  // namespace
+
 Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
   const Syntax syntax(*this);
   arguments.insert(arguments.begin(), name_);
@@ -106,9 +116,7 @@ Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
   optind = 0;
   for (int code = 0; (code = getopt_long(count, words.data(), syntax.letters.c_str(),
                                          syntax.table.data(), nullptr)) != -1;) {
-    const bool value_apart = optarg != nullptr && optarg == word(optind - 1).data();
-    std::string_view typed = word(optind - (value_apart ? 2 : 1));
-    typed = typed.substr(0, typed.find('='));
+    const std::string_view typed = typed_option(word(optind - 1), word(std::max(optind - 2, 0)));
     if (code == ':') return invalid(cat(typed, " needs a value"), cat("see ", name_, " --help"));
     if (code == '?' && optopt >= kFirstLongCode) return invalid(cat(typed, " takes no value"));
     if (code == '?') return unknown(optopt == 0 ? typed : cat('-', static_cast<char>(optopt)));
@@ -119,10 +127,11 @@ Result<> CommandLine::take_options(std::vector<std::string>& arguments) {
                                 });
     // Reject abbreviated options: one that works today would break when another option is added.
     if (code >= kFirstLongCode && typed != entry.long_name()) return unknown(typed);
-    entry.take(entry.value_name.empty() ? "" : optarg);
-    if (!entry.long_name().empty())
-      given_.push_back(entry.value_name.empty() ? std::string(entry.long_name())
-                                                : cat(entry.long_name(), '=', optarg));
+    const bool is_flag = entry.value_name.empty();
+    entry.take(is_flag ? "" : optarg);
+    if (entry.long_name().empty()) continue;
+    given_.push_back(is_flag ? std::string(entry.long_name())
+                             : cat(entry.long_name(), '=', optarg));
   }
   arguments = std::vector<std::string>(words.begin() + optind, words.end() - 1);
   return {};

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "host/certificates.h"
 #include "host/package_indexes.h"
 #include "policy/config.h"
-#include "policy/hidden_paths.h"
+#include "policy/hide_entry.h"
 #include "policy/limit_settings.h"
 #include "policy/policy_file.h"
 #include "policy/project_folder.h"
@@ -24,6 +25,19 @@ Result<> add_variable(Policy& policy, const std::string& text) {
     policy.set_variables[name] = text.substr(equals + 1);
   }
   return {};
+}
+
+// As in git, a path starts at the current folder, and so does a pattern with a slash in it.
+void add_hidden(Policy& policy, const std::string& text, const PathContext& paths) {
+  const std::string path = paths.resolve(text);
+  if (!is_hide_pattern(text) || path_exists(path)) {
+    policy.hide.push_back(path);
+  } else if (matches_at_any_depth(text) || text.starts_with('!') || text.starts_with('/')) {
+    policy.hide.push_back(text);
+  } else {
+    const PathContext escaped{as_literal_pattern(paths.folder), as_literal_pattern(paths.home)};
+    policy.hide.push_back(escaped.resolve(text) + (text.ends_with('/') ? "/" : ""));
+  }
 }
 
 PathContext paths_in_project(const std::string& folder, const Locations& locations) {
@@ -53,7 +67,8 @@ void PolicyOptions::add_to(CommandLine& command_line) {
   command_line.values("--ro", "PATH[:TARGET]", read_only_, "Show a host path, read-only");
   command_line.values("--rw", "PATH[:TARGET]", read_write_,
                       "Show a host path, and let writes reach it");
-  command_line.values("--hide", "PATH", hide_, "Show a path as empty");
+  command_line.values("--hide", "PATTERN", hide_,
+                      "Show a path as empty, or all that fit a .gitignore pattern");
   command_line.values("--env", "NAME[=VALUE]", variables_, "Pass a variable in, or set it");
   command_line.values("--allow-host", "HOST[:PORT]", allowed_hosts_,
                       "Let it reach a host, or *.DOMAIN [ports 80 and 443]");
@@ -85,11 +100,14 @@ Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths
     network.host_ports.push_back(TRY(in_context(parse_port(text), "--host-port")));
   for (const std::string& text : published_)
     policy.publish.push_back(TRY(in_context(parse_published_port(text), "--publish")));
-  if (allow_packages_) {
+  if (allow_packages_ || network.reaches_anything()) {
     projects.push_back(paths.folder);
     std::erase_if(projects,
                   [&](const std::string& folder) { return !can_be_project(folder, paths.home); });
-    allow_package_indexes(policy, {select_environment({"*"}), paths.home, std::move(projects)});
+    const PackageSettings settings(select_environment({"*"}), paths.home, std::move(projects));
+    if (allow_packages_) TRY(allow_package_indexes(policy, settings));
+    if (network.has_egress()) TRY(read_proxy_settings(network, settings.environment()));
+    pass_certificate_variables(policy, settings);
   }
   std::ranges::sort(network.host_ports);
   network.host_ports.erase(std::ranges::unique(network.host_ports).begin(),
@@ -99,7 +117,6 @@ Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths
       return invalid(cat("port ", published.port, " cannot be both published and the host's"),
                      "use two ports");
   }
-  if (network.has_egress()) TRY(read_proxy_settings(network, select_environment({"*"})));
   return validate(network);
 }
 
@@ -128,7 +145,8 @@ Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
   PolicyOptions stored;
   CommandLine command_line("sandbox-ctl init", "");
   stored.add_to(command_line);
-  TRY(from_project(command_line.parse(project->options)));
+  if (const auto parsed = from_project(command_line.parse(project->options)); !parsed)
+    return fail(parsed.error());
 
   const PathContext there = paths_in_project(project->folder, locations);
   const PathContext here = PathContext::in(current_folder, locations);
@@ -157,11 +175,7 @@ Result<> PolicyOptions::apply_to(Policy& policy, const PathContext& paths,
   for (const std::string& text : read_write_) {
     policy.grants.push_back(TRY(in_context(parse_grant(text, true, paths), "--rw")));
   }
-  for (const std::string& path : hide_) {
-    policy.hide.push_back(paths.resolve(path));
-    if (!path_exists(policy.hide.back()) && looks_like_pattern(policy.hide.back()))
-      return pattern_hides_nothing(path);
-  }
+  for (const std::string& text : hide_) add_hidden(policy, text, paths);
   for (const std::string& text : variables_) TRY(in_context(add_variable(policy, text), "--env"));
 
   if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));

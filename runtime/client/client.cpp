@@ -159,6 +159,8 @@ Caller make_caller(Policy policy, const Locations& locations) {
       .home = locations.home,
       .environment = select_environment(policy.keep_variables),
       .git_user = {locations.home, path_in("XDG_CONFIG_HOME"), path_in("GIT_CONFIG_GLOBAL")}};
+  if (std::string spelled = path_in("PWD"); spelled != current_folder())
+    caller.entered_as = std::move(spelled);
   caller.policy = std::move(policy);
   caller.policy.keep_variables.clear();
   return caller;

@@ -29,19 +29,18 @@ Inspection inspection_of(std::uint16_t port) {
 Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPolicy& policy,
                                                 std::vector<Fd> sockets) {
   auto gateway = std::make_unique<Gateway>(std::move(context), policy);
+  gateway->dialing_->tunnels = std::make_unique<TlsTunnels>(gateway->context_.identity);
   gateway->dialing_->wake = TRY(make_event());
   gateway->dialing_->cancellation = TRY(make_event());
-  const std::size_t own = policy.has_egress() ? 2 : 0;
+  const std::size_t own = policy.has_egress() ? 2 : 1;
   const std::size_t for_egress = own + policy.allowed_ports().size();
   const std::size_t spares = policy.can_widen ? kSparePorts : 0;
   if (sockets.size() < for_egress + spares) return invalid("init sent too few sockets");
   const auto first_spare = sockets.begin() + static_cast<std::ptrdiff_t>(for_egress);
   std::ranges::move(std::span(first_spare, spares), std::back_inserter(gateway->spare_sockets_));
   std::erase_if(sockets, [](const Fd& socket) { return !socket; });
-  if (own > 0) {
-    gateway->dns_ = std::move(sockets[0]);
-    gateway->attempts_ = std::move(sockets[1]);
-  }
+  gateway->dns_ = std::move(sockets[0]);
+  if (policy.has_egress()) gateway->attempts_ = std::move(sockets[1]);
   for (std::size_t index = own; index < sockets.size(); ++index) {
     gateway->listeners_.push_back(std::make_shared<Listener>(
         std::move(sockets[index]),
@@ -166,7 +165,7 @@ void Gateway::connect_out(Fd client) {
   }
   dial(host, wanted->port, std::move(client),
        [policy = policy_, host, port = wanted->port](const Dialing& shared) {
-         return connect_upstream(*policy, host, port, shared.cancellation.get());
+         return connect_upstream(*policy, host, port, *shared.tunnels, shared.cancellation.get());
        });
 }
 
@@ -207,8 +206,9 @@ void Gateway::take_dialed() {
       continue;
     }
     Relay request{inspection_of(port), host};
-    if (const Proxy* proxy = policy_->proxy_for(host, port); proxy != nullptr && port == kHttpPort)
-      request.proxy_authorization = proxy->authorization;
+    if (const Proxy* proxy = policy_->proxy_for(host, port);
+        proxy != nullptr && port == kHttpPort && proxy->speaks_http())
+      request.proxy_authorization = proxy->authorization();
     relay(request, client, server, port == 0 ? host : cat(host, ':', port));
   }
 }
@@ -275,7 +275,7 @@ Result<> Gateway::start_worker() {
       worker_->control(),
       GatewaySetup{identity.uses_other_host_id ? std::optional(identity.on_host.uid)
                                                : std::nullopt},
-      std::span(&dns, dns_ ? 1 : 0));
+      std::array{dns});
 }
 
 // Another worker is started when one is next needed.

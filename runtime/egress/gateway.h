@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "egress/network_log.h"
+#include "egress/tls_tunnels.h"
 #include "ipc/gateway_messages.h"
 #include "spawn/init_process.h"
 #include "threads/threads.h"
@@ -85,6 +86,7 @@ class Gateway {
   struct Dialing {
     Fd wake;
     Fd cancellation;
+    std::unique_ptr<TlsTunnels> tunnels;
     std::mutex mutex;
     std::vector<Dialed> finished;
   };

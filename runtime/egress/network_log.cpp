@@ -63,7 +63,8 @@ NetworkEvents NetworkLog::since(std::uint64_t mark) const {
     events.reasons.insert(
         events.reasons.begin(),
         cat("the network policy denied ", join(unlisted, ", "), "; allow it with --allow-host ",
-            unlisted.front(), ", or network.allow in a policy"));
+            unlisted.front(),
+            " or network.allow, or with --allow-packages if it is a package index"));
   }
   return events;
 }

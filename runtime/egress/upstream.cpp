@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "egress/proxies.h"
 #include "ipc/sockets.h"
 
 namespace sandboxd {
@@ -13,7 +14,6 @@ namespace {
 constexpr std::chrono::seconds kTimeToConnect{30};
 // For an address that is not the last, so that a dead route to one does not hold up the others.
 constexpr std::chrono::seconds kTimeForOneOfMany{4};
-constexpr std::size_t kLongestProxyResponse = 16 * kKiB;
 
 Result<std::vector<Address>> resolve(const std::string& host) {
   if (const auto literal = Address::parse(host)) return std::vector{*literal};
@@ -47,43 +47,19 @@ Result<Fd> connect_to_any(std::span<const Address> addresses, std::uint16_t port
   return socket;
 }
 
-Result<> open_tunnel(const Fd& socket, const Proxy& proxy, const std::string& target,
-                     int cancellation) {
-  const std::string request = cat(
-      "CONNECT ", target, " HTTP/1.1\r\nHost: ", target, "\r\n",
-      proxy.authorization.empty() ? "" : cat("Proxy-Authorization: ", proxy.authorization, "\r\n"),
-      "\r\n");
-  TRY(check(send(socket.get(), request.data(), request.size(), MSG_NOSIGNAL), "write"));
-  const Clock::time_point deadline = Clock::now() + kTimeToConnect;
-  std::string response;
-  // A byte at a time, since what follows is the server's.
-  while (!response.ends_with("\r\n\r\n")) {
-    std::array events{readable(socket.get()), readable(cancellation)};
-    char byte = 0;
-    if (response.size() > kLongestProxyResponse || !wait_for_any(events, deadline) ||
-        recv(socket.get(), &byte, 1, 0) != 1)
-      return fail(ErrorKind::disconnected, "it gave no answer");
-    response += byte;
-  }
-  const std::string_view status = std::string_view(response).substr(0, response.find('\r'));
-  if (const auto words = split(status, ' '); words.size() > 1 && words[1].starts_with('2'))
-    return {};
-  return fail(ErrorKind::execution, cat("it answered ", status.substr(0, 100)));
-}
-
 Result<Fd> connect_through(const Proxy& proxy, const std::string& host, std::uint16_t port,
-                           int cancellation) {
+                           TlsTunnels& tunnels, int cancellation) {
   Fd socket = TRY(connect_to_any(TRY(resolve(proxy.host)), proxy.port, cancellation));
-  if (port != kHttpPort) TRY(open_tunnel(socket, proxy, cat(host, ':', port), cancellation));
-  return socket;
+  return open_through_proxy(std::move(socket), proxy, host, port, tunnels, cancellation);
 }
 
 }  // namespace
 
 Result<Fd> connect_upstream(const NetworkPolicy& policy, const std::string& host,
-                            std::uint16_t port, int cancellation) {
+                            std::uint16_t port, TlsTunnels& tunnels, int cancellation) {
   if (const Proxy* proxy = policy.proxy_for(host, port))
-    return in_context(connect_through(*proxy, host, port, cancellation), "the proxy ", proxy->host);
+    return in_context(connect_through(*proxy, host, port, tunnels, cancellation), "the proxy ",
+                      proxy->host);
   const auto named = policy.hosts.find(host);
   std::vector<Address> addresses = TRY(resolve(named == policy.hosts.end() ? host : named->second));
   if (!addresses.empty() && !policy.may_be_private(host, port)) {

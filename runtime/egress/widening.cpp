@@ -7,7 +7,7 @@
 namespace sandboxd {
 
 Result<std::shared_ptr<const Gateway::Widening>> Gateway::widen(const NetworkPolicy& rules) {
-  const auto widening = std::make_shared<Widening>(rules);
+  auto widening = std::make_shared<Widening>(rules);
   for (const std::uint16_t port : rules.allowed_ports()) TRY(listen_for_egress(port));
   for (const std::uint16_t port : rules.host_ports) TRY(listen_for_host_port(port, *widening));
   const std::scoped_lock lock(mutex_);

@@ -12,6 +12,7 @@
 #include "base/tree/copy_file.h"
 #include "base/tree/inotify.h"
 #include "base/tree/path_steps.h"
+#include "git/ignore_rules.h"
 
 namespace sandboxd {
 namespace {
@@ -50,7 +51,26 @@ std::vector<std::string> HostFiles::names_in(const std::string& folder) {
   const auto opened = real ? Folder::open(*real) : fail(real.error());
   if (!opened) return {};
   watch(*real, "");
-  return opened->readable_names();
+  return opened->sorted_names().value_or(std::vector<std::string>{});
+}
+
+std::vector<std::string> HostFiles::matching(const std::string& folder, std::string_view pattern) {
+  std::vector<std::string> paths{folder};
+  for (const std::string_view part : split(pattern, '/')) {
+    std::vector<std::string> deeper;
+    for (const std::string& path : paths) {
+      if (part.find_first_of("*?[\\") == std::string_view::npos) {
+        deeper.push_back(absolute_path(part, path));
+        continue;
+      }
+      for (const std::string& name : names_in(path)) {
+        if (name_matches(std::string(part), name)) deeper.push_back(join_path(path, name));
+      }
+    }
+    paths = std::move(deeper);
+  }
+  std::erase_if(paths, [this](const std::string& path) { return !exists(path); });
+  return paths;
 }
 
 void HostFiles::watch(const std::string& real_folder, const std::string& name) {

@@ -22,7 +22,11 @@ class HostFiles {
   // Like lstat: does not follow a final symlink.
   Result<struct stat> status(const std::string& path);
   Result<std::string> read(const std::string& path);
+  // Sorted.
   [[nodiscard]] std::vector<std::string> names_in(const std::string& folder);
+  // The paths that exist and fit a shell pattern, which starts at `folder`.
+  [[nodiscard]] std::vector<std::string> matching(const std::string& folder,
+                                                  std::string_view pattern);
 
   // True if every answer since the last `forget` still holds.
   [[nodiscard]] bool unchanged();

@@ -1,6 +1,13 @@
 # Apart from the rest, which looks up users and so cannot be in a static program.
-sources = files('package_indexes.cpp', 'package_settings.cpp')
-uses = [policy]
+sources = files(
+  'certificates.cpp',
+  'default_indexes.cpp',
+  'package_indexes.cpp',
+  'package_settings.cpp',
+  'settings_copy.cpp',
+  'toolchain_rules.cpp',
+)
+uses = [policy, dependency('minizip', static: true, include_type: 'system')]
 host_packages_library = static_library('host_packages', sources, dependencies: uses, kwargs: part)
 host_packages = declare_dependency(link_with: host_packages_library, dependencies: uses)
 
@@ -11,6 +18,7 @@ sources = files(
   'host_remedies.cpp',
   'identity.cpp',
   'mount_table.cpp',
+  'path_programs.cpp',
   'protected_files.cpp',
   'repository.cpp',
   'system_credentials.cpp',

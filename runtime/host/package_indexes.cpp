@@ -4,6 +4,10 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "host/certificates.h"
+#include "host/default_indexes.h"
+#include "host/settings_copy.h"
+#include "host/toolchain_rules.h"
 #include "policy/address.h"
 #include "policy/url.h"
 
@@ -44,7 +48,21 @@ class Indexes {
  public:
   Indexes(Policy& policy, const PackageSettings& settings) : policy_(policy), settings_(settings) {}
 
-  void add_pip() {
+  // The settings files that policies/toolchains.json describes.
+  void add_copied_settings() {
+    for (const ToolchainRule& rule : toolchain_rules()) {
+      for (const std::string& root :
+           rule.commands.empty() ? std::vector<std::string>{} : rule.roots) {
+        for (const auto& [pattern, keys] : rule.copied) {
+          for (const std::string& path : settings_.paths(join_path(root, pattern)))
+            add_copy(path, path, keys);
+        }
+      }
+    }
+  }
+
+  Result<> add_pip() {
+    const std::size_t first_rule = policy_.network.allow.size();
     Environment values = settings_.values(
         {"/etc/xdg/pip/pip.conf", "/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf",
          "$XDG_CONFIG_HOME/pip/pip.conf", "$VIRTUAL_ENV/pip.conf", "$PIP_CONFIG_FILE"});
@@ -61,41 +79,85 @@ class Indexes {
     set("PIP_INDEX_URL", allow_urls(index));
     set("PIP_EXTRA_INDEX_URL", allow_urls(setting("extra-index-url", "PIP_EXTRA_INDEX_URL")));
     set("PIP_TRUSTED_HOST", setting("trusted-host", "PIP_TRUSTED_HOST"));
-    set_certificate("PIP_CERT", setting("cert", "PIP_CERT"));
-    const auto built_in = [&](std::string_view marker) {
-      return settings_.built_in(
-          "python3",
-          {"../lib/python3*/*-packages/pip/_internal/models/index.py",
-           "../versions/3*/lib/python3*/site-packages/pip/_internal/models/index.py"},
-          marker);
+    pass_certificates(policy_, settings_, "PIP_CERT", setting("cert", "PIP_CERT"));
+    set("PIP_FIND_LINKS", allow_urls(setting("find-links", "PIP_FIND_LINKS")));
+
+    // A mirror may name the default index among others, or pass its links on.
+    const auto is_in_use = [&](const std::string& host) {
+      return policy_.network.allows(host, kHttpsPort);
     };
-    const std::string default_host = built_in("PyPI = PackageIndex(");
-    if (index.empty()) allow_host(default_host);
-    if (!default_host.empty() && policy_.network.allows(default_host, kHttpsPort))
-      allow_host(built_in("file_storage_domain=\""));
+    const bool is_replaced =
+        !index.empty() && (has_own_uv_index() || settings_.programs("uv").empty());
+    const DefaultIndex usual = find_default_index(Ecosystem::python, settings_);
+    if (!is_replaced || (!usual.hosts.empty() && is_in_use(usual.hosts.front())))
+      allow_default(usual);
+    return in_context(use_proxy(first_rule, setting("proxy", "PIP_PROXY")), "pip's proxy");
   }
 
-  void add_npm() {
+  void add_uv() {
+    const std::string user_file =
+        expand_root("$XDG_CONFIG_HOME/uv/uv.toml", settings_.environment(), settings_.home());
+    for (const char* other : {"$UV_CONFIG_FILE", "/etc/xdg/uv/uv.toml", "/etc/uv/uv.toml"}) {
+      for (const std::string& path : settings_.paths(other))
+        add_copy(path, user_file, keys_of("uv.toml"));
+    }
+    pass_variables({"UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL",
+                    "UV_FIND_LINKS", "UV_INDEX_STRATEGY", "UV_INSECURE_HOST", "UV_NATIVE_TLS",
+                    "UV_SYSTEM_CERTS"});
+  }
+
+  void add_conda() {
+    const std::vector<std::string>& keys = keys_of(".condarc");
+    std::vector<std::string> patterns{"/etc/conda/.condarc", "/etc/conda/condarc",
+                                      "$CONDA_PREFIX/.condarc", "$CONDARC"};
+    for (const std::string& program : settings_.programs("conda"))
+      patterns.insert(patterns.begin() + 2, parent_of(parent_of(program)) + "/.condarc");
+    // The sandbox sees none of these, and conda reads each file of this folder.
+    for (int number = 0; const std::string& pattern : patterns) {
+      for (const std::string& path : settings_.paths(pattern))
+        add_copy(path, cat(settings_.home(), "/.conda/condarc.d/", ++number, ".yml"), keys);
+    }
+    pass_variables({"CONDA_CHANNELS", "CONDA_CHANNEL_ALIAS", "CONDA_DEFAULT_CHANNELS"});
+    if (!policy_.set_variables.contains("CONDA_CHANNEL_ALIAS") && !has_copy_with("channel_alias:"))
+      allow_default(Ecosystem::conda);
+  }
+
+  Result<> add_npm() {
+    const std::size_t first_rule = policy_.network.allow.size();
     Environment values = settings_.values({"/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc",
                                            "~/.npmrc", "$NPM_CONFIG_USERCONFIG"});
     if (std::string named = settings_.variable({"npm_config_registry", "NPM_CONFIG_REGISTRY"});
         !named.empty())
       values["registry"] = std::move(named);
+    const std::string path = join_path(settings_.home(), ".npmrc");
+    const std::string copy =
+        policy_.generated_files.contains(path) ? policy_.generated_files[path] : "";
     std::string file;
+    for (const std::string_view line : split(copy, '\n')) {
+      if (!line.substr(0, line.find('=')).contains("registry")) file += cat(line, '\n');
+    }
     for (const auto& [key, value] : values) {
       if (key == "registry" || (key.starts_with('@') && key.ends_with(":registry")))
         file += cat(key, '=', allow_urls(expanded(value)), '\n');
     }
-    if (!file.empty()) policy_.generated_files[join_path(settings_.home(), ".npmrc")] = file;
-    if (!values.contains("registry")) {
-      allow_host(
-          settings_.built_in("npm",
-                             {"../node_modules/@npmcli/config/lib/definitions/definitions.js",
-                              "../lib/utils/config/definitions.js"},
-                             "'registry', {"));
+    if (!file.empty()) policy_.generated_files[path] = file;
+    pass_variables({"YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "YARN_UNSAFE_HTTP_WHITELIST",
+                    "BUN_CONFIG_REGISTRY", "COREPACK_NPM_REGISTRY", "JSR_URL"});
+    // pnpm and Bun fall back on npm's setting, and so does Yarn 1.
+    if (!values.contains("registry")) allow_default(Ecosystem::npm);
+    if (!values.contains("registry") && !has_copy_with("\nnpmRegistryServer:") &&
+        !has_copy_with("\nregistry \"") &&
+        !policy_.set_variables.contains("YARN_NPM_REGISTRY_SERVER") &&
+        !policy_.set_variables.contains("YARN_REGISTRY"))
+      allow_default(Ecosystem::yarn);
+    pass_certificates(policy_, settings_, "npm_config_cafile", values["cafile"]);
+
+    std::string proxy = settings_.variable({"npm_config_https_proxy", "npm_config_proxy"});
+    for (const char* key : {"https-proxy", "proxy"}) {
+      if (proxy.empty() && values[key] != "null" && values[key] != "false")
+        proxy = expanded(values[key]);
     }
-    set_certificate("npm_config_cafile", values["cafile"]);
-    set_certificate("NODE_EXTRA_CA_CERTS", settings_.variable({"NODE_EXTRA_CA_CERTS"}));
+    return in_context(use_proxy(first_rule, proxy, values["noproxy"]), "npm's proxy");
   }
 
   void add_cargo() {
@@ -113,52 +175,65 @@ class Indexes {
     }
     // cargo looks for .cargo/config.toml in every parent of the project, including the root.
     if (!file.empty()) policy_.generated_files["/.cargo/config.toml"] = file;
-    const std::string default_host =
-        is_replaced ? ""
-                    : settings_.built_in("cargo",
-                                         {"$RUSTUP_HOME/toolchains/*/bin/cargo",
-                                          "~/.rustup/toolchains/*/bin/cargo", "./cargo"},
-                                         "sparse+https://");
-    // The index serves downloads from another host in the same domain.
-    if (std::ranges::count(default_host, '.') > 1)
-      policy_.network.allow.push_back(
-          {cat('*', default_host.substr(default_host.find('.'))), kHttpsPort, true});
+    if (!is_replaced) allow_default(Ecosystem::cargo);
   }
 
   void add_go() {
-    Environment values =
-        settings_.values({"~/.config/go/env", "$XDG_CONFIG_HOME/go/env", "$GOENV"});
+    Environment values = settings_.values({"$XDG_CONFIG_HOME/go/env", "$GOENV"});
     const auto setting = [&](const char* name) {
       const std::string value = settings_.variable({name});
       return value.empty() ? values[name] : value;
     };
-    const auto built_in = [&](const char* marker) {
-      return settings_.built_in("go", {"../go.env"}, marker);
-    };
+
     const std::string proxies = setting("GOPROXY");
     set("GOPROXY", allow_urls(proxies, ",|"));
-    if (proxies.empty()) allow_host(built_in("\nGOPROXY="));
+    if (proxies.empty()) allow_default(Ecosystem::go);
     for (const char* name : {"GOSUMDB", "GONOSUMDB", "GOPRIVATE"}) set(name, setting(name));
-    if (setting("GOSUMDB").empty()) allow_host(built_in("\nGOSUMDB="));
+    if (setting("GOSUMDB").empty()) allow_default(Ecosystem::go_sums);
   }
 
   void add_maven() {
     std::string mirrors;
+    std::string profiles;
+    std::string active;
     for (const std::string& text : settings_.texts("~/.m2/settings.xml")) {
       const auto first = [](std::string_view xml, const char* name) {
         const auto found = elements(xml, name);
         return found.empty() ? std::string_view() : found.front();
       };
+      // A profile's properties may be secrets, so only its repositories are passed in.
+      for (const std::string_view profile : elements(text, "profile")) {
+        profiles += cat("<profile><id>", first(profile, "id"), "</id><activation><activeByDefault>",
+                        first(profile, "activeByDefault") == "true" ? "true" : "false",
+                        "</activeByDefault></activation>");
+        for (const auto& [list, name] : {std::pair{"repositories", "repository"},
+                                         {"pluginRepositories", "pluginRepository"}}) {
+          profiles += cat('<', list, '>');
+          for (const std::string_view entry : elements(profile, name))
+            profiles += cat('<', name, "><id>", first(entry, "id"), "</id><url>",
+                            allow_urls(first(entry, "url")), "</url></", name, '>');
+          profiles += cat("</", list, '>');
+        }
+        profiles += "</profile>\n";
+      }
+      for (const std::string_view name : elements(text, "activeProfile"))
+        active += cat("<activeProfile>", name, "</activeProfile>");
       for (const std::string_view mirror : elements(text, "mirror")) {
         mirrors +=
             cat("<mirror><id>", first(mirror, "id"), "</id><mirrorOf>", first(mirror, "mirrorOf"),
                 "</mirrorOf><url>", allow_urls(first(mirror, "url")), "</url></mirror>\n");
       }
     }
-    if (!mirrors.empty())
+    if (!mirrors.contains("<mirrorOf>*") && !mirrors.contains("external:*") &&
+        !mirrors.contains("<mirrorOf>central"))
+      allow_default(Ecosystem::maven);
+    if (!mirrors.empty() || !profiles.empty())
       policy_.generated_files[join_path(settings_.home(), ".m2/settings.xml")] =
-          cat("<settings><mirrors>\n", mirrors, "</mirrors></settings>\n");
+          cat("<settings><mirrors>\n", mirrors, "</mirrors><profiles>\n", profiles,
+              "</profiles><activeProfiles>", active, "</activeProfiles></settings>\n");
   }
+
+  void add_gradle() { allow_default(Ecosystem::gradle); }
 
   // The sandbox sees these files anyway, so one that contains a login is covered by a copy without
   // it.
@@ -187,9 +262,69 @@ class Indexes {
     return shown;
   }
 
+  static const std::vector<std::string>& keys_of(const std::string& file) {
+    return std::ranges::find_if(
+               toolchain_rules(),
+               [&](const ToolchainRule& rule) { return rule.copied.contains(file); })
+        ->copied.at(file);
+  }
+
+  // An earlier copy at `target` stays.
+  void add_copy(const std::string& path, const std::string& target,
+                const std::vector<std::string>& keys) {
+    std::string text = copy_settings(read_file(path).value_or(""), keys);
+    if (text.empty() || policy_.generated_files.contains(target)) return;
+    for (const Url& url : urls_in(text)) open(url);
+    policy_.generated_files[target] = std::move(text);
+  }
+
+  [[nodiscard]] bool has_copy_with(std::string_view text) const {
+    return std::ranges::any_of(policy_.generated_files, [&](const auto& file) {
+      return ('\n' + file.second).contains(text);
+    });
+  }
+
+  [[nodiscard]] bool has_own_uv_index() const {
+    return !settings_.variable({"UV_DEFAULT_INDEX", "UV_INDEX_URL"}).empty() ||
+           has_copy_with("default = true") || has_copy_with("\nindex-url");
+  }
+
+  // Their values may be lists, with names before the URLs.
+  void pass_variables(std::initializer_list<const char*> names) {
+    for (const char* name : names) {
+      const std::string value = without_logins(settings_.variable({name}));
+      for (const Url& url : urls_in(value)) open(url);
+      set(name, value);
+    }
+  }
+
+  // The hosts that were allowed from `first_rule` on are reached through this proxy.
+  Result<> use_proxy(std::size_t first_rule, const std::string& url,
+                     const std::string& exceptions = "") {
+    NetworkPolicy& network = policy_.network;
+    const std::optional<Proxy> proxy = TRY(parse_proxy(url));
+    const std::vector<std::string> direct = parse_no_proxy(exceptions);
+    for (const HostRule& rule : std::span(network.allow).subspan(first_rule)) {
+      if (proxy && !is_proxy_exception(direct, rule.pattern, rule.port))
+        network.index_proxies[rule.pattern] = *proxy;
+    }
+    return {};
+  }
+
+  void allow_default(Ecosystem ecosystem) {
+    allow_default(find_default_index(ecosystem, settings_));
+  }
+
+  void allow_default(const DefaultIndex& index) {
+    for (const std::string& host : index.hosts) {
+      if (const auto rule = parse_host_rule(host))
+        policy_.network.allow.push_back({rule->pattern, kHttpsPort, true});
+    }
+    if (!index.problem.empty()) policy_.notes.push_back({index.problem, index.program});
+  }
+
   void open(const Url& url) {
-    if (const auto address = Address::parse(url.host);
-        url.host == "localhost" || (address && address->is_loopback())) {
+    if (url.is_on_loopback()) {
       policy_.network.host_ports.push_back(
           url.port.value_or(url.scheme == "http" ? kHttpPort : kHttpsPort));
     } else if (!url.host.contains(':')) {
@@ -223,27 +358,8 @@ class Indexes {
     if (policy_.generated_files.contains(file)) policy_.generated_files[file] = shown;
   }
 
-  void allow_host(const std::string& host) {
-    if (host.contains('.')) allow_urls(cat("https://", host, ':', kHttpsPort));
-  }
-
   void set(const char* variable, const std::string& value) {
     if (!value.empty()) policy_.set_variables.try_emplace(variable, value);
-  }
-
-  // CA certificates are public, but a file that also contains a private key is not passed in.
-  void set_certificate(const char* variable, const std::string& path) {
-    const std::vector<std::string> texts = path.starts_with('/') || path.starts_with('~')
-                                               ? settings_.texts(path)
-                                               : std::vector<std::string>{};
-    if (texts.empty() || texts.front().contains("PRIVATE KEY")) return;
-    const std::string file = absolute_path(expand_home(path, settings_.home()), "/");
-    if (policy_.image.rootfs.empty() && (is_within(file, "/etc") || is_within(file, "/usr"))) {
-      set(variable, file);
-    } else {
-      policy_.grants.push_back({file, cat("/.certificates/", variable)});
-      set(variable, policy_.grants.back().target);
-    }
   }
 
   Policy& policy_;
@@ -252,14 +368,19 @@ class Indexes {
 
 }  // namespace
 
-void allow_package_indexes(Policy& policy, const PackageSettings& settings) {
+Result<> allow_package_indexes(Policy& policy, const PackageSettings& settings) {
   Indexes indexes(policy, settings);
-  indexes.add_pip();
-  indexes.add_npm();
+  indexes.add_copied_settings();
+  indexes.add_uv();
+  TRY(indexes.add_pip());
+  TRY(indexes.add_npm());
+  indexes.add_conda();
   indexes.add_cargo();
   indexes.add_go();
   indexes.add_maven();
+  indexes.add_gradle();
   indexes.add_apt();
+  return {};
 }
 
 }  // namespace sandboxd

@@ -5,8 +5,8 @@
 
 namespace sandboxd {
 
-// Allows access to the indexes that pip, npm, cargo, Go, Maven and apt are configured to use, and
-// passes those settings to the sandbox without their credentials.
-void allow_package_indexes(Policy& policy, const PackageSettings& settings);
+// Allows access to the indexes that the user's package managers are configured to use, and passes
+// those settings to the sandbox without their credentials.
+Result<> allow_package_indexes(Policy& policy, const PackageSettings& settings);
 
 }  // namespace sandboxd

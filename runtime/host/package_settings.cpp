@@ -8,12 +8,10 @@
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "host/toolchain_rules.h"
 
 namespace sandboxd {
 namespace {
-
-// This is large because one of the searched files is an executable (cargo).
-constexpr std::size_t kLargestProgram = 128 * kMiB;
 
 // Not glob(3), which would bring NSS into a static program.
 std::vector<std::string> expand(std::string_view pattern) {
@@ -21,7 +19,7 @@ std::vector<std::string> expand(std::string_view pattern) {
   for (const std::string_view name : split(pattern, '/')) {
     std::vector<std::string> deeper;
     for (const std::string& path : paths) {
-      if (!name.contains('*')) {
+      if (name.find_first_of("*?") == std::string_view::npos) {
         deeper.push_back(join_path(path, name));
         continue;
       }
@@ -75,22 +73,23 @@ std::string PackageSettings::variable(std::initializer_list<const char*> names) 
   return "";
 }
 
-std::vector<std::string> PackageSettings::files(std::string_view pattern) const {
-  std::string path = expand_home(pattern, home_);
-  if (pattern.starts_with('$')) {
-    const std::string name(pattern.substr(1, pattern.find('/') - 1));
-    const std::string value = variable({name.c_str()});
-    if (!value.starts_with('/')) return {};
-    path = cat(value, pattern.substr(name.size() + 1));
-  }
-  std::vector<std::string> found;
-  for (const std::string& candidate : expand(path)) {
+std::vector<std::string> PackageSettings::paths(std::string_view pattern) const {
+  // What follows a symlink's ".." is for the kernel to resolve.
+  const std::string path =
+      pattern.starts_with('/') ? std::string(pattern) : expand_root(pattern, environment_, home_);
+  std::vector<std::string> found = path.empty() ? std::vector<std::string>{} : expand(path);
+  std::erase_if(found, [&](const std::string& candidate) {
     const auto real = real_path(candidate);
-    const auto holds_it = [&](const std::string& project) {
+    return !real || std::ranges::any_of(projects_, [&](const std::string& project) {
       return is_within(*real, project) || is_within(absolute_path(candidate, "/"), project);
-    };
-    if (real && std::ranges::none_of(projects_, holds_it)) found.push_back(*real);
-  }
+    });
+  });
+  return found;
+}
+
+std::vector<std::string> PackageSettings::files(std::string_view pattern) const {
+  std::vector<std::string> found = paths(pattern);
+  for (std::string& path : found) path = real_path(path).value_or(path);
   return found;
 }
 
@@ -111,34 +110,16 @@ Environment PackageSettings::values(std::initializer_list<std::string_view> patt
   return found;
 }
 
-std::string PackageSettings::built_in(std::string_view program,
-                                      std::initializer_list<std::string_view> patterns,
-                                      std::string_view marker) const {
-  std::vector<std::string> candidates;
+std::vector<std::string> PackageSettings::programs(std::string_view name) const {
+  std::vector<std::string> found;
   const std::string search_path = variable({"PATH"});
   for (const std::string_view folder : split(search_path, ':')) {
-    for (const std::string& real :
-         folder.starts_with('/') ? files(join_path(folder, program)) : std::vector<std::string>{}) {
-      for (const std::string_view pattern : patterns)
-        std::ranges::move(files(pattern.starts_with('.') ? join_path(parent_of(real), pattern)
-                                                         : std::string(pattern)),
-                          std::back_inserter(candidates));
+    for (std::string& real :
+         folder.starts_with('/') ? files(join_path(folder, name)) : std::vector<std::string>{}) {
+      if (std::ranges::count(found, real) == 0) found.push_back(std::move(real));
     }
   }
-  for (const std::string& file : candidates) {
-    const std::string text = read_file(file, kLargestProgram).value_or("");
-    const std::size_t found = text.find(marker);
-    if (found == std::string::npos) continue;
-    std::string_view rest = std::string_view(text).substr(found + marker.size(), 300);
-    // The host starts right after a marker that ends in '=', '"' or '/'. Otherwise it is in the
-    // next quoted string.
-    if (!marker.ends_with('=') && !marker.ends_with('"') && !marker.ends_with('/'))
-      rest.remove_prefix(rest.find_first_of("'\"") + 1);
-    if (rest.starts_with("https://")) rest.remove_prefix(std::string_view("https://").size());
-    return std::string(
-        rest.substr(0, rest.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-")));
-  }
-  return "";
+  return found;
 }
 
 }  // namespace sandboxd

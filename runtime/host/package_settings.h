@@ -18,16 +18,16 @@ class PackageSettings {
 
   // The first of these variables that is set, or "".
   [[nodiscard]] std::string variable(std::initializer_list<const char*> names) const;
-  // Real paths, for a shell pattern that may start with "~" or "$VARIABLE".
+  // The paths that fit a shell pattern, which may start with "~" or "$VARIABLE".
+  [[nodiscard]] std::vector<std::string> paths(std::string_view pattern) const;
+  // The same, with symlinks resolved.
   [[nodiscard]] std::vector<std::string> files(std::string_view pattern) const;
   [[nodiscard]] std::vector<std::string> texts(std::string_view pattern) const;
   // Parses NAME=VALUE lines. Under a [SECTION], the key is "SECTION.NAME". Later files win.
   [[nodiscard]] Environment values(std::initializer_list<std::string_view> patterns) const;
-  // Returns the host name that follows `marker` in a file of an installed program, or "". A pattern
-  // that starts with "." is relative to the folder of the program's real path.
-  [[nodiscard]] std::string built_in(std::string_view program,
-                                     std::initializer_list<std::string_view> patterns,
-                                     std::string_view marker) const;
+  // The real path of each program of this name on the PATH.
+  [[nodiscard]] std::vector<std::string> programs(std::string_view name) const;
+  [[nodiscard]] const Environment& environment() const { return environment_; }
   [[nodiscard]] const std::string& home() const { return home_; }
 
  private:

@@ -98,20 +98,11 @@ void add_link_targets(const std::string& path, std::set<std::string>& targets) {
   if (folder) std::ranges::move(folder->readable_names(), std::back_inserter(names));
   for (const std::string& name : names) {
     const std::string link = join_path(path, name);
-    std::string target(PATH_MAX, '\0');
-    const ssize_t size = readlink(link.c_str(), target.data(), target.size());
-    if (size <= 0) continue;
-    targets.insert(
-        absolute_path(target.substr(0, static_cast<std::size_t>(size)), parent_of(link)));
+    const std::string target = link_target(link);
+    if (target.empty()) continue;
+    targets.insert(absolute_path(target, parent_of(link)));
     targets.insert(real_path(link).value_or(link));
   }
-}
-
-std::string as_pattern(std::string_view path) {
-  std::string pattern = "/";
-  for (const char letter : path)
-    pattern += cat(std::string_view("*?[\\ ").contains(letter) ? "\\" : "", letter);
-  return pattern;
 }
 
 }  // namespace
@@ -141,7 +132,7 @@ std::vector<std::string> indirectly_protected(const std::string& folder,
   std::vector<std::string> found;
   for (const std::string& target : targets) {
     if (target != folder && is_within(target, folder))
-      found.push_back(as_pattern(relative_to(target, folder)));
+      found.push_back('/' + as_literal_pattern(relative_to(target, folder)));
   }
   return found;
 }

@@ -11,6 +11,9 @@ namespace sandboxd {
 struct Confinement {
   BpfProgram filter;
   Fd cgroup;
+  // Only in a sandbox with no network. Nothing here reads from it.
+  Fd name_server;
+  std::uint64_t memory = 0;
   std::uint64_t largest_file = 0;
   std::optional<std::uint64_t> most_tasks;
   cpu_set_t cpus{};

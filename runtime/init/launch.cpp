@@ -14,6 +14,7 @@
 #include <cstddef>
 
 #include "base/environment.h"
+#include "base/files.h"
 #include "base/path.h"
 #include "base/process/capabilities.h"
 #include "ipc/init_messages.h"
@@ -115,8 +116,10 @@ Result<> connect_streams(const Command& command, const std::vector<Fd>& pipes, c
 // This runs as the workload, so a link in its home leads nowhere that it could not write itself.
 Result<> add_settings_files(const std::map<std::string, std::string>& files) {
   for (const auto& [path, text] : files) {
-    if (!path_exists(path))
-      TRY(TRY(Folder::create(parent_of(path))).write_new(name_of(path), text, 0644));
+    const Folder folder = TRY(Folder::create(parent_of(path)));
+    TRY(write_all(
+        TRY(folder.open_file(name_of(path), O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644)).get(),
+        text));
   }
   return {};
 }

@@ -57,6 +57,12 @@ Result<> MountPoints::attach(const Fd& detached, const std::string& target, mode
   return attached;
 }
 
+Result<> MountPoints::make_file(const std::string& target, std::string_view content, mode_t mode) {
+  const Known* parent = TRY(folder_at(parent_of(target), true));
+  if (!parent->is_ours) return not_ours_to_create(target);
+  return parent->folder.write_new(name_of(target), content, mode);
+}
+
 Result<> MountPoints::make_link(const std::string& target, const std::string& leads_to) {
   const Known* parent = TRY(folder_at(parent_of(target), true));
   if (!parent->is_ours) return not_ours_to_create(target);

@@ -24,6 +24,7 @@ class MountPoints {
   // These create `target` and its parents if they are missing. `type` is the target's file type.
   Result<Fd> open_for_mounting(const std::string& target, mode_t type);
   Result<> attach(const Fd& detached, const std::string& target, mode_t type);
+  Result<> make_file(const std::string& target, std::string_view content, mode_t mode);
   Result<> make_link(const std::string& target, const std::string& leads_to);
 
  private:

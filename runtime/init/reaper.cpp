@@ -63,6 +63,10 @@ class Reaper {
     } else if (const auto* pause = request->as<Pause>()) {
       const Result<> outcome = set_paused(*pause);
       best_effort(send<InitReply>(control_, outcome ? InitReply(*pause) : outcome.error()));
+    } else if (request->as<FetchNameServer>() != nullptr) {
+      const int held = confinement_.name_server.get();
+      best_effort(
+          send<InitReply>(control_, FetchNameServer{}, std::span(&held, held >= 0 ? 1 : 0)));
     } else if (const auto* wanted = request->as<MakeSocket>()) {
       const Fd socket = make_stream_socket(wanted->family).value_or(Fd());
       const int made = socket.get();

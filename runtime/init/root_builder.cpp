@@ -110,8 +110,8 @@ Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
     case MountKind::overlay: return mount_overlay(mount, sources);
     case MountKind::generated_file:
       // The root becomes read-only, so a file there needs no mount.
-      if (!root_is_image_ && parent_of(mount.target) == "/")
-        return points_.root().write_new(name_of(mount.target), mount.text, mount.mode & 0777);
+      if (mount.writable || (!root_is_image_ && parent_of(mount.target) == "/"))
+        return points_.make_file(mount.target, mount.text, mount.mode & 0777);
       [[fallthrough]];
     case MountKind::private_folder: {
       const std::string name = TRY(add_to_store(mount));
@@ -179,6 +179,8 @@ Result<> RootBuilder::mount_proc(const Mount& mount) {
         "systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman)"));
   }
   TRY(attach(*proc, mount.target, S_IFDIR, kNoSuidNoDev));
+  kernel_settings_ =
+      Folder(TRY(own(openat(proc->get(), "sys", O_PATH | O_CLOEXEC), "open /proc/sys")));
   TRY(attach(TRY(clone_mount(proc->get(), "sys")), join_path(mount.target, "sys"), S_IFDIR,
              kReadOnly));
   for (const char* name : kMaskedInProc) TRY(mask(join_path(mount.target, name)));

@@ -20,6 +20,8 @@ class RootBuilder {
   Result<> enter();
 
   [[nodiscard]] const Folder& memory_files() const { return store_; }
+  // /proc/sys, from beneath the mount that makes it read-only.
+  [[nodiscard]] const Folder& kernel_settings() const { return kernel_settings_; }
   [[nodiscard]] const std::vector<Fd>& kept_overlays() const { return kept_overlays_; }
 
  private:
@@ -44,6 +46,7 @@ class RootBuilder {
   std::vector<Fd>& descriptors_;
   std::vector<Sources> sources_;
   Folder store_;
+  Folder kernel_settings_;
   MountPoints points_;
   std::vector<Fd> kept_overlays_;
   int stored_ = 0;

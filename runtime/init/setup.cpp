@@ -29,6 +29,12 @@ Result<> set_host_name() {
   return check(setdomainname("", 0), "clear the domain name");
 }
 
+// The setting belongs to the sandbox's own network namespace, where no port is anybody else's.
+Result<> open_low_ports(const Folder& settings) {
+  return write_all(TRY(settings.open_file("net/ipv4/ip_unprivileged_port_start", O_WRONLY)).get(),
+                   "0");
+}
+
 Result<> drop_privileges(const InitConfig& config) {
   TRY(forbid_new_privileges());
   // Each command's cgroup namespace is created as it enters its cgroup, which needs CAP_SYS_ADMIN.
@@ -39,6 +45,7 @@ Result<Confinement> read_confinement(const InitConfig& config, std::vector<Fd>& 
   if (descriptors.size() < (config.has_cgroup ? 2 : 1))
     return invalid("the configuration lacks descriptors");
   Confinement confinement{.filter = program_from_bytes(TRY(read_from_start(descriptors[0].get()))),
+                          .memory = config.memory,
                           .largest_file = config.largest_file,
                           .most_tasks = config.most_tasks};
   if (config.has_cgroup) confinement.cgroup = std::move(descriptors[1]);
@@ -63,9 +70,13 @@ Result<Confinement> set_up_sandbox(const InitConfig& config, std::vector<Fd> des
   TRY(step("mount", root.mount_all()));
   TRY(step("enter root", root.enter()));
   TRY(step("host name", set_host_name()));
-  const std::vector<Fd> sockets =
+  std::vector<Fd> sockets =
       TRY(build_sandbox_network(config.egress_ports, config.host_ports, config.spare_sockets));
-  timer.finished("network");
+  if (config.egress_ports.empty() && config.host_ports.empty()) {
+    confinement.name_server = std::move(sockets.at(0));
+    sockets.clear();
+  }
+  TRY(step("network", open_low_ports(root.kernel_settings())));
   TRY(step("drop privileges", drop_privileges(config)));
 
   const Fd proc = TRY(open_file("/proc", O_RDONLY | O_DIRECTORY));

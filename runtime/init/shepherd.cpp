@@ -18,7 +18,7 @@
 namespace sandboxd {
 namespace {
 
-void close_all_but(std::array<int, 2> kept) {
+void close_all_but(std::array<int, 3> kept) {
   std::ranges::sort(kept);
   unsigned next = kStandardStreams;
   for (const int descriptor : kept) {
@@ -50,6 +50,7 @@ class Shepherd {
  public:
   Shepherd(const Fd& channel, Launched launched, const Confinement& confinement)
       : channel_(channel),
+        name_server_(confinement.name_server.get()),
         command_(launched.pid),
         exit_{.exec_errno = launched.exec_errno,
               .had_listener = static_cast<bool>(launched.listener)},
@@ -62,11 +63,15 @@ class Shepherd {
     int daemon = channel_.get();
     while (reap()) {
       std::array events{readable(children.get()), readable(daemon),
-                        readable(listener_.descriptor())};
+                        readable(listener_.descriptor()), readable(name_server_)};
       wait_for_any(events);
       if (events[0].revents != 0) acknowledge_children(children);
       if (events[1].revents != 0 && !forward_signal()) daemon = -1;
       if (events[2].revents != 0) listener_.handle(events[2].revents);
+      if (events[3].revents != 0) {
+        name_server_ = -1;
+        best_effort(send<ShepherdEvent>(channel_, LookupWaits{}));
+      }
     }
     return {};
   }
@@ -115,6 +120,7 @@ class Shepherd {
   }
 
   const Fd& channel_;
+  int name_server_;
   pid_t command_;
   CommandExited exit_;
   SyscallListener listener_;
@@ -122,7 +128,7 @@ class Shepherd {
 
 Result<> shepherd_one_command(const Fd& channel, const std::optional<Terminal>& terminal,
                               Confinement& confinement) {
-  close_all_but({channel.get(), confinement.cgroup.get()});
+  close_all_but({channel.get(), confinement.cgroup.get(), confinement.name_server.get()});
   TRY(check(setsid(), "start a session"));
   TRY(check(prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper"));
   const Fd slave = terminal ? TRY(open_terminal(*terminal, channel)) : Fd();

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -57,11 +59,31 @@ void copy_up_renamed_folders(const seccomp_notif& caller) {
 
 // Waits for as long as the watchdog expects a write of that size to take, but at most 200 ms for
 // the largest file. One listener serves all of a command's threads, so they cannot share the wait.
-void pace_allocation(const seccomp_data& call, std::uint64_t largest_file) {
+void pace_allocation(const seccomp_notif& caller, std::uint64_t largest_file) {
+  const seccomp_data& call = caller.data;
   if ((call.args[1] & FALLOC_FL_PUNCH_HOLE) != 0) return;
   const std::uint64_t bytes_per_microsecond = std::max(2 * kKiB, largest_file / 200'000);
-  std::this_thread::sleep_for(std::chrono::microseconds(
-      std::min<std::uint64_t>(call.args[3], largest_file) / bytes_per_microsecond));
+  // Some programs grow a file by allocating all of it again.
+  struct stat file{};
+  stat(cat("/proc/", caller.pid, "/fd/", static_cast<int>(call.args[0])).c_str(), &file);
+  const std::uint64_t length = std::min<std::uint64_t>(call.args[3], largest_file);
+  const std::uint64_t end = std::min<std::uint64_t>(call.args[2], largest_file) + length;
+  const std::uint64_t allocated = std::min(static_cast<std::uint64_t>(file.st_blocks) * 512, end);
+  std::this_thread::sleep_for(
+      std::chrono::microseconds(std::min(length, end - allocated) / bytes_per_microsecond));
+}
+
+// False if the kernel must answer, as it must for a bad address.
+bool answer_system_info(const seccomp_notif& caller, std::uint64_t memory) {
+  struct sysinfo info{};
+  if (sysinfo(&info) < 0 || info.totalram <= memory / info.mem_unit) return false;
+  info.totalram = memory / info.mem_unit;
+  info.freeram = info.totalram / 16 * 15;
+  info.sharedram = info.bufferram = info.totalswap = info.freeswap = 0;
+  const iovec local{&info, sizeof info};
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): an address in another process
+  const iovec remote{reinterpret_cast<void*>(caller.data.args[0]), sizeof info};
+  return process_vm_writev(static_cast<pid_t>(caller.pid), &local, 1, &remote, 1, 0) == sizeof info;
 }
 
 pid_t process_of_thread(pid_t thread) {
@@ -87,12 +109,15 @@ void SyscallListener::handle(short poll_events) {
   const std::uint32_t answer = evaluate(confinement_.filter, notification.data);
   const bool goes_on =
       answer == kAnswerRecord || answer == kAnswerCopyUpRename || answer == kAnswerPaceAllocation;
-  if (goes_on || answer == kAnswerClampAffinity) used_.insert(notification.data.nr);
+  if (goes_on || answer == kAnswerClampAffinity || answer == kAnswerSystemInfo)
+    used_.insert(notification.data.nr);
   if (goes_on) {
     if (answer == kAnswerCopyUpRename) copy_up_renamed_folders(notification);
-    if (answer == kAnswerPaceAllocation)
-      pace_allocation(notification.data, confinement_.largest_file);
+    if (answer == kAnswerPaceAllocation) pace_allocation(notification, confinement_.largest_file);
     response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  } else if (answer == kAnswerSystemInfo) {
+    if (!answer_system_info(notification, confinement_.memory))
+      response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);
   } else if (answer == kAnswerForbidden) {
@@ -120,12 +145,13 @@ std::vector<Denial> SyscallListener::denials() const {
 void SyscallListener::count(const seccomp_data& call, int answer, bool by_fixed_rule) {
   const bool foreign =
       call.arch != kNativeArchitecture || static_cast<std::uint32_t>(call.nr) >= kX32Bit;
-  const LoggedDenial entry{call.nr, answer, foreign ? 1 : 0, by_fixed_rule ? 1 : 0};
+  const auto argument = static_cast<int>(call.args[0]);
+  const LoggedDenial entry{call.nr, answer, foreign ? 1 : 0, by_fixed_rule ? 1 : 0, argument};
   if (log_) best_effort(write(log_.get(), &entry, sizeof entry));
   const std::pair key{foreign, call.nr};
   if (denials_.size() >= kMostRecorded && !denials_.contains(key)) return;
   Denial& denial = denials_[key];
-  denial = {call.nr, foreign, answer, denial.count + 1, by_fixed_rule};
+  denial = {call.nr, foreign, answer, denial.count + 1, by_fixed_rule, argument};
 }
 
 void SyscallListener::kill_caller(const seccomp_notif& notification) {

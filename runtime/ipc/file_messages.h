@@ -14,6 +14,8 @@ namespace sandboxd {
 
 enum class FileOperation : std::uint8_t { read, write, edit, search, last = search };
 
+inline constexpr std::uint64_t kMostContextLines = 20;
+
 struct Edit {
   std::string path;
   std::string old_text;
@@ -33,14 +35,18 @@ struct FileRequest {
   std::string content;
   std::string glob;
   std::vector<Edit> edits;
-  RECORD(FileRequest, workspace_id, operation, path, offset, limit, content, glob, edits)
+  // How many lines to give before and after each match.
+  std::uint64_t context = 0;
+  RECORD(FileRequest, workspace_id, operation, path, offset, limit, content, glob, edits, context)
 };
 
 struct Match {
   std::string path;
   std::uint64_t line = 0;
   std::string text;
-  RECORD(Match, path, line, text)
+  std::vector<std::string> before;
+  std::vector<std::string> after;
+  RECORD(Match, path, line, text, before, after)
 };
 
 struct FileReply {

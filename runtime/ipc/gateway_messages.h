@@ -7,16 +7,18 @@
 
 namespace sandboxd {
 
-// Carries the DNS socket, if the sandbox has one.
+// For sandbox-gateway, it carries the DNS socket.
 struct GatewaySetup {
   // If the daemon is root, the id that the gateway switches to.
   std::optional<std::uint32_t> run_as;
-  RECORD(GatewaySetup, run_as)
+  // For sandbox-tls: see Proxy::authorities.
+  std::string authorities;
+  RECORD(GatewaySetup, run_as, authorities)
 };
 
 enum class Inspection : std::uint8_t { none, http, tls, last = tls };
 
-// Carries two connected sockets, with the accepted one first. The reply is Relayed.
+// Carries two connected sockets, with the accepted one first. sandbox-gateway replies with Relayed.
 struct Relay {
   Inspection inspection = Inspection::none;
   // What the Host header, or the TLS server name, must be.

@@ -11,7 +11,7 @@ enum class MountKind : std::uint8_t {
   device,          // like `bind`, for a device node
   overlay,         // `layers` over `source`, if there is one
   private_folder,  // empty, writable and in memory
-  generated_file,  // read-only, holding `text`
+  generated_file,  // holding `text`; if writable, an ordinary file in a private folder
   link,            // a symbolic link to `text`
   mask,            // an empty read-only file or folder that hides the target (host path: `text`)
   pin,             // the target, mounted on itself so that it cannot be renamed or removed
@@ -64,6 +64,8 @@ struct InitConfig {
   // Set if the daemon is root. Init then starts with root's ids and groups, and must drop them.
   bool switch_user = false;
   std::vector<Mount> mounts;
+  // Only for telling programs. The daemon or the kernel enforces it.
+  std::uint64_t memory = 0;
   std::uint64_t memory_file_bytes = 0;
   std::uint64_t largest_file = 0;
   std::optional<std::uint64_t> most_tasks;
@@ -73,8 +75,8 @@ struct InitConfig {
   std::vector<std::uint16_t> host_ports;
   // Unbound sockets in the gateway's namespace, for ports that later commands bring.
   std::uint32_t spare_sockets = 0;
-  RECORD(InitConfig, uid, gid, switch_user, mounts, memory_file_bytes, largest_file, most_tasks,
-         cpus, has_cgroup, egress_ports, host_ports, spare_sockets)
+  RECORD(InitConfig, uid, gid, switch_user, mounts, memory, memory_file_bytes, largest_file,
+         most_tasks, cpus, has_cgroup, egress_ports, host_ports, spare_sockets)
 };
 
 }  // namespace sandboxd

@@ -29,6 +29,12 @@ struct MakeSocket {
   RECORD(MakeSocket, family)
 };
 
+// The reply is FetchNameServer too. It carries the DNS socket of a sandbox with no network, which
+// init holds until it is needed, since the daemon's descriptors limit how many sandboxes can live.
+struct FetchNameServer {
+  RECORD(FetchNameServer)
+};
+
 // Forks a shepherd (the process that supervises one command) for a future command. The shepherd
 // talks on the socket that is sent with this message.
 struct PrepareCommand {
@@ -66,15 +72,16 @@ struct OverlayProbe {
 };
 
 using InitRequest = std::variant<InitConfig, PrepareCommand, SignalTree, Pause, MakeSocket,
-                                 MeasureRequest, OverlayProbe>;
-using InitReply = std::variant<Error, SandboxReady, Pause, MakeSocket, TreeUsage, OverlayProbe>;
+                                 MeasureRequest, OverlayProbe, FetchNameServer>;
+using InitReply =
+    std::variant<Error, SandboxReady, Pause, MakeSocket, TreeUsage, OverlayProbe, FetchNameServer>;
 
 // Carries the standard streams, then the program to run or the denial log, if there is one.
 struct Launch {
   Command command;
   std::vector<std::string> environment;
   bool logs_denials = false;
-  // Settings files that a running sandbox lacks, by path. One that exists is left as it is.
+  // Settings files that a running sandbox lacks, or has with other content, by path.
   std::map<std::string, std::string> files;
   RECORD(Launch, command, environment, logs_denials, files)
 };
@@ -85,6 +92,7 @@ struct LoggedDenial {
   int answer;
   int foreign_architecture;
   int by_fixed_rule;
+  int first_argument;
 };
 
 // Carries the terminal's master.
@@ -99,7 +107,9 @@ struct Denial {
   int answer = 0;
   std::uint64_t count = 0;
   bool by_fixed_rule = false;
-  RECORD(Denial, syscall, foreign_architecture, answer, count, by_fixed_rule)
+  // Of the last such call.
+  int first_argument = 0;
+  RECORD(Denial, syscall, foreign_architecture, answer, count, by_fixed_rule, first_argument)
 };
 
 // Sent when the command's first process ends. If other processes remain, it is sent again when they
@@ -118,7 +128,12 @@ struct CommandExited {
          used_syscalls, had_listener, descendants_remain)
 };
 
+// A program has looked a name up in a sandbox with no network. See FetchNameServer.
+struct LookupWaits {
+  RECORD(LookupWaits)
+};
+
 using ShepherdRequest = std::variant<Launch, ForwardSignal>;
-using ShepherdEvent = std::variant<Error, TerminalOpened, Suspended, CommandExited>;
+using ShepherdEvent = std::variant<Error, TerminalOpened, Suspended, CommandExited, LookupWaits>;
 
 }  // namespace sandboxd

@@ -150,10 +150,19 @@ HeldFiles files_held_beneath(const Folder& proc, const std::string& folder) {
   return held;
 }
 
-bool maps_files_for_writing(const Folder& proc) {
+bool holds_files_for_writing(const Folder& proc) {
   return std::ranges::any_of(processes_in(proc), [&](const Process& process) {
     // Init and its helpers hide theirs, and have none.
     if (process.status.starts_with("Name:\tsandbox-init\n")) return false;
+    const Folder descriptors = proc.open_folder(process.folder + "/fd").value_or(Folder());
+    for (const std::string& number : numbered_entries(descriptors, "")) {
+      // The link's own mode says how the file was opened.
+      const auto link = descriptors.status(number);
+      if (struct stat target{}; link && (link->st_mode & S_IWUSR) != 0 &&
+                                fstatat(descriptors.get(), number.c_str(), &target, 0) == 0 &&
+                                S_ISREG(target.st_mode) && target.st_nlink > 0)
+        return true;
+    }
     const auto file = proc.open_file(process.folder + "/maps", O_RDONLY);
     const auto maps = file ? read_all(file->get(), 128 * kMiB) : fail(file.error());
     return !maps || std::ranges::any_of(split(*maps, '\n'), [](std::string_view line) {

@@ -27,9 +27,9 @@ struct ProcessUsage {
 // The files that are open or are a process's working directory, keyed by path relative to `folder`.
 using HeldFiles = std::map<std::string, struct stat>;
 [[nodiscard]] HeldFiles files_held_beneath(const Folder& proc, const std::string& folder);
-// Whether any process has a shared mapping of a named file that it can write through, or hides its
-// mappings.
-[[nodiscard]] bool maps_files_for_writing(const Folder& proc);
+// Whether any process has a file open for writing, has a shared mapping of a named file that it can
+// write through, or hides its mappings.
+[[nodiscard]] bool holds_files_for_writing(const Folder& proc);
 
 // The inodes of one file system on which any process has an inotify watch.
 [[nodiscard]] std::set<ino_t> inodes_watched_on(const Folder& proc, dev_t device);

@@ -33,8 +33,10 @@ class Address {
   [[nodiscard]] WithPort with_port(std::uint16_t port) const;
   [[nodiscard]] int family() const { return as_v4() ? AF_INET : AF_INET6; }
 
- private:
+  // `prefix` must be an address, with at least this many bits.
   [[nodiscard]] bool is_in(std::string_view prefix, unsigned bits) const;
+
+ private:
   [[nodiscard]] std::uint32_t number_at(std::size_t offset) const;
 
   std::array<std::uint8_t, 16> bytes_{};

@@ -21,7 +21,9 @@ struct Caller {
   // Only the variables that the policy keeps.
   Environment environment;
   GitUser git_user;
-  RECORD(Caller, policy, home, environment, git_user)
+  // The folder that the caller works in, as it spells it, if that is through a symlink.
+  std::string entered_as;
+  RECORD(Caller, policy, home, environment, git_user, entered_as)
 };
 
 }  // namespace sandboxd

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/base64.h"
 #include "policy/address.h"
 
 namespace sandboxd {
@@ -46,6 +47,7 @@ void NetworkPolicy::add(const NetworkPolicy& other) {
   http_proxy = other.http_proxy;
   other_proxy = other.other_proxy;
   no_proxy = other.no_proxy;
+  for (const auto& [host, proxy] : other.index_proxies) index_proxies[host] = proxy;
 }
 
 std::vector<std::uint16_t> NetworkPolicy::allowed_ports() const {
@@ -79,12 +81,32 @@ bool NetworkPolicy::may_be_private(const std::string& host, std::uint16_t port) 
 }
 
 const Proxy* NetworkPolicy::proxy_for(const std::string& host, std::uint16_t port) const {
+  if (hosts.contains(host) || is_proxy_exception(no_proxy, host, port)) return nullptr;
+  if (const auto own = index_proxies.find(host); own != index_proxies.end()) return &own->second;
   const std::optional<Proxy>& proxy = port == kHttpPort ? http_proxy : other_proxy;
-  const bool is_direct =
-      hosts.contains(host) || std::ranges::any_of(no_proxy, [&](const std::string& domain) {
-        return domain == "*" || host == domain || host.ends_with('.' + domain);
-      });
-  return proxy && !is_direct ? &*proxy : nullptr;
+  return proxy ? &*proxy : nullptr;
+}
+
+std::string Proxy::authorization() const {
+  return user.empty() && password.empty() ? "" : "Basic " + to_base64(cat(user, ':', password));
+}
+
+bool is_proxy_exception(const std::vector<std::string>& no_proxy, const std::string& host,
+                        std::uint16_t port) {
+  const auto address = Address::parse(host);
+  return std::ranges::any_of(no_proxy, [&](std::string_view entry) {
+    if (const std::size_t slash = entry.find('/'); slash != std::string_view::npos) {
+      const auto start = Address::parse(entry.substr(0, slash));
+      const auto bits = parse_number<unsigned>(entry.substr(slash + 1));
+      return address && start && bits && *bits <= (start->as_v4() ? 32 : 128) &&
+             address->is_in(entry.substr(0, slash), *bits);
+    }
+    if (const std::size_t colon = entry.find(':'); std::ranges::count(entry, ':') == 1) {
+      if (parse_port(entry.substr(colon + 1)) != port) return false;
+      entry = entry.substr(0, colon);
+    }
+    return entry == "*" || host == entry || (!address && host.ends_with(cat('.', entry)));
+  });
 }
 
 Result<std::string> normalize_host(std::string_view text) {

@@ -45,10 +45,18 @@ struct ImagePolicy {
   RECORD(ImagePolicy, rootfs, as_root)
 };
 
+// What the user should know of how the options were resolved.
+struct PolicyNote {
+  std::string text;
+  // If set, it is told only to commands that name this program.
+  std::string program;
+  RECORD(PolicyNote, text, program)
+};
+
 struct Policy {
   Limits limits;
   std::vector<Grant> grants;
-  // A relative path is relative to the project.
+  // Paths and .gitignore patterns. A relative one is relative to the project.
   std::vector<std::string> hide;
   std::vector<std::string> protect_on_apply;
   std::vector<std::string> keep_variables;
@@ -58,10 +66,13 @@ struct Policy {
   NetworkPolicy network;
   std::vector<PublishedPort> publish;
   ImagePolicy image;
-  // The content of read-only files to create in the sandbox, keyed by their paths there.
+  // The content of files to create in the sandbox, keyed by their paths there.
   std::map<std::string, std::string> generated_files;
+  // The programs on the PATH, and the toolchains that policies/toolchains.json marks as `own`.
+  bool shows_own_tools = true;
+  std::vector<PolicyNote> notes;
   RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
-         denied_commands, network, publish, image, generated_files)
+         denied_commands, network, publish, image, generated_files, shows_own_tools, notes)
 };
 
 }  // namespace sandboxd

@@ -35,7 +35,11 @@ Result<> merge_limits(const Node& node, Policy& policy, const PathContext& /*con
 }
 
 Result<> merge_filesystem(const Node& node, Policy& policy, const PathContext& context) {
-  TRY(node.expect_keys({"read_only", "read_write", "hide", "protect_on_apply"}));
+  TRY(node.expect_keys({"read_only", "read_write", "hide", "protect_on_apply", "own_tools"}));
+  if (const Node* own_tools = node.find("own_tools")) {
+    TRY(own_tools->expect(Node::Type::boolean));
+    policy.shows_own_tools = own_tools->text == "true";
+  }
   for (const bool writable : {false, true}) {
     for (const Node& path : TRY(node.list(writable ? "read_write" : "read_only"))) {
       policy.grants.push_back(TRY(path.locate(parse_grant(TRY(path.string()), writable, context))));
@@ -43,8 +47,7 @@ Result<> merge_filesystem(const Node& node, Policy& policy, const PathContext& c
   }
   for (const Node& path : TRY(node.list("hide"))) {
     if (TRY(path.string()).empty()) return path.error("the path is empty");
-    if (path.text.contains('*'))
-      return path.error("a pattern would hide nothing", "name each path, or the folder");
+
     policy.hide.push_back(expand_home(path.text, context.home));
   }
   add_all(policy.protect_on_apply, TRY(node.strings("protect_on_apply")));

@@ -1,6 +1,5 @@
 #include "policy/url.h"
 
-#include "base/base64.h"
 #include "policy/address.h"
 
 namespace sandboxd {
@@ -25,18 +24,6 @@ std::string either_case(const Environment& environment, const char* lower, const
     if (const auto found = environment.find(name); found != environment.end()) return found->second;
   }
   return "";
-}
-
-Result<std::optional<Proxy>> parse_proxy(const std::string& text) {
-  if (text.empty()) return std::nullopt;
-  const auto url = Url::parse(text.contains("://") ? text : "http://" + text);
-  // The error does not quote the URL, which may contain a password.
-  if (!url || url->scheme != "http")
-    return invalid("it is not the URL of a plain HTTP proxy",
-                   "set it to http://HOST:PORT, or unset it");
-  return Proxy{
-      url->host, url->port.value_or(kHttpPort),
-      url->credentials.empty() ? "" : "Basic " + to_base64(percent_decoded(url->credentials))};
 }
 
 }  // namespace
@@ -65,23 +52,66 @@ Result<Url> Url::parse(std::string_view text) {
   return url;
 }
 
+bool Url::is_on_loopback() const {
+  const auto address = Address::parse(host);
+  return host == "localhost" || (address && address->is_loopback());
+}
+
 std::string Url::public_text() const {
   return cat(scheme, "://", host.contains(':') ? cat('[', host, ']') : host,
              port ? cat(':', *port) : "", path);
 }
 
-Result<> read_proxy_settings(NetworkPolicy& network, const Environment& environment) {
-  network.http_proxy = TRY(
-      in_context(parse_proxy(either_case(environment, "http_proxy", "HTTP_PROXY")), "http_proxy"));
-  network.other_proxy = TRY(in_context(
-      parse_proxy(either_case(environment, "https_proxy", "HTTPS_PROXY")), "https_proxy"));
-  const std::string exceptions = lowercase(either_case(environment, "no_proxy", "NO_PROXY"));
-  for (std::string_view domain : split(exceptions, ',')) {
-    domain = trim(domain);
-    if (domain.starts_with("*.")) domain.remove_prefix(1);
-    if (domain.starts_with('.')) domain.remove_prefix(1);
-    if (!domain.empty()) network.no_proxy.emplace_back(domain);
+Result<std::optional<Proxy>> parse_proxy(const std::string& text) {
+  using enum Proxy::Kind;
+  if (text.empty()) return std::nullopt;
+  // The usual ports are curl's.
+  const std::map<std::string, std::pair<Proxy::Kind, std::uint16_t>> schemes{
+      {"http", {http, kHttpPort}}, {"https", {https, kHttpsPort}}, {"socks", {socks5, 1080}},
+      {"socks5", {socks5, 1080}},  {"socks5h", {socks5, 1080}},    {"socks4", {socks4, 1080}},
+      {"socks4a", {socks4, 1080}}};
+  const std::size_t divider = text.find("://");
+  const auto scheme = schemes.find(
+      divider == std::string::npos ? "http" : lowercase(trim(text.substr(0, divider))));
+  const auto url =
+      Url::parse(cat("http://", trim(text.substr(divider == std::string::npos ? 0 : divider + 3))));
+  // The error does not quote the URL, which may contain a password.
+  if (!url || scheme == schemes.end())
+    return invalid("it is not the URL of a proxy",
+                   "set it to http://, https:// or socks5:// and HOST:PORT, or unset it");
+  const std::size_t colon = std::min(url->credentials.find(':'), url->credentials.size());
+  return Proxy{.host = url->host,
+               .port = url->port.value_or(scheme->second.second),
+               .kind = scheme->second.first,
+               .user = percent_decoded(url->credentials.substr(0, colon)),
+               .password = percent_decoded(
+                   url->credentials.substr(std::min(colon + 1, url->credentials.size())))};
+}
+
+std::vector<std::string> parse_no_proxy(std::string_view text) {
+  std::string list = lowercase(text);
+  std::ranges::replace_if(
+      list, [](char letter) { return letter == ' ' || letter == '\t' || letter == ';'; }, ',');
+  std::vector<std::string> entries;
+  for (std::string_view entry : split(list, ',')) {
+    if (entry.starts_with("*.")) entry.remove_prefix(1);
+    if (entry.starts_with('.')) entry.remove_prefix(1);
+    if (entry.ends_with('.')) entry.remove_suffix(1);
+    if (!entry.empty()) entries.emplace_back(entry);
   }
+  return entries;
+}
+
+Result<> read_proxy_settings(NetworkPolicy& network, const Environment& environment) {
+  const auto read = [&](const char* lower, const char* upper) {
+    const std::string own = either_case(environment, lower, upper);
+    return own.empty() ? in_context(parse_proxy(either_case(environment, "all_proxy", "ALL_PROXY")),
+                                    "all_proxy")
+                       : in_context(parse_proxy(own), lower);
+  };
+  network.http_proxy = TRY(read("http_proxy", "HTTP_PROXY"));
+  network.other_proxy = TRY(read("https_proxy", "HTTPS_PROXY"));
+  network.no_proxy = parse_no_proxy(either_case(environment, "no_proxy", "NO_PROXY"));
   return {};
 }
 

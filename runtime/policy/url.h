@@ -16,11 +16,16 @@ struct Url {
   std::string path;
 
   static Result<Url> parse(std::string_view text);
+  [[nodiscard]] bool is_on_loopback() const;
   // The URL without its credentials or its query, which may contain a token.
   [[nodiscard]] std::string public_text() const;
 };
 
-// Reads http_proxy, https_proxy and no_proxy, in lower or upper case.
+// An empty text means no proxy.
+Result<std::optional<Proxy>> parse_proxy(const std::string& text);
+[[nodiscard]] std::vector<std::string> parse_no_proxy(std::string_view text);
+
+// Reads http_proxy, https_proxy, all_proxy and no_proxy, in lower or upper case.
 Result<> read_proxy_settings(NetworkPolicy& network, const Environment& environment);
 
 }  // namespace sandboxd

@@ -13,8 +13,7 @@ namespace sandboxd {
 namespace {
 
 constexpr std::uint32_t kEntryEvents = IN_CREATE | IN_DELETE | IN_MOVE;
-constexpr std::uint32_t kRecordedEvents =
-    kEntryEvents | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE | IN_EXCL_UNLINK;
+constexpr std::uint32_t kRecordedEvents = kEntryEvents | IN_MODIFY | IN_ATTRIB | IN_CLOSE_WRITE;
 
 // All records count together, so that a cursor of an earlier record is always behind a later one.
 std::uint64_t next_position() {

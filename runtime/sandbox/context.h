@@ -2,6 +2,7 @@
 
 #include "host/mount_table.h"
 #include "limits/idle_watcher.h"
+#include "sandbox/hidden_search.h"
 #include "sandbox/machine.h"
 #include "sandbox/scratch.h"
 #include "sandbox/shared_inotify.h"
@@ -22,6 +23,7 @@ struct SandboxContext {
   DiskGrowth disk_growth{machine.locations.state_folder};
   IdleWatcher idle{disk_growth};
   SharedInotify inotify;
+  HiddenSearches hidden{mounts};
   std::atomic<std::uint64_t> next_sandbox = 0;
   std::atomic<std::size_t> next_cpu = 0;
 };

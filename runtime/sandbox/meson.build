@@ -3,9 +3,11 @@ subdir('files')
 sources = files(
   'change_record.cpp',
   'copy_layer.cpp',
+  'hidden_search.cpp',
   'layer_template.cpp',
   'layers.cpp',
   'machine.cpp',
+  'machine_files.cpp',
   'network.cpp',
   'pool.cpp',
   'protected_search.cpp',

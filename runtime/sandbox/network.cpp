@@ -1,6 +1,8 @@
+
 #include "egress/upstream.h"
 #include "ipc/init_messages.h"
 #include "sandbox/sandbox.h"
+#include "telemetry/log.h"
 
 namespace sandboxd {
 
@@ -11,12 +13,25 @@ Result<> Sandbox::start_gateway(std::vector<Fd> sockets) {
                                  [this](const DeniedHost& host) { events_.on_denied_host(host); }},
                                 network, std::move(sockets)));
   if (network.uses_proxy()) not_enforced_.emplace_back("address_check_behind_proxy");
+  has_gateway_ = true;
   return {};
+}
+
+Result<> Sandbox::start_late_gateway() {
+  if (gateway_) return {};
+  std::vector<Fd> sockets;
+  sockets.push_back(TRY(ask_init_for_socket(FetchNameServer{})));
+  return start_gateway(std::move(sockets));
+}
+
+void Sandbox::answer_lookups() {
+  const std::scoped_lock lock(control_mutex_);
+  log_if_failed(start_late_gateway());
 }
 
 Result<Gateway::Publication> Sandbox::publish(PublishedPort port) {
   const std::scoped_lock lock(control_mutex_);
-  if (!gateway_) TRY(start_gateway({}));
+  TRY(start_late_gateway());
   return gateway_->publish(port);
 }
 
@@ -43,9 +58,13 @@ Result<Fd> Sandbox::connect_inside(std::uint16_t port) {
 }
 
 Result<Fd> Sandbox::make_socket(int family) {
-  constexpr std::chrono::seconds kReplyTimeout{60};
   const std::scoped_lock lock(control_mutex_);
-  TRY(send<InitRequest>(init_->control(), MakeSocket{family}));
+  return ask_init_for_socket(MakeSocket{family});
+}
+
+Result<Fd> Sandbox::ask_init_for_socket(const InitRequest& request) {
+  constexpr std::chrono::seconds kReplyTimeout{60};
+  TRY(send<InitRequest>(init_->control(), request));
   Received<InitReply> reply =
       TRY(receive<InitReply>(init_->control(), Clock::now() + kReplyTimeout));
   if (reply.descriptors.empty()) return fail(ErrorKind::resource_limit, "init made no socket");

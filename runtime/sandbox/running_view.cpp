@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "sandbox/sandbox.h"
 #include "telemetry/log.h"
+#include "view/hide_patterns.h"
 
 namespace sandboxd {
 
@@ -68,6 +69,15 @@ bool is_mistaken(const Folder& project, const Folder& source, const std::string&
              });
 }
 
+bool needs_copy(const Folder& project, const Folder& source, const SourceEdit& edit,
+                bool was_remounted, bool has_watches) {
+  // An entry may have been moved into a new folder before that had its watch.
+  const bool may_be_moved = edit.kind == SourceEdit::Kind::replaced ||
+                            (edit.kind == SourceEdit::Kind::created && has_watches);
+  return (was_remounted && may_be_moved && is_mistaken(project, source, edit.path)) ||
+         (edit.is_written && !edit.is_watched && has_outdated_size(project, edit.path));
+}
+
 // Pins the files beneath `path` that have one of these inodes, unless their folder has a watch too.
 struct PinSearch {
   const Folder& project;
@@ -100,6 +110,7 @@ struct PinSearch {
 bool RunningView::skip_edits(std::uint64_t count) {
   const std::scoped_lock lock(mutex_);
   for_worker_.clear();
+  has_new_match_ = false;
   pins_.clear();
 
   return std::exchange(cursor_, count) != count;
@@ -149,18 +160,27 @@ bool RunningView::show_edits() {
         "running programs miss the host's edits in some folders, since inotify's watches have run "
         "out; raise fs.inotify.max_user_watches");
   if (found.list.empty() && !found.is_incomplete) return false;
-  if (would_uncover_a_path()) {
+  const View& view = sandbox_.spec().view;
+  const HidePatterns patterns(view.hide_patterns, view.project_path);
+  const std::vector<std::string> mounted = view.mounted_in_project();
+  const auto is_mounted = [&](const SourceEdit& edit) {
+    return std::ranges::any_of(mounted,
+                               [&](const auto& point) { return is_within(edit.path, point); });
+  };
+  has_new_match_ =
+      has_new_match_ || std::ranges::any_of(found.list, [&](const SourceEdit& edit) {
+        const std::string path = join_path(view.project_path, edit.path);
+        return patterns.matches(path, edit.is_folder) && !is_mounted(edit) && path_exists(path);
+      });
+  if (has_new_match_ || would_uncover_a_path()) {
     warn_once(
         "running programs no longer follow the host, since it has made a path that is to be "
         "hidden; start them again");
     return true;
   }
-  const std::vector<std::string> mounted = sandbox_.spec().view.mounted_in_project();
   std::map<std::string, SourceEdit> edits;
   for (const SourceEdit& edit : found.list) {
-    if (std::ranges::none_of(mounted,
-                             [&](const auto& point) { return is_within(edit.path, point); }))
-      add_edit(edits, edit);
+    if (!is_mounted(edit)) add_edit(edits, edit);
   }
   if (const auto project = sandbox_.open_project())
     show(*project, std::move(edits), found.is_incomplete);
@@ -201,11 +221,7 @@ void RunningView::show(const Folder& project, std::map<std::string, SourceEdit> 
     watched = watched_inodes(project);
   }
   for (auto& [path, edit] : edits) {
-    // An entry may have been moved into a new folder before that had its watch.
-    const bool may_be_moved = edit.kind == SourceEdit::Kind::replaced ||
-                              (edit.kind == SourceEdit::Kind::created && !watched.empty());
-    edit.needs_copy = (is_stale && may_be_moved && is_mistaken(project, *source, path)) ||
-                      (edit.is_written && !edit.is_watched && has_outdated_size(project, path));
+    edit.needs_copy = needs_copy(project, *source, edit, is_stale, !watched.empty());
     const bool was_temporary = edit.kind == SourceEdit::Kind::created && !source->status_at(path);
     if (edit.needs_copy || (!was_temporary && (edit.is_watched || has_watch(parent_of(path)))) ||
         (is_stale && !shows_the_source(project, *source, path)))

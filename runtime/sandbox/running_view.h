@@ -1,6 +1,12 @@
 #pragma once
 
-#include "sandbox/sandbox.h"
+#include <map>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "base/folder.h"
+#include "model/source_edit.h"
 
 namespace sandboxd {
 
@@ -41,6 +47,8 @@ class RunningView {
   // keep a remount from dropping that name. By inode, and empty for one that needs no pin.
   std::map<ino_t, Fd> pins_;
   std::set<std::string> warned_;
+  // The host has made a path that a pattern hides, and that has no mask.
+  bool has_new_match_ = false;
 };
 
 }  // namespace sandboxd

@@ -15,7 +15,10 @@
 #include "host/host_remedies.h"
 #include "ipc/init_messages.h"
 #include "ipc/service_messages.h"
+#include "sandbox/machine_files.h"
 #include "telemetry/log.h"
+#include "view/clues.h"
+#include "view/mount_list.h"
 
 namespace sandboxd {
 namespace {
@@ -86,6 +89,7 @@ Result<> Sandbox::start() {
   InitConfig config{.uid = inside.uid,
                     .gid = inside.gid,
                     .switch_user = identity.uses_other_host_id,
+                    .memory = spec_.limits.memory,
                     .memory_file_bytes = spec_.limits.disk,
                     .largest_file = spec_.limits.largest_file(),
                     .egress_ports = spec_.network.allowed_ports(),
@@ -105,6 +109,12 @@ Result<> Sandbox::start() {
   for (const Fd& mount : prepared.descriptors) descriptors.push_back(mount.get());
   std::ranges::move(prepared.warnings, std::back_inserter(warnings_));
   config.mounts = std::move(prepared.mounts);
+  for (Mount& file : files_for_limits(spec_.limits.memory, config.cpus)) {
+    // The policy may have hidden the folder.
+    const Mount* holder = mount_at(config.mounts, file.target);
+    if (holder != nullptr && holder->kind != MountKind::mask)
+      config.mounts.push_back(std::move(file));
+  }
   if (cgroup_) {
     // Runtimes size their heaps and thread pools by what they read here.
     config.mounts.push_back({.target = "/sys/fs/cgroup",
@@ -179,7 +189,7 @@ Result<> Sandbox::await_ready() {
     return taken;
   };
   std::vector<Fd> sockets = take_last(ready->sockets);
-  if (has_network()) TRY(start_gateway(std::move(sockets)));
+  if (spec_.network.reaches_anything()) TRY(start_gateway(std::move(sockets)));
   std::vector<Fd> overlays = take_last(descriptors.size() - kFixed);
   layers_.on_mounted(std::move(descriptors[3]), std::move(overlays));
   start_watchdog({init_->pid(), Folder(std::move(descriptors[0])),
@@ -223,6 +233,15 @@ std::vector<std::string> Sandbox::take_warnings() {
 void Sandbox::add_warning(std::string text) {
   const std::scoped_lock lock(messages_mutex_);
   warnings_.push_back(std::move(text));
+}
+
+std::vector<std::string> Sandbox::take_link_clues() {
+  constexpr std::chrono::minutes kInterval{5};
+  std::unique_lock lock(messages_mutex_);
+  if (Clock::now() < next_link_search_) return {};
+  next_link_search_ = Clock::now() + kInterval;
+  lock.unlock();
+  return describe_outward_links(spec_.view);
 }
 
 void Sandbox::set_stop_reason(std::string reason) {

@@ -2,6 +2,7 @@
 
 #include "egress/gateway.h"
 #include "ipc/command.h"
+#include "ipc/init_messages.h"
 #include "limits/watchdog.h"
 #include "sandbox/change_record.h"
 #include "sandbox/layers.h"
@@ -45,13 +46,16 @@ class Sandbox {
   // The files and folders of the project that a process has open, other than its top.
   [[nodiscard]] HeldFiles held_project_files() const;
 
-  // Whether a process may be able to change a file on an overlay without a system call.
-  [[nodiscard]] bool has_writable_mappings() const {
-    return maps_files_for_writing(watchdog_->proc());
+  // Whether a process may have changed a file through a mapping, with no event so far.
+  [[nodiscard]] bool holds_files_for_writing() const {
+    return sandboxd::holds_files_for_writing(watchdog_->proc());
   }
   // Warnings from the set-up. Each is given to one caller only.
   std::vector<std::string> take_warnings();
   void add_warning(std::string text);
+  // The links that lead out of the project. Most failures have other causes, so it tells of them
+  // only once in a while.
+  std::vector<std::string> take_link_clues();
 
   Result<Gateway::Publication> publish(PublishedPort port);
   Result<std::shared_ptr<const Gateway::Widening>> widen(const NetworkPolicy& rules);
@@ -59,9 +63,11 @@ class Sandbox {
   void publish_for_good(PublishedPort port);
   Result<Fd> connect_inside(std::uint16_t port);
   [[nodiscard]] bool listens_on(std::uint16_t port) { return connect_inside(port).has_value(); }
-  [[nodiscard]] std::uint64_t network_mark() const { return has_network() ? gateway_->mark() : 0; }
+  // A sandbox with no network gets its gateway only when a program looks a name up.
+  void answer_lookups();
+  [[nodiscard]] std::uint64_t network_mark() const { return has_gateway_ ? gateway_->mark() : 0; }
   [[nodiscard]] NetworkEvents network_events_since(std::uint64_t mark) {
-    return has_network() ? gateway_->events_since(mark) : NetworkEvents{};
+    return has_gateway_ ? gateway_->events_since(mark) : NetworkEvents{};
   }
 
   // Has init fork and confine a process now, so that the next command need not wait for that.
@@ -105,9 +111,11 @@ class Sandbox {
   void start_watchdog(MemoryMeter::Sources sources);
   Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
   Result<> set_paused(bool paused);
-  [[nodiscard]] bool has_network() const { return spec_.network.reaches_anything(); }
   Result<> start_gateway(std::vector<Fd> sockets);
+  Result<> start_late_gateway();
   Result<Fd> make_socket(int family);
+  // The caller holds `control_mutex_`.
+  Result<Fd> ask_init_for_socket(const InitRequest& request);
 
   SandboxContext& context_;
   SandboxSpec spec_;
@@ -124,13 +132,15 @@ class Sandbox {
   mutable std::mutex messages_mutex_;
   std::vector<std::string> warnings_;
   std::string stop_reason_;
+  Clock::time_point next_link_search_;
 
   // Covers the conversation with init. A pause holds it throughout.
   std::mutex control_mutex_;
   std::uint64_t next_command_ = 0;
   std::optional<CommandChannel> spare_;
-  // A sandbox with a network has it from the start. Others get it with their first published port.
+  // A sandbox with a network has it from the start. Others get it when they need it.
   std::unique_ptr<Gateway> gateway_;
+  std::atomic<bool> has_gateway_ = false;
   std::vector<Gateway::Publication> publications_;
 };
 

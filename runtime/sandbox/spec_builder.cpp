@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "base/tree/file_time.h"
-#include "host/toolchains.h"
 #include "policy/limit_settings.h"
 #include "policy/project_folder.h"
 
@@ -31,6 +30,13 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
   spec.limits.timeout = spec.limits.lifetime = std::nullopt;
   spec.limits.grace = {};
   if (caller.policy.image != ImagePolicy{}) project.system = TRY(find_system(caller, spec));
+  project.hidden_matches = context_.hidden.find(caller.policy, project);
+  // Each needs a mount.
+  if (constexpr std::size_t kMostMatches = 1000; project.hidden_matches.size() > kMostMatches)
+    return invalid(
+        cat("the patterns to hide match ", project.hidden_matches.size(), " paths, and at most ",
+            kMostMatches, " can be hidden"),
+        "hide their folders, or leave some out with a pattern such as '!**/node_modules/**'");
   spec.view = TRY(views_.get(caller, project, machine.identity, machine.locations, *mounts));
 
   spec.write_guard = WriteGuard(spec.view, caller, searches_, *mounts);
@@ -50,7 +56,8 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
       .lift_renames = has_lower_folders || project.system ||
                       (project.path != kEmptyProject && !spec.single_use()),
       .forbid_setuid_files = machine.identity.uses_other_host_id && spec.view.writes_to_host(),
-      .fake_ownership = spec.as_root};
+      .fake_ownership = spec.as_root,
+      .limit_system_info = true};
   FilterCache::Found filter = TRY(filters_.get(caller.policy.seccomp, options));
   context_.telemetry.counters.add(filter.was_cached ? "filter_hits" : "filter_misses");
   spec.filter = std::move(filter.file);

@@ -3,7 +3,7 @@
 #include "sandbox/context.h"
 #include "sandbox/spec.h"
 #include "spawn/filter_cache.h"
-#include "spawn/view_cache.h"
+#include "view/view_cache.h"
 
 namespace sandboxd {
 

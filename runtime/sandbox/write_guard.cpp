@@ -1,7 +1,7 @@
 #include "sandbox/write_guard.h"
 
 #include "base/path.h"
-#include "spawn/mount_list.h"
+#include "view/mount_list.h"
 
 namespace sandboxd {
 

@@ -5,7 +5,7 @@
 
 #include "ipc/report.h"
 #include "sandbox/protected_search.h"
-#include "spawn/view.h"
+#include "view/view.h"
 
 namespace sandboxd {
 

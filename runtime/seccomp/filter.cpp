@@ -257,6 +257,7 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
   for (const char* rename : {"rename", "renameat", "renameat2"}) {
     if (options.lift_renames && permitted(rename)) rules.always(rename, kAnswerCopyUpRename);
   }
+  if (options.limit_system_info && permitted("sysinfo")) rules.always("sysinfo", kAnswerSystemInfo);
   if (permitted("fallocate")) rules.always("fallocate", kAnswerPaceAllocation);
   BpfProgram program = with_lists(policy, profile, std::move(rules));
   TRY(in_context(verify(program), context));

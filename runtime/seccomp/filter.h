@@ -34,6 +34,8 @@ inline constexpr std::uint32_t kAnswerRecord = SECCOMP_RET_USER_NOTIF | 5U;
 // fallocate takes space far faster than writing does, and would outrun the watchdog. The listener
 // allows it after a wait.
 inline constexpr std::uint32_t kAnswerPaceAllocation = SECCOMP_RET_USER_NOTIF | 6U;
+// The listener answers sysinfo, with the memory limit in the place of the host's memory.
+inline constexpr std::uint32_t kAnswerSystemInfo = SECCOMP_RET_USER_NOTIF | 7U;
 // These calls cannot wait for a listener, or occur depending on a run's timing. They are never
 // recorded, and a learned policy always allows them.
 inline constexpr std::array kUnrecordedCalls{
@@ -49,6 +51,7 @@ struct FilterOptions {
   // The workload is uid 0, the only mapped id, but package managers expect chown to other ids to
   // work.
   bool fake_ownership = false;
+  bool limit_system_info = false;
   bool operator==(const FilterOptions&) const = default;
 };
 

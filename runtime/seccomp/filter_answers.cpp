@@ -14,7 +14,8 @@ std::uint32_t kernel_answer(std::uint32_t answer, bool with_listener) {
   }
   if (answer == kAnswerClampAffinity || answer == kAnswerForbidden)
     return SECCOMP_RET_ERRNO | EPERM;
-  return answer == kAnswerCopyUpRename || answer == kAnswerPaceAllocation || answer == kAnswerRecord
+  return answer == kAnswerCopyUpRename || answer == kAnswerPaceAllocation ||
+                 answer == kAnswerRecord || answer == kAnswerSystemInfo
              ? SECCOMP_RET_ALLOW
              : answer;
 }

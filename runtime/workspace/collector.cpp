@@ -82,8 +82,9 @@ Result<> Collector::check_room(const std::string& owner) {
   for (const auto& workspace : table_.all()) {
     if (most < max_total_disk_) most += std::min(workspace->most_bytes(), max_total_disk_);
   }
-  if (most >= max_total_disk_) TRY(room_left(owner));
-  return {};
+  if (most < max_total_disk_) return {};
+  const auto left = room_left(owner);
+  return left ? Result<>() : fail(left.error());
 }
 
 Result<std::uint64_t> Collector::room_left(const std::string& owner, bool reclaims) {

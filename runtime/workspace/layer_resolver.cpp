@@ -15,7 +15,9 @@ std::vector<std::string> LayerResolver::hidden_paths(const std::string& source,
   std::vector<std::string> paths{locations_.state_folder, locations_.config_folder,
                                  locations_.socket_folders.front()};
   if (const auto config = real_path(locations_.config_file())) paths.push_back(*config);
-  for (const std::string& entry : policy.hide) {
+  std::vector<std::string> entries = searches_.find(policy, {source, source});
+  std::ranges::copy(policy.hide, std::back_inserter(entries));
+  for (const std::string& entry : entries) {
     paths.push_back(absolute_path(entry, source));
     if (const auto real = real_path(paths.back())) paths.push_back(*real);
   }

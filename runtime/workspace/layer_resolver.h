@@ -2,6 +2,7 @@
 
 #include "host/mount_table.h"
 #include "policy/locations.h"
+#include "sandbox/hidden_search.h"
 #include "store/store.h"
 #include "workspace/protocol/messages.h"
 
@@ -10,8 +11,9 @@ namespace sandboxd {
 // Works out which folders make up a workspace, and which of their paths a caller may not see.
 class LayerResolver {
  public:
-  LayerResolver(const Locations& locations, MountWatcher& mounts, const Store& store)
-      : locations_(locations), mounts_(mounts), store_(store) {}
+  LayerResolver(const Locations& locations, MountWatcher& mounts, HiddenSearches& searches,
+                const Store& store)
+      : locations_(locations), mounts_(mounts), searches_(searches), store_(store) {}
 
   // The paths within `source` that the policy hides, or that are the daemon's own. An empty path
   // among them stands for all of it.
@@ -23,6 +25,7 @@ class LayerResolver {
  private:
   const Locations& locations_;
   MountWatcher& mounts_;
+  HiddenSearches& searches_;
   const Store& store_;
 };
 

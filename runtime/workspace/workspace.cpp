@@ -100,8 +100,13 @@ Result<> LockedWorkspace::unpack() const {
     TRY(context.store.workspaces.mark_unsynced());
   }
   if (!workspace.is_packed_) return {};
-  TRY(in_context(workers.maintain(Maintenance::unpack, "", {}), "the files of ", state.id(),
-                 " cannot be put in place"));
+  if (const auto unpacked = workers.maintain(Maintenance::unpack, "", {}); !unpacked) {
+    const Error error =
+        unpacked.error().while_doing(cat("the files of ", state.id(), " cannot be put in place"));
+    return fail(error.kind == ErrorKind::conflict
+                    ? error.with_remedy("remove it, and fork its parent again")
+                    : error);
+  }
   workspace.is_packed_ = false;
   update_size();
   state.touch();

@@ -15,7 +15,7 @@ WorkspaceSystem::WorkspaceSystem(SandboxContext& sandboxes, Store& store, Fd wor
                                  const Config& config)
     : workers(sandboxes.machine.identity, std::move(worker_lock), sandboxes.scheduler,
               std::min<std::size_t>(config.pool_size, 3)),
-      layers(sandboxes.machine.locations, sandboxes.mounts, store),
+      layers(sandboxes.machine.locations, sandboxes.mounts, sandboxes.hidden, store),
       checkouts(sandboxes.scratch, workers),
       specs(sandboxes,
             {[&store](const std::string& name) { return find_image(store.images, name); },

@@ -10,6 +10,7 @@
 #include "git/ignore_rules.h"
 #include "git/index.h"
 #include "host/git_config.h"
+#include "host/settings_copy.h"
 #include "host/system_credentials.h"
 #include "ipc/gateway_messages.h"
 #include "ipc/init_messages.h"
@@ -108,6 +109,8 @@ void settings(std::string_view bytes) {
       require(parse_git_config(setting.text()) == std::vector{setting});
   }
   best_effort(holds_password(bytes));
+  best_effort(urls_in(copy_settings(bytes, {"*", "!cache"})));
+  best_effort(is_proxy_exception(parse_no_proxy(bytes), "192.0.2.1", kHttpPort));
   IgnoreRules rules;
   rules.add("", bytes);
   best_effort(rules.matches("src/deep/main.c", false));

@@ -19,7 +19,11 @@ for link in bin sbin lib lib64; do ln -s "usr/$link" "$link"; done
 cp -r /programs/. programs
 cp /serve.sh .
 mount --move /dev dev
+mkdir dev/pts
+mount -t devpts none dev/pts
 mount -t proc none proc
+# The default goes by the memory, of which the guest has little.
+echo 65536 >proc/sys/fs/inotify/max_user_watches
 mount -t sysfs none sys
 mount -t cgroup2 -o nsdelegate none sys/fs/cgroup
 mount -t ext4 dev/vda disk

@@ -94,6 +94,16 @@ def new_node():
 
 
 @pytest.fixture
+def user_tools(site):
+    """Puts the programs of tests/user_tools.yml last on the PATH, and gives their folder."""
+    folder = Path(conda_program("user_tools", "uv")).parent
+    site.env["PATH"] += f":{folder}"
+    # Debian's yarnpkg and mocha need this under any other build of Node.js than Debian's.
+    site.env["NODE_PATH"] = "/usr/share/nodejs"
+    return folder
+
+
+@pytest.fixture
 def team(site):
     return Team(site)
 

@@ -9,6 +9,7 @@ unit_sources = files(
   'egress/inspection_test.cpp',
   'host/git_config_test.cpp',
   'host/host_test.cpp',
+  'host/settings_copy_test.cpp',
   'ipc/channel_test.cpp',
   'ipc/tree_stream_test.cpp',
   'mcp/failing_tests_test.cpp',

@@ -13,6 +13,23 @@ std::string first_few(const std::vector<std::string>& paths) {
   return paths.size() > kMost ? cat(text, " and ", paths.size() - kMost, " more") : text;
 }
 
+namespace {
+
+void print_count(const Applied& applied, bool is_dry_run) {
+  if (!is_dry_run) {
+    print_note(applied.count == 0 ? "there were no files to apply"
+                                  : "applied " + count_of(applied.count, "change"));
+    return;
+  }
+  for (const std::string& path : applied.paths) print(printable(path) + "\n");
+  print_note(cat("would apply ", count_of(applied.count, "change"),
+                 applied.commits > 0
+                     ? cat(", and put ", count_of(applied.commits, "commit"), " on a new branch")
+                     : ""));
+}
+
+}  // namespace
+
 Result<> report_applied(const ApplyRequest& request, const Applied& applied, bool quiet) {
   if (!applied.conflicts.empty() && !request.force) {
     ApplyRequest forced = request;
@@ -26,16 +43,7 @@ Result<> report_applied(const ApplyRequest& request, const Applied& applied, boo
             request.workspace_id, " PATH, or overwrite these with ", apply_command(forced)));
   }
   if (quiet) return {};
-  if (request.dry_run) {
-    for (const std::string& path : applied.paths) print(printable(path) + "\n");
-    print_note(cat("would apply ", count_of(applied.count, "change"),
-                   applied.commits > 0
-                       ? cat(", and put ", count_of(applied.commits, "commit"), " on a new branch")
-                       : ""));
-  } else {
-    print_note(applied.count == 0 ? "there were no files to apply"
-                                  : "applied " + count_of(applied.count, "change"));
-  }
+  print_count(applied, request.dry_run);
   if (!applied.merged.empty()) print_note("merged with your edits: " + first_few(applied.merged));
   if (!applied.conflicts.empty())
     print_note(cat(request.dry_run ? "would overwrite" : "overwrote",

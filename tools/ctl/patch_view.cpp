@@ -78,7 +78,7 @@ std::string format_stat(const Changes& changes, bool for_person) {
     rows.push_back({std::string(change.renamed_from.empty() ? name_of(change.status) : "renamed"),
                     amount, label_of(change)});
   }
-  const std::string table = format_table(rows);
+  std::string table = format_table(rows);
   if (!for_person || rows.empty()) return table;
 
   // The colours come after the padding, which would count their bytes.

@@ -17,7 +17,7 @@ struct Danger {
 
 constexpr std::array kDangers{
     Danger{"ptrace process_vm_readv process_vm_writev pidfd_getfd",
-           "one command can then read and drive the others"},
+           "one command can then read and drive the others, which strict forbids"},
     Danger{"io_uring_setup", "its operations pass no filter, and it has had many kernel bugs"},
     Danger{"bpf perf_event_open userfaultfd", "kernel exploits commonly need it"},
     Danger{"add_key keyctl request_key",

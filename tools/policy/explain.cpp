@@ -56,6 +56,10 @@ std::string source_of(const LoadedPolicy& loaded, const seccomp_data& call) {
     return "a fixed rule, which overrides the policy's " + describe_answer(own);
   if (call.nr < 0 || call.nr > kLastKnownSyscall)
     return "a fixed rule, for calls that are unknown here";
+  if (const std::uint32_t answer = evaluate(loaded.filter, call);
+      answer == kAnswerForbidden || answer == kAnswerEnosys ||
+      syscall_name(call.nr) == "exit_group")
+    return "a fixed rule, which no policy can change";
   for (const Node& document : std::views::reverse(loaded.documents)) {
     for (const char* list : {"deny", "allow"}) {
       const auto entries = entries_of(document, "seccomp", list);

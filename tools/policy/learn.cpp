@@ -102,6 +102,17 @@ void add_hosts(NetworkPolicy& network, const Report& report) {
   }
 }
 
+// Options and an earlier run open hosts too, and whoever uses the file should know of them all.
+void tell_what_is_open(const OrderedJson& learned) {
+  const OrderedJson network = learned.value("network", OrderedJson::object());
+  std::vector<std::string> open = network.value("allow", std::vector<std::string>{});
+  for (const OrderedJson& port : network.value("host_ports", OrderedJson::array()))
+    open.push_back("the host's port " + port.dump());
+  if (!open.empty())
+    print_note(cat("this policy opens the network to ", join(open, ", "),
+                   "; take out of its network section what the command should not reach"));
+}
+
 // Merges `more` into `into`. Lists are united, and other values are taken only where `into` has
 // none.
 void merge_settings(OrderedJson& into, const OrderedJson& more) {
@@ -126,6 +137,9 @@ Result<OrderedJson> settings_of(Policy policy) {
   std::erase_if(policy.protect_on_apply, [&](const auto& entry) {
     return std::ranges::count(usual.protect_on_apply, entry) > 0;
   });
+  // They name copies that only this run had.
+  std::erase_if(policy.set_variables,
+                [&](const auto& entry) { return policy.generated_files.contains(entry.second); });
   std::erase_if(policy.keep_variables, [&](const auto& entry) {
     return std::ranges::count(usual.keep_variables, entry) > 0;
   });
@@ -198,6 +212,7 @@ Result<OrderedJson> learned_json(Policy policy, const Report& report,
   }
   add_hosts(policy.network, report);
   merge_settings(json, TRY(settings_of(std::move(policy))));
+  tell_what_is_open(json);
   json["seccomp"]["profile"] =
       profile_json(earlier ? earlier->profile.default_action : SECCOMP_RET_ERRNO | EPERM, rules);
   return json;

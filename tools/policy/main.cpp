@@ -10,8 +10,24 @@ file, or a seccomp profile of Docker, Podman or OCI.)";
 constexpr const char* kExamples = R"(  sandbox-policy learn -o app.json -- python3 app.py
   sandbox-policy check app.json docker-profile.json
   sandbox-policy explain app.json socket AF_INET
+  sandbox-policy explain app.json example.com:443
+  sandbox-policy explain strict ./web/.env
   sandbox-policy diff default app.json
   sandbox-policy export app.json --oci >profile.json)";
+
+// A word that could be a syscall is one, unless "host" or "path" comes before it.
+Result<int> explain(const LoadedPolicy& loaded, std::span<const std::string> words) {
+  const std::string first = words.empty() ? "" : words.front();
+  if (words.size() == 2 && (first == "host" || first == "--host"))
+    return explain_host(loaded, words[1]);
+  if (words.size() == 2 && (first == "path" || first == "--path"))
+    return explain_path(loaded, words[1]);
+  if (words.size() != 1 || first.find_first_of("/~.:") == std::string::npos)
+    return explain_call(loaded, words);
+  const bool is_path =
+      first.contains('/') || first.starts_with('~') || first.starts_with('.') || path_exists(first);
+  return is_path ? explain_path(loaded, first) : explain_host(loaded, first);
+}
 
 Result<int> run(Arguments arguments) {
   CommandLine root("sandbox-policy", kSummary, kExamples);
@@ -25,7 +41,7 @@ Result<int> run(Arguments arguments) {
   CommandLine& showing = root.subcommand("show", "Print a policy, merged with all that it extends");
   showing.required("POLICY", name, "The policy");
   CommandLine& explaining = root.subcommand(
-      "explain", "For POLICY SYSCALL [ARG...], say what happens, and by which rule");
+      "explain", "For POLICY and a SYSCALL [ARG...], HOST[:PORT] or PATH, say which rule decides");
   explaining.command(rest);
   CommandLine& comparing =
       root.subcommand("diff", "List what two policies permit differently; exit 1 if anything");
@@ -54,8 +70,9 @@ Result<int> run(Arguments arguments) {
     return check_policies(rest);
   }
   if (explaining.was_chosen()) {
-    if (rest.empty()) return invalid("give a policy and a syscall", "see sandbox-policy --help");
-    return explain_call(TRY(LoadedPolicy::load(rest[0])), std::span(rest).subspan(1));
+    if (rest.empty())
+      return invalid("give a policy and a syscall, a host or a path", "see sandbox-policy --help");
+    return explain(TRY(LoadedPolicy::load(rest[0])), std::span(rest).subspan(1));
   }
   if (!showing.was_chosen() && !comparing.was_chosen() && !exporting.was_chosen())
     return invalid("there is no command", "see sandbox-policy --help");

@@ -110,6 +110,7 @@ OrderedJson policy_json(const Policy& policy) {
                                              {"read_write", OrderedJson::array()},
                                              {"hide", policy.hide},
                                              {"protect_on_apply", policy.protect_on_apply}};
+  if (!policy.shows_own_tools) files["own_tools"] = false;
   for (const Grant& grant : policy.grants)
     files[grant.writable ? "read_write" : "read_only"].push_back(
         grant.source == grant.target ? grant.source : cat(grant.source, ':', grant.target));

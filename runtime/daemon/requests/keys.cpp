@@ -1,4 +1,5 @@
 #include "daemon/requests/handlers.h"
+#include "policy/hide_entry.h"
 #include "policy/limit_settings.h"
 
 namespace sandboxd {
@@ -16,6 +17,9 @@ Result<Reply> handle(Connection& connection, NarrowRequest& request) {
     for (const std::string& root : request.roots) {
       if (const std::string path = absolute_path(entry, root); path != entry && path_exists(path))
         hide.push_back(path);
+      if (is_hide_pattern(entry) && !entry.starts_with('!') && !matches_at_any_depth(entry) &&
+          !is_within(entry, root))
+        hide.push_back(cat(as_literal_pattern(root), entry.starts_with('/') ? "" : "/", entry));
     }
   }
   access.session = connection.daemon.sessions.join(request.session);

@@ -46,7 +46,7 @@ Result<std::uint64_t> Admission::room_left(const std::string& owner) {
 
 Result<> Admission::check_room(const std::string& owner) {
   TRY(collector_.check_room(owner));
-  TRY(quotas_.disk_left(owner));
+  if (const auto left = quotas_.disk_left(owner); !left) return fail(left.error());
   return {};
 }
 

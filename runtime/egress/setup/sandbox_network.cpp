@@ -19,13 +19,15 @@ constexpr int kLoopback = 1;
 constexpr Netlink::Device kSandboxDevice{2, "eth0"};
 constexpr Netlink::Device kGatewayDevice{3, "gateway"};
 
-Result<Fd> open_dns_socket() {
+Result<Fd> open_dns_socket(std::uint32_t address) {
   Fd dns =
       TRY(own(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "create a socket"));
   // IP_FREEBIND is needed because the device that has this address cannot be created yet.
   const int yes = 1;
   setsockopt(dns.get(), IPPROTO_IP, IP_FREEBIND, &yes, sizeof yes);
-  const Address::WithPort place = Address::from_v4(kGatewayAddress).with_port(kDnsPort);
+  // A workload's own server can then listen on all addresses.
+  setsockopt(dns.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  const Address::WithPort place = Address::from_v4(address).with_port(kDnsPort);
   TRY(check(bind(dns.get(), place.get(), place.size), "listen for DNS"));
   return dns;
 }
@@ -76,8 +78,9 @@ Result<std::vector<Fd>> build_sandbox_network(std::span<const std::uint16_t> egr
   Netlink netlink = TRY(Netlink::open());
   TRY(netlink.bring_up(kLoopback));
   std::vector<Fd> sockets;
+  sockets.push_back(
+      TRY(open_dns_socket(egress_ports.empty() ? kLoopbackNameServer : kGatewayAddress)));
   if (!egress_ports.empty()) {
-    sockets.push_back(TRY(open_dns_socket()));
     sockets.push_back(TRY(open_attempts_socket()));
     for (const std::uint16_t port : egress_ports)
       sockets.push_back(TRY(listen_on(Address::from_v4(INADDR_ANY), port)));

@@ -8,9 +8,10 @@ namespace sandboxd {
 // serves.
 //
 // With `egress_ports`, the thread's current namespace becomes the gateway's, where every address is
-// local, and the thread moves to a new namespace connected to it by a veth pair. The first sockets
-// are then the gateway's: DNS, one that sees each attempt to connect, and a listener for each port.
-// The spare sockets follow, and then the listeners for `host_ports`, on the sandbox's own loopback.
+// local, and the thread moves to a new namespace connected to it by a veth pair. The first socket
+// is always the one for DNS. With egress, one that sees each attempt to connect follows, a listener
+// for each port, and the spare sockets. Last come the listeners for `host_ports`, on the sandbox's
+// own loopback.
 Result<std::vector<Fd>> build_sandbox_network(std::span<const std::uint16_t> egress_ports,
                                               std::span<const std::uint16_t> host_ports,
                                               std::size_t spare_sockets);

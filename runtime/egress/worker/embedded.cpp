@@ -5,5 +5,6 @@
 namespace sandboxd {
 
 EMBED_FILE(gateway_program, "runtime/egress/worker/sandbox-gateway")
+EMBED_FILE(tls_program, "runtime/egress/worker/sandbox-tls")
 
 }  // namespace sandboxd

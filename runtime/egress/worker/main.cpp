@@ -8,29 +8,13 @@
 #include <mutex>
 #include <thread>
 
-#include "base/process/capabilities.h"
-#include "base/process/landlock.h"
 #include "egress/protocols/dns.h"
+#include "egress/worker/confine.h"
 #include "egress/worker/relay.h"
 #include "ipc/init_messages.h"
-#include "seccomp/builtin_profiles.h"
-#include "seccomp/filter.h"
 
 namespace sandboxd {
 namespace {
-
-Result<> confine(const GatewaySetup& setup) {
-  TRY(forbid_new_privileges());
-  if (const auto id = setup.run_as) {
-    TRY(check(setgroups(0, nullptr), "drop root's groups"));
-    TRY(check(setresgid(*id, *id, *id), "set the group id"));
-    TRY(check(setresuid(*id, *id, *id), "set the user id"));
-  }
-  prctl(PR_SET_DUMPABLE, 0);
-  TRY(keep_only_capabilities({}));
-  if (landlock_version() > 0) TRY(restrict_file_access({}));
-  return confine_with_profile("gateway", builtin_gateway_profile());
-}
 
 class GatewayWorker {
  public:
@@ -95,9 +79,9 @@ class GatewayWorker {
 Result<> serve(const Fd& control) {
   prctl(PR_SET_NAME, "sandbox-gateway");
   Received<GatewayRequest> first = TRY(receive<GatewayRequest>(control));
-  TRY(in_context(confine(TRY(expect<GatewaySetup>(std::move(first.message)))),
+  TRY(in_context(confine_gateway(TRY(expect<GatewaySetup>(std::move(first.message)))),
                  "the gateway cannot confine itself"));
-  GatewayWorker worker(control, first.descriptors.empty() ? Fd() : std::move(first.descriptors[0]));
+  GatewayWorker worker(control, std::move(first.descriptors.at(0)));
   worker.serve();
   // Exit without destroying `worker`, which the relay threads still use.
   _exit(0);

@@ -1,15 +1,27 @@
-sources = files('main.cpp', 'relay.cpp')
-# Not installed: the daemon embeds it.
-program = executable(
-  'sandbox-gateway',
-  sources,
-  dependencies: [egress_protocols, ipc, pthreads, static_libraries],
-  link_args: [static_link_arguments, '-s'],
-  kwargs: part,
-)
+# Not installed: the daemon embeds them.
+programs = {
+  'sandbox-gateway': executable(
+    'sandbox-gateway',
+    files('confine.cpp', 'main.cpp', 'relay.cpp'),
+    dependencies: [egress_protocols, ipc, pthreads, static_libraries],
+    link_args: [static_link_arguments, '-s'],
+    kwargs: part,
+  ),
+  'sandbox-tls': executable(
+    'sandbox-tls',
+    files('confine.cpp', 'tls_main.cpp'),
+    dependencies: [ipc, pthreads, shared_libraries, dependency('openssl')],
+    link_args: '-s',
+    kwargs: part,
+  ),
+}
+built = []
+foreach name, program : programs
+  built += helpers_from == '' ? program : helpers_from / 'runtime/egress/worker' / name
+endforeach
 sources = files('embedded.cpp')
 sources += custom_target(
-  input: helpers_from == '' ? program : helpers_from / 'runtime/egress/worker/sandbox-gateway',
+  input: built,
   output: 'program_stamp.h',
   command: stamp_command,
   capture: true,

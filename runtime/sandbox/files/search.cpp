@@ -1,3 +1,5 @@
+#include <deque>
+
 #include "base/encoding.h"
 #include "base/files.h"
 #include "base/folder.h"
@@ -24,6 +26,13 @@ std::string expand_braces(const std::string& glob, int depth = 0) {
     lines += expand_braces(cat(glob.substr(0, open), choice, glob.substr(close + 1)), depth + 1);
   }
   return lines;
+}
+
+std::string_view take_line(std::string_view& text) {
+  std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(line.size() + 1, text.size()));
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  return line;
 }
 
 class Search {
@@ -83,16 +92,23 @@ class Search {
     const auto bytes = read_regular_file(path);
     if (!bytes && reply_.warnings.size() < 5) reply_.warnings.push_back(bytes.error().message);
     const auto text = bytes ? as_text(*bytes) : std::nullopt;
+    std::deque<std::string_view> earlier;
     std::string_view rest = text ? std::string_view(text->utf8) : "";
     for (std::uint64_t number = 1; !rest.empty() && !reply_.next_offset; ++number) {
-      std::string_view line = rest.substr(0, rest.find('\n'));
-      rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-      if (line.ends_with('\r')) line.remove_suffix(1);
-      const auto found = TRY(in_context(pattern_.find(line), path));
-      if (!found) continue;
-      if (*found > kLongestExcerpt / 2)
-        line.remove_prefix(clip(line, *found - (kLongestExcerpt / 4)).size());
-      add({path, number, std::string(clip(line, kLongestExcerpt))});
+      const std::string_view line = take_line(rest);
+      if (const auto found = TRY(in_context(pattern_.find(line), path))) {
+        const std::size_t skipped =
+            *found > kLongestExcerpt / 2 ? clip(line, *found - (kLongestExcerpt / 4)).size() : 0;
+        Match match{path, number, std::string(clip(line.substr(skipped), kLongestExcerpt))};
+        for (const std::string_view other : earlier)
+          match.before.emplace_back(clip(other, kLongestExcerpt));
+        for (std::string_view later = rest;
+             !later.empty() && match.after.size() < request_.context;)
+          match.after.emplace_back(clip(take_line(later), kLongestExcerpt));
+        add(std::move(match));
+      }
+      earlier.push_back(line);
+      if (earlier.size() > request_.context) earlier.pop_front();
     }
     return {};
   }
@@ -101,6 +117,8 @@ class Search {
     if (seen_++ < request_.offset) return;
     constexpr std::size_t kKeys = 32;
     spent_ += match.path.size() + match.text.size() + kKeys;
+    if (request_.context > 0)
+      spent_ += join(match.before, "\",\"").size() + join(match.after, "\",\"").size() + kKeys;
     if (reply_.matches.size() >= request_.limit.value_or(kDefaultLimit) || spent_ > kResultBudget) {
       reply_.next_offset = seen_ - 1;
     } else {

@@ -9,8 +9,9 @@
 
 #include "base/path.h"
 #include "base/programs.h"
-#include "host/toolchains.h"
+#include "host/toolchain_rules.h"
 #include "policy/command_rules.h"
+#include "view/clues.h"
 
 namespace sandboxd {
 namespace {
@@ -21,6 +22,8 @@ constexpr std::chrono::seconds kLongestTick{5};
 // If a tree outlives SIGKILL this long, its whole sandbox is killed.
 constexpr std::chrono::seconds kKillTimeout{5};
 constexpr std::chrono::seconds kMessageTimeout{10};
+// A command that ends sooner has the denial in its report.
+constexpr std::chrono::seconds kTimeBeforeDenialNotice{3};
 
 Result<> check_command(const CommandSpec& spec) {
   const Command& command = spec.command;
@@ -50,7 +53,8 @@ Result<> check_command(const CommandSpec& spec) {
 
 // The whole environment of a command that starts in `folder`.
 std::vector<std::string> command_environment(const Caller& caller, const View& view,
-                                             const Identity& identity, const std::string& folder) {
+                                             const Identity& identity, const std::string& folder,
+                                             bool is_offline) {
   Environment environment = caller.environment;
   if (!view.system_layer.empty()) {
     // These variables describe the host, and would be wrong in an image.
@@ -60,10 +64,17 @@ std::vector<std::string> command_environment(const Caller& caller, const View& v
   environment.insert(view.variables.begin(), view.variables.end());
   environment.try_emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   environment.try_emplace("SHELL", "/bin/sh");
+  // npm and pnpm would try a denied registry again for over a minute.
+  if (is_offline) environment.try_emplace("NPM_CONFIG_FETCH_RETRIES", "0");
   environment["HOME"] = view.home;
   environment["USER"] = environment["LOGNAME"] =
       caller.policy.image.as_root ? "root" : identity.user_name;
   environment["PWD"] = folder;
+  for (const Mount& link : view.mounts) {
+    if (link.kind == MountKind::link && is_within(caller.entered_as, link.target) &&
+        is_within(folder, link.text))
+      environment["PWD"] = join_path(link.target, relative_to(folder, link.text));
+  }
   for (const auto& [name, value] : caller.policy.set_variables) environment[name] = value;
   return flatten(environment);
 }
@@ -114,7 +125,9 @@ std::map<std::string, std::string> Execution::missing_files(const Caller& caller
   const View& view = sandbox_->spec().view;
   std::map<std::string, std::string> files;
   for (const auto& [path, text] : caller.policy.generated_files) {
-    if (std::ranges::count(view.mounts, path, &Mount::target) > 0) continue;
+    const auto known = std::ranges::find(view.mounts, path, &Mount::target);
+    if (known != view.mounts.end() && (!known->writable || known->text.starts_with(text))) continue;
+    if (std::ranges::count(view.withheld_files, path) > 0) continue;
     if (is_within(path, view.home)) {
       files[path] = text;
     } else {
@@ -155,8 +168,14 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
   if (network_) message.files = missing_files(caller);
   message.command.folder =
       absolute_path(expand_home(message.command.folder, view.home), view.project_path);
+  const NetworkPolicy& network = network_ ? network_->rules : caller.policy.network;
   message.environment =
-      command_environment(caller, view, context_.machine.identity, message.command.folder);
+      command_environment(caller, view, context_.machine.identity, message.command.folder,
+                          network.allow.empty() && network.host_ports.empty());
+  if (!message.command.is_file_helper && !message.command.sends_program && !spec.socket_for_input)
+    command_ = message.command;
+  if (const auto path = caller.environment.find("PATH"); path != caller.environment.end())
+    search_path_ = {*path};
   auto sent = send<ShepherdRequest>(channel_.socket, std::move(message), pipes);
   // A shepherd that has gone has left its reason, for `wait` to find.
   if (!sent && sent.error().kind == ErrorKind::disconnected) return {};
@@ -178,6 +197,8 @@ void Execution::read_event() {
   auto event = receive<ShepherdEvent>(channel_.socket, Clock::now() + kMessageTimeout);
   if (event && event->as<Suspended>() != nullptr) {
     suspended_ = true;
+  } else if (event && event->as<LookupWaits>() != nullptr) {
+    sandbox_->answer_lookups();
   } else if (auto* exit = event ? event->as<CommandExited>() : nullptr) {
     on_exit(std::move(*exit));
   } else {
@@ -257,10 +278,21 @@ void Execution::kill_tree() {
   sandbox_->signal_tree(channel_.id, SIGKILL);
 }
 
+std::vector<std::string> Execution::find_clues() const {
+  if (!command_) return {};
+  const bool failed =
+      seen_.failed() && seen_.stop_cause == StopCause::none && seen_.usage.breach == Breach::none;
+  std::vector<std::string> clues = clues_for(
+      sandbox_->spec().view, {command_->arguments, command_->folder, search_path_, failed});
+  return clues.empty() && failed && seen_.network.denied.empty() ? sandbox_->take_link_clues()
+                                                                 : clues;
+}
+
 void Execution::finish() {
   if (outcome_) return;
   seen_.network = sandbox_->network_events_since(network_mark_);
   if (seen_.failed()) seen_.stop_reason = sandbox_->stop_reason();
+  seen_.clues = find_clues();
   Report report = explain(seen_);
   report.not_enforced = sandbox_->not_enforced();
   if (network_ && network_->rules.uses_proxy())
@@ -288,7 +320,18 @@ std::vector<std::string> Execution::take_notices() {
   if (!warns_early_) return {};
   std::vector<std::string> due = setup_warnings_;
   if (!killing_ && !seen_.exit) {
-    for (LimitWarning& warning : near_limits(seen_)) due.push_back(std::move(warning.text));
+    // A program that keeps trying a denied host seems to hang.
+    if (!has_told_denial_ && elapsed() > kTimeBeforeDenialNotice &&
+        sandbox_->network_mark() != noticed_mark_) {
+      noticed_mark_ = sandbox_->network_mark();
+      const std::vector<std::string> reasons =
+          sandbox_->network_events_since(network_mark_).reasons;
+      has_told_denial_ = !reasons.empty();
+      if (has_told_denial_) due.push_back(reasons.front());
+    }
+    for (LimitWarning& warning : near_limits(seen_)) {
+      if (warning.limit != "time" || !has_told_denial_) due.push_back(std::move(warning.text));
+    }
   }
   std::erase_if(due, [&](const std::string& text) { return !announced_.insert(text).second; });
   return due;

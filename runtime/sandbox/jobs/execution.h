@@ -58,16 +58,22 @@ class Execution final : public Runnable {
   void stop_for(StopCause why);
   void kill_tree();
   void finish();
+  [[nodiscard]] std::vector<std::string> find_clues() const;
 
   SandboxLease sandbox_;
   SandboxContext& context_ = sandbox_->context();
   CommandChannel channel_;
   Watchdog::Watch watch_;
   Observations seen_;
+  // Absent for our own programs, which need no clues.
+  std::optional<Command> command_;
+  Environment search_path_;
   Fd terminal_;
   std::vector<Gateway::Publication> publications_;
   std::shared_ptr<const Gateway::Widening> network_;
   std::uint64_t network_mark_ = sandbox_->network_mark();
+  std::uint64_t noticed_mark_ = network_mark_;
+  bool has_told_denial_ = false;
   std::vector<std::string> setup_warnings_;
   std::set<std::string> announced_;
   std::optional<Result<Report>> outcome_;

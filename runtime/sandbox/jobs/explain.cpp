@@ -1,5 +1,6 @@
 #include "sandbox/jobs/explain.h"
 
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -12,10 +13,6 @@ namespace sandboxd {
 namespace {
 
 constexpr const char* kSyscallRemedy = "allow it with seccomp.allow in a --policy file";
-
-constexpr const char* kFixedRuleRemedy =
-    "no policy allows user namespaces, typing into a terminal, seccomp listeners, or root's setuid "
-    "and setgid files";
 
 struct Cause {
   Verdict verdict = Verdict::exited;
@@ -45,6 +42,13 @@ std::optional<Cause> daemon_cause(const Observations& seen) {
   switch (seen.stop_cause) {
     case StopCause::none: break;
     case StopCause::timeout:
+      // More time would not help a program that keeps trying a host.
+      if (!seen.network.reasons.empty())
+        return Cause{Verdict::timeout,
+                     cat("killed: timed out (limit ",
+                         format_duration(seen.limits.timeout.value_or(Millis(0))), ") after ",
+                         seen.network.reasons.front()),
+                     "time"};
       return Cause{
           Verdict::timeout,
           cat("killed: timed out (limit ", format_duration(seen.limits.timeout.value_or(Millis(0))),
@@ -107,6 +111,8 @@ Cause own_cause(const Observations& seen) {
   if (!seen.exit)
     return {Verdict::signaled, "killed: its sandbox, or its parent there, was killed"};
   if (WIFSIGNALED(seen.exit->wait_status)) return {Verdict::signaled};
+  if (seen.exit->exec_errno == ENOENT && !seen.clues.empty())
+    return {Verdict::exited, seen.clues.front()};
   if (seen.exit->exec_errno == ENOENT) {
     return {Verdict::exited, seen.program +
                                  ": command not found; if it is outside the system "
@@ -133,19 +139,42 @@ std::string refused_forks(const Observations& seen) {
   return cat("reached the limit on processes and threads (", seen.limits.pids, "); raise --pids");
 }
 
-// A program that was told ENOSYS and went on to succeed has only probed for a feature.
-std::string denied_calls(const Observations& seen, bool by_fixed_rule) {
-  if (!seen.exit) return "";
-  std::vector<std::string> names;
+std::string remedy_for(const Denial& denial) {
+  const std::string name = name_of(denial);
+  const bool makes_namespace = name == "clone" || name == "unshare";
+  if (makes_namespace && denial.by_fixed_rule)
+    return "no policy allows user namespaces, so turn the program's own sandbox off (for Chromium, "
+           "--no-sandbox)";
+  if (denial.by_fixed_rule)
+    return "no policy allows typing into a terminal, seccomp listeners, or root's setuid and "
+           "setgid files";
+  // seccomp.allow would allow every kind, some of which are in no namespace.
+  if (name == "socket" || name == "socketpair")
+    return cat("a --seccomp profile can allow that one family (", denial.first_argument, ')');
+  return kSyscallRemedy;
+}
+
+// A program that went on to succeed has only probed for a feature, if it was told ENOSYS or wanted
+// to hear of devices through netlink.
+bool was_a_probe(const Denial& denial) {
+  return denial.answer == ENOSYS ||
+         (name_of(denial) == "socket" && denial.first_argument == AF_NETLINK);
+}
+
+// One line for each remedy.
+std::vector<std::string> denied_calls(const Observations& seen) {
+  if (!seen.exit) return {};
+  std::map<std::string, std::vector<std::string>, std::greater<>> by_remedy;
   for (const Denial& denial : seen.exit->denials) {
-    if (denial.by_fixed_rule != by_fixed_rule || denial.answer == (seen.failed() ? 0 : ENOSYS))
-      continue;
-    names.push_back(denial.count == 1 ? name_of(denial)
-                                      : cat(name_of(denial), " (", denial.count, " times)"));
+    if (seen.failed() ? denial.answer == 0 : was_a_probe(denial)) continue;
+    by_remedy[remedy_for(denial)].push_back(
+        denial.count == 1 ? name_of(denial) : cat(name_of(denial), " (", denial.count, " times)"));
   }
-  if (names.empty()) return "";
-  return cat("the seccomp filter denied ", join(names, ", "), "; ",
-             by_fixed_rule ? kFixedRuleRemedy : kSyscallRemedy);
+  std::vector<std::string> lines;
+  lines.reserve(by_remedy.size());
+  for (const auto& [remedy, names] : by_remedy)
+    lines.push_back(cat("the seccomp filter denied ", join(names, ", "), "; ", remedy));
+  return lines;
 }
 
 }  // namespace
@@ -195,10 +224,12 @@ Report explain(const Observations& seen) {
   report.denied_hosts = seen.network.denied;
   std::vector<std::string> lines = seen.network.reasons;
   lines.insert(lines.begin(), forks);
-  lines.insert(lines.end(), {denied_calls(seen, false), denied_calls(seen, true)});
+  std::ranges::move(denied_calls(seen), std::back_inserter(lines));
+  std::ranges::copy_if(seen.clues, std::back_inserter(report.warnings),
+                       [&](const std::string& clue) { return clue != report.reason; });
   std::ranges::copy(seen.network.problems, std::back_inserter(report.warnings));
   for (const std::string& line : lines) {
-    if (line.empty()) continue;
+    if (line.empty() || report.reason.ends_with(line)) continue;
     if (report.reason.empty() && seen.failed()) {
       report.reason = line;
     } else {

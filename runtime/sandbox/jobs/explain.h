@@ -28,6 +28,8 @@ struct Observations {
   std::optional<CommandExited> exit;
   Usage usage;
   NetworkEvents network;
+  // See view/clues.h.
+  std::vector<std::string> clues;
 
   [[nodiscard]] bool failed() const { return !exit || exit->wait_status != 0; }
 };

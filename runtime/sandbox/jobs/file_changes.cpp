@@ -17,6 +17,7 @@ constexpr std::size_t kMostEntries = 20'000;
 constexpr std::size_t kMostRemembered = 100'000;
 constexpr int kDeepest = 40;
 constexpr std::size_t kMostFiles = 200;
+constexpr std::size_t kMostRecent = 16;
 constexpr std::size_t kMostPathBytes = 24 * kKiB;
 
 }  // namespace
@@ -30,7 +31,7 @@ ChangedFiles FileChanges::scan() {
 
 ChangedFiles FileChanges::scan_locked() {
   const std::int64_t now = coarse_file_time();
-  const ChangedPaths in_project = places_.record->since(upper_cursor_).in(kProjectLayer);
+  const ChangedPaths in_project = changed_in_project();
   const ChangedPaths in_temporary = temporary_record_.since(temporary_cursor_);
   Listing listing;
   entries_left_ = kMostEntries;
@@ -52,6 +53,27 @@ ChangedFiles FileChanges::scan_locked() {
         const auto known = last_.find(entry.first);
         return entry.second.is_whiteout != (known != last_.end() && known->second.is_whiteout);
       });
+  ChangedFiles changes = compare(listing, lost_none);
+  changes.incomplete = changes.incomplete || entries_left_ == 0;
+  is_partial_ = (is_partial_ && !listed_all) || entries_left_ == 0;
+  remember(listing, lost);
+  last_scan_ = now;
+  return changes;
+}
+
+ChangedPaths FileChanges::changed_in_project() {
+  ChangedPaths changed = places_.record->since(upper_cursor_).in(kProjectLayer);
+  // A write through a mapping raises no event until the file is closed.
+  for (const std::string& path : recent_) {
+    const auto status = places_.upper.status_at(path);
+    const auto known = last_.find(join_path(places_.project_path, path));
+    if (status && known != last_.end() && known->second.changed != nanoseconds_of(status->st_ctim))
+      changed.add(path, false);
+  }
+  return changed;
+}
+
+ChangedFiles FileChanges::compare(const Listing& listing, bool lost_none) {
   ChangedFiles changes;
   std::size_t path_bytes = 0;
   for (const auto& [path, stamp] : listing) {
@@ -63,11 +85,19 @@ ChangedFiles FileChanges::scan_locked() {
       changes.incomplete = true;
       break;
     }
+    if (is_within(path, places_.project_path)) {
+      const std::string relative = relative_to(path, places_.project_path);
+      std::erase(recent_, relative);
+      recent_.push_back(relative);
+      if (recent_.size() > kMostRecent) recent_.pop_front();
+    }
     changes.files.push_back({path, known == last_.end() && lost_none,
                              known == last_.end() ? 0 : known->second.changed, looks_the_same});
   }
-  changes.incomplete = changes.incomplete || entries_left_ == 0;
-  is_partial_ = (is_partial_ && !listed_all) || entries_left_ == 0;
+  return changes;
+}
+
+void FileChanges::remember(const Listing& listing, const std::set<std::string>& lost) {
   for (const std::string& path : lost)
     whiteouts_ -= last_.extract(path).mapped().is_whiteout ? 1U : 0U;
   for (const auto& [path, stamp] : listing) {
@@ -78,8 +108,6 @@ ChangedFiles FileChanges::scan_locked() {
     whiteouts_ += stamp.is_whiteout ? 1U : 0U;
     whiteouts_ -= std::exchange(last_[path], stamp).is_whiteout ? 1U : 0U;
   }
-  last_scan_ = now;
-  return changes;
 }
 
 void FileChanges::list(const Folder& folder, const std::string& path, const ChangedPaths& changed,

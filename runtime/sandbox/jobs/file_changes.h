@@ -1,7 +1,10 @@
 #pragma once
 
+#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <set>
 
 #include "base/folder.h"
 #include "ipc/service_messages.h"
@@ -63,6 +66,9 @@ class FileChanges {
   using Listing = std::map<std::string, Stamp>;
 
   ChangedFiles scan_locked();
+  ChangedPaths changed_in_project();
+  ChangedFiles compare(const Listing& listing, bool lost_none);
+  void remember(const Listing& listing, const std::set<std::string>& lost);
   void list(const Folder& folder, const std::string& path, const ChangedPaths& changed,
             Listing& listing, int depth);
 
@@ -74,6 +80,8 @@ class FileChanges {
   std::vector<std::string> unwatched_marks_;
   std::mutex mutex_;
   Listing last_;
+  // The project's files that were reported last, by their relative paths.
+  std::deque<std::string> recent_;
   std::size_t whiteouts_ = 0;
   // Some files are missing from that.
   bool is_partial_ = false;

@@ -130,7 +130,7 @@ std::vector<Denial> Service::take_denials() const {
       auto known = std::ranges::find(denials, entry.syscall, &Denial::syscall);
       if (known == denials.end())
         known = denials.insert(known, {entry.syscall, entry.foreign_architecture != 0, entry.answer,
-                                       0, entry.by_fixed_rule != 0});
+                                       0, entry.by_fixed_rule != 0, entry.first_argument});
       ++known->count;
     }
   }

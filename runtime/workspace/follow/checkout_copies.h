@@ -4,7 +4,7 @@
 
 #include "sandbox/layer_template.h"
 #include "sandbox/scratch.h"
-#include "spawn/view.h"
+#include "view/view.h"
 #include "workspace/worker_launcher.h"
 
 namespace sandboxd {

@@ -91,16 +91,17 @@ bool hides_nothing(const Folder& upper, const Folder& source, int depth) {
 }
 
 // For an opaque folder. One whose deletions have all been applied or reverted is marked here.
-bool starts_following(const Folder& ours, const Folder& source, const std::string& path,
+bool starts_following(const Result<Folder>& ours, const Folder& source, const std::string& path,
                       int depth) {
+  if (!ours) return false;
   const auto theirs = source.open_folder(name_of(path));
-  return theirs && !is_in_git_folder(path) && hides_nothing(ours, *theirs, depth) &&
-         make_following(ours, path);
+  return theirs && !is_in_git_folder(path) && hides_nothing(*ours, *theirs, depth) &&
+         make_following(*ours, path);
 }
 
-const std::string& path_of(const std::string& path) { return path; }
+std::string path_of(const std::string& path) { return path; }
 template <class Value>
-const std::string& path_of(const std::pair<const std::string, Value>& entry) {
+std::string path_of(const std::pair<const std::string, Value>& entry) {
   return entry.first;
 }
 
@@ -186,6 +187,45 @@ struct Walk {
       found.written.push_back(path);
   }
 
+  void note_hiding(const std::string& path, bool hides, Baseline::Note& note, Window& window) {
+    // The workspace has not seen what the source has gained in a folder that it had replaced.
+    if (note.hides) window.since = std::min(window.since, note.since);
+    // An applied folder that is in use does not show what the source has gained in it.
+    if (hides && !note.hides && !note.applied) note.since = window.since;
+    note.hides = hides;
+    if (window.is_hidden && !hides) {
+      beneath_opaque.insert(path);
+      if (!note.applied && !was_beneath_opaque(path)) note.since = window.since;
+    }
+    window.is_hidden = window.is_hidden || hides;
+  }
+
+  // For a path that is not a folder on both sides.
+  void compare(const std::string& path, Baseline::Note& note, bool has_changed,
+               const struct stat& ours, const std::optional<struct stat>& theirs) {
+    if (has_changed) {
+      found.shadowed.insert(path);
+      if (!is_in_git_folder(path))
+        found.behind[path] =
+            cat(nanoseconds_of(ours.st_ctim), ' ', theirs ? nanoseconds_of(theirs->st_ctim) : 0);
+    } else if (theirs && !S_ISDIR(theirs->st_mode) &&
+               !may_have_changed_since(*theirs, before.command_started)) {
+      // The next scan then need not read it.
+      note.inode = theirs->st_ino;
+      note.changed = nanoseconds_of(theirs->st_ctim);
+    }
+  }
+
+  void note_if_replaced(const std::string& path, const Baseline::Note& note,
+                        const struct stat& theirs, const Window& window) {
+    if (theirs.st_ino != note.inode && (!window.is_hidden || window.is_following))
+      found.replaced_folders[path] = theirs.st_ino;
+  }
+
+  static bool is_reshaped(const Baseline::Note& earlier, bool hides, bool follows_otherwise) {
+    return !S_ISDIR(earlier.mode) || earlier.hides != hides || (hides && follows_otherwise);
+  }
+
   void visit(const Folder& upper, const Folder& source, const std::string& path,
              const ChangedPaths& changed, Window window, int depth) {
     const std::string name = name_of(path);
@@ -200,50 +240,30 @@ struct Walk {
     Baseline::Note& note = notes[path] =
         is_new ? first_note(upper, source, name, theirs, window) : known->second;
     if (is_new && outdated.contains(path)) note.disputed = true;
-    // The workspace has not seen what the source has gained in a folder that it had replaced.
-    if (note.hides) window.since = std::min(window.since, note.since);
-    // An applied folder that is in use does not show what the source has gained in it.
-    if (hides && !note.hides && !note.applied) note.since = window.since;
-    note.hides = hides;
-    if (window.is_hidden && !hides) {
-      beneath_opaque.insert(path);
-      if (!note.applied && !was_beneath_opaque(path)) note.since = window.since;
-    }
-    window.is_hidden = window.is_hidden || hides;
+    note_hiding(path, hides, note, window);
     const bool was_following = hides && our_folder && is_following(*our_folder, path);
     if (hides)
-      window.is_following =
-          was_following || (our_folder && starts_following(*our_folder, source, path, depth));
+      window.is_following = was_following || starts_following(our_folder, source, path, depth);
     if (S_ISREG(ours->st_mode) && may_have_changed_since(*ours, written_since))
       note_write(upper, path, note);
-    if (!S_ISDIR(ours->st_mode) || !theirs || !S_ISDIR(theirs->st_mode)) {
-      if (is_new ? note.disputed : differs_from_note(note, &source, name, theirs)) {
-        found.shadowed.insert(path);
-        if (!is_in_git_folder(path))
-          found.behind[path] =
-              cat(nanoseconds_of(ours->st_ctim), ' ', theirs ? nanoseconds_of(theirs->st_ctim) : 0);
-      } else if (theirs && !S_ISDIR(theirs->st_mode) &&
-                 !may_have_changed_since(*theirs, before.command_started)) {
-        // The next scan then need not read it.
-        note.inode = theirs->st_ino;
-        note.changed = nanoseconds_of(theirs->st_ctim);
-      }
+    const bool their_folder = theirs && S_ISDIR(theirs->st_mode);
+    if (!S_ISDIR(ours->st_mode) || !their_folder) {
+      compare(path, note, is_new ? note.disputed : differs_from_note(note, &source, name, theirs),
+              *ours, theirs);
     } else if (!S_ISDIR(note.mode)) {
       // The source has only now got this folder, so what we have in it may be as old as ours.
       note.mode = theirs->st_mode & kComparedBits;
       window.since = window.copied_since = std::min(window.since, note.since);
     }
-    if (our_folder && theirs && S_ISDIR(theirs->st_mode) && theirs->st_ino != note.inode &&
-        (!window.is_hidden || window.is_following))
-      found.replaced_folders[path] = theirs->st_ino;
-    if (!our_folder && theirs && S_ISDIR(theirs->st_mode))
+    if (their_folder && our_folder) note_if_replaced(path, note, *theirs, window);
+    if (their_folder && !our_folder)
       find_hidden_edits({}, source.open_folder(name).value_or(Folder()), path, changed,
                         std::min(window.since, note.since), depth + 1);
     if (!our_folder || !S_ISDIR(note.mode) || depth >= kDeepestTree) return;
     // Such a change of a folder bears on all that is in it.
-    const bool widens = !changed.is_tree() &&
-                        (is_new || !S_ISDIR(known->second.mode) || known->second.hides != hides ||
-                         (hides && window.is_following != was_following));
+    const bool widens =
+        !changed.is_tree() &&
+        (is_new || is_reshaped(known->second, hides, window.is_following != was_following));
     if (widens) widened.push_back(path);
     enter(*our_folder, source.open_folder(name).value_or(Folder()), path,
           widens ? ChangedPaths::everything() : changed, window, depth + 1);

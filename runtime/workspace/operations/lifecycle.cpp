@@ -41,10 +41,11 @@ Result<bool> can_serve(const LockedWorkspace& locked, const Caller& caller,
   const Policy& theirs = caller.policy;
   const bool network_fits =
       ours.network == theirs.network || (ours.network.can_widen && theirs.network.can_widen);
-  if (!network_fits || std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.publish,
-                                ours.image, built.view.system_layer) !=
-                           std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp,
-                                    theirs.publish, theirs.image, wanted.view.system_layer)) {
+  if (!network_fits ||
+      std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.publish, ours.image,
+               ours.shows_own_tools, built.view.system_layer) !=
+          std::tie(wanted.limits, theirs.grants, theirs.hide, theirs.seccomp, theirs.publish,
+                   theirs.image, theirs.shows_own_tools, wanted.view.system_layer)) {
     if (!sandbox.busy()) return false;
     const std::string& id = locked.state.id();
     return fail(ErrorKind::conflict, cat("workspace ", id, " is running under another policy"),
@@ -57,8 +58,9 @@ Result<bool> can_serve(const LockedWorkspace& locked, const Caller& caller,
   if (built.write_guard != wanted.write_guard || ours.generated_files != theirs.generated_files)
     return false;
   // Another caller may have other toolchains.
-  return caller.environment == sandbox.caller().environment ||
-         targets_of(built.view) == targets_of(wanted.view);
+  const bool is_same_caller = caller.environment == sandbox.caller().environment &&
+                              caller.entered_as == sandbox.caller().entered_as;
+  return is_same_caller || targets_of(built.view) == targets_of(wanted.view);
 }
 
 void stop_for_rebuild(const LockedWorkspace& locked, SandboxSpec& next) {

@@ -76,7 +76,7 @@ Result<> copy_to_fork(const LockedWorkspace& locked, const WorkspaceFolder& fork
   // A process may have written through a mapping, which raises no event.
   ChangeRecord::Cursor cursor = locked.usage.at_snapshot;
   const bool is_current = locked.sandbox && locked.sandbox->changes().since(cursor).empty() &&
-                          !locked.sandbox->has_writable_mappings();
+                          !locked.sandbox->holds_files_for_writing();
   return locked.workers.maintain(Maintenance::fork, fork.path, observer,
                                  is_current ? locked.usage.snapshot : "");
 }

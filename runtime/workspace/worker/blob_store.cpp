@@ -213,7 +213,9 @@ Result<> BlobStore::keep_only(const std::set<std::string>& names) {
 
 Result<> BlobStore::extract(const Manifest::Item& item, const Folder& folder,
                             const std::string& name) const {
-  const auto altered = [] {
+  const auto altered = [&] {
+    // With a new time it no longer counts as intact, here or in any workspace that shares it.
+    utimensat(blobs_.get(), item.blob().c_str(), nullptr, AT_SYMLINK_NOFOLLOW);
     return fail(ErrorKind::conflict, "this file's copy is not what was saved");
   };
   auto opened = blobs_.open_file(item.blob(), O_RDONLY | O_NONBLOCK);

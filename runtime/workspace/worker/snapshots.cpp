@@ -149,10 +149,9 @@ Result<> store_files(const WorkspaceFolder& from, const WorkspaceFolder& holder,
       base ? difference_from(*base, whole, digests.of_folder) : std::nullopt;
   if (delta && !blobs.share_all(donor, base->blob)) delta.reset();
   // Reading a large one would cost more than copying a few files again.
-  const auto latest = !delta ? read_manifest(latest_path(from))
-                      : is_larger_than(latest_path(from), whole.items.size() * 100)
-                          ? Manifest{}
-                          : read_without_base(latest_path(from));
+  Result<Manifest> latest = delta ? Manifest{} : read_manifest(latest_path(from));
+  if (delta && !is_larger_than(latest_path(from), whole.items.size() * 100))
+    latest = read_without_base(latest_path(from));
 
   Manifest& stored = delta ? *delta : whole;
   auto outcome = blobs.add(stored, {changes, donor, latest.value_or(Manifest{})});

@@ -1,46 +1,17 @@
 """--allow-packages and install_package, against indexes that the test serves."""
 
-import io
-import json
-import tarfile
-import zipfile
-
 import pytest
 
 from support.mcp import Server
+from support.packages import npm_registry, python_index
 from support.site import ok
-
-
-def wheel(version):
-    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
-        archive.writestr("tiny.py", f"version = '{version}'")
-        for name, text in (("METADATA", f"Metadata-Version: 2.1\nName: tiny\nVersion: {version}\n"),
-                           ("WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"),
-                           ("RECORD", "")):
-            archive.writestr(f"tiny-{version}.dist-info/{name}", text)
-    return content.getvalue()
-
-
-def tarball(files):
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w:gz") as archive:
-        for name, text in files.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    return content.getvalue()
 
 
 @pytest.fixture
 def index(lab, site):
     """pip's has a name with a private address, and npm's is on the host's loopback."""
-    wheels = {f"/tiny-{version}-py3-none-any.whl": wheel(version) for version in ("1.0", "2.0")}
-    package = {"name": "tiny", "version": "1.0.0"}
-    listing = {"name": "tiny", "dist-tags": {"latest": "1.0.0"}, "versions": {
-        "1.0.0": package | {"dist": {"tarball": "http://127.0.0.1:4873/tiny.tgz"}}}}
-    lab.http(3141, wheels | {"/simple/tiny/": "".join(
-        f'<a href="{path}">{path[1:]}</a>' for path in wheels).encode()})
-    lab.http(4873, {"/tiny": json.dumps(listing).encode(), "/tiny.tgz": tarball({
-        "package/package.json": json.dumps(package), "package/index.js": "module.exports = 42"})})
+    lab.http(3141, python_index())
+    lab.http(4873, npm_registry("http://127.0.0.1:4873"))
     site.write(site.home / ".config/pip/pip.conf",
                "[global]\nindex-url = http://me:hunter2@index.test:3141/simple\ntrusted-host = "
                "index.test\n")
@@ -79,6 +50,13 @@ def test_the_running_kernel_imports_what_is_installed(site, index, bare_python, 
     assert "No matching distribution" in server.call("install_package",
                                                      package_name="absent")["stderr"]
     assert server.error("install_package", package_name="--user")["type"] == "InvalidArgumentError"
+
+
+def test_the_pip_magic_installs_for_the_workspace(site, index, bare_python):
+    server = Server(site, *index, "--python", bare_python)
+    assert server.value("%pip install 'tiny<2'\nimport tiny\ntiny.version") == "1.0"
+    assert "tiny==1.0" in server.cell("%pip freeze")["stdout"]
+    assert not server.call("execute", code="%pip install absent")["success"]
 
 
 def test_with_the_network_off_it_names_the_option(server):

@@ -7,15 +7,13 @@ from support.mcp import Server
 from support.site import ok, refused
 
 
-@pytest.mark.parametrize("pattern", [".env*", ".env.?", "**/.env", ".env.[ab]", ".env{,.a}",
-                                     "{.,sub}/.env", "[s]ub/.env"])
-def test_a_pattern_to_hide_is_refused(site, pattern):
+@pytest.mark.parametrize("pattern", [".env{,.a}", "{.,sub}/.env"])
+def test_a_pattern_with_braces_is_refused(site, pattern):
     """Guard 28."""
     site.host_sh("echo secret | tee .env .env.a")
-    refused(site.run("--hide", pattern, "cat", ".env"), "a pattern would hide nothing")
+    refused(site.run("--hide", pattern, "cat", ".env"), "would hide nothing")
     refused(site.run("--policy", site.policy(filesystem={"hide": [pattern]}), "cat", ".env"),
-            "a pattern would hide nothing")
-    refused(site.host(site.programs / "sandbox-mcp", "--hide", pattern), "would hide nothing")
+            "would hide nothing")
 
 
 def test_a_name_that_only_looks_like_a_pattern_is_hidden(site):

@@ -42,7 +42,8 @@ def test_only_listed_variables_pass(site):
     lines = ok(site.run("--env", "WANTED", "--env", "SET=a=b", "env", env=outer)).splitlines()
     inside = dict(line.split("=", 1) for line in lines)
     assert set(inside) == {"HOME", "LANG", "LC_TIME", "LOGNAME", "PATH", "PWD", "SET", "SHELL",
-                           "USER", "WANTED", "PYTHONUNBUFFERED", "GIT_CONFIG_SYSTEM"}
+                           "USER", "WANTED", "PYTHONUNBUFFERED", "GIT_CONFIG_SYSTEM",
+                           "NPM_CONFIG_FETCH_RETRIES", "NPM_CONFIG_UPDATE_NOTIFIER"}
     assert (inside["WANTED"], inside["SET"]) == ("yes", "a=b")
     assert b"secret" not in open(f"/proc/{site.daemon_pid()}/environ", "rb").read()
 

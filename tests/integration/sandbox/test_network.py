@@ -202,7 +202,7 @@ def test_the_hosts_proxy_is_used_and_its_password_stays_outside(site, lab):
     assert all(base64.b64encode(b"me:p@ss").decode() in request for request in seen[:3])
     assert "address_check_behind_proxy" in report["limits"]["not_enforced"]
     assert "it answered HTTP/1.1 403" in report["warnings"][0]
-    refused(site.run("--allow-host", "a.test", "true", env={"https_proxy": "socks5://x"}),
+    refused(site.run("--allow-host", "a.test", "true", env={"https_proxy": "ftp://x"}),
             "https_proxy")
 
 

@@ -128,3 +128,47 @@ def test_node_reserves_address_space_under_a_memory_limit(site):
     finished = site.run("--memory", "512M", *installed("node", "nodejs"), "node", "-p",
                         "new WebAssembly.Memory({initial: 1}).buffer.byteLength")
     assert (ok(finished), finished.stderr) == ("65536\n", "")
+
+
+@pytest.mark.both_accounts
+def test_a_correct_program_passes_the_leak_check_but_cannot_trace_init(site):
+    site.write("ok.c", 'int puts(const char *); int main(void) { puts("fine"); }')
+    finished = site.sh("gcc -fsanitize=address ok.c -o ok && ./ok", "--discard")
+    assert (ok(finished), finished.stderr) == ("fine\n", "")
+    for victim in "1", "$PPID":
+        assert "not permitted" in site.sh(f"timeout 20 strace -p {victim}").stderr
+    assert "ptrace" in site.reported("--policy", "strict", "strace", "true").report["reason"]
+
+
+def test_memory_and_cpu_counts_agree_with_the_limits(site):
+    printed = ok(site.sh(
+        "nproc; getconf _NPROCESSORS_ONLN; grep -c ^processor /proc/cpuinfo; "
+        "node -p 'os.cpus().length + \" \" + os.totalmem()'; "
+        "echo $(($(getconf _PHYS_PAGES) * $(getconf PAGESIZE))); free -b | awk '/Mem/ {print $2}'",
+        "--cpus", "1", "--memory", "512M"))
+    assert printed.split() == ["1"] * 4 + [str(512 << 20)] * 3
+    ok(site.python("free = next(int(line.split()[1]) for line in open('/proc/meminfo')"
+                   " if 'MemAvailable' in line); b'x' * min(free * 256, 1 << 30)",
+                   "--memory", "256M"))
+
+
+@pytest.mark.both_accounts
+def test_ssh_accepts_the_systems_settings(site):
+    site.write("config", "Include /etc/ssh/ssh_config\n")
+    assert "\nport 22\n" in ok(site.run("ssh", "-G", "-F", "config", "localhost"))
+
+
+def test_ssh_accepts_roots_drop_in_files(site):
+    assert "port 2222\n" == ok(site.with_mounts(
+        "mount -t tmpfs -o mode=755 none /etc/ssh/ssh_config.d; "
+        "echo Port 2222 >/etc/ssh/ssh_config.d/own.conf",
+        "sandbox-run ssh -G localhost | grep '^port '"))
+
+
+@pytest.mark.both_accounts
+@pytest.mark.parametrize("flags", [[], ["--allow-host", "a.test"]])
+def test_low_ports_can_be_bound(site, flags):
+    ok(site.python("from socket import *; s = create_server(('', 80));"
+                   "create_connection(('localhost', 80));"
+                   "socket(AF_INET, SOCK_DGRAM).bind(('127.0.0.1', 53))", *flags))
+    assert site.sh("echo 9 >/proc/sys/net/ipv4/ip_unprivileged_port_start").returncode != 0

@@ -43,16 +43,17 @@ def test_podmans_profile_passes_and_runs_real_programs(site):
     assert denied.report["denied_syscalls"] == [{"name": "chroot", "count": 2}]
 
 
-def test_strict_hides_secrets_and_debug_allows_tracers(site):
+def test_strict_hides_secrets_and_alone_forbids_tracers(site):
     site.write(".env", "SECRET")
     site.write("a.c", "int main(void) { return 7; }")
     site.make_repository()
     assert ok(site.sh("cat .env; git log --format=%s; python3 -c 'print(42)'",
                       "--policy", "strict")) == "one\n42\n"
     script = "gcc -g a.c && strace ./a.out 2>&1; gdb -batch -ex 'b main' -ex r -ex c a.out"
-    printed = site.sh(script, "--policy", "debug").stdout
-    assert "exit_group(7)" in printed and "Breakpoint 1, main" in printed and "code 07" in printed
-    assert "denied" in site.sh(script).stderr
+    for policy in "default", "debug":
+        printed = site.sh(script, "--policy", policy).stdout
+        assert all(text in printed for text in ("exit_group(7)", "Breakpoint 1, main", "code 07"))
+    assert "denied" in site.sh(script, "--policy", "strict").stderr
     ok(site.ctl("config", "set", "policy", "strict"))
     assert ok(site.run("cat", ".env")) == ""
 
@@ -236,7 +237,7 @@ def test_nothing_is_weaker_in_silence(site):
                      default="SCMP_ACT_ALLOW")
     assert "denied ptrace" in site.run("--policy", "debug", "--seccomp", denial, "strace",
                                        "true").stderr
-    refused(site.run("--policy", site.policy(filesystem={"hide": ["*.pem"]}), "true"), "pattern")
+    refused(site.run("--policy", site.policy(filesystem={"hide": ["{a,b}"]}), "true"), "pattern")
 
     ok(tool(site, "learn", "--policy", "strict", "-o", "l.json", "true"))
     learned = json.loads((site.project / "l.json").read_text())

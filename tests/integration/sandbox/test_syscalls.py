@@ -20,8 +20,7 @@ DENIED_BY_DEFAULT = [
     ("keyctl", [250], "EPERM"), ("add_key", [248], "EPERM"), ("bpf", [321], "EPERM"),
     ("perf_event_open", [298], "EPERM"), ("userfaultfd", [323, 1], "EPERM"),
     ("mount", [165], "EPERM"), ("open_tree", [428], "EPERM"), ("move_mount", [429], "EPERM"),
-    ("fsopen", [430], "EPERM"), ("mount_setattr", [442], "EPERM"), ("ptrace", [101, 2], "EPERM"),
-    ("process_vm_readv", [310], "EPERM"), ("setns", [308], "EPERM"),
+    ("fsopen", [430], "EPERM"), ("mount_setattr", [442], "EPERM"), ("setns", [308], "EPERM"),
 ]
 
 

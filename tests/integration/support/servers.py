@@ -48,9 +48,9 @@ class Lab:
         self.servers.append(server)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
 
-    def tcp(self, port, serve):
+    def tcp(self, port, serve, certificate=None):
         """`serve` gets each socket."""
-        self._start(port, lambda connection, *_: serve(connection))
+        self._start(port, lambda connection, *_: serve(connection), certificate)
 
     def http(self, port, files=None, certificate=None):
         """`files` is a folder, or maps paths to content. Without it, every answer is "ok"."""
@@ -74,7 +74,9 @@ class Lab:
                 self.send_header("Content-Type", "text/html")
                 self.send_header("Content-Length", str(len(content or b"")))
                 self.end_headers()
-                self.wfile.write(content or b"")
+                self.wfile.write(content or b"" if self.command == "GET" else b"")
+
+            do_HEAD = do_GET
 
         is_map = files is None or isinstance(files, dict)
         self._start(port, Handler, certificate)

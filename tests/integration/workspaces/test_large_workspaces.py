@@ -1,6 +1,7 @@
 """Workspaces with enough files for packs, partial manifests, and a baseline that is appended to."""
 
 import json
+import os
 
 import pytest
 
@@ -96,6 +97,39 @@ def test_a_fork_has_what_a_kernel_wrote_through_a_mapping_after_the_snapshot(sit
     ok(site.ctl("snapshot", parent))
     server.cell("memory[:] = b'two'")
     assert site.inside(ok(site.ctl("fork", parent)).strip(), "cat mapped") == "two"
+
+
+@pytest.mark.parametrize("opening, writing", [
+    ("file = open('db', 'r+b')", "with mmap.mmap(file.fileno(), 0) as memory: memory[:] = b'new'"),
+    ("os.link('db', 't'); file = open('t', 'r+b'); os.unlink('t')", "file.write(b'new'); file = 0")
+])
+def test_a_fork_has_a_write_that_raised_no_event_under_its_name(site, opening, writing):
+    server = Server(site)
+    server.sh(f"{MANY}; printf old >db")
+    parent = server.cell(f"import mmap, os; {opening}")["workspace_id"]
+    ok(site.ctl("snapshot", parent))
+    server.cell(writing)
+    assert site.inside(ok(site.ctl("fork", parent)).strip(), "cat db") == "new"
+
+
+def test_a_cells_write_through_a_mapping_makes_a_new_version(server):
+    server.cell("import mmap; open('m.csv', 'w').write('old')")
+    server.cell("file = open('m.csv', 'r+b')")
+    written = server.cell("memory = mmap.mmap(file.fileno(), 0); memory[:] = b'new'")
+    assert [artifact["version"] for artifact in written["artifacts"]] == [2]
+
+
+def test_a_fork_of_a_rotten_pack_says_how_to_get_a_whole_one(site):
+    parent = site.create("--live")
+    state = site.inside(parent, f"{MANY}; {STATE}")
+    ok(site.ctl("snapshot", parent))
+    pack = next(site.state.rglob("pack-*"))
+    before = pack.stat()
+    with pack.open("r+b") as file:
+        file.write(b"\xff")
+    os.utime(pack, ns=(before.st_atime_ns, before.st_mtime_ns))
+    refused(site.run("--workspace", ok(site.ctl("fork", parent)).strip(), "true"), "its parent")
+    assert site.inside(ok(site.ctl("fork", parent)).strip(), STATE) == state
 
 
 def test_merges_rest_on_notes_that_were_appended_before_a_kill(site):

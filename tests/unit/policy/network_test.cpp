@@ -80,6 +80,16 @@ TEST(NetworkPolicy, OnlyAnIndexesOwnPortMayBePrivate) {
   EXPECT_FALSE(policy.may_be_private("index.test", 22));
 }
 
+TEST(Proxy, ExceptionsTakePortsAndRanges) {
+  const auto list = parse_no_proxy("a.test:8080 10.1.0.0/16,1.2.3.4, fd00::/8,9.0.0.0/99");
+  EXPECT_TRUE(is_proxy_exception(list, "x.a.test", 8080));
+  EXPECT_FALSE(is_proxy_exception(list, "x.a.test", 443));
+  EXPECT_TRUE(is_proxy_exception(list, "10.1.255.1", 80));
+  EXPECT_FALSE(is_proxy_exception(list, "10.2.0.1", 80));
+  EXPECT_TRUE(is_proxy_exception(list, "1.2.3.4", 80));
+  EXPECT_FALSE(is_proxy_exception(list, "9.0.0.0", 80));
+}
+
 TEST(Proxy, ExceptionsMatchWholeLabels) {
   NetworkPolicy policy;
   ASSERT_TRUE(read_proxy_settings(

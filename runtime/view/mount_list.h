@@ -34,6 +34,9 @@ class MountList {
   std::vector<Mount> mounts_;
 };
 
+// The mount that is on top at the sandbox path `path`, or null if only the empty root is there.
+[[nodiscard]] const Mount* mount_at(const std::vector<Mount>& mounts, const std::string& path);
+
 // Parents before children.
 [[nodiscard]] std::vector<Mount> in_mount_order(std::vector<Mount> mounts);
 

@@ -1,11 +1,11 @@
-#include "spawn/etc_files.h"
+#include "view/etc_files.h"
 
 #include "base/embed.h"
 #include "base/environment.h"
 #include "egress/setup/addresses.h"
 #include "ipc/init_config.h"
 #include "policy/address.h"
-#include "spawn/etc_stamp.h"
+#include "view/etc_stamp.h"
 
 namespace sandboxd {
 namespace {
@@ -28,22 +28,20 @@ std::string fill(std::string_view text, const Environment& values) {
 
 }  // namespace
 
-std::vector<GeneratedFile> generate_etc_files(const Identity& identity, const std::string& home,
-                                              bool has_egress) {
+std::vector<EtcFile> generate_etc_files(const Identity& identity, const std::string& home,
+                                        bool has_egress) {
   const Environment values{{"USER", identity.user_name},
                            {"GROUP", identity.group_name},
                            {"UID", cat(identity.inside.uid)},
                            {"GID", cat(identity.inside.gid)},
                            {"HOME", home.find_first_of(":\n") == std::string::npos ? home : "/tmp"},
                            {"HOSTNAME", std::string(kHostname)}};
-  std::vector<GeneratedFile> files{{"/etc/passwd", fill(passwd_template(), values)},
-                                   {"/etc/group", fill(group_template(), values)},
-                                   {"/etc/hosts", fill(hosts_template(), values)},
-                                   {"/etc/hostname", fill(hostname_template(), values)}};
-  if (has_egress)
-    files.push_back(
-        {"/etc/resolv.conf", cat("nameserver ", Address::from_v4(kGatewayAddress).text(), '\n')});
-  return files;
+  const Address name_server = Address::from_v4(has_egress ? kGatewayAddress : kLoopbackNameServer);
+  return {{"/etc/passwd", fill(passwd_template(), values)},
+          {"/etc/group", fill(group_template(), values)},
+          {"/etc/hosts", fill(hosts_template(), values)},
+          {"/etc/hostname", fill(hostname_template(), values), false},
+          {"/etc/resolv.conf", cat("nameserver ", name_server.text(), '\n'), has_egress}};
 }
 
 }  // namespace sandboxd

@@ -1,4 +1,4 @@
-#include "spawn/view_cache.h"
+#include "view/view_cache.h"
 
 namespace sandboxd {
 namespace {

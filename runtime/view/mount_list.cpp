@@ -1,4 +1,4 @@
-#include "spawn/mount_list.h"
+#include "view/mount_list.h"
 
 #include <algorithm>
 
@@ -16,12 +16,17 @@ Result<Mount> MountList::host_mount(MountKind kind, const std::string& source,
                .mode = status.st_mode};
 }
 
-const Mount* MountList::host_mount_at(const std::string& path) const {
+const Mount* mount_at(const std::vector<Mount>& mounts, const std::string& path) {
   const Mount* top = nullptr;
-  for (const Mount& mount : mounts_) {
+  for (const Mount& mount : mounts) {
     if (mount.kind == MountKind::pin || !is_within(path, mount.target)) continue;
     if (top == nullptr || mount.target.size() >= top->target.size()) top = &mount;
   }
+  return top;
+}
+
+const Mount* MountList::host_mount_at(const std::string& path) const {
+  const Mount* top = mount_at(mounts_, path);
   const bool from_host =
       top != nullptr &&
       (!top->source.empty() || !top->upper_layer_name.empty() || top->kind == MountKind::link);

@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "spawn/view.h"
+#include "view/view.h"
 
 namespace sandboxd {
 

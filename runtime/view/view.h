@@ -35,8 +35,20 @@ struct ProjectView {
   std::vector<std::string> frozen_layers;
   std::vector<std::string> frozen_git_layers;
   std::optional<SystemView> system;
+  // The absolute paths that the policy's patterns were found to match.
+  std::vector<std::string> hidden_matches;
 
   bool operator==(const ProjectView&) const = default;
+};
+
+// Why a command may behave otherwise than outside, and the option that would change that.
+struct Clue {
+  std::string text;
+  // It is told only if the command has one of these words, and one of the next. Empty matches all.
+  std::vector<std::string> programs;
+  std::vector<std::string> actions;
+  bool needs_failure = false;
+  bool operator==(const Clue&) const = default;
 };
 
 struct View {
@@ -52,6 +64,11 @@ struct View {
   // The relative paths that the policy hides, and that have no mask since the host lacks them.
   // Those in the top folder get a whiteout, so that they stay absent when the host makes them.
   std::vector<std::string> hidden_but_absent;
+  std::vector<std::string> hide_patterns;
+  std::vector<Clue> clues;
+  // Generated files of the policy that were left out, since the user has hidden or granted their
+  // paths.
+  std::vector<std::string> withheld_files;
   bool operator==(const View&) const = default;
 
   [[nodiscard]] const Mount& project() const;
