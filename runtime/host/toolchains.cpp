@@ -1,5 +1,7 @@
 #include "host/toolchains.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 

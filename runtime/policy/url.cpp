@@ -1,5 +1,7 @@
 #include "policy/url.h"
 
+#include <algorithm>
+
 #include "policy/address.h"
 
 namespace sandboxd {

@@ -1,5 +1,7 @@
 #include "sandbox/machine_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/files.h"

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "host/path_programs.h"
 #include "host/settings_copy.h"
+#include "policy/address.h"
 #include "view/clues.h"
 #include "view/view_draft.h"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/path.h"
 #include "cli/program.h"
 #include "tools/ctl/patch_view.h"
 

@@ -226,6 +226,15 @@ struct Walk {
     return !S_ISDIR(earlier.mode) || earlier.hides != hides || (hides && follows_otherwise);
   }
 
+  [[nodiscard]] bool is_newly_written(const struct stat& status) const {
+    return S_ISREG(status.st_mode) && may_have_changed_since(status, written_since);
+  }
+
+  ChangedPaths widen(const std::string& path) {
+    widened.push_back(path);
+    return ChangedPaths::everything();
+  }
+
   void visit(const Folder& upper, const Folder& source, const std::string& path,
              const ChangedPaths& changed, Window window, int depth) {
     const std::string name = name_of(path);
@@ -244,8 +253,7 @@ struct Walk {
     const bool was_following = hides && our_folder && is_following(*our_folder, path);
     if (hides)
       window.is_following = was_following || starts_following(our_folder, source, path, depth);
-    if (S_ISREG(ours->st_mode) && may_have_changed_since(*ours, written_since))
-      note_write(upper, path, note);
+    if (is_newly_written(*ours)) note_write(upper, path, note);
     const bool their_folder = theirs && S_ISDIR(theirs->st_mode);
     if (!S_ISDIR(ours->st_mode) || !their_folder) {
       compare(path, note, is_new ? note.disputed : differs_from_note(note, &source, name, theirs),
@@ -264,9 +272,8 @@ struct Walk {
     const bool widens =
         !changed.is_tree() &&
         (is_new || is_reshaped(known->second, hides, window.is_following != was_following));
-    if (widens) widened.push_back(path);
     enter(*our_folder, source.open_folder(name).value_or(Folder()), path,
-          widens ? ChangedPaths::everything() : changed, window, depth + 1);
+          widens ? widen(path) : changed, window, depth + 1);
   }
 };
 
