@@ -1,4 +1,10 @@
 builtin_policies = files('debug.json', 'default.json', 'strict.json', 'toolchains.json')
+builtin_policies += files(
+  'agents/claude.json',
+  'agents/codex.json',
+  'agents/gemini.json',
+  'agents/opencode.json',
+)
 builtin_profiles = files(
   'seccomp/default.json',
   'seccomp/front.json',

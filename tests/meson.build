@@ -4,7 +4,7 @@ subdir('probes')
 unit_tests = executable(
   'unit-tests',
   unit_sources + transaction_sources,
-  dependencies: [daemon, egress_protocols, mcp_analysis, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
+  dependencies: [daemon, egress_mediation, egress_protocols, mcp_analysis, mcp_plans, mcp_protocol, cli, shared_libraries, dependency('gmock'), dependency('gtest', main: true)],
 )
 test('unit', unit_tests)
 
@@ -17,8 +17,8 @@ executable(
   dependencies: [sandbox, shared_libraries],
 )
 
-fuzz_sources = files('fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/runtime_targets.cpp')
-fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, egress_protocols, worker_common, shared_libraries]
+fuzz_sources = files('fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/mediation_targets.cpp', 'fuzz/runtime_targets.cpp')
+fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, egress_mediation, egress_protocols, worker_common, shared_libraries]
 if helpers_from != ''
   executable('fuzz-targets', fuzz_sources, dependencies: fuzz_uses, link_args: '-fsanitize=fuzzer')
 else

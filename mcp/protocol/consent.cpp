@@ -48,13 +48,17 @@ Consent ConsentPrompter::ask_and_wait(const std::function<void(const Json&)>& se
   request.update({{"jsonrpc", "2.0"}, {"id", id}});
   send(request);
   // Some clients give up on a call that has been silent for a while.
-  while (!wait_for_any(events, Clock::now() + kWaitingReportInterval))
+  bool stands = true;
+  while (stands && !wait_for_any(events, Clock::now() + kWaitingReportInterval)) {
     call.report_progress("waiting for the user's answer");
+    stands = !question.still_stands || question.still_stands();
+  }
 
   lock.lock();
   const Json result = std::move(waiting_.extract(id).mapped().result);
   lock.unlock();
-  if (events[1].revents == 0) return result.is_null() ? Consent::cannot_ask : consent_in(result);
+  if (stands && events[1].revents == 0)
+    return result.is_null() ? Consent::cannot_ask : consent_in(result);
   send(
       {{"jsonrpc", "2.0"}, {"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
   return Consent::dismissed;

@@ -253,7 +253,8 @@ std::optional<Json> Session::run_work(const Handler& handler, const Json& id, co
   const Fd either = channel.hangup_cancels ? watch_hangup(channel.socket, cancellation) : Fd();
   Call call{.arguments = Json::object(),
             .client_name = peer.name,
-            .cancellation = (either ? either : cancellation).get()};
+            .cancellation = (either ? either : cancellation).get(),
+            .is_retry = member(params, "requestState").is_string()};
   call.report_progress = [&](const std::string& message) {
     if (!is_valid_id(token) || !channel.streams || is_readable(call.cancellation)) return;
     channel.send(

@@ -35,6 +35,8 @@ struct Question {
   std::string label;
   // Identifies exactly what the user agrees to. An answer is valid only for this subject.
   std::string subject;
+  // If set, it is called every few seconds, and the question is withdrawn once it gives false.
+  std::function<bool()> still_stands;
 };
 
 // After `pending`, the handler's result is dropped, and the client repeats the call with the
@@ -51,6 +53,8 @@ struct Call {
   std::function<void(const std::string& message)> report_progress =
       [](const std::string& /*message*/) {};
   std::function<Consent(const Question&)> ask_person;
+  // The client is repeating a call whose question was pending.
+  bool is_retry = false;
 };
 
 struct Image {

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "cli/policy_options.h"
 #include "cli/program.h"
+#include "cli/secret_store.h"
 #include "client/client.h"
 #include "mcp/protocol/stdio.h"
 #include "mcp/server/confine.h"
@@ -80,6 +81,9 @@ Result<int> run(Arguments arguments) {
       !ceiling.needs_key && (roots.empty() || !can_be_project(roots.front(), locations.home));
   if (ceiling.needs_key && !ceiling.caller.policy.publish.empty())
     return invalid("--publish would open a port that asks for no key", "use start_web_app");
+  TRY(check_secrets_are_found(ceiling.caller.policy.network));
+  if (ceiling.needs_key && !ceiling.caller.policy.home.empty())
+    return invalid("--home would let every key read what the others keep there", "leave it out");
   if (ceiling.needs_key && tools.applies_each_call)
     return invalid("--apply would let every key write to the project",
                    "leave it out, and give the role admin to keys that may apply");

@@ -35,6 +35,21 @@ std::string describe_project(const std::string& project, const Policy& policy,
       '.');
 }
 
+std::string describe_requests(const NetworkPolicy& network) {
+  std::set<std::string> sentences;
+  for (const Secret& secret : network.secrets) {
+    if (!secret.value.empty())
+      sentences.insert(cat('$', secret.name,
+                           " is a placeholder, which works in request headers to ",
+                           secret.host.text(), ". "));
+  }
+  std::set<std::string> rules;
+  for (const RequestRule& rule : network.request_rules) rules.insert(rule.text());
+  if (!rules.empty())
+    sentences.insert(cat("These hosts take only these requests: ", join(rules, ", "), ". "));
+  return join(sentences, "").substr(0, kKiB);
+}
+
 std::string describe_direct_writes(const Policy& policy) {
   std::set<std::string> targets;
   for (const Grant& grant : policy.grants) {
@@ -64,10 +79,12 @@ std::string instructions_for(const NarrowRequest& ceiling, const ToolOptions& to
   for (const HostRule& rule : network.allow) reachable.insert(rule.text());
   for (const std::uint16_t port : network.host_ports)
     reachable.insert(cat("the host's localhost:", port));
+  if (network.allows_internet) reachable.insert("any public host");
+  if (network.asks) reachable.insert("hosts that the user allows when a command looks them up");
   return cat("Commands run in a Linux sandbox ",
              reachable.empty() ? "with no network"
                                : "that can reach only " + join(reachable, ", ").substr(0, kKiB),
-             ". ", describe_direct_writes(ceiling.caller.policy),
+             ". ", describe_requests(network), describe_direct_writes(ceiling.caller.policy),
              has_project ? describe_project(roots.front(), ceiling.caller.policy, tools)
                          : "It starts in an empty /project.",
              tools.lacks_project ? " The user can give it a project with --root DIR." : "");

@@ -55,6 +55,17 @@ void measure(Tool& tool, Metrics& metrics) {
   };
 }
 
+void prepare_for_acting(Tool& tool, DaemonLink& link, const ToolOptions& options) {
+  // Clients use these hints to decide which calls need the user's confirmation.
+  tool.destructive = tool.destructive || options.writes_to_host || options.applies_each_call;
+  tool.open_world = options.has_network && tool.name != "manage_changes";
+  if (options.applies_each_call) apply_after_each_call(tool, link);
+  // A plan asks a question of its own, and only an admin may open the operator's network further.
+  if (options.asks_about_hosts && tool.name != "execute_task_plan" &&
+      (!options.key || options.key->role == Role::admin))
+    ask_about_hosts(tool, link);
+}
+
 Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   DaemonLink& link = python.daemon();
   const std::vector<std::string>& toolsets = options.toolsets;
@@ -73,12 +84,7 @@ Result<Tools> make_tools(const PythonLink& python, const ToolOptions& options) {
   add_analysis_tool(tools, link);
   add_plan_tools(tools, plans, options);
   for (Tool& tool : tools) {
-    // Clients use these hints to decide which calls need the user's confirmation.
-    if (acts_in_sandbox(tool)) {
-      tool.destructive = tool.destructive || options.writes_to_host || options.applies_each_call;
-      tool.open_world = options.has_network && tool.name != "manage_changes";
-      if (options.applies_each_call) apply_after_each_call(tool, link);
-    }
+    if (acts_in_sandbox(tool)) prepare_for_acting(tool, link, options);
     if (options.lacks_project) advise_on_project(tool, link);
     if (options.key) enforce_role(tool, *options.key);
     if (options.metrics != nullptr) measure(tool, *options.metrics);

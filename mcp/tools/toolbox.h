@@ -27,6 +27,7 @@ struct ToolOptions {
   bool lacks_project = false;
   bool has_image = false;
   bool has_network = false;
+  bool asks_about_hosts = false;
   // Some of the user's real files are writable in the sandbox.
   bool writes_to_host = false;
   // If set, a tool that the key's role may not use fails with an error that names the tool.
@@ -36,6 +37,7 @@ struct ToolOptions {
 
   void follow(const Policy& ceiling) {
     has_network = ceiling.network.reaches_anything();
+    asks_about_hosts = ceiling.network.asks;
     has_image = !ceiling.image.rootfs.empty();
     writes_to_host = std::ranges::any_of(ceiling.grants, &Grant::writable);
   }
@@ -55,6 +57,8 @@ void add_workspace_tools(Tools& tools, DaemonLink& link);
 void add_review_tools(Tools& tools, DaemonLink& link, const ToolOptions& options);
 // Makes the tool apply the default workspace's changes when its call has ended.
 void apply_after_each_call(Tool& tool, DaemonLink& link);
+// Makes the tool ask the user about each host that waits while its call runs.
+void ask_about_hosts(Tool& tool, DaemonLink& link);
 // Shortens the tool list, and each result.
 void make_concise(Tools& tools, DaemonLink& link, const ToolOptions& options);
 void add_file_tools(Tools& tools, DaemonLink& link);

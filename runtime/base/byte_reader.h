@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 namespace sandboxd {
@@ -32,5 +33,12 @@ class ByteReader {
   std::string_view rest_;
   bool ok_ = true;
 };
+
+// The last `size` bytes of the number, with the highest first.
+[[nodiscard]] inline std::string big_endian(std::uint64_t value, unsigned size) {
+  std::string bytes;
+  while (size-- > 0) bytes += static_cast<char>(value >> (size * 8));
+  return bytes;
+}
 
 }  // namespace sandboxd

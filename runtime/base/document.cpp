@@ -234,6 +234,11 @@ Result<std::string> Node::string() const {
   return text;
 }
 
+Result<bool> Node::boolean() const {
+  TRY(expect(Type::boolean));
+  return text == "true";
+}
+
 Result<std::string> Node::scalar() const { return type == Type::number ? text : string(); }
 
 Result<std::uint64_t> Node::unsigned_number() const {
@@ -248,6 +253,13 @@ Result<std::span<const Node>> Node::list(std::string_view name) const {
   if (member == nullptr) return {};
   TRY(member->expect(Type::array));
   return member->children;
+}
+
+Result<std::span<const Node>> Node::members(std::string_view name) const {
+  const Node* object = find(name);
+  if (object == nullptr) return std::span<const Node>();
+  TRY(object->expect(Type::object));
+  return object->children;
 }
 
 Result<std::vector<std::string>> Node::strings(std::string_view name) const {

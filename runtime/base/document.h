@@ -49,11 +49,14 @@ struct Node {
   }
   [[nodiscard]] Result<> expect(Type wanted) const;
   [[nodiscard]] Result<std::string> string() const;
+  [[nodiscard]] Result<bool> boolean() const;
   // A string or a number, as text.
   [[nodiscard]] Result<std::string> scalar() const;
   [[nodiscard]] Result<std::uint64_t> unsigned_number() const;
   // The elements of the array under `name`, or none if it is absent.
   [[nodiscard]] Result<std::span<const Node>> list(std::string_view name) const;
+  // The same, for an object.
+  [[nodiscard]] Result<std::span<const Node>> members(std::string_view name) const;
   [[nodiscard]] Result<std::vector<std::string>> strings(std::string_view name) const;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace sandboxd {
 namespace {
@@ -60,6 +61,20 @@ std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+bool replace_all(std::string& text, std::string_view from, std::string_view to) {
+  bool was_found = false;
+  std::size_t start = 0;
+  // On text that often has the first letter, memmem is several times as fast as find.
+  while (const void* found =
+             memmem(text.data() + start, text.size() - start, from.data(), from.size())) {
+    const auto at = static_cast<std::size_t>(static_cast<const char*>(found) - text.data());
+    text.replace(at, from.size(), to);
+    start = at + to.size();
+    was_found = true;
+  }
+  return was_found;
 }
 
 std::string lowercase(std::string_view text) {

@@ -48,6 +48,8 @@ template <class Number>
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 [[nodiscard]] std::string_view trim(std::string_view text);
 [[nodiscard]] std::string lowercase(std::string_view text);
+// `from` must not be empty. Returns whether it was found.
+bool replace_all(std::string& text, std::string_view from, std::string_view to);
 // The marker line that replaces omitted bytes.
 [[nodiscard]] std::string omission_marker(std::uint64_t bytes);
 // Quoted for a POSIX shell, if it needs that.

@@ -3,6 +3,7 @@ sources = files(
   'policy_options.cpp',
   'program.cpp',
   'projects.cpp',
+  'secret_store.cpp',
 )
 uses = [client, host_packages]
 cli_library = static_library('cli', sources, dependencies: uses, kwargs: part)

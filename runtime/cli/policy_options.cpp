@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "cli/secret_store.h"
 #include "host/certificates.h"
 #include "host/package_indexes.h"
 #include "policy/config.h"
 #include "policy/hide_entry.h"
 #include "policy/limit_settings.h"
+#include "policy/network_section.h"
 #include "policy/policy_file.h"
 #include "policy/project_folder.h"
 #include "policy/url.h"
@@ -46,13 +48,47 @@ PathContext paths_in_project(const std::string& folder, const Locations& locatio
   return paths;
 }
 
+// Adds what the user's machine has for the network: secrets, indexes, proxies and authorities.
+Result<> complete_network(Policy& policy, bool allows_packages, const Locations& locations,
+                          std::vector<std::string> projects) {
+  NetworkPolicy& network = policy.network;
+  TRY(find_secret_values(network, locations));
+  TRY(read_ca_files(policy));
+  if (allows_packages || network.reaches_anything()) {
+    std::erase_if(projects, [&](const std::string& folder) {
+      return !can_be_project(folder, locations.home);
+    });
+    const PackageSettings settings(select_environment({"*"}), locations.home, std::move(projects));
+    if (allows_packages) TRY(allow_package_indexes(policy, settings));
+    if (network.has_egress()) TRY(read_proxy_settings(network, settings.environment()));
+    pass_certificate_variables(policy, settings);
+  }
+  std::ranges::sort(network.host_ports);
+  network.host_ports.erase(std::ranges::unique(network.host_ports).begin(),
+                           network.host_ports.end());
+  for (const PublishedPort& published : policy.publish) {
+    if (std::ranges::count(network.host_ports, published.port) > 0)
+      return invalid(cat("port ", published.port, " cannot be both published and the host's"),
+                     "use two ports");
+  }
+  return validate(network);
+}
+
+Result<> add_lasting_answers(NetworkPolicy& network, const Locations& locations,
+                             const std::string& folder) {
+  for (const std::string& host : TRY(hosts_allowed_in(locations, folder)))
+    network.allow.push_back(TRY(in_context(parse_allowed_host(host), locations.projects_file())));
+  return {};
+}
+
 }  // namespace
 
 Result<Policy> PolicyOptions::resolve_for_project(const Locations& locations,
                                                   const std::string& folder) const {
   const PathContext paths = paths_in_project(folder, locations);
   Policy policy = TRY(load(locations, paths));
-  TRY(apply_to(policy, paths, {}));
+  TRY(apply_to(policy, paths));
+  TRY(complete_network(policy, allow_packages_, locations, {folder}));
   return policy;
 }
 
@@ -69,11 +105,20 @@ void PolicyOptions::add_to(CommandLine& command_line) {
                       "Show a host path, and let writes reach it");
   command_line.values("--hide", "PATTERN", hide_,
                       "Show a path as empty, or all that fit a .gitignore pattern");
+  command_line.value("--home", "NAME", home_, "Use a home folder that lasts from run to run");
   command_line.values("--env", "NAME[=VALUE]", variables_, "Pass a variable in, or set it");
   command_line.values("--allow-host", "HOST[:PORT]", allowed_hosts_,
                       "Let it reach a host, or *.DOMAIN [ports 80 and 443]");
   command_line.flag("--allow-packages", allow_packages_,
                     "Let it reach the package indexes that your tools use");
+  command_line.flag("--allow-internet", allow_internet_,
+                    "Let it reach any public host, on ports 80 and 443");
+  command_line.values("--allow-request", "RULE", request_rules_,
+                      "Let it send a host only such requests: 'METHOD HOST/PATH'");
+  command_line.values("--secret", "NAME@HOST[:PORT]", secrets_,
+                      "Let it send $NAME to a host, without seeing the value");
+  command_line.flag("--ask", ask_, "Ask you about each other host that it looks up");
+  command_line.values("--ca-file", "FILE", ca_files_, "Also trust these certificate authorities");
   command_line.values("--add-host", "NAME:ADDRESS", added_hosts_,
                       "Resolve an allowed name so, even to a private address");
   command_line.values("--host-port", "PORT", host_ports_,
@@ -85,8 +130,7 @@ void PolicyOptions::add_to(CommandLine& command_line) {
   command_line.flag("--as-root", as_root_, "In an image, be uid 0, with no capabilities");
 }
 
-Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths,
-                                        std::vector<std::string> projects) const {
+Result<> PolicyOptions::apply_network_options(Policy& policy, const PathContext& paths) const {
   NetworkPolicy& network = policy.network;
   for (const std::string& text : allowed_hosts_)
     network.allow.push_back(TRY(in_context(parse_allowed_host(text), "--allow-host")));
@@ -100,31 +144,24 @@ Result<> PolicyOptions::resolve_network(Policy& policy, const PathContext& paths
     network.host_ports.push_back(TRY(in_context(parse_port(text), "--host-port")));
   for (const std::string& text : published_)
     policy.publish.push_back(TRY(in_context(parse_published_port(text), "--publish")));
-  if (allow_packages_ || network.reaches_anything()) {
-    projects.push_back(paths.folder);
-    std::erase_if(projects,
-                  [&](const std::string& folder) { return !can_be_project(folder, paths.home); });
-    const PackageSettings settings(select_environment({"*"}), paths.home, std::move(projects));
-    if (allow_packages_) TRY(allow_package_indexes(policy, settings));
-    if (network.has_egress()) TRY(read_proxy_settings(network, settings.environment()));
-    pass_certificate_variables(policy, settings);
-  }
-  std::ranges::sort(network.host_ports);
-  network.host_ports.erase(std::ranges::unique(network.host_ports).begin(),
-                           network.host_ports.end());
-  for (const PublishedPort& published : policy.publish) {
-    if (std::ranges::count(network.host_ports, published.port) > 0)
-      return invalid(cat("port ", published.port, " cannot be both published and the host's"),
-                     "use two ports");
-  }
-  return validate(network);
+  for (const std::string& text : secrets_) TRY(in_context(add_secret(network, text), "--secret"));
+  for (const std::string& text : request_rules_)
+    TRY(in_context(add_request_rule(network, text), "--allow-request"));
+  for (const std::string& path : ca_files_)
+    TRY(in_context(add_ca_file(policy, path, paths), "--ca-file"));
+  network.allows_internet = network.allows_internet || allow_internet_;
+  network.asks = network.asks || ask_;
+  return {};
 }
 
 Result<Policy> PolicyOptions::resolve(const Locations& locations, const std::string& current_folder,
                                       std::vector<std::string> projects) const {
   const PathContext paths = PathContext::in(current_folder, locations);
-  Policy policy = TRY(load(locations, paths));
-  TRY(apply_to(policy, paths, std::move(projects)));
+  Policy policy = TRY(add_agent(TRY(load(locations, paths)), paths));
+  TRY(apply_to(policy, paths));
+  projects.push_back(current_folder);
+  if (policy.network.asks) TRY(add_lasting_answers(policy.network, locations, projects.front()));
+  TRY(complete_network(policy, allow_packages_, locations, std::move(projects)));
   return policy;
 }
 
@@ -152,9 +189,18 @@ Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
   const PathContext here = PathContext::in(current_folder, locations);
   Policy policy =
       TRY(policy_ ? load(locations, here) : from_project(stored.load(locations, there)));
-  TRY(from_project(stored.apply_to(policy, there, {})));
-  TRY(apply_to(policy, here, {project->folder}));
+  policy = TRY(add_agent(std::move(policy), here));
+  TRY(from_project(stored.apply_to(policy, there)));
+  TRY(apply_to(policy, here));
+  TRY(add_lasting_answers(policy.network, locations, project->folder));
+  TRY(complete_network(policy, allow_packages_ || stored.allow_packages_, locations,
+                       {project->folder, current_folder}));
   return policy;
+}
+
+Result<Policy> PolicyOptions::add_agent(Policy policy, const PathContext& paths) const {
+  if (!agent_) return policy;
+  return in_context(add_agent_profile(std::move(policy), *agent_, paths), "--agent");
 }
 
 Result<Policy> PolicyOptions::load(const Locations& locations, const PathContext& paths) const {
@@ -162,8 +208,9 @@ Result<Policy> PolicyOptions::load(const Locations& locations, const PathContext
   return load_policy(policy_.value_or(config.policy), config.limits, paths);
 }
 
-Result<> PolicyOptions::apply_to(Policy& policy, const PathContext& paths,
-                                 std::vector<std::string> projects) const {
+Result<> PolicyOptions::apply_to(Policy& policy, const PathContext& paths) const {
+  if (home_) TRY(in_context(check_home_name(*home_), "--home"));
+  policy.home = home_.value_or(policy.home);
   if (seccomp_) TRY(use_seccomp_profile(policy, *seccomp_, paths));
   for (const auto& [limit, value] : limits_) {
     if (value) TRY(in_context(set_limit(policy.limits, limit->name, *value), limit->option));
@@ -180,7 +227,7 @@ Result<> PolicyOptions::apply_to(Policy& policy, const PathContext& paths,
 
   if (rootfs_) policy.image.rootfs = TRY(in_context(parse_rootfs(*rootfs_, paths), "--rootfs"));
   policy.image.as_root = policy.image.as_root || as_root_;
-  return resolve_network(policy, paths, std::move(projects));
+  return apply_network_options(policy, paths);
 }
 
 }  // namespace sandboxd

@@ -15,6 +15,8 @@ namespace sandboxd {
 class PolicyOptions {
  public:
   void add_to(CommandLine& command_line);
+  // That agent's profile then comes after the policy, and before all options.
+  void use_agent(std::string name) { agent_ = std::move(name); }
   // Applies the configuration's defaults, then the policy, then the options. Each overrides the one
   // before. No setting is read from `projects`, or from the current folder.
   [[nodiscard]] Result<Policy> resolve(const Locations& locations,
@@ -31,11 +33,11 @@ class PolicyOptions {
 
  private:
   [[nodiscard]] Result<Policy> load(const Locations& locations, const PathContext& paths) const;
-  Result<> apply_to(Policy& policy, const PathContext& paths,
-                    std::vector<std::string> projects) const;
-  Result<> resolve_network(Policy& policy, const PathContext& paths,
-                           std::vector<std::string> projects) const;
+  [[nodiscard]] Result<Policy> add_agent(Policy policy, const PathContext& paths) const;
+  Result<> apply_to(Policy& policy, const PathContext& paths) const;
+  Result<> apply_network_options(Policy& policy, const PathContext& paths) const;
 
+  std::optional<std::string> agent_;
   std::optional<std::string> policy_;
   std::optional<std::string> seccomp_;
   std::map<const LimitSetting*, std::optional<std::string>> limits_;
@@ -49,6 +51,12 @@ class PolicyOptions {
   std::vector<std::string> added_hosts_;
   std::vector<std::string> host_ports_;
   std::vector<std::string> published_;
+  std::vector<std::string> secrets_;
+  std::vector<std::string> request_rules_;
+  std::vector<std::string> ca_files_;
+  bool allow_internet_ = false;
+  bool ask_ = false;
+  std::optional<std::string> home_;
   std::optional<std::string> rootfs_;
   bool as_root_ = false;
 };

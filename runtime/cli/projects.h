@@ -18,6 +18,12 @@ Result<std::optional<Project>> find_project(const Locations& locations, const st
 // The project whose lasting workspace this is, so that its options hold from any folder.
 Result<std::optional<Project>> project_of_workspace(const Locations& locations,
                                                     const std::string& id);
+// The hosts that `sandbox-ctl allow --always` has opened for this folder, or for one above it.
+Result<std::vector<std::string>> hosts_allowed_in(const Locations& locations,
+                                                  const std::string& folder);
+Result<> store_lasting_answer(const Locations& locations, const std::string& folder,
+                              const std::string& host, bool allows);
+
 // Replaces the folder's settings. Without `options`, it removes them.
 Result<> store_project(const Locations& locations, const std::string& folder,
                        const std::optional<std::vector<std::string>>& options);

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "ipc/daemon_socket.h"
+#include "policy/secrets.h"
 
 namespace sandboxd {
 namespace {
@@ -161,6 +162,17 @@ Caller make_caller(Policy policy, const Locations& locations) {
       .git_user = {locations.home, path_in("XDG_CONFIG_HOME"), path_in("GIT_CONFIG_GLOBAL")}};
   if (std::string spelled = path_in("PWD"); spelled != current_folder())
     caller.entered_as = std::move(spelled);
+  const std::vector<Secret>& secrets = policy.network.secrets;
+  for (Environment* variables : {&caller.environment, &policy.set_variables}) {
+    for (auto& [name, value] : *variables) hide_secrets(secrets, value);
+  }
+  for (const Secret& secret : secrets) {
+    if (secret.value.empty()) continue;
+    policy.set_variables[secret.name] = placeholder_of(secret);
+    for (const auto& [alias, name] : policy.agent.aliases) {
+      if (name == secret.name) policy.set_variables.try_emplace(alias, placeholder_of(secret));
+    }
+  }
   caller.policy = std::move(policy);
   caller.policy.keep_variables.clear();
   return caller;

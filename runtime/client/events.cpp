@@ -42,6 +42,8 @@ Json fields_of_its_type(const Event& event) {
       return {{"kind", event.kind}, {"denied", event.text}, {"count", event.count}};
     case EventType::question:
       return {{"kind", event.kind}, {"id", event.subject_id}, {"question", event.text}};
+    case EventType::answer:
+      return {{"kind", event.kind}, {"id", event.subject_id}, {"allowed", event.success}};
     case EventType::journal:
       return {{"kind", event.kind}, {"summary", event.text}, {"success", event.success}};
   }
@@ -58,7 +60,7 @@ Result<> follow_events(const Fd& connection, const SubscribeRequest& request,
 
 std::string_view name_of(EventType type) {
   constexpr std::array kNames{"subscribed", "lost",   "run_started", "run_ended", "files_changed",
-                              "usage",      "denial", "question",    "journal"};
+                              "usage",      "denial", "question",    "journal",   "answer"};
   return kNames.at(std::to_underlying(type));
 }
 

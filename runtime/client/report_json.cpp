@@ -24,6 +24,7 @@ Json public_json(const Report& report) {
       {"peak_memory_bytes", report.peak_memory_bytes},
       {"denied_syscalls", Json::array()},
       {"denied_hosts", Json::array()},
+      {"denied_requests", Json::array()},
       {"warnings", report.warnings},
       {"limits",
        {{"enforced_by", report.enforced_by_cgroup ? "cgroup2" : "supervisor"},
@@ -42,6 +43,12 @@ Json public_json(const Report& report) {
   for (const DeniedHost& denied : report.denied_hosts) {
     json["denied_hosts"].push_back(
         {{"host", denied.host}, {"port", or_null(denied.port)}, {"count", denied.count}});
+  }
+  for (const DeniedRequest& denied : report.denied_requests) {
+    json["denied_requests"].push_back({{"method", denied.method},
+                                       {"host", denied.host},
+                                       {"path", denied.path},
+                                       {"count", denied.count}});
   }
   if (report.keep_failure) json["warnings"].push_back(report.keep_failure->describe());
   if (!report.workspace_id.empty()) json["workspace_id"] = report.workspace_id;

@@ -16,6 +16,7 @@ sources = files(
   'requests/jobs.cpp',
   'requests/keys.cpp',
   'requests/monitoring.cpp',
+  'requests/questions.cpp',
   'requests/run.cpp',
   'requests/updates.cpp',
   'requests/workspaces.cpp',

@@ -2,10 +2,10 @@
 
 #include <netinet/in.h>
 
-#include "base/programs.h"
 #include "egress/setup/addresses.h"
 #include "egress/setup/sandbox_network.h"
 #include "egress/upstream.h"
+#include "egress/worker_start.h"
 #include "ipc/sockets.h"
 
 namespace sandboxd {
@@ -15,9 +15,9 @@ constexpr std::size_t kMostConnections = 256;
 // The most messages read from one socket in one turn, so that a flood cannot starve the others.
 constexpr int kMostInOneTurn = 64;
 constexpr std::chrono::seconds kTimeToDrain{5};
-constexpr std::chrono::seconds kWorkerTimeout{5};
 constexpr std::chrono::seconds kTimeInQueue{30};
 constexpr std::size_t kLongestProblem = 200;
+constexpr std::size_t kLongestReason = 800;
 
 Inspection inspection_of(std::uint16_t port) {
   if (port == kHttpPort) return Inspection::http;
@@ -34,7 +34,7 @@ Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPo
   gateway->dialing_->cancellation = TRY(make_event());
   const std::size_t own = policy.has_egress() ? 2 : 1;
   const std::size_t for_egress = own + policy.allowed_ports().size();
-  const std::size_t spares = policy.can_widen ? kSparePorts : 0;
+  const std::size_t spares = gateway->context_.spare_sockets;
   if (sockets.size() < for_egress + spares) return invalid("init sent too few sockets");
   const auto first_spare = sockets.begin() + static_cast<std::ptrdiff_t>(for_egress);
   std::ranges::move(std::span(first_spare, spares), std::back_inserter(gateway->spare_sockets_));
@@ -46,6 +46,7 @@ Result<std::unique_ptr<Gateway>> Gateway::start(Context context, const NetworkPo
         std::move(sockets[index]),
         index < for_egress ? Listener::Kind::egress : Listener::Kind::host_port));
   }
+  TRY(gateway->interceptor_.prepare(policy));
   gateway->thread_ = std::jthread([&self = *gateway] { self.serve(); });
   return gateway;
 }
@@ -86,19 +87,30 @@ void Gateway::CloseListener::operator()(Listener* listener) const {
   shutdown(listener->socket.get(), SHUT_RD);
 }
 
-NetworkEvents Gateway::events_since(std::uint64_t mark) {
-  std::unique_lock lock(mutex_);
+void Gateway::await_turn(std::unique_lock<std::mutex>& lock) {
   const std::uint64_t wanted = ++turns_asked_;
   raise_event(dialing_->wake);
   turn_taken_.wait_for(lock, std::chrono::seconds(1), [&] { return turns_taken_ >= wanted; });
-  return log_.since(mark);
+}
+
+NetworkEvents Gateway::events_since(std::uint64_t mark) {
+  std::unique_lock lock(mutex_);
+  await_turn(lock);
+  NetworkEvents events = log_.since(mark);
+  // A program may give up before the person answers.
+  for (const HostQuestion& question : questions_.waiting()) {
+    events.denied.push_back({question.host, std::nullopt, 1});
+    events.reasons.push_back(cat("a lookup of ", question.host, " failed: ",
+                                 after_question(question.host, "nobody has answered yet")));
+  }
+  return events;
 }
 
 void Gateway::serve() {
   std::unique_lock lock(mutex_);
   while (Clock::now() < closing_at_) {
     const std::uint64_t asked = turns_asked_;
-    const bool may_end = closing_at_ != kNever && connecting_ + relaying_ == 0;
+    const bool may_end = closing_at_ != kNever && connecting_ + relaying_ + intercepting_ == 0;
     const Clock::time_point deadline =
         may_end || asked > turns_taken_ ? Clock::time_point() : closing_at_;
     lock.unlock();
@@ -114,12 +126,23 @@ bool Gateway::take_turn(Clock::time_point deadline) {
   std::erase_if(listeners_, [](const auto& listener) { return listener->closed.load(); });
   const std::vector<std::shared_ptr<Listener>> listeners = listeners_;
   lock.unlock();
+  const std::shared_ptr<const InitProcess> tls_worker = interceptor_.worker();
+  const int from_tls_worker = tls_worker ? tls_worker->control().get() : -1;
   std::vector events{readable(dialing_->wake.get()), readable(attempts_.get()),
-                     readable(worker_ ? worker_->control().get() : dns_.get())};
+                     readable(worker_ ? worker_->control().get() : dns_.get()),
+                     readable(from_tls_worker)};
   const std::size_t first_listener = events.size();
   for (const auto& listener : listeners) events.push_back(readable(listener->socket.get()));
-  if (!wait_for_any(events, deadline)) return false;
-  if (own_rules_.can_widen) combine_rules();
+  const bool is_ready = wait_for_any(events, std::min(deadline, questions_.next_deadline()));
+  // What another thread changes from here on raises the event again.
+  if (events[0].revents != 0) clear_event(dialing_->wake);
+  combine_rules();
+  settle_questions();
+  if (!is_ready) return false;
+  for (int count = 0; count < kMostInOneTurn && tls_worker && tls_worker == interceptor_.worker() &&
+                      is_readable(from_tls_worker);
+       ++count)
+    take_interceptor_event(*tls_worker);
 
   if (events[2].revents != 0 && !worker_) {
     if (const auto started = start_worker(); !started) lose_worker(started.error());
@@ -139,7 +162,7 @@ void Gateway::accept_from(const Listener& listener) {
   Fd client(accept4(listener.socket.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (!client) {
     if (errno == EMFILE || errno == ENFILE) std::this_thread::sleep_for(Millis(10));
-  } else if (connecting_ + relaying_ >= kMostConnections) {
+  } else if (connecting_ + relaying_ + intercepting_ >= kMostConnections) {
     log_.note(
         cat("connections were refused, since a sandbox can have ", kMostConnections, " at once"));
     reset_on_close(client);
@@ -182,11 +205,11 @@ void Gateway::connect_in(Fd client, std::uint16_t port) {
 
 void Gateway::dial(std::string host, std::uint16_t port, Fd client, Dial connect) {
   const auto started =
-      context_.threads.start([shared = dialing_, host = std::move(host), port,
+      context_.threads.start([shared = dialing_, policy = policy_, host = std::move(host), port,
                               client = std::move(client), connect = std::move(connect)]() mutable {
         Result<Fd> server = connect(*shared);
         const std::scoped_lock lock(shared->mutex);
-        shared->finished.push_back({host, port, std::move(client), std::move(server)});
+        shared->finished.push_back({host, port, std::move(client), std::move(server), policy});
         raise_event(shared->wake);
       });
   if (started) ++connecting_;
@@ -194,22 +217,61 @@ void Gateway::dial(std::string host, std::uint16_t port, Fd client, Dial connect
 }
 
 void Gateway::take_dialed() {
-  clear_event(dialing_->wake);
   std::unique_lock lock(dialing_->mutex);
   const std::vector<Dialed> finished = std::exchange(dialing_->finished, {});
   lock.unlock();
-  for (const auto& [host, port, client, server] : finished) {
+  for (const Dialed& dialed : finished) {
     --connecting_;
-    if (!server && server.error().kind == ErrorKind::security) {
-      log_.deny(host, port, server.error().describe());
-      reset_on_close(client);
-      continue;
+    const Result<> taken = hand_over(dialed);
+    if (taken) continue;
+    reset_on_close(dialed.client);
+    if (taken.error().kind == ErrorKind::security) {
+      log_.deny(dialed.host, dialed.port, taken.error().describe());
+    } else {
+      log_.note(cat("cannot reach ", HostRule{dialed.host, dialed.port}.text(), ": ",
+                    taken.error().message));
     }
-    Relay request{inspection_of(port), host};
-    if (const Proxy* proxy = policy_->proxy_for(host, port);
-        proxy != nullptr && port == kHttpPort && proxy->speaks_http())
-      request.proxy_authorization = proxy->authorization();
-    relay(request, client, server, port == 0 ? host : cat(host, ':', port));
+  }
+}
+
+Result<> Gateway::hand_over(const Dialed& dialed) {
+  const auto& [host, port, client, server, policy] = dialed;
+  if (!server) return fail(server.error());
+  std::optional<std::string> proxy_authorization;
+  if (const Proxy* proxy = policy->proxy_for(host, port);
+      proxy != nullptr && port == kHttpPort && proxy->speaks_http())
+    proxy_authorization = proxy->authorization();
+  if (std::optional<Interception> terms = policy->interception_of(host, port)) {
+    terms->proxy_authorization = proxy_authorization;
+    TRY(interceptor_.intercept(*policy, std::move(*terms), client, *server));
+    ++intercepting_;
+    return {};
+  }
+  TRY(tell_worker(Relay{inspection_of(port), host, proxy_authorization},
+                  std::array{client.get(), server->get()}));
+  ++relaying_;
+  return {};
+}
+
+void Gateway::take_interceptor_event(const InitProcess& worker) {
+  auto event = receive<GatewayEvent>(worker.control(), Clock::now() + kWorkerTimeout);
+  if (!event) {
+    log_.note(
+        "the gateway's TLS worker failed, and its connections with it; programs that are "
+        "running must start again to trust the next one");
+    interceptor_.drop_worker();
+    intercepting_ = 0;
+  } else if (const auto* refused = event->as<RequestRefused>()) {
+    const auto clean = [](const std::string& text) {
+      return printable(text.substr(0, kLongestProblem));
+    };
+    const auto& [method, host, path, count] = refused->request;
+    log_.deny({clean(method), clean(host), clean(path), 1},
+              refused->reason.substr(0, kLongestReason));
+  } else if (const auto* failed = event->as<ConnectionFailed>()) {
+    log_.note(failed->reason.substr(0, kLongestReason));
+  } else if (intercepting_ > 0) {
+    --intercepting_;
   }
 }
 
@@ -228,7 +290,7 @@ void Gateway::take_worker_event() {
   if (!event || event->as<Error>() != nullptr) {
     lose_worker(event ? *event->as<Error>() : event.error());
   } else if (const auto* lookup = event->as<Lookup>()) {
-    best_effort(tell_worker(LookedUp{look_up(*lookup)}));
+    take_lookup(*lookup);
   } else if (const auto* ended = event->as<Relayed>(); ended != nullptr && relaying_ > 0) {
     --relaying_;
     const auto host = normalize_host(ended->host);
@@ -244,18 +306,6 @@ void Gateway::take_worker_event() {
   }
 }
 
-void Gateway::relay(const Relay& request, const Fd& client, const Result<Fd>& server,
-                    std::string_view target) {
-  const Result<> told =
-      server ? tell_worker(request, std::array{client.get(), server->get()}) : fail(server.error());
-  if (told) {
-    ++relaying_;
-  } else {
-    log_.note(cat("cannot reach ", target, ": ", told.error().message));
-    reset_on_close(client);
-  }
-}
-
 Result<> Gateway::tell_worker(const GatewayRequest& request, std::span<const int> descriptors) {
   auto told = worker_ ? Result<>() : start_worker();
   if (told) told = send<GatewayRequest>(worker_->control(), request, descriptors);
@@ -264,18 +314,8 @@ Result<> Gateway::tell_worker(const GatewayRequest& request, std::span<const int
 }
 
 Result<> Gateway::start_worker() {
-  const Identity& identity = context_.identity;
-  static const Result<Fd> program = seal_program("sandbox-gateway", gateway_program());
-  if (!program) return fail(program.error());
-  worker_.emplace(TRY(InitProcess::start_worker(*program, identity)));
-  const timeval timeout{.tv_sec = kWorkerTimeout.count()};
-  setsockopt(worker_->control().get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
-  const int dns = dns_.get();
-  return send<GatewayRequest>(
-      worker_->control(),
-      GatewaySetup{identity.uses_other_host_id ? std::optional(identity.on_host.uid)
-                                               : std::nullopt},
-      std::array{dns});
+  worker_.emplace(TRY(start_gateway_worker(context_.identity, dns_)));
+  return {};
 }
 
 // Another worker is started when one is next needed.
@@ -283,32 +323,11 @@ void Gateway::lose_worker(const Error& error) {
   log_.note("the network's gateway failed, and its connections with it: " +
             error.message.substr(0, kLongestProblem));
   worker_.reset();
+  questions_.forget_lookups();
   relaying_ = 0;
   // The query that was waiting would have it started again at once.
   char byte = 0;
   recv(dns_.get(), &byte, 1, 0);
-}
-
-std::optional<std::uint32_t> Gateway::look_up(const Lookup& lookup) {
-  const auto name = normalize_host(lookup.name);
-  if (!name || Address::parse(*name)) return std::nullopt;
-  if (!policy_->allows(*name, std::nullopt)) {
-    // A resolver asks for both families, and that is one attempt.
-    if (lookup.wants_address) deny(*name, std::nullopt);
-    return std::nullopt;
-  }
-  if (const auto known = addresses_.find(*name); known != addresses_.end()) return known->second;
-  if (names_.size() == kMostNames) {
-    log_.note(cat("lookups fail, since a sandbox can use ", kMostNames, " different names"));
-    return std::nullopt;
-  }
-  names_.push_back(*name);
-  return addresses_[*name] = kFirstNameAddress + static_cast<std::uint32_t>(names_.size() - 1);
-}
-
-std::string Gateway::host_at(std::uint32_t address) const {
-  const std::uint32_t index = address - kFirstNameAddress;
-  return index < names_.size() ? names_[index] : Address::from_v4(address).text();
 }
 
 void Gateway::deny(const std::string& host, std::optional<std::uint16_t> port) {

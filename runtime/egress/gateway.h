@@ -5,7 +5,9 @@
 #include <memory>
 #include <thread>
 
+#include "egress/interceptor.h"
 #include "egress/network_log.h"
+#include "egress/question_queue.h"
 #include "egress/tls_tunnels.h"
 #include "ipc/gateway_messages.h"
 #include "spawn/init_process.h"
@@ -22,10 +24,13 @@ class Gateway {
     ThreadGroup& threads;
     // Makes a socket in the sandbox's own network namespace.
     std::function<Result<Fd>(int family)> make_socket;
-    NetworkLog::OnDenial on_denial;
+    NetworkListener& listener;
+    TrustStore& trust;
+    // How many of the sockets are spare ones.
+    std::size_t spare_sockets = 0;
   };
 
-  // A sandbox whose network can widen may come to use this many ports besides 80 and 443.
+  // A sandbox that can be opened further may come to use this many ports besides 80 and 443.
   static constexpr std::uint32_t kSparePorts = 16;
 
   // `sockets` are those of build_sandbox_network.
@@ -68,6 +73,11 @@ class Gateway {
   };
   Result<std::shared_ptr<const Widening>> widen(const NetworkPolicy& rules);
 
+  // A person's answer. It holds from now on, whether or not the host was asked about.
+  Result<> answer(const HostRule& host, bool allows);
+  std::vector<std::string> allowed_by_person();
+  [[nodiscard]] std::vector<HostQuestion> questions() const { return questions_.waiting(); }
+
   [[nodiscard]] std::uint64_t mark() const { return log_.mark(); }
   // Includes all that has happened up to this call.
   NetworkEvents events_since(std::uint64_t mark);
@@ -80,6 +90,8 @@ class Gateway {
     std::uint16_t port = 0;
     Fd client;
     Result<Fd> server;
+    // The rules that allowed it. A command's request rules may be gone by now, with its hosts.
+    std::shared_ptr<const NetworkPolicy> policy;
   };
   // The state that those threads share. A lookup cannot be cancelled, so it may outlast the
   // gateway.
@@ -94,6 +106,10 @@ class Gateway {
   void serve();
   // Brings `policy_` up to date with the widenings that are still held.
   void combine_rules();
+  // `policy_`, for other threads than the gateway's.
+  std::shared_ptr<const NetworkPolicy> rules();
+  // Returns once the gateway's thread has dealt with all that has happened so far.
+  void await_turn(std::unique_lock<std::mutex>& lock);
   Result<> listen_for_egress(std::uint16_t port);
   Result<> listen_for_host_port(std::uint16_t port, Widening& widening);
   // False if nothing was ready.
@@ -106,21 +122,28 @@ class Gateway {
   void take_dialed();
   void take_attempts();
   void take_worker_event();
-  void relay(const Relay& request, const Fd& client, const Result<Fd>& server,
-             std::string_view target);
+  void take_interceptor_event(const InitProcess& worker);
+  Result<> hand_over(const Dialed& dialed);
+
   Result<> tell_worker(const GatewayRequest& request, std::span<const int> descriptors = {});
   Result<> start_worker();
   void lose_worker(const Error& error);
-  std::optional<std::uint32_t> look_up(const Lookup& lookup);
+  void take_lookup(const Lookup& lookup);
+  void settle_questions();
+  static std::string after_question(const std::string& host, std::string_view why_not);
+  void respond(const Lookup& lookup, std::optional<std::uint32_t> address);
+  std::optional<std::uint32_t> address_of(const std::string& name);
   [[nodiscard]] std::string host_at(std::uint32_t address) const;
   void deny(const std::string& host, std::optional<std::uint16_t> port);
 
   Context context_;
   std::shared_ptr<Dialing> dialing_ = std::make_shared<Dialing>();
   const NetworkPolicy own_rules_;
-  NetworkLog log_{context_.on_denial};
+  NetworkLog log_{context_.listener};
+  Interceptor interceptor_{context_.identity, context_.trust};
+  QuestionQueue questions_;
 
-  // Only the gateway's thread uses these.
+  // Only the gateway's thread uses these. It changes the first under the mutex.
   std::shared_ptr<const NetworkPolicy> policy_ = std::make_shared<NetworkPolicy>(own_rules_);
   Fd dns_;
   Fd attempts_;
@@ -129,11 +152,13 @@ class Gateway {
   std::map<std::string, std::uint32_t> addresses_;
   std::size_t connecting_ = 0;
   std::size_t relaying_ = 0;
+  std::size_t intercepting_ = 0;
 
   std::mutex mutex_;
   std::condition_variable turn_taken_;
   std::vector<std::shared_ptr<Listener>> listeners_;
   std::vector<std::weak_ptr<const Widening>> widenings_;
+  std::vector<HostRule> answered_;
   bool is_newly_widened_ = false;
   std::vector<std::uint16_t> egress_ports_ = own_rules_.allowed_ports();
   std::vector<Fd> spare_sockets_;

@@ -14,10 +14,26 @@ void add_once(std::vector<std::string>& lines, const std::string& line) {
   if (lines.size() < kMostLines && std::ranges::count(lines, line) == 0) lines.push_back(line);
 }
 
+void add_request(NetworkEvents& events, const DeniedRequest& request, const std::string& why) {
+  std::vector<DeniedRequest>& all = events.denied_requests;
+  const auto known = std::ranges::find(all, request.text(), &DeniedRequest::text);
+  if (known != all.end()) {
+    ++known->count;
+  } else if (all.size() < kMostDenied) {
+    all.push_back(request);
+  }
+  add_once(events.reasons, cat("the network policy refused ", request.text(), ": ", why));
+}
+
 }  // namespace
 
+void NetworkLog::deny(DeniedRequest request, std::string why) {
+  listener_.on_denial("request", request.text());
+  add({.text = std::move(why), .request = std::move(request)});
+}
+
 void NetworkLog::deny(std::string host, std::optional<std::uint16_t> port, std::string why) {
-  on_denial_({host, port, 1});
+  listener_.on_denial("host", DeniedHost{host, port}.target());
   add({std::move(host), port, std::move(why)});
 }
 
@@ -43,7 +59,8 @@ NetworkEvents NetworkLog::since(std::uint64_t mark) const {
       entries_.size() - std::min<std::uint64_t>(entries_.size(), total_ - mark);
   for (const Entry& entry : entries_ | std::views::drop(older)) {
     if (entry.host.empty()) {
-      add_once(events.problems, entry.text);
+      entry.request ? add_request(events, *entry.request, entry.text)
+                    : add_once(events.problems, entry.text);
       continue;
     }
     const auto known = std::ranges::find_if(events.denied, [&](const DeniedHost& denied) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/byte_reader.h"
 #include "policy/address.h"
 
 namespace sandboxd {
@@ -47,15 +48,7 @@ class ProxyTalk {
   Clock::time_point deadline_ = Clock::now() + kTimeForProxy;
 };
 
-std::string big_endian(std::uint32_t value, unsigned size) {
-  std::string bytes;
-  while (size-- > 0) bytes += static_cast<char>(value >> (size * 8));
-  return bytes;
-}
-
-std::string with_length(const std::string& text) {
-  return big_endian(static_cast<std::uint32_t>(text.size()), 1) + text;
-}
+std::string with_length(const std::string& text) { return big_endian(text.size(), 1) + text; }
 
 Result<> ask_http(const ProxyTalk& talk, const Proxy& proxy, const std::string& target) {
   const std::string authorization = proxy.authorization();

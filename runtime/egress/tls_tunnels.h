@@ -1,7 +1,7 @@
 #pragma once
 
-#include <map>
 #include <mutex>
+#include <optional>
 
 #include "policy/network.h"
 #include "spawn/init_process.h"
@@ -21,8 +21,7 @@ class TlsTunnels {
  private:
   Identity identity_;
   std::mutex mutex_;
-  // By the authorities that they trust.
-  std::map<std::string, InitProcess> workers_;
+  std::optional<InitProcess> worker_;
 };
 
 }  // namespace sandboxd

@@ -8,6 +8,7 @@ namespace sandboxd {
 
 Result<std::shared_ptr<const Gateway::Widening>> Gateway::widen(const NetworkPolicy& rules) {
   auto widening = std::make_shared<Widening>(rules);
+  TRY(interceptor_.prepare(rules));
   for (const std::uint16_t port : rules.allowed_ports()) TRY(listen_for_egress(port));
   for (const std::uint16_t port : rules.host_ports) TRY(listen_for_host_port(port, *widening));
   const std::scoped_lock lock(mutex_);
@@ -22,10 +23,10 @@ Result<> Gateway::listen_for_egress(std::uint16_t port) {
   const std::scoped_lock lock(mutex_);
   if (std::ranges::count(egress_ports_, port) > 0) return {};
   if (spare_sockets_.empty()) {
-    return fail(
-        ErrorKind::resource_limit,
-        cat("a project's commands can reach ", kSparePorts, " different ports besides 80 and 443"),
-        "start the count afresh with sandbox-ctl stop ID, or run with --fresh");
+    return fail(ErrorKind::resource_limit,
+                cat("a running sandbox can be opened to ", kSparePorts,
+                    " different ports besides 80 and 443"),
+                "start the count afresh with sandbox-ctl stop ID, or run with --fresh");
   }
   TRY(start_listening(spare_sockets_.back(), Address::from_v4(INADDR_ANY), port));
   listeners_.push_back(std::make_shared<Listener>(std::move(spare_sockets_.back())));
@@ -74,7 +75,13 @@ void Gateway::combine_rules() {
   for (const auto& entry : widenings_) {
     if (const auto widening = entry.lock()) combined->add(widening->rules);
   }
+  std::ranges::copy(answered_, std::back_inserter(combined->allow));
   policy_ = std::move(combined);
+}
+
+std::shared_ptr<const NetworkPolicy> Gateway::rules() {
+  const std::scoped_lock lock(mutex_);
+  return policy_;
 }
 
 }  // namespace sandboxd

@@ -2,6 +2,7 @@
 sources = files(
   'certificates.cpp',
   'default_indexes.cpp',
+  'index_logins.cpp',
   'package_indexes.cpp',
   'package_settings.cpp',
   'settings_copy.cpp',

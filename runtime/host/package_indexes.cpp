@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "host/certificates.h"
 #include "host/default_indexes.h"
+#include "host/index_logins.h"
 #include "host/settings_copy.h"
 #include "host/toolchain_rules.h"
 #include "policy/address.h"
@@ -42,6 +43,26 @@ std::vector<std::string_view> elements(std::string_view xml, std::string_view na
     found.push_back(trim(xml.substr(at, xml.find(cat("</", name, '>'), at) - at)));
   }
   return found;
+}
+
+std::string_view first_element(std::string_view xml, std::string_view name) {
+  const auto found = elements(xml, name);
+  return found.empty() ? std::string_view() : found.front();
+}
+
+std::string xml_text(std::string_view escaped) {
+  std::string text(escaped);
+  for (const auto& [entity, letter] :
+       {std::pair{"&lt;", "<"}, {"&gt;", ">"}, {"&quot;", "\""}, {"&apos;", "'"}, {"&amp;", "&"}})
+    replace_all(text, entity, letter);
+  return text;
+}
+
+std::string as_variable_part(std::string name) {
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) {
+    return isalnum(letter) != 0 ? toupper(letter) : '_';
+  });
+  return name;
 }
 
 class Indexes {
@@ -136,9 +157,11 @@ class Indexes {
     for (const std::string_view line : split(copy, '\n')) {
       if (!line.substr(0, line.find('=')).contains("registry")) file += cat(line, '\n');
     }
+    for (auto& [key, value] : values) value = expanded(value);
     for (const auto& [key, value] : values) {
-      if (key == "registry" || (key.starts_with('@') && key.ends_with(":registry")))
-        file += cat(key, '=', allow_urls(expanded(value)), '\n');
+      if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
+      file += cat(key, '=', allow_urls(value), '\n');
+      if (const auto url = Url::parse(value)) logins_.add_from_npm(*url, values);
     }
     if (!file.empty()) policy_.generated_files[path] = file;
     pass_variables({"YARN_REGISTRY", "YARN_NPM_REGISTRY_SERVER", "YARN_UNSAFE_HTTP_WHITELIST",
@@ -154,8 +177,7 @@ class Indexes {
 
     std::string proxy = settings_.variable({"npm_config_https_proxy", "npm_config_proxy"});
     for (const char* key : {"https-proxy", "proxy"}) {
-      if (proxy.empty() && values[key] != "null" && values[key] != "false")
-        proxy = expanded(values[key]);
+      if (proxy.empty() && values[key] != "null" && values[key] != "false") proxy = values[key];
     }
     return in_context(use_proxy(first_rule, proxy, values["noproxy"]), "npm's proxy");
   }
@@ -172,6 +194,8 @@ class Indexes {
       if (!is_place || (!key.starts_with("source.") && !key.starts_with("registries."))) continue;
       const std::string_view protocol = value.starts_with("sparse+") ? "sparse+" : "";
       file += cat(key, " = \"", protocol, allow_urls(value.substr(protocol.size())), "\"\n");
+      if (const auto url = Url::parse(value.substr(protocol.size())); url && field == "index")
+        logins_.add(*url, cargo_token(key.substr(0, key.rfind('.'))));
     }
     // cargo looks for .cargo/config.toml in every parent of the project, including the root.
     if (!file.empty()) policy_.generated_files["/.cargo/config.toml"] = file;
@@ -197,9 +221,10 @@ class Indexes {
     std::string profiles;
     std::string active;
     for (const std::string& text : settings_.texts("~/.m2/settings.xml")) {
-      const auto first = [](std::string_view xml, const char* name) {
-        const auto found = elements(xml, name);
-        return found.empty() ? std::string_view() : found.front();
+      const auto first = first_element;
+      const auto allow_repository = [&](std::string_view entry) {
+        add_maven_login(text, entry);
+        return allow_urls(first(entry, "url"));
       };
       // A profile's properties may be secrets, so only its repositories are passed in.
       for (const std::string_view profile : elements(text, "profile")) {
@@ -211,7 +236,7 @@ class Indexes {
           profiles += cat('<', list, '>');
           for (const std::string_view entry : elements(profile, name))
             profiles += cat('<', name, "><id>", first(entry, "id"), "</id><url>",
-                            allow_urls(first(entry, "url")), "</url></", name, '>');
+                            allow_repository(entry), "</url></", name, '>');
           profiles += cat("</", list, '>');
         }
         profiles += "</profile>\n";
@@ -221,7 +246,7 @@ class Indexes {
       for (const std::string_view mirror : elements(text, "mirror")) {
         mirrors +=
             cat("<mirror><id>", first(mirror, "id"), "</id><mirrorOf>", first(mirror, "mirrorOf"),
-                "</mirrorOf><url>", allow_urls(first(mirror, "url")), "</url></mirror>\n");
+                "</mirrorOf><url>", allow_repository(mirror), "</url></mirror>\n");
       }
     }
     if (!mirrors.contains("<mirrorOf>*") && !mirrors.contains("external:*") &&
@@ -234,6 +259,8 @@ class Indexes {
   }
 
   void add_gradle() { allow_default(Ecosystem::gradle); }
+
+  void add_logins() { logins_.finish(); }
 
   // The sandbox sees these files anyway, so one that contains a login is covered by a copy without
   // it.
@@ -269,12 +296,43 @@ class Indexes {
         ->copied.at(file);
   }
 
+  // `section` is "registries.NAME".
+  [[nodiscard]] std::string cargo_token(const std::string& section) const {
+    const std::string token =
+        settings_.variable({as_variable_part("cargo_" + section + "_token").c_str()});
+    if (!token.empty()) return token;
+    return settings_.values({"~/.cargo/credentials", "~/.cargo/credentials.toml",
+                             "$CARGO_HOME/credentials.toml"})[section + ".token"];
+  }
+
+  void add_maven_login(std::string_view settings, std::string_view repository) {
+    const auto url = Url::parse(first_element(repository, "url"));
+    for (const std::string_view server : elements(settings, "server")) {
+      if (!url || first_element(server, "id") != first_element(repository, "id")) continue;
+      const auto value = [&](std::string_view name) {
+        std::string text = xml_text(first_element(server, name));
+        replace_all(text, "${env.", "${");
+        return expanded(text);
+      };
+      logins_.add_basic(*url, value("username"), value("password"));
+    }
+  }
+
+  // `shown` is `whole` without its logins, and with only the settings that the sandbox gets.
+  void open_urls(const std::string& shown, std::string_view whole) {
+    for (const Url& url : urls_in(shown)) open(url);
+    for (const Url& url : urls_in(whole)) {
+      if (!url.credentials.empty() && shown.contains(url.public_text())) logins_.note_index(url);
+    }
+  }
+
   // An earlier copy at `target` stays.
   void add_copy(const std::string& path, const std::string& target,
                 const std::vector<std::string>& keys) {
-    std::string text = copy_settings(read_file(path).value_or(""), keys);
+    const std::string whole = read_file(path).value_or("");
+    std::string text = copy_settings(whole, keys);
     if (text.empty() || policy_.generated_files.contains(target)) return;
-    for (const Url& url : urls_in(text)) open(url);
+    open_urls(text, whole);
     policy_.generated_files[target] = std::move(text);
   }
 
@@ -293,7 +351,7 @@ class Indexes {
   void pass_variables(std::initializer_list<const char*> names) {
     for (const char* name : names) {
       const std::string value = without_logins(settings_.variable({name}));
-      for (const Url& url : urls_in(value)) open(url);
+      open_urls(value, settings_.variable({name}));
       set(name, value);
     }
   }
@@ -324,6 +382,7 @@ class Indexes {
   }
 
   void open(const Url& url) {
+    logins_.note_index(url);
     if (url.is_on_loopback()) {
       policy_.network.host_ports.push_back(
           url.port.value_or(url.scheme == "http" ? kHttpPort : kHttpsPort));
@@ -364,6 +423,7 @@ class Indexes {
 
   Policy& policy_;
   const PackageSettings& settings_;
+  IndexLogins logins_{policy_, settings_};
 };
 
 }  // namespace
@@ -380,6 +440,7 @@ Result<> allow_package_indexes(Policy& policy, const PackageSettings& settings) 
   indexes.add_maven();
   indexes.add_gradle();
   indexes.add_apt();
+  indexes.add_logins();
   return {};
 }
 

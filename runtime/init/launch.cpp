@@ -17,6 +17,7 @@
 #include "base/files.h"
 #include "base/path.h"
 #include "base/process/capabilities.h"
+#include "init/lasting_home.h"
 #include "ipc/init_messages.h"
 #include "seccomp/filter.h"
 
@@ -114,9 +115,13 @@ Result<> connect_streams(const Command& command, const std::vector<Fd>& pipes, c
 }
 
 // This runs as the workload, so a link in its home leads nowhere that it could not write itself.
-Result<> add_settings_files(const std::map<std::string, std::string>& files) {
-  for (const auto& [path, text] : files) {
+Result<> add_settings_files(const Launch& launch) {
+  for (const auto& [path, text] : launch.files) {
     const Folder folder = TRY(Folder::create(parent_of(path)));
+    if (launch.has_lasting_home) {
+      TRY(refresh_file(folder, name_of(path), text, 0644));
+      continue;
+    }
     TRY(write_all(
         TRY(folder.open_file(name_of(path), O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0644)).get(),
         text));
@@ -174,7 +179,7 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   const std::string program =
       helper >= 0 ? cat("/proc/self/fd/", helper) : launch->command.arguments.at(0);
   request->descriptors.clear();
-  TRY(add_settings_files(launch->files));
+  TRY(add_settings_files(*launch));
   TRY(apply_process_settings(launch->command));
   std::vector<char*> arguments = exec_array(launch->command.arguments);
   std::vector<char*> environment = exec_array(launch->environment);

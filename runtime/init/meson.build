@@ -7,6 +7,7 @@ endforeach
 
 sources = files(
   'copy_up_folder.cpp',
+  'lasting_home.cpp',
   'launch.cpp',
   'main.cpp',
   'mount_points.cpp',

@@ -18,6 +18,9 @@ class MountPoints {
   // Allows creating mount points on this file system. Never pass a host file system.
   void allow_creating_on(dev_t device) { own_devices_.push_back(device); }
 
+  // Allows that on the one mount of a lasting home, whose file system is the host's.
+  Result<> allow_creating_in_home(const Fd& mount);
+
   [[nodiscard]] Result<Fd> open(const std::string& target) const;
   // Returns nullopt if `target` does not exist.
   Result<std::optional<struct stat>> status(const std::string& target);
@@ -31,6 +34,7 @@ class MountPoints {
   struct Known {
     Folder folder;
     bool is_ours = false;
+    bool is_in_lasting_home = false;
   };
 
   Result<const Known*> folder_at(const std::string& path, bool create);
@@ -39,6 +43,7 @@ class MountPoints {
 
   std::map<std::string, Known> folders_;
   std::vector<dev_t> own_devices_;
+  std::optional<std::uint64_t> home_mount_;
 };
 
 }  // namespace sandboxd

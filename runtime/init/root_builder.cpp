@@ -103,6 +103,9 @@ Result<> RootBuilder::enter() {
 Result<> RootBuilder::mount_one(const Mount& mount, Sources& sources) {
   const unsigned access = mount.writable ? kNoSuidNoDev : kReadOnly;
   switch (mount.kind) {
+    case MountKind::lasting_home:
+      TRY(points_.allow_creating_in_home(sources.source));
+      [[fallthrough]];
     case MountKind::bind: return attach(sources.source, mount.target, mount.mode, access);
     case MountKind::device:
       return attach(sources.source, mount.target, S_IFREG,

@@ -24,7 +24,8 @@ enum class EventType : std::uint8_t {
   denial,
   question,
   journal,
-  last = journal,
+  answer,
+  last = answer,
 };
 
 // What a sandbox uses at one moment, and its limits.
@@ -58,7 +59,7 @@ struct Event {
   std::string kind;
   // The command, what was denied, the question, or the entry's summary.
   std::string text;
-  // The id of the thing that a question is about.
+  // The plan's id, or the host, that a question or an answer is about.
   std::string subject_id;
   bool success = true;
   // How many files changed, how often something was denied, or how many events were lost.

@@ -1,9 +1,10 @@
-// Messages between the daemon and sandbox-gateway. Everything the gateway sends is untrusted.
+// Messages between the daemon and sandbox-gateway or sandbox-tls. All that they send is untrusted.
 #pragma once
 
 #include <variant>
 
 #include "ipc/channel.h"
+#include "ipc/report.h"
 
 namespace sandboxd {
 
@@ -11,9 +12,9 @@ namespace sandboxd {
 struct GatewaySetup {
   // If the daemon is root, the id that the gateway switches to.
   std::optional<std::uint32_t> run_as;
-  // For sandbox-tls: see Proxy::authorities.
-  std::string authorities;
-  RECORD(GatewaySetup, run_as, authorities)
+  // For sandbox-tls: the file with the system's authorities.
+  std::string system_authorities;
+  RECORD(GatewaySetup, run_as, system_authorities)
 };
 
 enum class Inspection : std::uint8_t { none, http, tls, last = tls };
@@ -38,18 +39,60 @@ struct Relayed {
   RECORD(Relayed, problem, host, other_host, port)
 };
 
+inline constexpr std::size_t kMostHeldLookups = 64;
+
+// The daemon may answer lookups in any order.
 struct Lookup {
+  std::uint64_t id = 0;
   std::string name;
   bool wants_address = false;
-  RECORD(Lookup, name, wants_address)
+  RECORD(Lookup, id, name, wants_address)
 };
 
 struct LookedUp {
+  std::uint64_t id = 0;
   std::optional<std::uint32_t> address;
-  RECORD(LookedUp, address)
+  RECORD(LookedUp, id, address)
 };
 
-using GatewayRequest = std::variant<GatewaySetup, Relay, LookedUp>;
-using GatewayEvent = std::variant<Error, Relayed, Lookup>;
+// For sandbox-tls. It carries a plain socket, and one that is connected to an https:// proxy. The
+// first line on the plain one is empty, or says why the handshake failed.
+struct Tunnel {
+  std::string host;
+  std::string authorities;
+  RECORD(Tunnel, host, authorities)
+};
+
+// For sandbox-tls, which makes an authority for these host patterns, and keeps its key. It writes
+// the certificate to the pipe that comes with this.
+struct MakeAuthority {
+  std::vector<std::string> patterns;
+  RECORD(MakeAuthority, patterns)
+};
+
+// For sandbox-tls, with the same sockets and reply as Relay.
+struct Intercept {
+  Interception terms;
+  std::string authorities;
+  RECORD(Intercept, terms, authorities)
+};
+
+// sandbox-tls sends this before the workload gets the response.
+struct RequestRefused {
+  DeniedRequest request;
+  // "why; the remedy"
+  std::string reason;
+  RECORD(RequestRefused, request, reason)
+};
+
+// An intercepted connection has failed, through no rule.
+struct ConnectionFailed {
+  std::string reason;
+  RECORD(ConnectionFailed, reason)
+};
+
+using GatewayRequest =
+    std::variant<GatewaySetup, Relay, LookedUp, Tunnel, MakeAuthority, Intercept>;
+using GatewayEvent = std::variant<Error, Relayed, Lookup, RequestRefused, ConnectionFailed>;
 
 }  // namespace sandboxd

@@ -11,6 +11,7 @@ enum class MountKind : std::uint8_t {
   device,          // like `bind`, for a device node
   overlay,         // `layers` over `source`, if there is one
   private_folder,  // empty, writable and in memory
+  lasting_home,    // like `bind`, for a folder of ours in which mount points can be made
   generated_file,  // holding `text`; if writable, an ordinary file in a private folder
   link,            // a symbolic link to `text`
   mask,            // an empty read-only file or folder that hides the target (host path: `text`)

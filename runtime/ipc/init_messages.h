@@ -83,7 +83,8 @@ struct Launch {
   bool logs_denials = false;
   // Settings files that a running sandbox lacks, or has with other content, by path.
   std::map<std::string, std::string> files;
-  RECORD(Launch, command, environment, logs_denials, files)
+  bool has_lasting_home = false;
+  RECORD(Launch, command, environment, logs_denials, files, has_lasting_home)
 };
 
 // For a long-lived command, the shepherd writes one of these to a pipe before it denies a syscall.

@@ -11,6 +11,7 @@
 #include "ipc/file_messages.h"
 #include "ipc/image_messages.h"
 #include "ipc/key_messages.h"
+#include "ipc/question_messages.h"
 #include "ipc/run_messages.h"
 #include "ipc/service_messages.h"
 #include "ipc/workspace_messages.h"
@@ -100,10 +101,10 @@ using Request =
                  ApplyRequest, SnapshotRequest, FileRequest, HistoryRequest, CallRequest,
                  ImageRequest, ReadClientFilesRequest, SaveClientFileRequest, LockRequest,
                  KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest,
-                 RevertRequest, MergeRequest, UndoRequest>;
+                 RevertRequest, MergeRequest, UndoRequest, HostQuestionsRequest, AnswerRequest>;
 using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
                            JobState, JobList, Output, Removed, Changes, Applied, Snapshots,
                            FileReply, History, ServiceAbsent, Images, ClientFiles, LockState, Keys,
-                           KeyInfo, Event, Alive, Updated>;
+                           KeyInfo, Event, Alive, Updated, HostQuestions, Answered>;
 
 }  // namespace sandboxd

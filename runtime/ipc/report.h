@@ -33,6 +33,17 @@ struct DeniedHost {
   [[nodiscard]] std::string target() const { return port ? cat(host, ':', *port) : host; }
 };
 
+struct DeniedRequest {
+  std::string method;
+  std::string host;
+  // Without the query, which may hold a token.
+  std::string path;
+  std::uint64_t count = 0;
+  RECORD(DeniedRequest, method, host, path, count)
+
+  [[nodiscard]] std::string text() const { return cat(method, ' ', host, path); }
+};
+
 struct Report {
   Verdict verdict = Verdict::exited;
   std::optional<int> exit_code;
@@ -46,6 +57,7 @@ struct Report {
   std::vector<int> used_syscalls;
   std::vector<DeniedSyscall> denied_syscalls;
   std::vector<DeniedHost> denied_hosts;
+  std::vector<DeniedRequest> denied_requests;
   // What stopped the command and the option that would change it. Empty if nothing did.
   std::string reason;
   std::vector<std::string> warnings;
@@ -62,8 +74,9 @@ struct Report {
   // What to try, if the command may have failed for want of another workspace or folder.
   std::string hint;
   RECORD(Report, verdict, exit_code, signal, wall_ms, cpu_ms, peak_memory_bytes, peak_disk_bytes,
-         peak_tasks, used_syscalls, denied_syscalls, denied_hosts, reason, warnings, limits,
-         enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept, keep_failure, hint)
+         peak_tasks, used_syscalls, denied_syscalls, denied_hosts, denied_requests, reason,
+         warnings, limits, enforced_by_cgroup, not_enforced, protected_paths, workspace_id, kept,
+         keep_failure, hint)
 
   // The exit status as a shell reports it: the command's own, 128 + signal, or 124 for a timeout.
   [[nodiscard]] int exit_status() const;

@@ -39,8 +39,8 @@ struct JobOptions {
 // The one request that runs a command, for every kind of client.
 //
 // Without `job`, the command is attached: it reads and writes the pipes that are sent with this,
-// and ends with the connection. The replies are Started if it has a terminal, any Notice and
-// Suspended, and then Report.
+// and ends with the connection. The replies are Started if it has a terminal or may ask, any Notice
+// and Suspended, and then Report.
 //
 // With `job`, the daemon holds the streams, and the command can outlast the request. The reply is
 // JobState.
@@ -74,9 +74,11 @@ struct RunRequest {
          continue_latest, joins_running, publish, job, is_for_project, is_fresh, network)
 };
 
-// Carries the master of the command's terminal.
+// Carries the master of the command's terminal, if it has one.
 struct Started {
-  RECORD(Started)
+  // The id under which its questions wait.
+  std::string id;
+  RECORD(Started, id)
 };
 
 // Builds a sandbox on the connection's terms, and runs a shell in it. The reply is Report.

@@ -1,6 +1,7 @@
 #include "ipc/sockets.h"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 namespace sandboxd {
 
@@ -45,6 +46,16 @@ Result<Endpoint> local_endpoint(const Fd& socket) {
   if (!address) return invalid("a socket has no IP address");
   // sockaddr_in and sockaddr_in6 have the port at the same offset.
   return Endpoint{*address, ntohs(own.sin6_port)};
+}
+
+void tune_for_relaying(const Fd& socket) {
+  const int yes = 1;
+  // Disable Nagle's algorithm: the two endpoints have already chosen how to batch their writes.
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+  // After a half-close, only keepalive can detect that a peer is gone.
+  setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes);
+  const int seconds = 60;
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
 }
 
 void reset_on_close(const Fd& socket) {

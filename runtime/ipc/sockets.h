@@ -20,6 +20,7 @@ struct Endpoint {
 };
 // Returns the socket's local address. For an accepted socket, this is what the peer connected to.
 Result<Endpoint> local_endpoint(const Fd& socket);
+void tune_for_relaying(const Fd& socket);
 // Makes close() send a reset, so that the peer cannot mistake a truncated stream for a complete
 // one.
 void reset_on_close(const Fd& socket);

@@ -1,12 +1,16 @@
 sources = files(
   'address.cpp',
+  'agent_section.cpp',
   'builtin.cpp',
   'command_rules.cpp',
   'config.cpp',
   'limit_settings.cpp',
   'locations.cpp',
   'network.cpp',
+  'network_section.cpp',
   'policy_file.cpp',
+  'request_rules.cpp',
+  'secrets.cpp',
   'url.cpp',
 )
 sources += custom_target(

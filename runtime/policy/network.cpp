@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "policy/address.h"
+#include "policy/secrets.h"
 
 namespace sandboxd {
 namespace {
@@ -36,14 +37,32 @@ std::vector<std::uint16_t> ports_of(const HostRule& allowed) {
   return allowed.port == 0 ? std::vector{kHttpPort, kHttpsPort} : std::vector{allowed.port};
 }
 
+// A proxy would take a name with no dot for one of its own network.
+bool may_be_on_internet(const std::string& host) {
+  if (const auto address = Address::parse(host)) return address->is_public();
+  return host.contains('.') && !host.ends_with(".localhost");
+}
+
 }  // namespace
+
+bool HostRule::covers(const std::string& host, std::uint16_t wanted_port) const {
+  return matches(*this, host) && std::ranges::count(ports_of(*this), wanted_port) > 0;
+}
 
 void NetworkPolicy::add(const NetworkPolicy& other) {
   std::ranges::copy(other.allow, std::back_inserter(allow));
   std::ranges::copy(other.deny, std::back_inserter(deny));
   std::ranges::copy(other.host_ports, std::back_inserter(host_ports));
   for (const auto& [name, address] : other.hosts) hosts[name] = address;
-  if (other.allow.empty()) return;
+  // The newest value of a secret comes first, and is the one that is sent.
+  secrets.insert(secrets.begin(), other.secrets.begin(), other.secrets.end());
+  logins.insert(logins.begin(), other.logins.begin(), other.logins.end());
+  std::ranges::copy(other.request_rules, std::back_inserter(request_rules));
+  if (!authorities.contains(other.authorities)) authorities += other.authorities;
+  allows_internet = allows_internet || other.allows_internet;
+  asks = asks || other.asks;
+  if (other.asks) ask_timeout = other.ask_timeout;
+  if (!other.opens_hosts()) return;
   http_proxy = other.http_proxy;
   other_proxy = other.other_proxy;
   no_proxy = other.no_proxy;
@@ -52,18 +71,47 @@ void NetworkPolicy::add(const NetworkPolicy& other) {
 
 std::vector<std::uint16_t> NetworkPolicy::allowed_ports() const {
   std::set<std::uint16_t> ports;
-  if (can_widen) ports = {kHttpPort, kHttpsPort};
+  if (can_widen || allows_internet || asks) ports = {kHttpPort, kHttpsPort};
   for (const HostRule& rule : allow)
     std::ranges::copy(ports_of(rule), std::inserter(ports, ports.end()));
   return {ports.begin(), ports.end()};
 }
 
 bool NetworkPolicy::allows(const std::string& host, std::optional<std::uint16_t> port) const {
-  return std::ranges::any_of(allow, [&](const HostRule& rule) {
+  const auto opens = [&](const HostRule& rule) {
     return matches(rule, host) && std::ranges::any_of(ports_of(rule), [&](std::uint16_t open) {
              return port.value_or(open) == open && !denies_by_name(host, open);
            });
-  });
+  };
+  return std::ranges::any_of(allow, opens) ||
+         (allows_internet && may_be_on_internet(host) && opens({host}));
+}
+
+bool NetworkPolicy::may_ask_about(const std::string& host) const {
+  return asks && (may_be_on_internet(host) || hosts.contains(host)) &&
+         !denies_by_name(host, std::nullopt);
+}
+
+std::vector<HostRule> NetworkPolicy::intercepted_hosts() const {
+  std::vector<HostRule> found;
+  for (const Secret& secret : secrets) {
+    if (!secret.value.empty()) found.push_back(secret.host);
+  }
+  for (const IndexLogin& login : logins) found.push_back(login.host);
+  for (const RequestRule& rule : request_rules) found.push_back(rule.host);
+  return found;
+}
+
+std::optional<Interception> NetworkPolicy::interception_of(const std::string& host,
+                                                           std::uint16_t port) const {
+  Interception terms{.host = host, .port = port, .trusts_plain_http = hosts.contains(host)};
+  const auto applies = [&](const auto& entry) { return entry.host.covers(host, port); };
+  std::ranges::copy_if(secrets, std::back_inserter(terms.secrets), applies);
+  std::erase_if(terms.secrets, [](const Secret& secret) { return secret.value.empty(); });
+  std::ranges::copy_if(logins, std::back_inserter(terms.logins), applies);
+  std::ranges::copy_if(request_rules, std::back_inserter(terms.rules), applies);
+  if (!terms.has_credentials() && terms.rules.empty()) return std::nullopt;
+  return terms;
 }
 
 bool NetworkPolicy::denies_by_name(const std::string& host,
@@ -75,8 +123,7 @@ bool NetworkPolicy::denies_by_name(const std::string& host,
 
 bool NetworkPolicy::may_be_private(const std::string& host, std::uint16_t port) const {
   return hosts.contains(host) || std::ranges::any_of(allow, [&](const HostRule& rule) {
-           return rule.may_be_private && matches(rule, host) &&
-                  std::ranges::count(ports_of(rule), port) > 0;
+           return rule.may_be_private && rule.covers(host, port);
          });
 }
 
@@ -196,6 +243,13 @@ Result<> validate(const NetworkPolicy& network) {
         return invalid(cat("'", rule.pattern, "' is not in normal form"));
     }
   }
+  // They go into a certificate's extensions.
+  for (const HostRule& rule : network.intercepted_hosts()) TRY(parse_host_rule(rule.pattern));
+  for (const Secret& secret : network.secrets) {
+    if (!secret.value.empty()) TRY(check_secret_value(secret.name, secret.value));
+  }
+  if (network.ask_timeout > kLongestAskTimeout)
+    return invalid(cat("a lookup can wait for at most ", format_duration(kLongestAskTimeout)));
   if (network.allowed_ports().size() > kMostPorts || network.host_ports.size() > kMostPorts)
     return invalid(cat("a policy can open at most ", kMostPorts, " different ports"));
   return {};

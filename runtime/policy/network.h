@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/units.h"
 
 namespace sandboxd {
 
@@ -19,13 +20,67 @@ struct HostRule {
   RECORD(HostRule, pattern, port, may_be_private)
 
   [[nodiscard]] std::string text() const { return port == 0 ? pattern : cat(pattern, ':', port); }
+  // As an allow rule. It expects a normalized `host`.
+  [[nodiscard]] bool covers(const std::string& host, std::uint16_t wanted_port) const;
+};
+
+// A value that the workload can send to one host, and never sees.
+struct Secret {
+  // The variable that has the placeholder.
+  std::string name;
+  HostRule host;
+  // Empty until the client has found it.
+  std::string value;
+  // Without a value it is left out, and its host stays closed.
+  bool is_optional = false;
+  RECORD(Secret, name, host, value, is_optional)
+};
+
+// The user's login to a package index. The gateway adds it to requests that only read.
+struct IndexLogin {
+  HostRule host;
+  // Of several logins to one host, a request gets the one with the longest matching prefix.
+  std::string path_prefix;
+  // The value of an Authorization header.
+  std::string authorization;
+  RECORD(IndexLogin, host, path_prefix, authorization)
+};
+
+// A host that has such rules takes only the requests that match one.
+struct RequestRule {
+  // In upper case, or "*".
+  std::string method;
+  HostRule host;
+  // Not percent-encoded. A '*' matches any text.
+  std::string path;
+  RECORD(RequestRule, method, host, path)
+
+  [[nodiscard]] std::string text() const { return cat(method, ' ', host.text(), path); }
+};
+
+// What applies to the requests of a connection that the gateway decrypts.
+struct Interception {
+  std::string host;
+  std::uint16_t port = 0;
+  std::vector<Secret> secrets;
+  std::vector<IndexLogin> logins;
+  std::vector<RequestRule> rules;
+  // The user has given the host's address, so credentials may go to it without TLS.
+  bool trusts_plain_http = false;
+  // Set if the connection leads to an HTTP proxy.
+  std::optional<std::string> proxy_authorization;
+  RECORD(Interception, host, port, secrets, logins, rules, trusts_plain_http, proxy_authorization)
+
+  [[nodiscard]] bool has_credentials() const { return !secrets.empty() || !logins.empty(); }
 };
 
 struct PublishedPort {
   // 0 means any free port.
   std::uint16_t host_port = 0;
   std::uint16_t port = 0;
-  RECORD(PublishedPort, host_port, port)
+  // It is left out in silence if the host's port is taken.
+  bool is_optional = false;
+  RECORD(PublishedPort, host_port, port, is_optional)
 };
 
 struct Proxy {
@@ -47,6 +102,9 @@ struct Proxy {
 
 inline constexpr std::uint16_t kHttpPort = 80;
 inline constexpr std::uint16_t kHttpsPort = 443;
+inline constexpr Millis kUsualAskTimeout{45'000};
+// Resolvers give up soon after this.
+inline constexpr Millis kLongestAskTimeout{120'000};
 
 struct NetworkPolicy {
   std::vector<HostRule> allow;
@@ -62,13 +120,31 @@ struct NetworkPolicy {
   bool can_widen = false;
   // The proxies that package managers' settings give for their indexes, by host.
   std::map<std::string, Proxy> index_proxies;
+  // The hosts of these three are in `allow` too.
+  std::vector<Secret> secrets;
+  std::vector<IndexLogin> logins;
+  std::vector<RequestRule> request_rules;
+  // Certificates to trust besides the system's, inside and upstream, in PEM.
+  std::string authorities;
+  bool allows_internet = false;
+  // A lookup of an unlisted host waits for a person's answer, for at most `ask_timeout`.
+  bool asks = false;
+  Millis ask_timeout = kUsualAskTimeout;
   RECORD(NetworkPolicy, allow, deny, host_ports, hosts, http_proxy, other_proxy, no_proxy,
-         can_widen, index_proxies)
+         can_widen, index_proxies, secrets, logins, request_rules, authorities, allows_internet,
+         asks, ask_timeout)
 
   // Adds the other's rules. What either denies stays denied.
   void add(const NetworkPolicy& other);
 
-  [[nodiscard]] bool has_egress() const { return !allow.empty() || can_widen; }
+  [[nodiscard]] bool opens_hosts() const { return !allow.empty() || allows_internet || asks; }
+  [[nodiscard]] bool has_egress() const { return opens_hosts() || can_widen; }
+  // The hosts whose TLS the gateway ends.
+  [[nodiscard]] std::vector<HostRule> intercepted_hosts() const;
+  // Programs inside must trust more than the system's authorities.
+  [[nodiscard]] bool needs_own_trust() const {
+    return !authorities.empty() || !intercepted_hosts().empty();
+  }
   [[nodiscard]] std::vector<std::uint16_t> allowed_ports() const;
   [[nodiscard]] bool uses_proxy() const {
     return has_egress() && (http_proxy || other_proxy || !index_proxies.empty());
@@ -80,6 +156,10 @@ struct NetworkPolicy {
                                     std::optional<std::uint16_t> port) const;
   [[nodiscard]] bool may_be_private(const std::string& host, std::uint16_t port) const;
   [[nodiscard]] const Proxy* proxy_for(const std::string& host, std::uint16_t port) const;
+  // Nothing if the connection is relayed as it is.
+  [[nodiscard]] std::optional<Interception> interception_of(const std::string& host,
+                                                            std::uint16_t port) const;
+  [[nodiscard]] bool may_ask_about(const std::string& host) const;
 };
 
 // Returns a name in lower case with no final dot, or an IPv4 address as four decimal numbers.
@@ -90,6 +170,11 @@ Result<std::string> normalize_host(std::string_view text);
 [[nodiscard]] bool is_proxy_exception(const std::vector<std::string>& no_proxy,
                                       const std::string& host, std::uint16_t port);
 
+// Whether a person's answer about `host` replaces an earlier yes. A no with no port covers all.
+[[nodiscard]] inline bool takes_back(const HostRule& host, bool allows, const HostRule& earlier) {
+  return earlier.pattern == host.pattern &&
+         (earlier.port == host.port || (!allows && host.port == 0));
+}
 Result<std::uint16_t> parse_port(std::string_view text);
 // HOST[:PORT], where HOST may start with "*.".
 Result<HostRule> parse_host_rule(std::string_view text);

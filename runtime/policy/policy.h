@@ -53,6 +53,17 @@ struct PolicyNote {
   RECORD(PolicyNote, text, program)
 };
 
+// What `sandbox-run --agent` starts.
+struct Agent {
+  // The user's arguments follow these.
+  std::vector<std::string> command;
+  // How to install the program, for the error that says that it is missing.
+  std::string install;
+  // Further variables that get a secret's placeholder, each with that secret's name.
+  Environment aliases;
+  RECORD(Agent, command, install, aliases)
+};
+
 struct Policy {
   Limits limits;
   std::vector<Grant> grants;
@@ -71,8 +82,14 @@ struct Policy {
   // The programs on the PATH, and the toolchains that policies/toolchains.json marks as `own`.
   bool shows_own_tools = true;
   std::vector<PolicyNote> notes;
+  // The name of a lasting home, or empty for one that ends with the sandbox.
+  std::string home;
+  // Files whose certificates the client adds to `network.authorities`.
+  std::vector<std::string> ca_files;
+  Agent agent;
   RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
-         denied_commands, network, publish, image, generated_files, shows_own_tools, notes)
+         denied_commands, network, publish, image, generated_files, shows_own_tools, notes, home,
+         ca_files, agent)
 };
 
 }  // namespace sandboxd

@@ -9,8 +9,10 @@
 #include "base/names.h"
 #include "base/path.h"
 #include "base/tree/path_steps.h"
+#include "policy/agent_section.h"
 #include "policy/builtin.h"
 #include "policy/limit_settings.h"
+#include "policy/network_section.h"
 #include "seccomp/profile.h"
 #include "seccomp/syscall_names.h"
 
@@ -35,10 +37,13 @@ Result<> merge_limits(const Node& node, Policy& policy, const PathContext& /*con
 }
 
 Result<> merge_filesystem(const Node& node, Policy& policy, const PathContext& context) {
-  TRY(node.expect_keys({"read_only", "read_write", "hide", "protect_on_apply", "own_tools"}));
-  if (const Node* own_tools = node.find("own_tools")) {
-    TRY(own_tools->expect(Node::Type::boolean));
-    policy.shows_own_tools = own_tools->text == "true";
+  TRY(node.expect_keys(
+      {"read_only", "read_write", "hide", "protect_on_apply", "own_tools", "home"}));
+  if (const Node* own_tools = node.find("own_tools"))
+    policy.shows_own_tools = TRY(own_tools->boolean());
+  if (const Node* home = node.find("home")) {
+    policy.home = TRY(home->string());
+    TRY(home->locate(check_home_name(policy.home)));
   }
   for (const bool writable : {false, true}) {
     for (const Node& path : TRY(node.list(writable ? "read_write" : "read_only"))) {
@@ -61,12 +66,9 @@ Result<> merge_environment(const Node& node, Policy& policy, const PathContext& 
     policy.keep_variables.push_back(name.text);
     policy.set_variables.erase(name.text);
   }
-  if (const Node* set = node.find("set")) {
-    TRY(set->expect(Node::Type::object));
-    for (const Node& variable : set->children) {
-      TRY(variable.locate(check_variable_name(variable.key)));
-      policy.set_variables[variable.key] = TRY(variable.scalar());
-    }
+  for (const Node& variable : TRY(node.members("set"))) {
+    TRY(variable.locate(check_variable_name(variable.key)));
+    policy.set_variables[variable.key] = TRY(variable.scalar());
   }
   return {};
 }
@@ -112,31 +114,11 @@ Result<> merge_seccomp(const Node& node, Policy& policy, const PathContext& cont
   return {};
 }
 
-Result<> merge_network(const Node& node, Policy& policy, const PathContext& /*context*/) {
-  TRY(node.expect_keys({"allow", "deny", "host_ports", "hosts"}));
-  NetworkPolicy& network = policy.network;
-  for (const Node& host : TRY(node.list("allow")))
-    network.allow.push_back(TRY(host.locate(parse_allowed_host(TRY(host.string())))));
-  for (const Node& host : TRY(node.list("deny")))
-    network.deny.push_back(TRY(host.locate(parse_host_rule(TRY(host.string())))));
-  for (const Node& port : TRY(node.list("host_ports")))
-    network.host_ports.push_back(TRY(port.locate(parse_port(TRY(port.scalar())))));
-  if (const Node* hosts = node.find("hosts")) {
-    TRY(hosts->expect(Node::Type::object));
-    for (const Node& host : hosts->children)
-      TRY(host.locate(add_host(network, host.key, TRY(host.string()))));
-  }
-  return {};
-}
-
 Result<> merge_image(const Node& node, Policy& policy, const PathContext& context) {
   TRY(node.expect_keys({"rootfs", "as_root"}));
   if (const Node* rootfs = node.find("rootfs"))
     policy.image.rootfs = TRY(rootfs->locate(parse_rootfs(TRY(rootfs->string()), context)));
-  if (const Node* as_root = node.find("as_root")) {
-    TRY(as_root->expect(Node::Type::boolean));
-    policy.image.as_root = as_root->text == "true";
-  }
+  if (const Node* as_root = node.find("as_root")) policy.image.as_root = TRY(as_root->boolean());
   return {};
 }
 
@@ -153,7 +135,7 @@ Result<> merge_commands(const Node& node, Policy& policy, const PathContext& /*c
 }
 
 using Merge = Result<> (*)(const Node&, Policy&, const PathContext&);
-constexpr std::array<std::pair<std::string_view, Merge>, 7> kSections{{
+constexpr std::array<std::pair<std::string_view, Merge>, 8> kSections{{
     {"limits", merge_limits},
     {"filesystem", merge_filesystem},
     {"environment", merge_environment},
@@ -161,21 +143,31 @@ constexpr std::array<std::pair<std::string_view, Merge>, 7> kSections{{
     {"network", merge_network},
     {"image", merge_image},
     {"commands", merge_commands},
+    {"agent", merge_agent},
 }};
 
 class Loader {
  public:
   explicit Loader(const Limits& default_limits) : policy_{.limits = default_limits} {}
+  // For documents that add to a policy which has the default one in it already.
+  explicit Loader(Policy base) : policy_(std::move(base)), has_default_(true) {}
 
   Policy take() { return std::move(policy_); }
   std::vector<Node> take_documents() { return std::move(documents_); }
 
   Result<> load(const std::string& name, const PathContext& context) {
-    if (const auto text = builtin_policy(name)) {
-      if (name != "default") TRY(load("default", context));
-      return merge(TRY(parse_document(name, *text)), context);
-    }
+    if (name == "default" && has_default_) return {};
+    if (const auto text = builtin_policy(name)) return load_builtin(name, *text, context);
     const std::string path = context.policy_file(name);
+    const std::string identity = real_path(path).value_or(path);
+    const bool repeated = std::ranges::find(chain_, identity) != chain_.end();
+    // The user's own profile comes first, and can extend the built-in one of the same name.
+    if (const auto text = builtin_agent(name); text && (repeated || !context.has_own(name))) {
+      if (!repeated && !has_default_ && read_file(path))
+        return invalid(cat(name, " is both a file here and a built-in policy"),
+                       cat("write ./", name, " for the file, or use --agent ", name));
+      return load_builtin(name, *text, context);
+    }
     TRY(context.check_settings_file(path));
     const auto text = read_file(path, kLargestFile);
     if (!text) {
@@ -184,8 +176,6 @@ class Loader {
                          context.policies.empty() ? "" : ", or the NAME of a NAME.json in ",
                          context.policies));
     }
-    const std::string identity = real_path(path).value_or(path);
-    const bool repeated = std::ranges::find(chain_, identity) != chain_.end();
     chain_.push_back(identity);
     if (repeated) return invalid("policies extend each other: " + join(chain_, " -> "));
     if (chain_.size() > kLongestChain) {
@@ -204,6 +194,12 @@ class Loader {
   }
 
  private:
+  Result<> load_builtin(const std::string& name, std::string_view text,
+                        const PathContext& context) {
+    if (name != "default") TRY(load("default", context));
+    return merge(TRY(parse_document(name, text)), context);
+  }
+
   static Result<> check_outline(const Node& root) {
     if (is_seccomp_profile(root)) {
       return root.error("this is a seccomp profile, not a policy", "give it with --seccomp");
@@ -215,7 +211,7 @@ class Loader {
       }
     }
     return root.expect_keys({"$schema", "version", "description", "extends", "limits", "filesystem",
-                             "network", "image", "environment", "commands", "seccomp"});
+                             "network", "image", "environment", "commands", "seccomp", "agent"});
   }
 
   Result<> merge(Node root, const PathContext& context) {
@@ -227,6 +223,7 @@ class Loader {
   }
 
   Policy policy_;
+  bool has_default_ = false;
   std::vector<std::string> chain_;
   std::vector<Node> documents_;
 };
@@ -264,9 +261,31 @@ Result<> PathContext::check_no_project_link(const std::string& path) const {
               "if you trust where it leads, give that path");
 }
 
+bool PathContext::has_own(const std::string& name) const {
+  return !policies.empty() && check_name(name) && path_exists(join_path(policies, name + ".json"));
+}
+
 std::string PathContext::policy_file(const std::string& name) const {
-  const std::string own = join_path(policies, name + ".json");
-  return !policies.empty() && check_name(name) && path_exists(own) ? own : resolve(name);
+  return has_own(name) ? join_path(policies, name + ".json") : resolve(name);
+}
+
+Result<Policy> add_agent_profile(Policy base, const std::string& name, const PathContext& context) {
+  // A bare name never means a file here, which the project could have put there.
+  if (!name.contains('/') && !builtin_agent(name) && !context.has_own(name))
+    return invalid(
+        cat("there is no profile for '", name.substr(0, 64), "'"),
+        cat("use ", join(kBuiltinAgents, ", "), ", or write NAME.json in ", context.policies));
+  Loader loader(std::move(base));
+  TRY(loader.load(name, context));
+  Policy policy = loader.take();
+  if (policy.agent.command.empty())
+    return invalid(cat("the policy ", name, " names no program"), "give it an agent.command");
+  return policy;
+}
+
+Result<> check_home_name(std::string_view name) {
+  if (!name.contains('/')) return check_name(name);
+  return invalid("a lasting home has a name, not a path", "use a name such as work");
 }
 
 Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,

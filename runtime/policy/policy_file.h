@@ -23,6 +23,7 @@ struct PathContext {
   // shadow one.
   [[nodiscard]] std::string policy_file(const std::string& name) const;
 
+  [[nodiscard]] bool has_own(const std::string& name) const;
   [[nodiscard]] std::string resolve(std::string_view path) const;
   // These two fail if the distrusted project could change what the file says, or where the path
   // leads.
@@ -35,6 +36,9 @@ struct PathContext {
 // read, parents first.
 Result<Policy> load_policy(const std::string& name_or_path, const Limits& default_limits,
                            const PathContext& context, std::vector<Node>* documents = nullptr);
+// Adds an agent's profile, and all that it extends, to a policy.
+Result<Policy> add_agent_profile(Policy base, const std::string& name, const PathContext& context);
+
 // Replaces the policy's profile with "default" or a file in Docker's format.
 Result<> use_seccomp_profile(Policy& policy, const std::string& name_or_path,
                              const PathContext& context);
@@ -43,5 +47,6 @@ Result<Grant> parse_grant(std::string_view text, bool writable, const PathContex
 // A bare name always means an image, never a folder, so a project cannot shadow an image.
 Result<std::string> parse_rootfs(std::string_view text, const PathContext& context);
 Result<> check_variable_name(std::string_view name);
+Result<> check_home_name(std::string_view name);
 
 }  // namespace sandboxd

@@ -7,6 +7,15 @@
 namespace sandboxd {
 namespace {
 
+std::string either_case(const Environment& environment, const char* lower, const char* upper) {
+  for (const char* name : {lower, upper}) {
+    if (const auto found = environment.find(name); found != environment.end()) return found->second;
+  }
+  return "";
+}
+
+}  // namespace
+
 std::string percent_decoded(std::string_view text) {
   std::string bytes;
   for (std::size_t index = 0; index < text.size(); ++index) {
@@ -20,15 +29,6 @@ std::string percent_decoded(std::string_view text) {
   }
   return bytes;
 }
-
-std::string either_case(const Environment& environment, const char* lower, const char* upper) {
-  for (const char* name : {lower, upper}) {
-    if (const auto found = environment.find(name); found != environment.end()) return found->second;
-  }
-  return "";
-}
-
-}  // namespace
 
 Result<Url> Url::parse(std::string_view text) {
   const std::size_t divider = text.find("://");

@@ -21,6 +21,9 @@ struct Url {
   [[nodiscard]] std::string public_text() const;
 };
 
+// A malformed escape stays as it is.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
+
 // An empty text means no proxy.
 Result<std::optional<Proxy>> parse_proxy(const std::string& text);
 [[nodiscard]] std::vector<std::string> parse_no_proxy(std::string_view text);

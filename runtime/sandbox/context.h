@@ -4,6 +4,7 @@
 #include "limits/idle_watcher.h"
 #include "sandbox/hidden_search.h"
 #include "sandbox/machine.h"
+#include "sandbox/open_sandboxes.h"
 #include "sandbox/scratch.h"
 #include "sandbox/shared_inotify.h"
 #include "spawn/id_mapper.h"
@@ -24,6 +25,7 @@ struct SandboxContext {
   IdleWatcher idle{disk_growth};
   SharedInotify inotify;
   HiddenSearches hidden{mounts};
+  OpenSandboxes open_sandboxes;
   std::atomic<std::uint64_t> next_sandbox = 0;
   std::atomic<std::size_t> next_cpu = 0;
 };

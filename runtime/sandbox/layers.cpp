@@ -35,6 +35,7 @@ Result<SandboxLayers::Prepared> SandboxLayers::prepare(std::size_t first_descrip
     prepared.mounts.push_back(std::move(mount));
   }
   if (!spec_.data.empty()) TRY(add_data_folder(prepared));
+  if (!spec_.home.empty()) TRY(use_lasting_home(prepared));
   return prepared;
 }
 
@@ -143,6 +144,22 @@ Result<> SandboxLayers::add_data_folder(Prepared& prepared) {
                              .source = spec_.data,
                              .source_id = id_of(TRY(stat_of(folder.get()))),
                              .writable = true});
+  return {};
+}
+
+// The view has a private folder there, so that nothing takes it for the user's own files.
+Result<> SandboxLayers::use_lasting_home(Prepared& prepared) {
+  const auto is_home = [&](const Mount& mount) { return mount.target == spec_.view.home; };
+  if (std::ranges::count_if(prepared.mounts, is_home) != 1)
+    return invalid("--home: another option already mounts something on " + spec_.view.home,
+                   "leave one of the two out");
+  TRY(context_.machine.identity.chown_to_workload(AT_FDCWD, spec_.home));
+  other_uppers_.push_back(spec_.home);
+  *std::ranges::find_if(prepared.mounts, is_home) = {.kind = MountKind::lasting_home,
+                                                     .target = spec_.view.home,
+                                                     .source = spec_.home,
+                                                     .source_id = spec_.home_id,
+                                                     .writable = true};
   return {};
 }
 

@@ -71,6 +71,7 @@ class SandboxLayers {
   Result<> add_whiteout_layer(Mount& mount) const;
   Result<> add_checkout_layer(Mount& mount) const;
   Result<> add_data_folder(Prepared& prepared);
+  Result<> use_lasting_home(Prepared& prepared);
   Result<> make_layer(const std::string& path, mode_t mode) const;
   Result<> update_copies() const;
   [[nodiscard]] std::string copy_layer() const { return scratch_ + "/copies"; }

@@ -3,14 +3,34 @@
 #include "ipc/init_messages.h"
 #include "sandbox/sandbox.h"
 #include "telemetry/log.h"
+#include "view/mount_list.h"
 
 namespace sandboxd {
+
+Result<> Sandbox::add_trust_store(std::vector<Mount>& mounts) {
+  if (!spec_.network.can_widen && !spec_.network.needs_own_trust()) return {};
+  for (Mount& mount :
+       TRY(trust_.create(layers_.scratch() + "/trust", !spec_.view.system_layer.empty()))) {
+    // The policy may have hidden the system's file, or shown another in its place.
+    const Mount* holder = mount_at(mounts, mount.target);
+    if (S_ISDIR(mount.mode) ||
+        (holder != nullptr && holder->source == holder->target && !holder->user_owned))
+      mounts.push_back(std::move(mount));
+  }
+  return trust_.add(spec_.network.authorities);
+}
+
+std::vector<HostQuestion> Sandbox::questions() const {
+  std::vector<HostQuestion> waiting = gateway_->questions();
+  for (HostQuestion& question : waiting) question.origin = events_.origin();
+  return waiting;
+}
 
 Result<> Sandbox::start_gateway(std::vector<Fd> sockets) {
   const NetworkPolicy& network = spec_.network;
   gateway_ = TRY(Gateway::start({context_.machine.identity, context_.scheduler.threads,
-                                 [this](int family) { return make_socket(family); },
-                                 [this](const DeniedHost& host) { events_.on_denied_host(host); }},
+                                 [this](int family) { return make_socket(family); }, events_,
+                                 trust_, spec_.is_open() ? Gateway::kSparePorts : 0},
                                 network, std::move(sockets)));
   if (network.uses_proxy()) not_enforced_.emplace_back("address_check_behind_proxy");
   has_gateway_ = true;
@@ -38,13 +58,14 @@ Result<Gateway::Publication> Sandbox::publish(PublishedPort port) {
 Result<std::shared_ptr<const Gateway::Widening>> Sandbox::widen(const NetworkPolicy& rules) {
   TRY(validate(rules));
   if (!spec_.network.can_widen) return invalid("this sandbox's network is fixed");
+  TRY(trust_.add(rules.authorities));
   return gateway_->widen(rules);
 }
 
 void Sandbox::publish_for_good(PublishedPort port) {
   auto published = publish(port);
   if (!published) {
-    add_warning(published.error().describe());
+    if (!port.is_optional) add_warning(published.error().describe());
     return;
   }
   if (port.host_port == 0) add_warning(published->notice(port.port));

@@ -47,8 +47,8 @@ Result<std::shared_ptr<Sandbox>> Pool::take(const SandboxSpec& spec) {
 }
 
 void Pool::refill(const SandboxSpec& spec, Clock::duration delay) {
-  // Copies would be out of date by the time they were used.
-  if (!spec.copied_paths.empty() || size_ == 0) return;
+  // Copies would be out of date by the time they were used, and so would a lasting home's size.
+  if (!spec.copied_paths.empty() || !spec.home.empty() || size_ == 0) return;
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<Bucket> bucket = find(spec);
   if (!bucket) {

@@ -60,6 +60,7 @@ Result<std::shared_ptr<Sandbox>> Sandbox::build(SandboxContext& context, Sandbox
     return fail(error.kind == ErrorKind::file_system ? error.as(ErrorKind::sandbox_setup) : error);
   }
   context.telemetry.counters.add("sandboxes_built");
+  if (sandbox->spec().is_open()) context.open_sandboxes.add(sandbox);
   return sandbox;
 }
 
@@ -94,7 +95,7 @@ Result<> Sandbox::start() {
                     .largest_file = spec_.limits.largest_file(),
                     .egress_ports = spec_.network.allowed_ports(),
                     .host_ports = spec_.network.host_ports,
-                    .spare_sockets = spec_.network.can_widen ? Gateway::kSparePorts : 0};
+                    .spare_sockets = spec_.is_open() ? Gateway::kSparePorts : 0};
   TRY(apply_limits(config));
   timer.finished("limits");
 
@@ -109,6 +110,7 @@ Result<> Sandbox::start() {
   for (const Fd& mount : prepared.descriptors) descriptors.push_back(mount.get());
   std::ranges::move(prepared.warnings, std::back_inserter(warnings_));
   config.mounts = std::move(prepared.mounts);
+  TRY(add_trust_store(config.mounts));
   for (Mount& file : files_for_limits(spec_.limits.memory, config.cpus)) {
     // The policy may have hidden the folder.
     const Mount* holder = mount_at(config.mounts, file.target);
@@ -201,7 +203,7 @@ void Sandbox::start_watchdog(MemoryMeter::Sources sources) {
   WatchedSandbox watched{
       .limits = spec_.limits,
       .cgroup = cgroup_ ? &*cgroup_ : nullptr,
-      .starts_empty = spec_.single_use(),
+      .starts_empty = spec_.single_use() && spec_.home.empty(),
       .measure = [this] { return layers_.measure_writable(); },
       .kill_workloads = [this] { signal_tree(std::nullopt, SIGKILL); },
       .while_paused =

@@ -59,6 +59,13 @@ class Sandbox {
 
   Result<Gateway::Publication> publish(PublishedPort port);
   Result<std::shared_ptr<const Gateway::Widening>> widen(const NetworkPolicy& rules);
+  // These two need a spec that `is_open`.
+  Result<> answer(const HostRule& host, bool allows) { return gateway_->answer(host, allows); }
+  [[nodiscard]] std::vector<HostQuestion> questions() const;
+  [[nodiscard]] std::vector<std::string> allowed_by_person() const {
+    return has_gateway_ ? gateway_->allowed_by_person() : std::vector<std::string>{};
+  }
+  [[nodiscard]] const TrustStore& trust() const { return trust_; }
   // Publishes the port for as long as the sandbox lasts. A failure becomes a warning.
   void publish_for_good(PublishedPort port);
   Result<Fd> connect_inside(std::uint16_t port);
@@ -111,6 +118,7 @@ class Sandbox {
   void start_watchdog(MemoryMeter::Sources sources);
   Result<CommandChannel> prepare(const std::optional<Terminal>& terminal);
   Result<> set_paused(bool paused);
+  Result<> add_trust_store(std::vector<Mount>& mounts);
   Result<> start_gateway(std::vector<Fd> sockets);
   Result<> start_late_gateway();
   Result<Fd> make_socket(int family);
@@ -124,6 +132,7 @@ class Sandbox {
   SandboxLayers layers_{context_, spec_};
   std::shared_ptr<ChangeRecord> changes_;
   RunningView running_view_{*this};
+  TrustStore trust_;
   std::vector<std::string> not_enforced_;
   std::optional<Cgroup> cgroup_;
   std::optional<InitProcess> init_;

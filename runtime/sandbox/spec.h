@@ -31,7 +31,15 @@ struct SandboxSpec {
   std::string changes;
   // The host folder that a workspace sees as kDataFolder.
   std::string data;
+  // The host folder of a lasting home, or empty.
+  std::string home;
+  FileId home_id;
+
   bool operator==(const SandboxSpec&) const = default;
+  // A person can allow further hosts while it runs.
+  [[nodiscard]] bool is_open() const {
+    return network.asks || (network.has_egress() && !single_use());
+  }
 
   [[nodiscard]] bool single_use() const { return changes.empty(); }
   // A file time. A sandbox that is built or refreshed from now on shows each older change.

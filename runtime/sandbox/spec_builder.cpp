@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include "base/files.h"
+#include "base/names.h"
+#include "base/path.h"
 #include "base/tree/file_time.h"
 #include "policy/limit_settings.h"
 #include "policy/project_folder.h"
@@ -29,6 +31,13 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
                    .changes = std::move(changes)};
   spec.limits.timeout = spec.limits.lifetime = std::nullopt;
   spec.limits.grace = {};
+  if (const std::string& name = caller.policy.home; !name.empty()) {
+    TRY(check_name(name));
+    spec.home = join_path(machine.locations.homes_folder(), name);
+    // A workload may have taken its own permissions away.
+    chmod(spec.home.c_str(), S_IRWXU);
+    spec.home_id = id_of(TRY(stat_of(TRY(Folder::create(spec.home)).get())));
+  }
   if (caller.policy.image != ImagePolicy{}) project.system = TRY(find_system(caller, spec));
   project.hidden_matches = context_.hidden.find(caller.policy, project);
   // Each needs a mount.

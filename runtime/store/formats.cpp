@@ -52,6 +52,7 @@ static void list_fields(Fields& field, WorkspaceRecord& record) {
   field.sparse("is_for_project", record.is_for_project);
   field.sparse("last_command", record.last_command);
   field.sparse("last_applied", record.last_applied);
+  field.sparse("allowed_hosts", record.allowed_hosts);
 }
 
 static void list_fields(Fields& field, UndoRecord& undo) {

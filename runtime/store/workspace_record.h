@@ -44,9 +44,11 @@ struct WorkspaceRecord {
   std::string last_command;
   // Milliseconds since 1970, or 0 if nothing has been applied.
   std::int64_t last_applied = 0;
+  // The hosts that a person has opened for it, as HOST[:PORT].
+  std::vector<std::string> allowed_hosts;
   RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
          protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete,
-         source_time, git_user, is_for_project, last_command, last_applied)
+         source_time, git_user, is_for_project, last_command, last_applied, allowed_hosts)
 
   // Unlike the id, this is never used again.
   [[nodiscard]] std::string unique_name() const { return cat(id, '@', created); }

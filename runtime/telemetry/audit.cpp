@@ -38,6 +38,14 @@ std::vector<JournalEntry> command_entries(const std::string& command, const Repo
          .summary = cat("denied ", first_few(targets), " (see --allow-host) to: ", command),
          .success = false});
   }
+  if (!report.denied_requests.empty()) {
+    std::vector<std::string> requests;
+    requests.reserve(report.denied_requests.size());
+    for (const DeniedRequest& request : report.denied_requests) requests.push_back(request.text());
+    entries.push_back({.type = "security",
+                       .summary = cat("refused ", first_few(requests), " to: ", command),
+                       .success = false});
+  }
   if (!report.protected_paths.empty())
     entries.push_back({.type = "security",
                        .summary = "wrote protected paths: " + first_few(report.protected_paths),

@@ -37,11 +37,13 @@ std::vector<EtcFile> generate_etc_files(const Identity& identity, const std::str
                            {"HOME", home.find_first_of(":\n") == std::string::npos ? home : "/tmp"},
                            {"HOSTNAME", std::string(kHostname)}};
   const Address name_server = Address::from_v4(has_egress ? kGatewayAddress : kLoopbackNameServer);
+  // A lookup may wait for a person. These are the most that glibc takes.
+  const char* patience = has_egress ? "options timeout:30 attempts:5\n" : "";
   return {{"/etc/passwd", fill(passwd_template(), values)},
           {"/etc/group", fill(group_template(), values)},
           {"/etc/hosts", fill(hosts_template(), values)},
           {"/etc/hostname", fill(hostname_template(), values), false},
-          {"/etc/resolv.conf", cat("nameserver ", name_server.text(), '\n'), has_egress}};
+          {"/etc/resolv.conf", cat("nameserver ", name_server.text(), '\n', patience), has_egress}};
 }
 
 }  // namespace sandboxd

@@ -169,6 +169,8 @@ void FirstRuns::end(Run& run, const Policy& policy, Report& report,
     return reply();
   }
   Workspace& workspace = *run.workspace;
+  if (const std::vector<std::string> hosts = run.sandbox->allowed_by_person(); !hosts.empty())
+    workspace.lock().state.update([&](WorkspaceRecord& record) { record.allowed_hosts = hosts; });
   const bool system_changed = layers.system_has_changed();
   if (const std::string& layer = run.sandbox->spec().view.system_layer;
       !system_changed && !layer.empty())

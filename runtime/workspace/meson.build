@@ -34,6 +34,7 @@ sources = files(
   'follow/checkout_follower.cpp',
   'follow/live_following.cpp',
   'follow/source_follower.cpp',
+  'operations/host_answers.cpp',
   'operations/lifecycle.cpp',
   'operations/path_patterns.cpp',
   'operations/review.cpp',

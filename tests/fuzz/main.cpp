@@ -20,20 +20,24 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace sandboxd::fuzz;
   static const auto target = [] {
     sandboxd::best_effort(std::signal(SIGPIPE, SIG_IGN));
-    const std::map<std::string, void (*)(std::string_view)> targets{{"messages", messages},
-                                                                    {"stored_file", stored_file},
-                                                                    {"tree_stream", tree_stream},
-                                                                    {"policy", policy},
-                                                                    {"settings", settings},
-                                                                    {"git_index", git_index},
-                                                                    {"dns", dns},
-                                                                    {"tls_hello", tls_hello},
-                                                                    {"egress_http", egress_http},
-                                                                    {"json_rpc", json_rpc},
-                                                                    {"http_server", http_server},
-                                                                    {"manifest", manifest},
-                                                                    {"source", source},
-                                                                    {"plan", plan}};
+    const std::map<std::string, void (*)(std::string_view)> targets{
+        {"messages", messages},
+        {"stored_file", stored_file},
+        {"tree_stream", tree_stream},
+        {"policy", policy},
+        {"settings", settings},
+        {"git_index", git_index},
+        {"dns", dns},
+        {"tls_hello", tls_hello},
+        {"egress_http", egress_http},
+        {"mediated_request", mediated_request},
+        {"mediated_response", mediated_response},
+        {"credentials", credentials},
+        {"json_rpc", json_rpc},
+        {"http_server", http_server},
+        {"manifest", manifest},
+        {"source", source},
+        {"plan", plan}};
     return targets.at(sandboxd::environment_value("FUZZ_TARGET"));
   }();
   target({reinterpret_cast<const char*>(data), size});

@@ -16,6 +16,9 @@ void dns(std::string_view bytes);
 void tls_hello(std::string_view bytes);
 void egress_http(std::string_view bytes);
 
+void mediated_request(std::string_view bytes);
+void mediated_response(std::string_view bytes);
+void credentials(std::string_view bytes);
 void json_rpc(std::string_view bytes);
 void http_server(std::string_view bytes);
 void manifest(std::string_view bytes);

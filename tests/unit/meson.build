@@ -7,6 +7,7 @@ unit_sources = files(
   'base/text_test.cpp',
   'daemon/quotas_test.cpp',
   'egress/inspection_test.cpp',
+  'egress/mediation_test.cpp',
   'host/git_config_test.cpp',
   'host/host_test.cpp',
   'host/settings_copy_test.cpp',

@@ -13,6 +13,8 @@
 #include "base/path.h"
 #include "cli/program.h"
 #include "client/client.h"
+#include "policy/secrets.h"
+#include "tools/attach/host_prompt.h"
 #include "tools/attach/input_relay.h"
 #include "tools/attach/output_relay.h"
 #include "tools/attach/user_terminal.h"
@@ -56,10 +58,12 @@ class AttachedRun {
     if (const auto timeout = request.caller.policy.limits.timeout)
       timeout_at_ = Clock::now() + *timeout;
     limits_ = request.caller.policy.limits;
+    if (request.caller.policy.network.asks) prompt_ = TRY(HostPrompt::subscribe(terminal_, quiet_));
     TRY(start(std::move(request)));
     signals_ = TRY(own(signalfd(-1, &forwarded, SFD_CLOEXEC), "watch for signals"));
     while (!outcome_) step();
 
+    if (prompt_) prompt_->close();
     if (input_) input_->give_back_unread();
     // Unblock signals, so that they can still end us if a stalled reader blocks the drain below.
     if (!terminal_.is_raw()) sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
@@ -103,17 +107,25 @@ class AttachedRun {
   }
 
   void step() {
-    const Clock::time_point next_terminal_check = terminal_.follow_foreground();
-    std::vector events{readable(daemon_.get()), readable(signals_.get()), terminal_.waits_for(),
-                       input_ ? input_->waits_for() : readable(-1)};
+    for (std::string& text : std::exchange(deferred_, {})) take_notice(std::move(text));
+    Clock::time_point next_check = prompt_ ? prompt_->update() : kNever;
+    // The terminal is the question's for as long as that shows.
+    const bool is_asking = prompt_ && prompt_->is_showing();
+    if (!is_asking) next_check = std::min(next_check, terminal_.follow_foreground());
+    std::vector events{readable(daemon_.get()), readable(signals_.get()),
+                       is_asking ? prompt_->waits_for_keys() : terminal_.waits_for(),
+                       input_ ? input_->waits_for() : readable(-1),
+                       prompt_ ? prompt_->waits_for_events() : readable(-1)};
     const std::size_t first_output = events.size();
-    for (const OutputRelay& output : outputs_) events.push_back(output.waits_for());
-    wait_for_any(events, std::min(next_terminal_check, silence_.next_check()));
+    for (const OutputRelay& output : outputs_)
+      events.push_back(is_asking ? readable(-1) : output.waits_for());
+    wait_for_any(events, std::min(next_check, silence_.next_check()));
     for (std::size_t index = first_output; index < events.size(); ++index) {
       if (events[index].revents != 0) outputs_[index - first_output].pump();
     }
     if (events[3].revents != 0 && input_) input_->pump();
-    if (events[2].revents != 0) terminal_.pump();
+    if (events[2].revents != 0) is_asking ? prompt_->read_answer() : terminal_.pump();
+    if (events[4].revents != 0 && prompt_) prompt_->read_event();
     if (events[1].revents != 0) forward_signal();
     events[0].revents != 0 ? read_reply() : handle_daemon_silence();
   }
@@ -167,6 +179,23 @@ class AttachedRun {
     best_effort(send<Request>(daemon_, ForwardSignal{number, to_group}));
   }
 
+  void take_notice(std::string text) {
+    // It must not spoil a screen, so it waits until that is free.
+    if (isatty(STDERR_FILENO) == 1 &&
+        (terminal_.is_full_screen() || (prompt_ && prompt_->is_showing()))) {
+      deferred_.push_back(std::move(text));
+      return;
+    }
+    if (!quiet_) note(text);
+    printed_.push_back(std::move(text));
+  }
+
+  void attach_terminal(Fd master) {
+    outputs_.emplace_back(Fd(fcntl(master.get(), F_DUPFD_CLOEXEC, 0)), terminal_.descriptor(),
+                          prompt_ ? &terminal_.screen() : nullptr);
+    terminal_.attach(std::move(master));
+  }
+
   void read_reply() {
     auto reply = read_message(daemon_);
     silence_.end();
@@ -177,12 +206,10 @@ class AttachedRun {
     if (!reply) {
       outcome_ = fail(reply.error());
     } else if (auto* notice = reply->as<Notice>()) {
-      if (!quiet_) note(notice->text);
-      printed_.push_back(std::move(notice->text));
-    } else if (reply->as<Started>() != nullptr && reply->descriptors.size() == 1) {
-      outputs_.emplace_back(Fd(fcntl(reply->descriptors[0].get(), F_DUPFD_CLOEXEC, 0)),
-                            terminal_.descriptor());
-      terminal_.attach(std::move(reply->descriptors[0]));
+      take_notice(std::move(notice->text));
+    } else if (const auto* started = reply->as<Started>()) {
+      if (prompt_) prompt_->set_id(started->id);
+      if (reply->descriptors.size() == 1) attach_terminal(std::move(reply->descriptors[0]));
     } else if (reply->as<Suspended>() != nullptr) {
       suspend();
     } else {
@@ -212,8 +239,10 @@ class AttachedRun {
   const Fd& daemon_;
   bool quiet_;
   std::vector<std::string> printed_;
+  std::vector<std::string> deferred_;
   bool interrupted_ = false;
   UserTerminal terminal_;
+  std::optional<HostPrompt> prompt_;
   std::optional<InputRelay> input_;
   std::vector<OutputRelay> outputs_;
   Fd signals_;
@@ -234,6 +263,8 @@ Result<RunRequest> request_from_here(Caller caller, std::vector<std::string> arg
   RunRequest request;
   request.project = TRY(current_folder());
   request.publish = std::exchange(caller.policy.publish, {});
+  // The user's shell may have put a secret's value into them.
+  for (std::string& argument : arguments) hide_secrets(caller.policy.network.secrets, argument);
   request.caller = std::move(caller);
   struct stat here{};
   TRY(check(stat(".", &here), "the current folder"));

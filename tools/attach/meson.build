@@ -1,8 +1,10 @@
 sources = files(
   'apply_report.cpp',
   'attached_run.cpp',
+  'host_prompt.cpp',
   'input_relay.cpp',
   'output_relay.cpp',
+  'screen_state.cpp',
   'user_terminal.cpp',
 )
 uses = [cli]

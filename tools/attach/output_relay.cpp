@@ -9,8 +9,8 @@
 
 namespace sandboxd {
 
-OutputRelay::OutputRelay(Fd source, int destination)
-    : source_(std::move(source)), destination_(destination) {
+OutputRelay::OutputRelay(Fd source, int destination, ScreenState* screen)
+    : source_(std::move(source)), destination_(destination), screen_(screen) {
   best_effort(set_nonblocking(source_.get()));
   if (const auto status = stat_of(destination)) destination_type_ = status->st_mode;
 }
@@ -56,7 +56,9 @@ bool OutputRelay::copy_some() {
                               ? send(destination_, pending_.data(), pending_.size(), MSG_DONTWAIT)
                               : write(destination_, pending_.data(), pending_.size());
   if (written < 0 && errno != EAGAIN && errno != EINTR) return give_up();
-  if (written > 0) pending_.erase(0, static_cast<std::size_t>(written));
+  const auto count = static_cast<std::size_t>(std::max<ssize_t>(written, 0));
+  if (screen_ != nullptr) screen_->feed(std::string_view(pending_).substr(0, count));
+  pending_.erase(0, count);
   blocked_ = !pending_.empty();
   return true;
 }

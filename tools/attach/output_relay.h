@@ -1,13 +1,15 @@
 #pragma once
 
 #include "base/fd.h"
+#include "tools/attach/screen_state.h"
 
 namespace sandboxd {
 
 // Carries one of the workload's output streams to ours, at the pace of whoever reads it.
 class OutputRelay {
  public:
-  OutputRelay(Fd source, int destination);
+  // `screen` is told all that is written, if the destination is the terminal.
+  OutputRelay(Fd source, int destination, ScreenState* screen = nullptr);
 
   [[nodiscard]] pollfd waits_for() const;
   // Returns false if no data could be moved.
@@ -24,6 +26,7 @@ class OutputRelay {
 
   Fd source_;
   int destination_;
+  ScreenState* screen_;
   mode_t destination_type_ = 0;
   bool blocked_ = false;
   std::string pending_;

@@ -31,6 +31,16 @@ bool UserTerminal::in_foreground() const {
   return foreground < 0 || foreground == getpgrp();
 }
 
+bool UserTerminal::is_full_screen() const {
+  const auto reads_keys = [](int terminal) {
+    termios modes{};
+    return tcgetattr(terminal, &modes) == 0 && (modes.c_lflag & ICANON) == 0;
+  };
+  // In a pipeline, that may be a pager.
+  return screen_.is_on_alternate_screen() || reads_keys(master_.get()) ||
+         (!interactive() && in_foreground() && reads_keys(descriptor_));
+}
+
 Terminal UserTerminal::describe() const {
   winsize size{};
   ioctl(descriptor_, TIOCGWINSZ, &size);

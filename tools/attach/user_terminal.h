@@ -4,6 +4,7 @@
 
 #include "base/fd.h"
 #include "ipc/command.h"
+#include "tools/attach/screen_state.h"
 
 namespace sandboxd {
 
@@ -23,6 +24,11 @@ class UserTerminal {
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] bool is_raw() const { return interactive() && original_.has_value(); }
   [[nodiscard]] Terminal describe() const;
+  [[nodiscard]] int keyboard() const { return (streams_ & 1U) != 0 ? 0 : descriptor_; }
+  [[nodiscard]] bool in_foreground() const;
+  [[nodiscard]] ScreenState& screen() { return screen_; }
+  // Some program draws the screen itself, so a line of ours would spoil it.
+  [[nodiscard]] bool is_full_screen() const;
 
   void attach(Fd master);
   // Starts or stops reading the keyboard, depending on whether we are the foreground job. Returns
@@ -38,14 +44,13 @@ class UserTerminal {
   [[nodiscard]] bool saw_interrupt_key() const { return interrupt_key_; }
 
  private:
-  [[nodiscard]] int keyboard() const { return (streams_ & 1U) != 0 ? 0 : descriptor_; }
   void mirror_modes(const termios& current);
   [[nodiscard]] bool interactive() const { return (streams_ & 0b11U) == 0b11U; }
-  [[nodiscard]] bool in_foreground() const;
 
   std::uint32_t streams_ = 0;
   int descriptor_ = -1;
   Fd master_;
+  ScreenState screen_;
   std::optional<termios> original_;
   bool reading_ = false;
   bool suspend_key_ = false;

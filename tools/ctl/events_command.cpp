@@ -30,6 +30,7 @@ std::string details_of(const Event& event) {
     }
     case EventType::denial:
     case EventType::journal: return cat(event.kind, ": ", text);
+    case EventType::answer: return cat(event.success ? "allowed " : "denied ", event.subject_id);
     case EventType::run_started:
     case EventType::question: break;
   }

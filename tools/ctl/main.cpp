@@ -27,6 +27,9 @@ Result<int> run(Arguments arguments) {
   add_repl_command(commands);
   add_analyze_command(commands);
   add_plan_commands(commands);
+  add_question_commands(commands);
+  add_secret_commands(commands);
+  add_home_commands(commands);
   add_rootfs_commands(commands);
   add_key_commands(commands);
   add_history_command(commands);

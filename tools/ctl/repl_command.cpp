@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "cli/policy_options.h"
 #include "cli/program.h"
+#include "cli/secret_store.h"
 #include "mcp/python/kernel.h"
 #include "policy/project_folder.h"
 #include "tools/attach/attached_run.h"
@@ -94,6 +95,7 @@ Result<int> repl(const Locations& locations, const ReplOptions& options) {
                     TRY(TRY(WorkspaceChoice::load(locations)).quietly_named(*options.workspace)))
               : find_project(locations, folder));
   Policy policy = TRY(options.policy.resolve_in(project, locations, folder));
+  TRY(check_secrets_are_found(policy.network));
   const bool has_policy_options =
       policy != TRY(PolicyOptions().resolve_in(project, locations, folder));
   // The project's other commands can then share the sandbox.

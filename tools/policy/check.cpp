@@ -90,6 +90,15 @@ class Checker {
         warn(entry.place(), "data can leave to whoever owns a name under " + rule->pattern);
       }
     }
+    if (const Node* network = document.find("network")) {
+      if (const Node* internet = network->find("allow_internet");
+          internet != nullptr && internet->text == "true")
+        warn(internet->place(), "data can leave to any public host");
+    }
+    for (const Node& entry : entries_of(document, "network", "secrets")) {
+      if (entry.text.contains('*'))
+        warn(entry.place(), "whoever owns a name under that domain can get the secret");
+    }
     for (const Node& entry : entries_of(document, "network", "host_ports"))
       warn(entry.place(), cat("the host's service on port ", entry.text,
                               " will take the workload for a local user"));

@@ -56,12 +56,23 @@ std::string verdict_on_host(const LoadedPolicy& loaded, const std::string& host,
     return line("deny",
                 "by " + place_of_entry(loaded, "network", "deny", names_it(&NetworkPolicy::deny)));
   if (!network.allows(host, port))
-    return line("deny",
-                cat("since no rule allows it; allow it with --allow-host ", host, ':', port));
-  return line(
-      "allow",
-      cat("by ", place_of_entry(loaded, "network", "allow", names_it(&NetworkPolicy::allow)),
-          network.may_be_private(host, port) ? "" : ", if its address is public"));
+    return network.may_ask_about(host)
+               ? line("ask", "by network.ask")
+               : line("deny",
+                      cat("since no rule allows it; allow it with --allow-host ", host, ':', port));
+  std::string place = place_of_entry(loaded, "network", "allow", names_it(&NetworkPolicy::allow));
+  if (place.empty())
+    place = std::ranges::any_of(network.allow,
+                                [&](const HostRule& rule) { return rule.covers(host, port); })
+                ? "a secret or a request rule"
+                : "network.allow_internet";
+  std::vector<std::string> rules;
+  for (const RequestRule& rule : network.request_rules) {
+    if (rule.host.covers(host, port)) rules.push_back(rule.text());
+  }
+  return line("allow", cat("by ", place,
+                           network.may_be_private(host, port) ? "" : ", if its address is public",
+                           rules.empty() ? "" : ", and only for " + join(rules, ", ")));
 }
 
 std::string verdict_on_path(const LoadedPolicy& loaded, const View& view, const std::string& home,

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/folder.h"
 #include "base/path.h"
+#include "cli/secret_store.h"
 #include "client/client.h"
 #include "policy/limit_settings.h"
 #include "seccomp/syscall_names.h"
@@ -25,6 +26,7 @@ constexpr const char* kUnusedHost = "learning.invalid";
 constexpr const char* kDescription = "Written by sandbox-policy learn.";
 
 Result<Report> run_recording(Policy policy, const Locations& locations, const Arguments& command) {
+  TRY(check_secrets_are_found(policy.network));
   policy.seccomp.records_calls = true;
   if (!policy.network.has_egress()) policy.network.allow.push_back({kUnusedHost});
   RunRequest request = TRY(request_from_here(make_caller(std::move(policy), locations), command));

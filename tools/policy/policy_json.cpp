@@ -6,7 +6,9 @@
 #include <map>
 #include <set>
 
+#include "base/path.h"
 #include "policy/limit_settings.h"
+#include "policy/locations.h"
 #include "seccomp/syscall_names.h"
 
 namespace sandboxd {
@@ -42,6 +44,35 @@ std::set<std::string> rule_texts(const std::vector<HostRule>& rules) {
   std::set<std::string> texts;
   for (const HostRule& rule : rules) texts.insert(rule.text());
   return texts;
+}
+
+// These are left out unless a policy uses them.
+void add_optional_keys(OrderedJson& json, const Policy& policy) {
+  const NetworkPolicy& network = policy.network;
+  if (!policy.home.empty()) json["filesystem"]["home"] = policy.home;
+  if (!policy.agent.command.empty()) json["agent"]["command"] = policy.agent.command;
+  if (!policy.agent.install.empty()) json["agent"]["install"] = policy.agent.install;
+  if (!policy.agent.aliases.empty()) json["agent"]["aliases"] = policy.agent.aliases;
+  const std::string home = Locations::from_environment().value_or(Locations{}).home;
+  for (const auto& [path, text] : policy.generated_files) {
+    if (!policy.agent.command.empty() && is_within(path, home))
+      json["agent"]["files"]["~/" + relative_to(path, home)] = text;
+  }
+  for (const PublishedPort& port : policy.publish) {
+    port.is_optional ? json["agent"]["login_ports"].push_back(port.port)
+                     : json["network"]["publish"].push_back(cat(port.host_port, ':', port.port));
+  }
+  OrderedJson& section = json["network"];
+  for (const Secret& secret : network.secrets)
+    section[secret.is_optional ? "optional_secrets" : "secrets"].push_back(
+        cat(secret.name, '@', secret.host.text()));
+  for (const RequestRule& rule : network.request_rules)
+    section["allow_requests"].push_back(rule.text());
+  if (network.allows_internet) section["allow_internet"] = true;
+  if (network.asks) section["ask"] = true;
+  if (network.ask_timeout != kUsualAskTimeout)
+    section["ask_timeout"] = format_duration(network.ask_timeout);
+  if (!policy.ca_files.empty()) section["ca_files"] = policy.ca_files;
 }
 
 std::string format_json(const OrderedJson& json, std::size_t indent, std::size_t column) {
@@ -119,6 +150,7 @@ OrderedJson policy_json(const Policy& policy) {
                      {"deny", rule_texts(network.deny)},
                      {"host_ports", network.host_ports},
                      {"hosts", network.hosts}};
+  add_optional_keys(json, policy);
   if (!policy.image.rootfs.empty())
     json["image"] = {{"rootfs", policy.image.rootfs}, {"as_root", policy.image.as_root}};
   json["environment"] = {{"keep", policy.keep_variables}, {"set", policy.set_variables}};

@@ -5,12 +5,14 @@
 #include "base/path.h"
 #include "cli/policy_options.h"
 #include "cli/program.h"
+#include "cli/secret_store.h"
 #include "client/client.h"
 #include "client/report_json.h"
 #include "ipc/daemon_socket.h"
 #include "policy/project_folder.h"
 #include "tools/attach/apply_report.h"
 #include "tools/attach/attached_run.h"
+#include "tools/run/agent.h"
 
 namespace sandboxd {
 namespace {
@@ -22,6 +24,8 @@ The exit status is the command's own, or 128+signal, 124 for a timeout, 125 for 
 failure of ours, 126 if it cannot be executed, and 127 if it was not found.)";
 
 constexpr const char* kExamples = R"(  sandbox-run make && sandbox-run --continue ./app
+  sandbox-run --agent codex
+  sandbox-run --secret GITHUB_TOKEN@api.github.com -- gh pr list
   sandbox-run --apply npx prettier --write .
   sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
   sandbox-run --allow-packages --publish 3000 -- sh -c 'npm ci && npm start'
@@ -29,6 +33,7 @@ constexpr const char* kExamples = R"(  sandbox-run make && sandbox-run --continu
 
 struct Options {
   PolicyOptions policy;
+  std::optional<std::string> agent;
   bool discard = false;
   bool write = false;
   bool apply = false;
@@ -45,6 +50,8 @@ struct Options {
 // False if there is nothing to run.
 Result<bool> parse(Arguments arguments, Options& options) {
   CommandLine command_line("sandbox-run", kSummary, kExamples);
+  command_line.value("--agent", "NAME", options.agent,
+                     "Run claude, codex, gemini or opencode; COMMAND is its arguments");
   command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
   command_line.flag("--write", options.write, "Write straight to the current folder");
   command_line.flag("--apply", options.apply, "Apply the changes if the command succeeds");
@@ -59,7 +66,8 @@ Result<bool> parse(Arguments arguments, Options& options) {
   command_line.flag("-q,--quiet", options.quiet, "Print no notes");
   command_line.command(options.command);
   if (!TRY(command_line.parse(std::move(arguments)))) return false;
-  if (options.command.empty())
+  if (options.agent) options.policy.use_agent(*options.agent);
+  if (options.command.empty() && !options.agent)
     return invalid("there is no command to run", "see sandbox-run --help");
   if (std::ranges::count(std::array{options.discard, options.write, options.apply}, true) > 1)
     return invalid("--discard, --write and --apply exclude each other");
@@ -108,12 +116,16 @@ Result<RunRequest> make_request(const Options& options, const Locations& locatio
                          ? TRY(project_of_workspace(locations, *options.workspace))
                          : std::nullopt;
   Policy policy = TRY(options.policy.resolve_in(owner ? owner : project, locations, here));
-  RunRequest request =
-      TRY(request_from_here(make_caller(std::move(policy), locations), options.command));
+  TRY(check_secrets_are_found(policy.network));
+  const Arguments command =
+      options.agent ? TRY(agent_command(policy, options.command)) : options.command;
+  RunRequest request = TRY(request_from_here(make_caller(std::move(policy), locations), command));
   request.workspace_id = options.workspace.value_or("");
   request.continue_latest = options.continue_latest;
-  request.is_for_project =
-      project && project->folder == top && !options.workspace && !options.discard && !options.write;
+  // An agent gets a lasting workspace even where nobody has run sandbox-ctl init.
+  const bool lasts = project ? project->folder == top
+                             : options.agent && !options.fresh && !options.continue_latest;
+  request.is_for_project = lasts && !options.workspace && !options.discard && !options.write;
   request.is_fresh = options.fresh && (!found || *found);
   request.command.folder = options.folder.value_or("");
   TRY(move_project_up(request, top));
@@ -182,15 +194,22 @@ Result<int> run(Arguments arguments) {
   if (options.apply && request.is_for_project && !options.continue_latest)
     TRY(check_nothing_waits(daemon, request));
   const bool in_image = !request.caller.policy.image.rootfs.empty();
+  const std::optional<Policy> agents_policy =
+      options.agent ? std::optional(request.caller.policy) : std::nullopt;
   FinishedRun finished = TRY(run_attached(daemon, std::move(request), options.quiet));
   Report& report = finished.report;
-  if (!options.quiet) {
-    for (const std::string& warning : finished.unprinted) print_note(warning);
-  }
+  if (!options.quiet)
+    std::ranges::for_each(finished.unprinted, [](const std::string& text) { print_note(text); });
   const bool applies = options.apply && report.exit_status() == 0 && !report.workspace_id.empty();
   const Result<> applied = applies ? apply_changes(daemon, options, in_image, report) : Result<>();
   for (const std::string& line : {report.kept, report.reason, report.hint}) {
     if (!options.quiet && !line.empty()) print_note(line);
+  }
+  if (agents_policy && !options.quiet && !applies && report.kept.empty() &&
+      !report.workspace_id.empty()) {
+    if (const auto shown = print_agents_changes(daemon, report.workspace_id, *agents_policy);
+        !shown)
+      print_note(shown.error().describe());
   }
   if (report_file) {
     TRY(in_context(write_all(report_file.get(), dump_json(public_json(report), 2) + "\n"),

@@ -1,3 +1,4 @@
 run_sources = files(
+  'agent.cpp',
   'main.cpp',
 )

@@ -48,6 +48,9 @@ Result<Reply> handle(Connection& connection, const StatusRequest& request);
 Result<Reply> handle(Connection& connection, const HistoryRequest& request);
 Result<Reply> handle(Connection& connection, const SubscribeRequest& request);
 
+// questions.cpp
+Result<Reply> handle(Connection& connection, const HostQuestionsRequest& request);
+Result<Reply> handle(Connection& connection, const AnswerRequest& request);
 // images.cpp
 Result<Reply> handle(Connection& connection, const ImageRequest& request);
 

@@ -53,8 +53,7 @@ Result<Reply> handle(Connection& connection, const SubscribeRequest& request) {
   const auto subscription =
       TRY(connection.daemon.telemetry.events.subscribe([&](const EventOrigin& origin) {
         return (request.workspace_id.empty() || origin.workspace_id == request.workspace_id) &&
-               (access.sees_all() || origin.owner == access.owner()) &&
-               access.may_see_activity(origin.workspace_id, origin.source);
+               access.may_see(origin);
       }));
 
   std::optional<Event> event = Event{.type = EventType::subscribed, .time = unix_milliseconds()};

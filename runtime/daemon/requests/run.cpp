@@ -35,8 +35,10 @@ Result<Report> run_attached(const Connection& connection, const SandboxLease& sa
       connection.daemon.attached_runs.add({.command = recorder.command().substr(0, 200),
                                            .project = request.project,
                                            .workspace_id = recorder.origin().workspace_id});
-  if (const Fd terminal = job->work().take_terminal();
-      terminal && !connection.reply(Started{}, std::array{terminal.get()}))
+  const Fd terminal = job->work().take_terminal();
+  const std::vector<int> descriptors(terminal ? 1 : 0, terminal.get());
+  if ((terminal || request.network.value_or(caller.policy.network).asks) &&
+      !connection.reply(Started{HostQuestion{recorder.origin()}.id()}, descriptors))
     job->cancel();
 
   const bool needs_refill = sandbox->spec().single_use();

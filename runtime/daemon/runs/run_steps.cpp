@@ -37,8 +37,9 @@ Result<StartedCommand> start_command(const Connection& connection, const Sandbox
   if (request.network) command.network = TRY(sandbox->widen(*request.network));
 
   for (const PublishedPort& port : request.publish) {
-    const Gateway::Publication& published =
-        command.publications.emplace_back(TRY(sandbox->publish(port)));
+    auto opened = sandbox->publish(port);
+    if (!opened && port.is_optional) continue;
+    const auto& published = command.publications.emplace_back(TRY(std::move(opened)));
     if (port.host_port == 0) TRY(connection.reply(Notice{published.notice(port.port)}));
   }
   StartedCommand started;

@@ -35,9 +35,9 @@ Result<> Access::permit(const Request& request) const {
           return fail(ErrorKind::security, "this connection has not signed in");
         TRY(check_not_revoked());
         if (!key || only_reads(body)) return {};
-        return check_role(key->info,
-                          std::is_same_v<Body, ApplyRequest> ? Role::admin : Role::developer,
-                          Body::kTypeName);
+        return check_role(
+            key->info, kIsOneOf<Body, ApplyRequest, AnswerRequest> ? Role::admin : Role::developer,
+            Body::kTypeName);
       },
       request);
 }

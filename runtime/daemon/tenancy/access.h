@@ -33,6 +33,10 @@ struct Access {
   [[nodiscard]] bool may_read_source(const std::string& real_path) const;
   [[nodiscard]] bool may_use(const WorkspaceRecord& record) const;
   // For journal entries and events. Their owner is checked separately.
+  [[nodiscard]] bool may_see(const EventOrigin& origin) const {
+    return (sees_all() || origin.owner == owner()) &&
+           may_see_activity(origin.workspace_id, origin.source);
+  }
   [[nodiscard]] bool may_see_activity(const std::string& workspace_id,
                                       const std::string& source) const;
 };

@@ -17,10 +17,6 @@ constexpr std::size_t kHeaderSize = 12;
 constexpr std::size_t kLongestLabel = 63;
 constexpr std::size_t kLongestName = 254;
 
-void append_number(std::string& packet, std::uint32_t value, unsigned size) {
-  while (size-- > 0) packet += static_cast<char>(value >> (size * 8));
-}
-
 }  // namespace
 
 std::optional<DnsQuery> DnsQuery::parse(std::string_view packet) {
@@ -49,14 +45,14 @@ std::string DnsQuery::response(std::optional<std::uint32_t> address) const {
   std::string packet = echo.substr(0, 2);
   for (const std::uint32_t field :
        {kResponseFlags | (address ? 0 : kNoSuchName), 1U, has_answer ? 1U : 0U, 0U, 0U})
-    append_number(packet, field, 2);
+    packet += big_endian(field, 2);
   packet += echo.substr(kHeaderSize);
   if (!has_answer) return packet;
   for (const std::uint32_t field : {kPointerToQuestion, kTypeA, kClassInternet})
-    append_number(packet, field, 2);
-  append_number(packet, kSecondsToLive, 4);
-  append_number(packet, sizeof *address, 2);
-  append_number(packet, *address, sizeof *address);
+    packet += big_endian(field, 2);
+  packet += big_endian(kSecondsToLive, 4);
+  packet += big_endian(sizeof *address, 2);
+  packet += big_endian(*address, sizeof *address);
   return packet;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -16,6 +17,9 @@
 namespace sandboxd {
 namespace {
 
+// The daemon holds fewer than this for a person, so that the others still get through.
+constexpr std::size_t kMostQueries = 2 * kMostHeldLookups;
+
 class GatewayWorker {
  public:
   GatewayWorker(const Fd& control, Fd dns) : control_(control), dns_(std::move(dns)) {}
@@ -23,7 +27,8 @@ class GatewayWorker {
   // Runs until the daemon closes the control socket.
   void serve() {
     while (true) {
-      std::array events{readable(control_.get()), readable(query_ ? -1 : dns_.get())};
+      std::array events{readable(control_.get()),
+                        readable(queries_.size() < kMostQueries ? dns_.get() : -1)};
       wait_for_any(events);
       if (events[1].revents != 0) take_query();
       if (events[0].revents == 0) continue;
@@ -36,6 +41,12 @@ class GatewayWorker {
   }
 
  private:
+  struct WaitingQuery {
+    DnsQuery query;
+    sockaddr_storage client{};
+    socklen_t client_size = sizeof(sockaddr_storage);
+  };
+
   void send_event(const GatewayEvent& event) {
     const std::scoped_lock lock(mutex_);
     best_effort(send<GatewayEvent>(control_, event));
@@ -43,18 +54,25 @@ class GatewayWorker {
 
   void take_query() {
     std::array<char, 512> packet{};
-    client_address_size_ = sizeof client_address_;
+    WaitingQuery waiting;
     const ssize_t size =
         recvfrom(dns_.get(), packet.data(), packet.size(), 0,
-                 reinterpret_cast<sockaddr*>(&client_address_), &client_address_size_);
-    if (size > 0) query_ = DnsQuery::parse({packet.data(), static_cast<std::size_t>(size)});
-    if (query_) send_event(Lookup{query_->name, query_->wants_address});
+                 reinterpret_cast<sockaddr*>(&waiting.client), &waiting.client_size);
+    auto query =
+        size > 0 ? DnsQuery::parse({packet.data(), static_cast<std::size_t>(size)}) : std::nullopt;
+    if (!query) return;
+    send_event(Lookup{++last_query_, query->name, query->wants_address});
+    waiting.query = std::move(*query);
+    queries_[last_query_] = std::move(waiting);
   }
 
   void respond(const LookedUp& found) {
-    const std::string packet = std::exchange(query_, {}).value().response(found.address);
+    const auto answered = queries_.extract(found.id);
+    if (!answered) return;
+    const WaitingQuery& waiting = answered.mapped();
+    const std::string packet = waiting.query.response(found.address);
     sendto(dns_.get(), packet.data(), packet.size(), 0,
-           reinterpret_cast<sockaddr*>(&client_address_), client_address_size_);
+           reinterpret_cast<const sockaddr*>(&waiting.client), waiting.client_size);
   }
 
   void start_relay(Relay request, std::vector<Fd> sockets) {
@@ -70,10 +88,9 @@ class GatewayWorker {
   const Fd& control_;
   Fd dns_;
   std::mutex mutex_;
-  // The DNS query that is waiting for the daemon's answer.
-  std::optional<DnsQuery> query_;
-  sockaddr_storage client_address_{};
-  socklen_t client_address_size_ = 0;
+  // Those that wait for the daemon's answer, by id.
+  std::map<std::uint64_t, WaitingQuery> queries_;
+  std::uint64_t last_query_ = 0;
 };
 
 Result<> serve(const Fd& control) {

@@ -9,8 +9,8 @@ programs = {
   ),
   'sandbox-tls': executable(
     'sandbox-tls',
-    files('confine.cpp', 'tls_main.cpp'),
-    dependencies: [ipc, pthreads, shared_libraries, dependency('openssl')],
+    files('confine.cpp', 'tls/authorities.cpp', 'tls/connections.cpp', 'tls/main.cpp', 'tls/stream.cpp'),
+    dependencies: [egress_mediation, pthreads, shared_libraries, dependency('openssl')],
     link_args: '-s',
     kwargs: part,
   ),

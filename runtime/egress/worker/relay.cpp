@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 
 #include "base/chunk.h"
 #include "egress/protocols/http_requests.h"
@@ -155,15 +154,7 @@ Result<> pump(Flow& outward, Flow& inward, const Fd& server, const HttpRequests&
 }  // namespace
 
 Relayed relay(const Relay& request, const Fd& client, const Fd& server) {
-  const int yes = 1;
-  for (const Fd* socket : {&client, &server}) {
-    // Disable Nagle's algorithm: the two endpoints have already chosen how to batch their writes.
-    setsockopt(socket->get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-    // After a half-close, only keepalive can detect that a peer is gone.
-    setsockopt(socket->get(), SOL_SOCKET, SO_KEEPALIVE, &yes, sizeof yes);
-    const int seconds = 60;
-    setsockopt(socket->get(), IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
-  }
+  for (const Fd* socket : {&client, &server}) tune_for_relaying(*socket);
   HttpRequests requests(request.host, request.proxy_authorization);
   std::string other_host;
   const auto carry = [&]() -> Result<> {

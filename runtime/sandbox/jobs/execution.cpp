@@ -1,12 +1,15 @@
 #include "sandbox/jobs/execution.h"
 
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/statfs.h>
 
 #include <algorithm>
 #include <bit>
 #include <csignal>
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/programs.h"
 #include "host/toolchain_rules.h"
@@ -52,9 +55,10 @@ Result<> check_command(const CommandSpec& spec) {
 }
 
 // The whole environment of a command that starts in `folder`.
-std::vector<std::string> command_environment(const Caller& caller, const View& view,
-                                             const Identity& identity, const std::string& folder,
-                                             bool is_offline) {
+std::vector<std::string> command_environment(const Caller& caller, const Sandbox& sandbox,
+                                             const std::string& folder, bool is_offline) {
+  const View& view = sandbox.spec().view;
+  const Identity& identity = sandbox.context().machine.identity;
   Environment environment = caller.environment;
   if (!view.system_layer.empty()) {
     // These variables describe the host, and would be wrong in an image.
@@ -76,7 +80,16 @@ std::vector<std::string> command_environment(const Caller& caller, const View& v
       environment["PWD"] = join_path(link.target, relative_to(folder, link.text));
   }
   for (const auto& [name, value] : caller.policy.set_variables) environment[name] = value;
+  sandbox.trust().set_variables(environment);
   return flatten(environment);
+}
+
+Result<Fd> lock_home(const SandboxSpec& spec) {
+  if (spec.home.empty()) return Fd();
+  Fd home = TRY(open_file(spec.home, O_RDONLY | O_DIRECTORY));
+  if (flock(home.get(), LOCK_SH | LOCK_NB) == 0 && id_of(TRY(stat_of(home.get()))) == spec.home_id)
+    return home;
+  return fail(ErrorKind::conflict, "its home was removed meanwhile", "try again");
 }
 
 Result<int> sealed_file_helper() {
@@ -154,6 +167,7 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
     TRY(context_.machine.identity.chown_to_workload(pipe.get()));
     pipes.push_back(pipe.get());
   }
+  home_lock_ = TRY(lock_home(sandbox_->spec()));
   warns_early_ = spec.warns_early;
   keeps_leftovers_ = spec.keeps_leftovers;
   publications_ = std::move(spec.publications);
@@ -164,14 +178,14 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
   if (spec.denial_log) pipes.push_back(spec.denial_log.get());
   const View& view = sandbox_->spec().view;
   Launch message{.command = std::move(spec.command),
-                 .logs_denials = static_cast<bool>(spec.denial_log)};
+                 .logs_denials = static_cast<bool>(spec.denial_log),
+                 .has_lasting_home = static_cast<bool>(home_lock_)};
   if (network_) message.files = missing_files(caller);
   message.command.folder =
       absolute_path(expand_home(message.command.folder, view.home), view.project_path);
   const NetworkPolicy& network = network_ ? network_->rules : caller.policy.network;
-  message.environment =
-      command_environment(caller, view, context_.machine.identity, message.command.folder,
-                          network.allow.empty() && network.host_ports.empty());
+  message.environment = command_environment(caller, *sandbox_.sandbox, message.command.folder,
+                                            !network.opens_hosts() && network.host_ports.empty());
   if (!message.command.is_file_helper && !message.command.sends_program && !spec.socket_for_input)
     command_ = message.command;
   if (const auto path = caller.environment.find("PATH"); path != caller.environment.end())

@@ -69,6 +69,8 @@ class Execution final : public Runnable {
   std::optional<Command> command_;
   Environment search_path_;
   Fd terminal_;
+  // While it is held, `sandbox-ctl home rm` refuses.
+  Fd home_lock_;
   std::vector<Gateway::Publication> publications_;
   std::shared_ptr<const Gateway::Widening> network_;
   std::uint64_t network_mark_ = sandbox_->network_mark();

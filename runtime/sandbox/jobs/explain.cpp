@@ -222,6 +222,7 @@ Report explain(const Observations& seen) {
     report.warnings.push_back(std::move(warning.text));
   }
   report.denied_hosts = seen.network.denied;
+  report.denied_requests = seen.network.denied_requests;
   std::vector<std::string> lines = seen.network.reasons;
   lines.insert(lines.begin(), forks);
   std::ranges::move(denied_calls(seen), std::back_inserter(lines));

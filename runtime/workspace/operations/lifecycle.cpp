@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "workspace/operations/host_answers.h"
 #include "workspace/operations/review.h"
 
 namespace sandboxd {
@@ -41,6 +42,14 @@ Result<bool> can_serve(const LockedWorkspace& locked, const Caller& caller,
   const Policy& theirs = caller.policy;
   const bool network_fits =
       ours.network == theirs.network || (ours.network.can_widen && theirs.network.can_widen);
+  // A command that names no home can run beside an agent, in the agent's.
+  if (built.home != wanted.home && sandbox.busy() && !wanted.home.empty())
+    return fail(ErrorKind::conflict,
+                cat("workspace ", locked.state.id(), " is running commands with ",
+                    ours.home.empty() ? "no lasting home" : "the home " + ours.home),
+                cat("end those and start this first, or give --home ", theirs.home,
+                    " to them too, as with sandbox-ctl init --home ", theirs.home));
+  if (built.home_id != wanted.home_id && !sandbox.busy()) return false;
   if (!network_fits ||
       std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.publish, ours.image,
                ours.shows_own_tools, built.view.system_layer) !=
@@ -125,6 +134,7 @@ Result<> start_sandbox(const LockedWorkspace& locked, const Caller& caller, Sand
   locked.sandbox.set(TRY(Sandbox::build(locked.context.sandboxes, std::move(spec))), caller);
   locked.sandbox->events().set_origin(state.origin());
   locked.sandbox->running_view().skip_edits(edit_count);
+  repeat_answers(*state.record(), *locked.sandbox.running().sandbox);
   for (const PublishedPort& port : caller.policy.publish) locked.sandbox->publish_for_good(port);
   state.journal({.type = "lifecycle", .summary = "started"});
   return {};

@@ -2,20 +2,10 @@
 
 import fcntl
 import os
-import textwrap
 from pathlib import Path
 
+from support.raw_scripts import as_client
 from support.site import PATIENCE, descendants, ok, processes_with, wait_until
-
-CLIENT = (Path(__file__).parents[1] / "support/raw_client.py").read_text()
-
-
-def as_client(site, script):
-    """The script's own assertions are the test."""
-    version = ok(site.ctl("--version")).split()[1]
-    ok(site.run("true"))
-    ok(site.host("python3", "-c", CLIENT + textwrap.dedent(script), site.socket, version,
-                 timeout=PATIENCE))
 
 
 def test_a_narrowed_client_can_attach_its_own_pipes(site):

@@ -10,8 +10,8 @@ CLIENTS = ["sdk", "legacy", "modern"]
 class OfficialClient(ToolCalls):
     """A conversation through tests/clients/drive.js, on stdio unless `server` has a URL."""
 
-    def __init__(self, site, client, *flags, answer=None, server=None):
-        command = [str(site.programs / "sandbox-mcp"), *flags]
+    def __init__(self, site, client, *flags, answer=None, server=None, program="sandbox-mcp"):
+        command = [str(site.programs / program), *flags]
         if site.switched:
             command = ["setpriv", f"--reuid={site.uid}", f"--regid={site.gid}", "--clear-groups",
                        *command]
@@ -25,13 +25,16 @@ class OfficialClient(ToolCalls):
             "results": [], "questions": [], "progress": []}
 
     def call(self, tool, /, **arguments):
+        return json.loads(self.result(tool, **arguments)["content"][0]["text"])
+
+    def result(self, tool, /, **arguments):
         print(json.dumps({"name": tool, "arguments": arguments}), file=self.process.stdin,
               flush=True)
         reply = json.loads(self.process.stdout.readline())
         self.seen["results"].append(reply["result"])
         self.seen["questions"] += reply["questions"]
         self.seen["progress"] += reply["progress"]
-        return json.loads(reply["result"]["content"][0]["text"])
+        return reply["result"]
 
     def close(self):
         self.process.stdin.close()

@@ -22,6 +22,7 @@ class Lab:
         assert self.libc.unshare(CLONE_NEWNET) == 0
         subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
         self.servers = []
+        self.address = "127.0.0.1"
         # Of each HTTP request: its first line, and its headers.
         self.requests = []
 
@@ -32,7 +33,7 @@ class Lab:
         assert self.libc.setns(self.outside, CLONE_NEWNET) == 0
         os.close(self.outside)
 
-    def _start(self, port, handler, certificate=None):
+    def serve(self, port, handler, certificate=None):
         class Server(socketserver.ThreadingTCPServer):
             daemon_threads = True
             request_queue_size = 1024
@@ -40,7 +41,7 @@ class Lab:
             def handle_error(self, *_):
                 pass
 
-        server = Server(("127.0.0.1", port), handler)
+        server = Server((self.address, port), handler)
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             context.load_cert_chain(*certificate)
@@ -50,7 +51,7 @@ class Lab:
 
     def tcp(self, port, serve, certificate=None):
         """`serve` gets each socket."""
-        self._start(port, lambda connection, *_: serve(connection), certificate)
+        self.serve(port, lambda connection, *_: serve(connection), certificate)
 
     def http(self, port, files=None, certificate=None):
         """`files` is a folder, or maps paths to content. Without it, every answer is "ok"."""
@@ -79,7 +80,7 @@ class Lab:
             do_HEAD = do_GET
 
         is_map = files is None or isinstance(files, dict)
-        self._start(port, Handler, certificate)
+        self.serve(port, Handler, certificate)
 
 
 def make_certificate(site, name):
