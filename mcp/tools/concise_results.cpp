@@ -13,9 +13,9 @@ namespace {
 // get_execution_history and get_sandbox_status have these.
 constexpr std::array kMeasurements{"cpu_ms", "execution_time",    "exit_code",
                                    "limits", "peak_memory_bytes", "wall_ms"};
-constexpr std::array kDroppedIfEmpty{"applied",     "artifacts", "denied_hosts", "denied_syscalls",
-                                     "more_output", "reason",    "result",       "signal",
-                                     "stderr",      "warnings"};
+constexpr std::array kDroppedIfEmpty{
+    "applied", "artifacts", "denied_hosts", "denied_requests", "denied_syscalls", "more_output",
+    "reason",  "result",    "signal",       "stderr",          "warnings"};
 
 void drop_the_usual(Json& data, const std::optional<Error>& error) {
   for (const char* key : kDroppedIfEmpty) {

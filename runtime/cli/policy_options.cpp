@@ -190,6 +190,8 @@ Result<Policy> PolicyOptions::resolve_in(const std::optional<Project>& project,
   Policy policy =
       TRY(policy_ ? load(locations, here) : from_project(stored.load(locations, there)));
   policy = TRY(add_agent(std::move(policy), here));
+  // The project's home must not put one agent among another's logins.
+  if ((agent_ || policy_) && !policy.home.empty()) stored.home_.reset();
   TRY(from_project(stored.apply_to(policy, there)));
   TRY(apply_to(policy, here));
   TRY(add_lasting_answers(policy.network, locations, project->folder));

@@ -39,7 +39,7 @@ std::optional<Lookup> QuestionQueue::take_surplus() {
       longest = &question.lookups;
   }
   if (longest == nullptr || held <= kMostHeldLookups) return std::nullopt;
-  const Lookup oldest = longest->front();
+  Lookup oldest = longest->front();
   longest->erase(longest->begin());
   return oldest;
 }

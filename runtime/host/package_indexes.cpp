@@ -298,7 +298,7 @@ class Indexes {
 
   // `section` is "registries.NAME".
   [[nodiscard]] std::string cargo_token(const std::string& section) const {
-    const std::string token =
+    std::string token =
         settings_.variable({as_variable_part("cargo_" + section + "_token").c_str()});
     if (!token.empty()) return token;
     return settings_.values({"~/.cargo/credentials", "~/.cargo/credentials.toml",

@@ -71,7 +71,8 @@ Result<> check_request_rules(const Interception& terms, std::string_view method,
                            {terms.host, has_usual_port ? std::uint16_t{0} : terms.port},
                            std::string(decoded ? path.substr(0, 200) : kEveryPath)};
   return fail(ErrorKind::security, decoded ? "no request rule allows it" : decoded.error().message,
-              "allow it with --allow-request " + shell_word(needed.text()));
+              cat(decoded ? "allow it" : "open every path", " with --allow-request ",
+                  shell_word(needed.text())));
 }
 
 }  // namespace sandboxd

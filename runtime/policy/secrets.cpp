@@ -4,6 +4,12 @@
 #include <random>
 
 namespace sandboxd {
+namespace {
+
+constexpr std::string_view kPlaceholderPrefix = "sandboxd_";
+constexpr std::string_view kPlaceholderLetters = "abcdefghijklmnopqrstuvwxyz0123456789";
+
+}  // namespace
 
 Result<Secret> parse_secret(std::string_view text) {
   const std::size_t at = text.rfind('@');
@@ -39,14 +45,27 @@ Result<> check_secret_value(std::string_view name, std::string_view value) {
 }
 
 std::string placeholder_for(std::string_view name, std::size_t size) {
-  constexpr std::string_view kPrefix = "sandboxd_";
-  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz0123456789";
   // The standard fixes what a seed sequence generates.
   std::vector<std::uint32_t> numbers(size);
   std::seed_seq(name.begin(), name.end()).generate(numbers.begin(), numbers.end());
-  std::string text(size >= kPrefix.size() + kShortestSecret ? kPrefix : "");
-  while (text.size() < size) text += kLetters[numbers[text.size()] % kLetters.size()];
+  std::string text(size >= kPlaceholderPrefix.size() + kShortestSecret ? kPlaceholderPrefix : "");
+  while (text.size() < size)
+    text += kPlaceholderLetters[numbers[text.size()] % kPlaceholderLetters.size()];
   return text;
+}
+
+bool reveal_secret(const Secret& secret, std::string& text) {
+  if (text.size() < kShortestSecret) return false;
+  const std::string current = placeholder_of(secret);
+  for (std::size_t start = text.find(kPlaceholderPrefix); start != std::string::npos;
+       start = text.find(kPlaceholderPrefix, start + 1)) {
+    const std::string_view rest = std::string_view(text).substr(start);
+    const std::string_view word =
+        rest.substr(0, rest.find_first_not_of(kPlaceholderLetters, kPlaceholderPrefix.size()));
+    if (word.size() != current.size() && word == placeholder_for(secret.name, word.size()))
+      text.replace(start, word.size(), current);
+  }
+  return replace_all(text, current, secret.value);
 }
 
 void hide_secrets(const std::vector<Secret>& secrets, std::string& text) {

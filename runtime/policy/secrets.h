@@ -22,6 +22,9 @@ Result<> check_secret_value(std::string_view name, std::string_view value);
   return placeholder_for(secret.name, secret.value.size());
 }
 
+// Replaces the secret's placeholders with its value. A program may have saved one that stood for an
+// earlier value of another length, so those count too. Returns whether there was any.
+bool reveal_secret(const Secret& secret, std::string& text);
 // Replaces each secret's value with its placeholder.
 void hide_secrets(const std::vector<Secret>& secrets, std::string& text);
 

@@ -171,6 +171,7 @@ class AttachedRun {
     }
     if (number == SIGTSTP) asked_to_suspend_ = true;
     if (number == SIGINT) interrupted_ = true;
+    if (number == SIGINT && prompt_) prompt_->withdraw();
     if (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT)
       unacknowledged_signal_ = number;
     // Terminals and shells send these signals to a whole process group.
@@ -182,7 +183,7 @@ class AttachedRun {
   void take_notice(std::string text) {
     // It must not spoil a screen, so it waits until that is free.
     if (isatty(STDERR_FILENO) == 1 &&
-        (terminal_.is_full_screen() || (prompt_ && prompt_->is_showing()))) {
+        (terminal_.is_read_by_key() || (prompt_ && prompt_->is_showing()))) {
       deferred_.push_back(std::move(text));
       return;
     }

@@ -111,7 +111,7 @@ void HostPrompt::read_answer() {
       lowercase(trim({line.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))}));
   const bool always = typed == code_ + " always";
   const bool allows = always || typed == code_;
-  if (!allows && !typed.empty() && !typed.starts_with('n'))
+  if (!allows && !typed.empty() && typed != "n" && typed != "no")
     return write(cat("Type ", code_, " to allow ", printable(waiting_.front()),
                      ", or just Enter to refuse: "));
   const auto answered = send_answer(locations_, {id_, waiting_.front(), allows}, always);
@@ -124,6 +124,12 @@ void HostPrompt::end_question(std::string_view outcome) {
   tcflush(terminal_->keyboard(), TCIFLUSH);
   write(outcome);
   code_.clear();
+}
+
+void HostPrompt::withdraw() {
+  if (!is_showing()) return;
+  end_question(cat("\nsandbox-run: ", printable(how_to_answer(waiting_.front())), '\n'));
+  waiting_.clear();
 }
 
 void HostPrompt::close() {

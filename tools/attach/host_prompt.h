@@ -28,6 +28,8 @@ class HostPrompt {
   [[nodiscard]] pollfd waits_for_keys() const;
   void read_event();
   void read_answer();
+  // Leaves what waits unanswered, and gives the terminal back.
+  void withdraw();
   // Takes back whatever is showing.
   void close();
 

@@ -31,14 +31,18 @@ bool UserTerminal::in_foreground() const {
   return foreground < 0 || foreground == getpgrp();
 }
 
-bool UserTerminal::is_full_screen() const {
-  const auto reads_keys = [](int terminal) {
+bool UserTerminal::is_read_by_key() const { return is_taken(ICANON); }
+
+bool UserTerminal::is_full_screen() const { return is_taken(ICANON | ISIG); }
+
+bool UserTerminal::is_taken(tcflag_t modes_off) const {
+  const auto lacks = [](int terminal, tcflag_t wanted) {
     termios modes{};
-    return tcgetattr(terminal, &modes) == 0 && (modes.c_lflag & ICANON) == 0;
+    return tcgetattr(terminal, &modes) == 0 && (modes.c_lflag & wanted) == 0;
   };
   // In a pipeline, that may be a pager.
-  return screen_.is_on_alternate_screen() || reads_keys(master_.get()) ||
-         (!interactive() && in_foreground() && reads_keys(descriptor_));
+  return screen_.is_on_alternate_screen() || lacks(master_.get(), modes_off) ||
+         (!interactive() && in_foreground() && lacks(descriptor_, ICANON));
 }
 
 Terminal UserTerminal::describe() const {

@@ -27,7 +27,9 @@ class UserTerminal {
   [[nodiscard]] int keyboard() const { return (streams_ & 1U) != 0 ? 0 : descriptor_; }
   [[nodiscard]] bool in_foreground() const;
   [[nodiscard]] ScreenState& screen() { return screen_; }
-  // Some program draws the screen itself, so a line of ours would spoil it.
+  // Some program reads each key, so a line of ours would spoil what it shows.
+  [[nodiscard]] bool is_read_by_key() const;
+  // The same, but not for a line editor such as a shell's, which leaves Ctrl-C to the terminal.
   [[nodiscard]] bool is_full_screen() const;
 
   void attach(Fd master);
@@ -44,6 +46,7 @@ class UserTerminal {
   [[nodiscard]] bool saw_interrupt_key() const { return interrupt_key_; }
 
  private:
+  [[nodiscard]] bool is_taken(tcflag_t modes_off) const;
   void mirror_modes(const termios& current);
   [[nodiscard]] bool interactive() const { return (streams_ & 0b11U) == 0b11U; }
 

@@ -34,6 +34,7 @@ class Checker {
   bool run(const PathContext& paths) {
     for (std::size_t index = 0; index < loaded_.documents.size(); ++index) {
       check_grants(loaded_.documents[index], paths);
+      check_network(loaded_.documents[index]);
       check_lists(index);
     }
     if (loaded_.policy.seccomp.profile_text.empty()) return true;
@@ -78,6 +79,9 @@ class Checker {
       if (is_secret || entry.text == "*")
         warn(entry.place(), entry.text + " may pass a credential in");
     }
+  }
+
+  void check_network(const Node& document) {
     for (const Node& entry : entries_of(document, "network", "allow")) {
       const auto rule = parse_allowed_host(entry.text);
       if (!rule) continue;

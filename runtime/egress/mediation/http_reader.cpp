@@ -31,6 +31,7 @@ constexpr std::uint32_t kLargestHead = 64 * kKiB;
 constexpr int kHttp11 = 11;
 
 template <bool kIsRequest>
+// NOLINTNEXTLINE(misc-multiple-inheritance): Beast calls back only through a base class.
 class BeastParser final : public HttpReader::Parser, beast::http::basic_parser<kIsRequest> {
  public:
   explicit BeastParser(bool lacks_body) {

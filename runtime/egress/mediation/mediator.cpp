@@ -16,6 +16,7 @@ constexpr std::size_t kMostUnsent = 256 * kKiB;
 constexpr std::size_t kLongestReportedPath = 200;
 // A connection that has used this many different Basic logins is closed, to bound the redactor.
 constexpr std::size_t kMostBasicLogins = 16;
+constexpr std::size_t kShortestTokenAsUser = 20;
 constexpr std::string_view kLastChunk = "0\r\n\r\n";
 constexpr int kSwitchingProtocols = 101;
 constexpr int kFirstFinalStatus = 200;
@@ -42,11 +43,17 @@ void add_upgrade_fields(HttpHead& head) {
   head.fields.push_back({"Upgrade", "websocket"});
 }
 
+// A part of a compressed body could not be unpacked.
+bool takes_gzip(const HttpHead& request) {
+  return lowercase(request.value("accept-encoding")).contains("gzip") &&
+         request.count("range") == 0;
+}
+
 // Only what can be searched for secrets may come back.
 void limit_codings(HttpHead& request) {
-  const bool takes_gzip = lowercase(request.value("accept-encoding")).contains("gzip");
+  const char* coding = takes_gzip(request) ? "gzip" : "identity";
   request.erase("accept-encoding");
-  request.fields.push_back({"Accept-Encoding", takes_gzip ? "gzip" : "identity"});
+  request.fields.push_back({"Accept-Encoding", coding});
 }
 
 // The encoded part of "Basic ...", or "".
@@ -62,10 +69,7 @@ Mediator::Mediator(Interception terms, bool is_encrypted, Report report)
     : terms_(std::move(terms)),
       may_send_credentials_(is_encrypted || terms_.trusts_plain_http),
       report_(std::move(report)) {
-  for (const Secret& secret : terms_.secrets) {
-    substitutions_.push_back({placeholder_of(secret), secret.value, secret.name});
-    redactor_.add(secret.value, substitutions_.back().placeholder);
-  }
+  for (const Secret& secret : terms_.secrets) redactor_.add(secret.value, placeholder_of(secret));
   for (const IndexLogin& login : terms_.logins) learn_login(login);
 }
 
@@ -74,8 +78,11 @@ void Mediator::learn_login(const IndexLogin& login) {
   std::string plain = from_base64(basic_login_in(value)).value_or("");
   // A token may stand in the place of the user's name, with no password.
   if (plain.ends_with(':')) plain.pop_back();
+  // It may have a dummy password too. A person's name is left alone, since packages have it.
+  std::string user = plain.substr(0, plain.find(':'));
+  if (user.size() < kShortestTokenAsUser || user.contains('@')) user.clear();
   for (const std::string& part :
-       {value.substr(value.rfind(' ') + 1), plain.substr(plain.find(':') + 1)}) {
+       {value.substr(value.rfind(' ') + 1), plain.substr(plain.find(':') + 1), user}) {
     if (part.size() >= kShortestSecret) redactor_.add(part, placeholder_for("login", part.size()));
   }
 }
@@ -166,16 +173,16 @@ void Mediator::add_login(HttpHead& request) const {
 }
 
 Result<> Mediator::substitute(HttpField& field) {
-  if (substitutions_.empty() || field.is("host")) return {};
+  if (terms_.secrets.empty() || field.is("host")) return {};
   const std::string encoded(field.is("authorization") ? basic_login_in(field.value) : "");
   std::string login = from_base64(encoded).value_or("");
   bool is_login_changed = false;
-  for (const auto& [placeholder, value, name] : substitutions_) {
-    const bool is_in_login = replace_all(login, placeholder, value);
+  for (const Secret& secret : terms_.secrets) {
+    const bool is_in_login = reveal_secret(secret, login);
     is_login_changed = is_login_changed || is_in_login;
-    if ((replace_all(field.value, placeholder, value) || is_in_login) && !may_send_credentials_)
-      return fail(ErrorKind::security, cat("the secret ", name, " would be sent without TLS"),
-                  "use https");
+    if ((reveal_secret(secret, field.value) || is_in_login) && !may_send_credentials_)
+      return fail(ErrorKind::security,
+                  cat("the secret ", secret.name, " would be sent without TLS"), "use https");
   }
   if (!is_login_changed) return {};
   field.value = "Basic " + to_base64(login);
@@ -253,6 +260,12 @@ Result<> Mediator::start_decoding(HttpHead& response) {
     return invalid(
         "its response has a content coding that was not asked for, and that cannot be "
         "searched for secrets");
+  // The client would take the unpacked bytes for the file that it asked for.
+  if (!takes_gzip(exchange_.request.head()))
+    return invalid(
+        "its response is compressed unasked, and must be unpacked to be searched for "
+        "secrets",
+        "ask for all of it in gzip, as with curl --compressed");
   exchange_.decompressor.emplace();
   for (const std::string_view name : {"content-encoding", "content-length", "transfer-encoding",
                                       "content-md5", "content-digest", "repr-digest", "digest"})

@@ -41,15 +41,15 @@ class Mediator {
   // Answers the client with a 502, if it can still be answered.
   void give_up(const std::string& reason);
 
+  // The client has ended its side, and all that it sent has gone to the server.
+  [[nodiscard]] bool has_sent_all() const {
+    return client.has_ended && client.received.empty() && server.unsent.empty();
+  }
+
   Mailbox client;
   Mailbox server;
 
  private:
-  struct Substitution {
-    std::string placeholder;
-    std::string value;
-    std::string name;
-  };
   struct Exchange {
     HttpReader request{HttpReader::Kind::request};
     // Set once the request's head has gone out.
@@ -79,7 +79,6 @@ class Mediator {
   Interception terms_;
   bool may_send_credentials_;
   Report report_;
-  std::vector<Substitution> substitutions_;
   Redactor redactor_;
   State state_ = State::open;
   Exchange exchange_;

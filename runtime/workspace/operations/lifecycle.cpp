@@ -47,8 +47,10 @@ Result<bool> can_serve(const LockedWorkspace& locked, const Caller& caller,
     return fail(ErrorKind::conflict,
                 cat("workspace ", locked.state.id(), " is running commands with ",
                     ours.home.empty() ? "no lasting home" : "the home " + ours.home),
-                cat("end those and start this first, or give --home ", theirs.home,
-                    " to them too, as with sandbox-ctl init --home ", theirs.home));
+                ours.home.empty()
+                    ? "end those and start this first, or run sandbox-ctl init --home " +
+                          theirs.home + " before them"
+                    : "end those first, or add --fresh");
   if (built.home_id != wanted.home_id && !sandbox.busy()) return false;
   if (!network_fits ||
       std::tie(built.limits, ours.grants, ours.hide, ours.seccomp, ours.publish, ours.image,

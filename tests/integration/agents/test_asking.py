@@ -186,6 +186,22 @@ def test_at_the_shell(site, keys, result):
                       *impatient(site))).strip() == ("ok" if "always" in keys else "failed")
 
 
+def test_a_shell_asks_at_its_prompt_and_ctrl_c_withdraws_the_question(site):
+    with Terminal(site, "sandbox-run", *ASK, "--env", "PS1=ready>", "bash", "--norc") as terminal:
+        terminal.expect("ready>")
+        # The lookup starts once the shell is editing its next line.
+        terminal.type("(until stty -a | grep -q -- -icanon; do :; done; curl a.test) </dev/tty &\n")
+        asked_code(terminal)
+        terminal.type("npm test\n")
+        terminal.expect("to refuse: ")
+        terminal.type("\x03")
+        terminal.expect("answer with sandbox-ctl allow")
+        terminal.expect("ready>")
+        terminal.type("echo $((6 * 7))\n")
+        terminal.expect("42")
+        assert question(site)[1] == "a.test"
+
+
 def test_the_workload_can_neither_forge_nor_disturb_the_question(site, lab):
     forged = "sandbox-run: the sandbox asks to reach b.test\\nType 042 to allow it, or refuse: "
     script = (f"printf '{forged}\\033[8m\\033]0;'; read typed; ({FETCH}) & until [ -e go ]; do "

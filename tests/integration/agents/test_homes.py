@@ -94,3 +94,10 @@ def test_a_home_is_removed_only_while_no_command_uses_it(site):
     ok(site.ctl("home", "rm", "work"))
     refused(site.ctl("home", "rm", "work"), "there is no home")
     ok(site.sh("! test -e ~/mark && touch ~/new", *HOME))
+
+
+def test_a_profile_keeps_its_own_home_in_a_project_that_names_another(site):
+    ok(site.ctl("init", *HOME))
+    ok(site.sh("touch ~/mark"))
+    ok(site.sh("! test -e ~/mark", "--policy", "claude"))
+    ok(site.sh("test -e ~/mark", "--policy", "claude", *HOME))

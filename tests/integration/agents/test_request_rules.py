@@ -156,6 +156,10 @@ LOGINS = {
         ".config/pip/pip.conf":
         f"[global]\nindex-url = https://me:{KEY}@{HOST}/simple"
     }, PASSWORD, PIP),
+    "pip, with a token for a name": ({
+        ".config/pip/pip.conf":
+        f"[global]\nindex-url = https://{KEY}:x-oauth-basic@{HOST}/simple"
+    }, basic(f"{KEY}:x-oauth-basic"), PIP),
     "pip, in .netrc": ({
         ".config/pip/pip.conf":
         f"[global]\nindex-url = https://{HOST}/simple",

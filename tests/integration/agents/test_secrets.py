@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 import signal
+import subprocess
 import threading
 import zlib
 from pathlib import Path
@@ -155,14 +156,35 @@ def until_closed(request):
     lambda request: request.reply(gzip.compress(BODY[:70_010]) + gzip.compress(BODY[70_010:]),
                                   Content_Encoding="GZIP"),
     lambda request: request.reply(zlib.compress(BODY), Content_Encoding="deflate")])
-@pytest.mark.parametrize("option", ["--compressed", "--http1.0"])
+@pytest.mark.parametrize("option", ["--compressed", "--compressed --http1.0"])
 def test_responses_have_the_placeholder(site, api, answer, option):
     api.answer = answer
     output = ok(site.sh(f"{CURL} {option} https://{HOST} -D /tmp/head; cat /tmp/head", *SECRET,
                         *api.flags))
     assert output.startswith(
         BODY.decode().replace(KEY, placeholder(site)) * 2) and KEY not in output
-    assert api.seen[0].headers["Accept-Encoding"] == ("gzip" if "compr" in option else "identity")
+    assert api.seen[0].headers["Accept-Encoding"] == "gzip"
+
+
+@pytest.mark.parametrize("option", ["", "--compressed -r 10-"])
+def test_a_file_is_not_unpacked_for_a_client_that_asked_for_it_as_it_is(site, api, option):
+    api.answer = lambda request: request.reply(gzip.compress(BODY), Content_Encoding="gzip")
+    assert "compressed unasked" in ok(site.sh(f"{CURL} {option}", *SECRET, *api.flags))
+    assert api.seen[0].headers["Accept-Encoding"] == "identity"
+
+
+def test_a_saved_placeholder_works_after_a_change_to_a_value_of_another_length(site, api):
+    saved = placeholder(site)
+    site.env["TOKEN"] = KEY + "longer"
+    ok(site.sh(f"TOKEN={saved}; {CURL}; TOKEN={saved}x; {CURL}", *SECRET, *api.flags))
+    assert authorizations(api) == [f"Bearer {KEY}longer", f"Bearer {saved}x"]
+
+
+def test_the_server_learns_that_a_client_has_given_up(site, api):
+    closed = threading.Event()
+    api.answer = lambda request: request.rfile.read(1) or closed.set()
+    site.start(*SECRET, *api.flags, "sh", "-c", f"{CURL} -m 2; cat", stdin=subprocess.PIPE)
+    assert closed.wait(PATIENCE)
 
 
 def test_a_response_that_cannot_be_searched_or_is_cut_never_passes_for_whole(site, api):
@@ -173,7 +195,7 @@ def test_a_response_that_cannot_be_searched_or_is_cut_never_passes_for_whole(sit
 
     api.answer = answer
     assert "cannot be searched for secrets" in ok(site.sh(f"{CURL}/br", *SECRET, *api.flags))
-    cut = site.sh(f"{CURL}/cut", *SECRET, *api.flags)
+    cut = site.sh(f"{CURL}/cut --compressed", *SECRET, *api.flags)
     assert cut.returncode != 0 and KEY not in cut.stdout and "cut short" in cut.stderr
 
 

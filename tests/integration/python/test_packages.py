@@ -21,13 +21,15 @@ def index(lab, site):
 
 
 @pytest.mark.both_accounts
-def test_pip_and_npm_install_without_the_credentials(site, lab, index):
+def test_pip_and_npm_install_without_seeing_the_credentials(site, lab, index):
     printed = ok(site.sh("python3 -m venv /tmp/v && /tmp/v/bin/pip install -q tiny && "
                          "/tmp/v/bin/python -c 'import tiny; print(tiny.version)' && "
                          "npm install --silent --no-audit tiny && node -p 'require(\"tiny\")' && "
                          "env && cat ~/.npmrc", *index))
     assert printed.startswith("2.0\n42\n") and "hunter2" not in printed
-    assert not any("Authorization" in headers for _, headers in lab.requests)
+    # The gateway logs in for pip. npm's registry is a host port, whose requests it does not read.
+    logins = {(headers["Host"], headers.get("Authorization")) for _, headers in lab.requests}
+    assert logins == {("index.test:3141", "Basic bWU6aHVudGVyMg=="), ("127.0.0.1:4873", None)}
     assert list(site.project.iterdir()) == []
 
 

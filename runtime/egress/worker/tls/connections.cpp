@@ -121,9 +121,14 @@ void carry(const Intercept& request, const Fd& client, const Fd& server, Authori
       mediator.give_up(connected.error().describe());
   }
   Mediator::State state = mediator.advance();
+  bool has_passed_end = false;
   if (state == Mediator::State::open)
-    pump({inner, mediator.client}, {outer, mediator.server},
-         [&] { return (state = mediator.advance()) == Mediator::State::open; });
+    pump({inner, mediator.client}, {outer, mediator.server}, [&] {
+      state = mediator.advance();
+      // That is how a server learns that a client has given up waiting.
+      if (mediator.has_sent_all() && !std::exchange(has_passed_end, true)) outer.end_sending();
+      return state == Mediator::State::open;
+    });
   send_the_rest({inner, mediator.client});
   if (state == Mediator::State::broken) return reset_on_close(client);
   inner.end_sending();

@@ -82,7 +82,7 @@ void Stream::receive(Mailbox& mailbox) {
       const bool may_have_more =
           count >= SSL3_RT_MAX_PLAIN_LENGTH || (tls_ && SSL_has_pending(tls_.get()) == 1);
       if (!may_have_more) read_waits_for_ = POLLIN;
-    } else if ((read_waits_for_ = wait_after(count, POLLIN)) == 0) {
+    } else if (read_waits_for_ = wait_after(count, POLLIN); read_waits_for_ == 0) {
       mailbox.has_ended = true;
       mailbox.has_failed =
           tls_ ? SSL_get_error(tls_.get(), static_cast<int>(count)) != SSL_ERROR_ZERO_RETURN
@@ -99,7 +99,7 @@ bool Stream::send(Mailbox& mailbox) {
                                : ::send(socket_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count > 0) {
       rest.remove_prefix(static_cast<std::size_t>(count));
-    } else if ((write_waits_for_ = wait_after(count, POLLOUT)) == 0) {
+    } else if (write_waits_for_ = wait_after(count, POLLOUT); write_waits_for_ == 0) {
       is_gone_ = true;
       rest = {};
       ERR_clear_error();
