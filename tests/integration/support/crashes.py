@@ -55,4 +55,6 @@ def apply_until(site, workspace, call, number, victims, meanwhile=":"):
     os.kill(held.daemon, signal.SIGKILL)
     held.signal_workers(signal.SIGKILL if victims == "both" else signal.SIGCONT)
     held.tracer.wait(PATIENCE)
+    # If it had not yet connected, it starts another daemon, and applies through that.
+    held.client.wait(PATIENCE)
     return bool(held.workers)
