@@ -230,7 +230,8 @@ struct Walk {
     return S_ISREG(status.st_mode) && may_have_changed_since(status, written_since);
   }
 
-  ChangedPaths widen(const std::string& path) {
+  ChangedPaths widen(const std::string& path, const ChangedPaths& changed) {
+    if (changed.is_tree()) return changed;
     widened.push_back(path);
     return ChangedPaths::everything();
   }
@@ -269,11 +270,10 @@ struct Walk {
                         std::min(window.since, note.since), depth + 1);
     if (!our_folder || !S_ISDIR(note.mode) || depth >= kDeepestTree) return;
     // Such a change of a folder bears on all that is in it.
-    const bool widens =
-        !changed.is_tree() &&
-        (is_new || is_reshaped(known->second, hides, window.is_following != was_following));
+    const bool is_other =
+        is_new || is_reshaped(known->second, hides, window.is_following != was_following);
     enter(*our_folder, source.open_folder(name).value_or(Folder()), path,
-          widens ? widen(path) : changed, window, depth + 1);
+          is_other ? widen(path, changed) : changed, window, depth + 1);
   }
 };
 
