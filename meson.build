@@ -66,6 +66,7 @@ subdir('rootfs')
 subdir('runtime')
 subdir('tools')
 subdir('mcp')
+subdir('tools/ui')
 
 # The programs are declared here so that they lie side by side, as they do when installed.
 programs = {
@@ -85,7 +86,7 @@ programs = {
   'sandbox-ctl': executable(
     'sandbox-ctl',
     [ctl_sources, recipe_stamp],
-    dependencies: [attach, mcp_analyzer, mcp_plans, mcp_python, shared_libraries],
+    dependencies: [attach, ui, mcp_analyzer, mcp_plans, mcp_python, shared_libraries],
     install: true,
   ),
   'sandbox-policy': executable(

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Prints the kernel's bundle: each module's name and source, each followed by a NUL.
+# Prints a bundle: each file's name, without any .py, and its content, each followed by a NUL.
 set -e
 for module; do
   printf '%s\0' "$(basename "$module" .py)"

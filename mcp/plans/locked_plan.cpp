@@ -103,6 +103,17 @@ Result<> LockedPlan::save(std::vector<JournalEntry> entries) {
   return lock_execution(plan_.executing);
 }
 
+Result<> LockedPlan::decide_and_tell(const Decision& decision) {
+  TRY(decide(decision));
+  // The call takes the lock at once.
+  TRY(call<LockState>(
+      connection_,
+      LockRequest{.workspace_id = plan_.workspace_id, .name = plan_.id, .release = true}));
+  TRY(call<Done>(connection_,
+                 DecideRequest{plan_.workspace_id, kClientEntryType, {decision.approves}}));
+  return {};
+}
+
 Result<> LockedPlan::decide(const Decision& decision) {
   if (decision.edition != plan_.edition) {
     return fail(ErrorKind::conflict,

@@ -30,6 +30,8 @@ class LockedPlan {
     std::string channel;
   };
   Result<> decide(const Decision& decision);
+  // The same, for a person's own program. It also wakes a call that waits for the answer.
+  Result<> decide_and_tell(const Decision& decision);
 
  private:
   LockedPlan(Fd connection, Plan plan)

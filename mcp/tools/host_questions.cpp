@@ -92,7 +92,7 @@ class HostAsker {
   }
 
   std::vector<HostQuestion> waiting() {
-    return link_.ask<HostQuestions>({}, HostQuestionsRequest{}).value_or(HostQuestions{}).waiting;
+    return link_.ask<Waiting>({}, WaitingRequest{}).value_or(Waiting{}).hosts;
   }
 
   void ask(const Call& call, Work& work, const HostQuestion& question) {

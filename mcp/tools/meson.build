@@ -1,5 +1,6 @@
 sources = files(
   'analysis_tool.cpp',
+  'approval.cpp',
   'artifact_tools.cpp',
   'call_result.cpp',
   'concise_list.cpp',

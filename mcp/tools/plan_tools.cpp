@@ -4,6 +4,7 @@
 #include "mcp/plans/executor.h"
 #include "mcp/plans/plan_view.h"
 #include "mcp/plans/revision.h"
+#include "mcp/tools/approval.h"
 #include "mcp/tools/plan_runs.h"
 #include "mcp/tools/toolbox.h"
 
@@ -109,13 +110,23 @@ Result<ToolResult> update_plan(PlanRuns& runs, const Call& call) {
 Result<std::optional<ToolResult>> ask_for_approval(DaemonLink& link, const Call& call,
                                                    const Plan& plan) {
   const std::string review = plans::text_for_review({plan});
-  const Consent consent =
-      plan.is_rejected() || review.size() > kLongestQuestion
-          ? Consent::cannot_ask
-          : call.ask_person({.text = "Run this plan in the sandbox?\n\n" + review,
-                             .label = "Run the plan",
-                             .subject = cat(plan.id, ' ', plan.edition)});
-  Plan now = plan;
+  const Question question{.text = "Run this plan in the sandbox?\n\n" + review,
+                          .label = "Run the plan",
+                          .subject = cat(plan.id, ' ', plan.edition)};
+  const PersonsAnswer answer =
+      plan.is_rejected()
+          ? PersonsAnswer{}
+          : ask_person(link, call,
+                       review.size() > kLongestQuestion ? std::nullopt : std::optional(question),
+                       {plan.workspace_id, kClientEntryType, question.subject});
+  const Consent consent = answer.decision ? Consent::dismissed : answer.consent;
+  // The stored plan says what was decided elsewhere.
+  Plan now = TRY(plans::PlanWithStatus::of(
+                     plan.id, TRY(link.ask<ClientFiles>(call, ReadClientFilesRequest{plan.id}))))
+                 .plan;
+  if (now.approved_edition == plan.edition && !now.is_rejected() && consent != Consent::pending)
+    return std::nullopt;
+  now.needs_approval = now.needs_approval || plan.needs_approval;
   if (consent == Consent::given || consent == Consent::refused) {
     LockedPlan held = TRY(LockedPlan::take(TRY(link.borrow()), plan.id));
     TRY(held.decide({.edition = plan.edition,

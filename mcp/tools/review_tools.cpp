@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "client/workspace_json.h"
+#include "mcp/tools/approval.h"
 #include "mcp/tools/toolbox.h"
 
 namespace sandboxd::mcp {
@@ -99,13 +100,22 @@ Question question_for(const ChangesRequest& request, const Changes& changes) {
           .subject = request.workspace_id + changes.digest};
 }
 
-// Asks the user to confirm the changes. Returns nullopt if they agree, and otherwise the error.
-std::optional<Error> ask_for_consent(const Call& call, const ChangesRequest& request,
-                                     const Changes& changes, Json& data) {
-  const Consent consent = call.ask_person(question_for(request, changes));
-  if (consent == Consent::given) return std::nullopt;
+// Returns nullopt if the user agrees, and otherwise the error.
+std::optional<Error> refusal_in(const PersonsAnswer& answer, const ChangesRequest& request,
+                                const Changes& changes, Json& data) {
+  const Consent consent = answer.consent;
+  if (answer.decision ? answer.decision->agrees : consent == Consent::given) return std::nullopt;
+  if (answer.decision)
+    return Error{ErrorKind::security,
+                 cat("the user did not agree, so nothing was applied",
+                     answer.decision->reason.empty() ? "" : ": ", answer.decision->reason),
+                 "ask what they want changed"};
   const std::string command = apply_command({request.workspace_id, request.paths, changes.digest});
   data["apply_command"] = command;
+  if (answer.waits_on_page)
+    return Error{ErrorKind::security,
+                 "the request is on the user's review page, and has no answer yet",
+                 "tell the user, or call again to go on waiting"};
   // Some clients decline a question without showing it.
   if (consent == Consent::refused || consent == Consent::dismissed)
     return Error{ErrorKind::security, "the user did not agree, so nothing was applied",
@@ -137,9 +147,13 @@ Result<ToolResult> apply_changes(DaemonLink& link, const Call& call, bool needs_
   }
   ToolResult result{{{"workspace_id", request.workspace_id}}};
   if (applied.conflicts.empty() && changes.count + changes.commits > applied.skipped.size()) {
+    PersonsAnswer answer{.consent = Consent::given};
     if (needs_consent && !changes.source.empty())
-      result.error = ask_for_consent(call, request, changes, result.data);
-    if (!result.error)
+      answer = ask_person(link, call, question_for(request, changes),
+                          {request.workspace_id, kApplyQuestion, changes.digest, request.paths});
+    result.error = refusal_in(answer, request, changes, result.data);
+    if (answer.decision) applied = answer.decision->applied.value_or(applied);
+    if (!result.error && !answer.decision)
       applied = TRY(link.ask<Applied>(
           call, ApplyRequest{request.workspace_id, request.paths, changes.digest}));
   }

@@ -33,9 +33,11 @@ Json fields_of_its_type(const Event& event) {
       return {{"memory_bytes", usage.memory},
               {"disk_bytes", usage.disk},
               {"pids", usage.tasks},
+              {"cpus", usage.cpus},
               {"limits",
                {{"memory_bytes", usage.memory_limit},
                 {"disk_bytes", usage.disk_limit},
+                {"cpus", usage.cpu_limit},
                 {"pids", usage.task_limit}}}};
     }
     case EventType::denial:

@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "base/lease.h"
-#include "ipc/messages.h"
+#include "sandbox/jobs/job.h"
 
 namespace sandboxd {
 
@@ -11,12 +11,21 @@ namespace sandboxd {
 class AttachedRuns {
  public:
   // The run is listed for as long as the result is held.
-  Lease add(RunInfo info) {
+  Lease add(RunInfo info, std::weak_ptr<Job> job) {
     Lease listing = Lease::create();
     const std::scoped_lock lock(mutex_);
     std::erase_if(runs_, [](const Run& run) { return !run.listing.is_held(); });
-    runs_.push_back({std::move(info), Lease::Observer(listing)});
+    runs_.push_back({std::move(info), std::move(job), Lease::Observer(listing)});
     return listing;
+  }
+
+  // False if there is no such run.
+  bool stop(const std::string& id) const {
+    const std::scoped_lock lock(mutex_);
+    const auto run = std::ranges::find(runs_, id, [](const Run& each) { return each.info.id; });
+    const auto job = run == runs_.end() ? nullptr : run->job.lock();
+    if (job) job->cancel();
+    return job != nullptr;
   }
 
   [[nodiscard]] std::vector<RunInfo> list() const {
@@ -32,6 +41,7 @@ class AttachedRuns {
  private:
   struct Run {
     RunInfo info;
+    std::weak_ptr<Job> job;
     Lease::Observer listing;
     Clock::time_point start = Clock::now();
   };

@@ -4,10 +4,11 @@
 #include "daemon/default_workspaces.h"
 #include "daemon/heartbeat.h"
 #include "daemon/housekeeping.h"
-#include "daemon/lock_table.h"
 #include "daemon/sessions.h"
 #include "daemon/tenancy/admission.h"
 #include "sandbox/pool.h"
+#include "workspace/clients/approvals.h"
+#include "workspace/clients/lock_table.h"
 #include "workspace/workspace_system.h"
 
 namespace sandboxd {
@@ -46,6 +47,7 @@ struct Daemon {
   AttachedRuns attached_runs;
   DefaultWorkspaces defaults{workspaces.table, workspaces.factory, quotas};
   LockTable locks;
+  Approvals approvals{telemetry.events};
   Heartbeat heartbeat;
   Housekeeping housekeeping;
   const Clock::time_point start = Clock::now();

@@ -5,7 +5,6 @@ sources = files(
   'dispatch.cpp',
   'heartbeat.cpp',
   'housekeeping.cpp',
-  'lock_table.cpp',
   'server.cpp',
   'startup.cpp',
   'requests/call.cpp',

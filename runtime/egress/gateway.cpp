@@ -6,6 +6,7 @@
 #include "egress/setup/sandbox_network.h"
 #include "egress/upstream.h"
 #include "egress/worker_start.h"
+#include "host/page_port.h"
 #include "ipc/sockets.h"
 
 namespace sandboxd {
@@ -172,9 +173,12 @@ void Gateway::accept_from(const Listener& listener) {
     connect_in(std::move(client), listener.port);
   } else if (const auto wanted = local_endpoint(client);
              wanted && std::ranges::count(policy_->host_ports, wanted->port) > 0) {
-    dial("the host", 0, std::move(client), [port = wanted->port](const Dialing& shared) {
-      return connect_to_loopback(port, make_stream_socket, kTimeInQueue, shared.cancellation.get());
-    });
+    dial("the host", 0, std::move(client),
+         [port = wanted->port](const Dialing& shared) -> Result<Fd> {
+           TRY(check_not_page_port(port));
+           return connect_to_loopback(port, make_stream_socket, kTimeInQueue,
+                                      shared.cancellation.get());
+         });
   }
 }
 
@@ -225,7 +229,7 @@ void Gateway::take_dialed() {
     const Result<> taken = hand_over(dialed);
     if (taken) continue;
     reset_on_close(dialed.client);
-    if (taken.error().kind == ErrorKind::security) {
+    if (taken.error().kind == ErrorKind::security && dialed.port != 0) {
       log_.deny(dialed.host, dialed.port, taken.error().describe());
     } else {
       log_.note(cat("cannot reach ", HostRule{dialed.host, dialed.port}.text(), ": ",

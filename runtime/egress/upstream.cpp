@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "egress/proxies.h"
+#include "host/page_port.h"
 #include "ipc/sockets.h"
 
 namespace sandboxd {
@@ -69,6 +70,7 @@ Result<Fd> connect_upstream(const NetworkPolicy& policy, const std::string& host
       return fail(ErrorKind::security, cat("its address, ", first, ", is not public"),
                   cat("if that is meant, give --add-host ", host, ':', first));
   }
+  if (!std::ranges::all_of(addresses, &Address::is_public)) TRY(check_not_page_port(port));
   return connect_to_any(addresses, port, cancellation);
 }
 

@@ -5,6 +5,7 @@ sources = files(
   'index_logins.cpp',
   'package_indexes.cpp',
   'package_settings.cpp',
+  'page_port.cpp',
   'settings_copy.cpp',
   'toolchain_rules.cpp',
 )

@@ -11,7 +11,9 @@ namespace sandboxd {
 struct SubscribeRequest {
   // Empty means all workspaces.
   std::string workspace_id;
-  RECORD(SubscribeRequest, workspace_id)
+  // A person has the review page open, and can be asked there.
+  bool is_page = false;
+  RECORD(SubscribeRequest, workspace_id, is_page)
 };
 
 enum class EventType : std::uint8_t {
@@ -36,7 +38,10 @@ struct UsageSample {
   std::uint64_t memory_limit = 0;
   std::uint64_t disk_limit = 0;
   std::uint64_t task_limit = 0;
-  RECORD(UsageSample, memory, disk, tasks, memory_limit, disk_limit, task_limit)
+  // How many CPUs it has kept busy since the last sample.
+  double cpus = 0;
+  double cpu_limit = 0;
+  RECORD(UsageSample, memory, disk, tasks, memory_limit, disk_limit, task_limit, cpus, cpu_limit)
 };
 
 // Where an event comes from. This decides who may see it.

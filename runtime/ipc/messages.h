@@ -62,7 +62,9 @@ struct RunInfo {
   std::string project;
   double wall_ms = 0;
   std::string workspace_id;
-  RECORD(RunInfo, command, project, wall_ms, workspace_id)
+  // A JobRequest can stop it by this id.
+  std::string id;
+  RECORD(RunInfo, command, project, wall_ms, workspace_id, id)
 };
 
 struct Status {
@@ -101,10 +103,11 @@ using Request =
                  ApplyRequest, SnapshotRequest, FileRequest, HistoryRequest, CallRequest,
                  ImageRequest, ReadClientFilesRequest, SaveClientFileRequest, LockRequest,
                  KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest,
-                 RevertRequest, MergeRequest, UndoRequest, HostQuestionsRequest, AnswerRequest>;
+                 RevertRequest, MergeRequest, UndoRequest, WaitingRequest, AnswerRequest,
+                 ApprovalRequest, DecideRequest>;
 using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
                            JobState, JobList, Output, Removed, Changes, Applied, Snapshots,
                            FileReply, History, ServiceAbsent, Images, ClientFiles, LockState, Keys,
-                           KeyInfo, Event, Alive, Updated, HostQuestions, Answered>;
+                           KeyInfo, Event, Alive, Updated, Waiting, Answered, ApprovalState>;
 
 }  // namespace sandboxd

@@ -112,8 +112,23 @@ struct Change {
   std::uint64_t lines_removed = 0;
   // The length of its part of the patch, if there is a patch.
   std::uint64_t patch_bytes = 0;
+  // Of the workspace's file. Set with the digest.
+  std::string hash;
   RECORD(Change, path, status, old_mode, new_mode, size, is_protected, conflict, merged,
-         renamed_from, lines_added, lines_removed, patch_bytes)
+         renamed_from, lines_added, lines_removed, patch_bytes, hash)
+};
+
+// What the review page reads. None of these pauses the workspace, or searches new ignored folders.
+enum class ReviewView : std::uint8_t {
+  none,
+  // The patch has no binary content, and the digest is of just what the patch shows.
+  whole,
+  // The same for a small change. A large one gets no digest, and a patch of its first files.
+  preview,
+  // In place of the patch: one side of the only path.
+  old_file,
+  new_file,
+  last = new_file,
 };
 
 // The reply is Changes. It carries the patch as a descriptor if one was requested.
@@ -132,7 +147,9 @@ struct ChangesRequest {
   // For a listing of workspaces: it gives counts alone, pauses nothing and is no use of the
   // workspace. It fails if another operation takes long.
   bool only_counts = false;
-  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since, folder, for_person, only_counts)
+  ReviewView view = ReviewView::none;
+  RECORD(ChangesRequest, workspace_id, paths, patch, policy, since, folder, for_person, only_counts,
+         view)
 };
 
 // No reply lists more paths than this. The counts in a reply still include every path.
@@ -150,8 +167,10 @@ struct Changes {
   // The workspace is live: the host's edits show in it too, and are not listed as changes.
   bool follows_source = false;
   std::vector<std::string> warnings;
+  // For the page: the first few ignored files and folders that hold changes.
+  std::vector<std::string> ignored;
   RECORD(Changes, listed, count, ignored_files, git_files, commits, digest, source, follows_source,
-         warnings)
+         warnings, ignored)
 
   [[nodiscard]] bool empty() const { return count + ignored_files + git_files + commits == 0; }
 };

@@ -103,6 +103,21 @@ ProcessUsage read_process_usage(const Folder& proc) {
   return usage;
 }
 
+Millis read_cpu_time(const Folder& proc) {
+  // utime, stime, cutime and cstime, counted from the field after the name.
+  constexpr std::size_t kFirstField = 11;
+  constexpr std::size_t kFields = 4;
+  std::int64_t ticks = 0;
+  for (const std::string& pid : numbered_entries(proc, "")) {
+    const std::string line = proc.read(pid + "/stat").value_or("");
+    const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), ' ');
+    for (std::size_t index = kFirstField; index < std::min(kFirstField + kFields, fields.size());
+         ++index)
+      ticks += parse_number<std::int64_t>(fields[index]).value_or(0);
+  }
+  return Millis(ticks * 1000 / sysconf(_SC_CLK_TCK));
+}
+
 UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_device) {
   UnnamedFiles files;
   std::set<std::pair<dev_t, ino_t>> seen;

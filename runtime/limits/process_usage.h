@@ -22,6 +22,8 @@ struct ProcessUsage {
 };
 
 [[nodiscard]] ProcessUsage read_process_usage(const Folder& proc);
+// Of all processes, and of the children that they have waited for.
+[[nodiscard]] Millis read_cpu_time(const Folder& proc);
 // Skips files on `counted_device`.
 [[nodiscard]] UnnamedFiles find_unnamed_files(const Folder& proc, pid_t init, dev_t counted_device);
 // The files that are open or are a process's working directory, keyed by path relative to `folder`.

@@ -65,7 +65,7 @@ Clock::duration Watchdog::sample_memory() {
   }
   lock.unlock();
   if (breached) sandbox_.kill_workloads();
-  sandbox_.on_sample(sample.bytes, disk, sample.tasks);
+  sandbox_.on_sample(sample.bytes, disk, sample.tasks, proc());
   if (cgroup != nullptr) return kLongestInterval;
   return std::max<Clock::duration>(time_to_fill(sample.bytes, limit), sample.cost * kRestFactor);
 }

@@ -26,7 +26,9 @@ struct WatchedSandbox {
   // Calls its argument while no workload runs.
   std::function<void(const std::function<void()>&)> while_paused;
   // Gets each sample, with the disk usage as it was last measured. It must not block.
-  std::function<void(std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks)> on_sample;
+  std::function<void(std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks,
+                     const Folder& proc)>
+      on_sample;
 };
 
 // Samples one sandbox while its commands use the CPU, and kills them past a limit. One thread takes

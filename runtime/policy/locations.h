@@ -19,6 +19,7 @@ struct Locations {
   [[nodiscard]] std::string config_file() const { return config_folder + "/config.json"; }
   [[nodiscard]] std::string policies_folder() const { return config_folder + "/policies"; }
   [[nodiscard]] std::string projects_file() const { return config_folder + "/projects.json"; }
+  [[nodiscard]] std::string workspaces_folder() const { return state_folder + "/workspaces"; }
   [[nodiscard]] std::string homes_folder() const { return state_folder + "/homes"; }
   // Not with the configuration, which people keep in a repository.
   [[nodiscard]] std::string secrets_folder() const { return state_folder + "/secrets"; }

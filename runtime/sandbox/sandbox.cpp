@@ -200,22 +200,24 @@ Result<> Sandbox::await_ready() {
 }
 
 void Sandbox::start_watchdog(MemoryMeter::Sources sources) {
-  WatchedSandbox watched{
-      .limits = spec_.limits,
-      .cgroup = cgroup_ ? &*cgroup_ : nullptr,
-      .starts_empty = spec_.single_use() && spec_.home.empty(),
-      .measure = [this] { return layers_.measure_writable(); },
-      .kill_workloads = [this] { signal_tree(std::nullopt, SIGKILL); },
-      .while_paused =
-          [this](const std::function<void()>& action) {
-            const auto paused = pause();
-            action();
-          },
-      .on_sample =
-          [this](std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks) {
-            const Limits& limits = spec_.limits;
-            events_.on_sample({memory, disk, tasks, limits.memory, limits.disk, limits.pids});
-          }};
+  WatchedSandbox watched{.limits = spec_.limits,
+                         .cgroup = cgroup_ ? &*cgroup_ : nullptr,
+                         .starts_empty = spec_.single_use() && spec_.home.empty(),
+                         .measure = [this] { return layers_.measure_writable(); },
+                         .kill_workloads = [this] { signal_tree(std::nullopt, SIGKILL); },
+                         .while_paused =
+                             [this](const std::function<void()>& action) {
+                               const auto paused = pause();
+                               action();
+                             },
+                         .on_sample =
+                             [this](std::uint64_t memory, std::uint64_t disk, std::uint64_t tasks,
+                                    const Folder& proc) {
+                               const Limits& limits = spec_.limits;
+                               events_.on_sample({memory, disk, tasks, limits.memory, limits.disk,
+                                                  limits.pids, 0, limits.cpus},
+                                                 proc);
+                             }};
   for (const Mount& mount : spec_.view.mounts) {
     if (mount.kind == MountKind::mask && !mount.text.empty())
       watched.covered.push_back({mount.text, mount.source_id});

@@ -2,6 +2,7 @@
 
 #include "egress/network_log.h"
 #include "ipc/question_messages.h"
+#include "limits/process_usage.h"
 #include "telemetry/event_bus.h"
 
 namespace sandboxd {
@@ -39,9 +40,14 @@ class SandboxEvents final : public NetworkListener {
              .success = is_allowed});
   }
 
-  void on_sample(const UsageSample& sample) {
-    if (!bus_.has_subscribers() || Clock::now() < next_sample_.load()) return;
-    next_sample_ = Clock::now() + kUsageInterval;
+  // Only the watchdog's thread calls this.
+  void on_sample(UsageSample sample, const Folder& proc) {
+    const Clock::time_point now = Clock::now();
+    if (!bus_.has_subscribers() || now < sampled_ + kUsageInterval) return;
+    const Millis cpu_time = read_cpu_time(proc);
+    const Millis used = std::max(cpu_time - std::exchange(cpu_time_, cpu_time), Millis(0));
+    if (const Clock::time_point last = std::exchange(sampled_, now); last != Clock::time_point())
+      sample.cpus = to_milliseconds(used) / to_milliseconds(now - last);
     publish({.type = EventType::usage, .usage = sample});
   }
 
@@ -54,7 +60,8 @@ class SandboxEvents final : public NetworkListener {
   }
 
   EventBus& bus_;
-  std::atomic<Clock::time_point> next_sample_;
+  Clock::time_point sampled_;
+  Millis cpu_time_{0};
   mutable std::mutex mutex_;
   EventOrigin origin_;
 };

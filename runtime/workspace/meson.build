@@ -15,6 +15,8 @@ subdir('unpack')
 
 sources = files(
   'change_announcer.cpp',
+  'clients/approvals.cpp',
+  'clients/lock_table.cpp',
   'clones.cpp',
   'collector.cpp',
   'first_runs.cpp',

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.mcp import Server
+from support.page import Browser, Ui
 from support.sanitizers import sanitized
 from support.servers import Lab
 from support.site import BUILD, Site, conda_program
@@ -75,6 +76,18 @@ def site(account, programs):
 @pytest.fixture
 def server(site):
     return Server(site)
+
+
+@pytest.fixture
+def ui(site):
+    return Ui(site)
+
+
+@pytest.fixture
+def browser(ui):
+    browser = Browser(ui)
+    yield browser
+    browser.close()
 
 
 @pytest.fixture

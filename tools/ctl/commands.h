@@ -76,6 +76,7 @@ void add_analyze_command(Commands& commands);
 void add_plan_commands(Commands& commands);
 void add_rootfs_commands(Commands& commands);
 void add_key_commands(Commands& commands);
+void add_ui_command(Commands& commands);
 void add_secret_commands(Commands& commands);
 void add_home_commands(Commands& commands);
 void add_question_commands(Commands& commands);

@@ -1,3 +1,5 @@
+#include "tools/ctl/doctor.h"
+
 #include <nlohmann/json.hpp>
 
 #include "base/path.h"
@@ -89,6 +91,7 @@ Result<> examine(const Locations& locations, Checks& checks) {
   policy.network = {};
   policy.publish = {};
   policy.image = {};
+  policy.home.clear();
   // Request these limits only to see whether they can be enforced.
   policy.limits.io_bps = kGiB;
   policy.limits.cpus = 0.9;
@@ -101,25 +104,24 @@ Result<> examine(const Locations& locations, Checks& checks) {
   return {};
 }
 
-void print_checks(const Checks& checks, bool as_json, bool usable) {
-  Json json{{"usable", usable}, {"checks", Json::array()}};
+Result<int> doctor(const Locations& locations, bool as_json) {
+  const Json findings = doctors_findings(locations);
   std::vector<std::vector<std::string>> rows;
   std::string last_remedy;
-  for (const Check& check : checks) {
-    json["checks"].push_back({{"name", check.name},
-                              {"on", check.on},
-                              {"detail", check.detail},
-                              {"remedy", check.on ? Json() : Json(check.remedy)}});
-    rows.push_back({check.on ? "on" : "OFF", check.name, check.detail});
-    if (!check.on && !check.remedy.empty()) {
-      const bool repeated = std::exchange(last_remedy, check.remedy) == check.remedy;
-      rows.push_back({"", "", "remedy: " + (repeated ? "as above" : check.remedy)});
-    }
+  for (const Json& check : findings["checks"]) {
+    rows.push_back({check["on"] == true ? "on" : "OFF", check["name"], check["detail"]});
+    if (const std::string remedy = text_member(check, "remedy"); !remedy.empty())
+      rows.push_back(
+          {"", "",
+           "remedy: " + (std::exchange(last_remedy, remedy) == remedy ? "as above" : remedy)});
   }
-  print_listing(as_json, json, rows);
+  print_listing(as_json, findings, rows);
+  return findings["usable"] == true ? 0 : 1;
 }
 
-Result<int> doctor(const Locations& locations, bool as_json) {
+}  // namespace
+
+Json doctors_findings(const Locations& locations) {
   Checks checks;
   if (const auto examined = examine(locations, checks); !examined) {
     checks.push_back({"sandbox", false, examined.error().message, examined.error().remedy});
@@ -129,11 +131,15 @@ Result<int> doctor(const Locations& locations, bool as_json) {
                     "add landlock to the kernel's lsm= option", false});
   const bool usable =
       std::ranges::all_of(checks, [](const Check& check) { return check.on || !check.essential; });
-  print_checks(checks, as_json, usable);
-  return usable ? 0 : 1;
+  Json json{{"usable", usable}, {"checks", Json::array()}};
+  for (const Check& check : checks) {
+    json["checks"].push_back({{"name", check.name},
+                              {"on", check.on},
+                              {"detail", check.detail},
+                              {"remedy", check.on ? Json() : Json(check.remedy)}});
+  }
+  return json;
 }
-
-}  // namespace
 
 void add_doctor_command(Commands& commands) {
   auto& as_json = commands.options<bool>();

@@ -23,6 +23,7 @@ Result<int> run(Arguments arguments) {
   add_workspace_commands(commands);
   add_review_commands(commands);
   add_update_commands(commands);
+  add_ui_command(commands);
   add_copy_command(commands);
   add_repl_command(commands);
   add_analyze_command(commands);

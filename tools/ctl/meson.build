@@ -23,6 +23,7 @@ ctl_sources = files(
   'rootfs_commands.cpp',
   'secret_commands.cpp',
   'trial_run.cpp',
+  'ui_command.cpp',
   'update_commands.cpp',
   'workspace_choice.cpp',
   'workspace_commands.cpp',

@@ -65,7 +65,7 @@ Result<int> decide_plan(const Locations& locations, const PlanOptions& options) 
   const std::uint64_t edition = TRY(number_of(
       "--edition", options.edition, TRY(read_plan(locations, options.plan_id)).plan.edition));
   auto held = TRY(plans::LockedPlan::take(TRY(connect_to_daemon(locations)), options.plan_id));
-  TRY(held.decide({edition, Approves, options.reason.value_or(""), "with sandbox-ctl"}));
+  TRY(held.decide_and_tell({edition, Approves, options.reason.value_or(""), "with sandbox-ctl"}));
   // Print what was approved, because the plan may have been edited since the user read it.
   if (Approves && !options.edition) print(plans::text_for_review({held.plan()}));
   print_note(cat("edition ", edition, " of ", options.plan_id,

@@ -20,8 +20,7 @@ struct QuestionOptions {
 Result<int> list_questions(const Locations& locations, const QuestionOptions& options) {
   Json listed = Json::array();
   std::vector<std::vector<std::string>> rows{{"ID", "HOST", "TIME LEFT", "PROJECT"}};
-  for (const HostQuestion& question :
-       TRY(ask<HostQuestions>(locations, HostQuestionsRequest{})).waiting) {
+  for (const HostQuestion& question : TRY(ask<Waiting>(locations, WaitingRequest{})).hosts) {
     listed.push_back({{"id", question.id()},
                       {"host", question.host},
                       {"expires", format_time(question.expires)},
@@ -39,8 +38,7 @@ Result<std::string> choose_id(const Locations& locations, const std::optional<st
                               const std::string& host) {
   const std::string name = TRY(parse_allowed_host(host)).pattern;
   std::set<std::string> asking;
-  for (const HostQuestion& question :
-       TRY(ask<HostQuestions>(locations, HostQuestionsRequest{})).waiting) {
+  for (const HostQuestion& question : TRY(ask<Waiting>(locations, WaitingRequest{})).hosts) {
     if (question.host == name && question.id().starts_with(id.value_or("")))
       asking.insert(question.id());
   }

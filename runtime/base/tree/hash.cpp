@@ -46,9 +46,15 @@ std::string Hasher::hex() && {
   return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
 }
 
-Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_t mode) {
+std::string hash_of_link(std::string_view target) {
   Hasher hasher;
-  if (S_ISLNK(mode)) hasher.add_bytes(TRY(folder.read_link(name)));
+  hasher.add_bytes(target);
+  return std::move(hasher).hex();
+}
+
+Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_t mode) {
+  if (S_ISLNK(mode)) return hash_of_link(TRY(folder.read_link(name)));
+  Hasher hasher;
   if (!S_ISREG(mode)) return std::move(hasher).hex();
   const Fd file = TRY(folder.open_file(name, O_RDONLY | O_NONBLOCK));
   const std::span<char> chunk = chunk_buffer();

@@ -27,6 +27,7 @@ Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_
 // The same as for a regular file with this content.
 [[nodiscard]] std::string hash_of_content(std::string_view content);
 
+[[nodiscard]] std::string hash_of_link(std::string_view target);
 // The SHA-256 of a regular file, in hexadecimal. It does not move the file position.
 Result<std::string> sha256_of(const Fd& file);
 

@@ -49,8 +49,10 @@ Result<Reply> handle(Connection& connection, const HistoryRequest& request);
 Result<Reply> handle(Connection& connection, const SubscribeRequest& request);
 
 // questions.cpp
-Result<Reply> handle(Connection& connection, const HostQuestionsRequest& request);
+Result<Reply> handle(Connection& connection, const WaitingRequest& request);
 Result<Reply> handle(Connection& connection, const AnswerRequest& request);
+Result<Reply> handle(Connection& connection, const ApprovalRequest& request);
+Result<Reply> handle(Connection& connection, const DecideRequest& request);
 // images.cpp
 Result<Reply> handle(Connection& connection, const ImageRequest& request);
 

@@ -77,6 +77,9 @@ Result<JobState> stream_output(const Connection& connection, Job& job, JobReques
 }  // namespace
 
 Result<Reply> handle(Connection& connection, const JobRequest& request) {
+  if (request.action == JobAction::stop && !connection.access.ceiling &&
+      connection.daemon.attached_runs.stop(request.job_id))
+    return JobState{};
   const auto job = TRY(find_job(connection, request.job_id));
   TRY(act_on(*job, request));
   JobState state = request.action == JobAction::follow

@@ -50,6 +50,8 @@ Result<Reply> handle(Connection& connection, const SubscribeRequest& request) {
   const Access& access = connection.access;
   const Scheduler& scheduler = connection.daemon.scheduler;
   if (!request.workspace_id.empty()) TRY(connection.find_workspace(request.workspace_id));
+  const Lease page =
+      request.is_page && !access.ceiling ? connection.daemon.approvals.open_page() : Lease();
   const auto subscription =
       TRY(connection.daemon.telemetry.events.subscribe([&](const EventOrigin& origin) {
         return (request.workspace_id.empty() || origin.workspace_id == request.workspace_id) &&

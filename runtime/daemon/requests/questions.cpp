@@ -5,10 +5,28 @@
 
 namespace sandboxd {
 
-Result<Reply> handle(Connection& connection, const HostQuestionsRequest& /*request*/) {
-  return HostQuestions{waiting_questions(
-      connection.daemon.sandboxes,
-      [&](const EventOrigin& origin) { return connection.access.may_see(origin); })};
+Result<Reply> handle(Connection& connection, const WaitingRequest& /*request*/) {
+  const Access& access = connection.access;
+  Waiting waiting{waiting_questions(connection.daemon.sandboxes, [&](const EventOrigin& origin) {
+    return access.may_see(origin);
+  })};
+  if (!access.ceiling) waiting.approvals = connection.daemon.approvals.waiting();
+  return waiting;
+}
+
+Result<Reply> handle(Connection& connection, const ApprovalRequest& request) {
+  const Approval& approval = request.approval;
+  if ((approval.kind != kApplyQuestion && approval.kind != kClientEntryType) ||
+      approval.subject.size() > kLongestSummary)
+    return invalid("no such approval can be asked for");
+  const auto workspace = TRY(connection.find_workspace(approval.workspace_id));
+  return connection.daemon.approvals.ask(workspace->state().origin(), request);
+}
+
+Result<Reply> handle(Connection& connection, const DecideRequest& request) {
+  TRY(connection.access.check_not_narrowed("answer for a person"));
+  connection.daemon.approvals.decide(request);
+  return Done{};
 }
 
 Result<Reply> handle(Connection& connection, const AnswerRequest& request) {

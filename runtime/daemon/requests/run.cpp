@@ -31,10 +31,13 @@ Result<Report> run_attached(const Connection& connection, const SandboxLease& sa
                             const LiveFollowing::GetWorkspace& get_workspace = {}) {
   const auto job =
       TRY(start_command(connection, sandbox, caller, request, std::move(pipes), recorder)).job;
+  TRY(job->share());
   const Lease listing =
       connection.daemon.attached_runs.add({.command = recorder.command().substr(0, 200),
                                            .project = request.project,
-                                           .workspace_id = recorder.origin().workspace_id});
+                                           .workspace_id = recorder.origin().workspace_id,
+                                           .id = job->id()},
+                                          job);
   const Fd terminal = job->work().take_terminal();
   const std::vector<int> descriptors(terminal ? 1 : 0, terminal.get());
   if ((terminal || request.network.value_or(caller.policy.network).asks) &&

@@ -48,6 +48,7 @@ Result<Reply> handle(Connection& connection, const CollectRequest& request) {
 Result<> serve(Connection& connection, ChangesRequest& request) {
   connection.apply_ceiling(request.policy);
   const auto workspace = TRY(connection.find_workspace(request.workspace_id));
+  if (connection.access.ceiling) request.view = {};
   if (request.only_counts) return connection.reply(TRY(workspace->count_changes(request.policy)));
   // The patch goes to a file and not a pipe, so that a slow reader cannot keep the workspace
   // paused.
@@ -78,6 +79,14 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
   for (JournalEntry& entry : apply_entries(request, applied))
     workspace->state().journal(std::move(entry), connection.access.owner());
   connection.daemon.store.journal.flush();
+  // A call that is waiting for this learns of it, wherever the person has applied.
+  if (applied && !connection.access.ceiling && !request.dry_run &&
+      (applied->conflicts.empty() || request.force)) {
+    Applied done = *applied;
+    done.conflicts.clear();
+    connection.daemon.approvals.decide(
+        {workspace->id(), kApplyQuestion, {true, "", std::move(done)}});
+  }
   return TRY(applied);
 }
 

@@ -36,6 +36,8 @@ class SourceFollower {
   // Removes from the upper layer what no longer differs from the source, if no command is running.
   void prune_if_due();
   Result<std::unique_ptr<PausedWorkspace>> pause();
+  // As of the last scan, some deletions show in the upper layer only during a pause.
+  [[nodiscard]] bool hides_deletions() const { return !found_.deleted.empty(); }
 
   // Takes in what the source has changed at the paths that the upper layer has too.
   void catch_up();

@@ -19,11 +19,13 @@ Result<Changes> review_workspace(const LockedWorkspace& locked, const ChangesReq
       .with_digest = request.since.empty(),
       .since = request.since,
       .patch_prefix = patch < 0 || state.source().empty() ? "" : path_in_work_tree(state.source()),
-      .for_person = request.for_person};
+      .for_person = request.for_person,
+      .view = request.view};
   if (request.since.empty()) locked.follower.catch_up();
   if (!request.since.empty()) TRY(check_snapshot_exists(state, request.since));
 
-  const auto paused = TRY(locked.follower.pause());
+  const bool needs_pause = request.view == ReviewView::none || locked.follower.hides_deletions();
+  const auto paused = needs_pause ? TRY(locked.follower.pause()) : nullptr;
   Changes changes = TRY(locked.workers.review(params, patch, observer));
   changes.follows_source = params.stack.record.follows_source();
   std::ranges::move(state.warnings(), std::back_inserter(changes.warnings));

@@ -90,7 +90,8 @@ struct ReviewParams {
   bool for_person = false;
   // New ignored folders are not searched.
   bool is_quick = false;
-  RECORD(ReviewParams, stack, paths, with_digest, since, patch_prefix, for_person, is_quick)
+  ReviewView view = ReviewView::none;
+  RECORD(ReviewParams, stack, paths, with_digest, since, patch_prefix, for_person, is_quick, view)
 };
 
 // Applied.

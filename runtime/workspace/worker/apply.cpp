@@ -263,6 +263,12 @@ struct PreparedApply {
     const auto declined = request.declined.find(difference.path);
     const bool is_partial = declined != request.declined.end();
     if (is_partial && declined->second.empty()) return {};
+    // The files of a new .git are listed as that one folder.
+    for (std::string above = parent_of(difference.path);
+         difference.is_implied && difference.is_protected && !above.empty();
+         above = parent_of(above)) {
+      if (request.declined.contains(above)) return {};
+    }
     if (is_partial)
       difference.result = TRY(without_hunks(review.comparison, difference, declined->second));
     choose(difference, request.include_protected);

@@ -1,5 +1,6 @@
 #include "workspace/worker/review.h"
 
+#include "base/files.h"
 #include "base/path.h"
 #include "base/tree/hash.h"
 #include "workspace/worker/diff/git_files.h"
@@ -29,6 +30,25 @@ Result<bool> outer_repository_differs(const LayerStack& stack) {
                        own);
 }
 
+std::vector<std::string> ignored_roots(const Comparison& comparison) {
+  constexpr std::size_t kMostRoots = 100;
+  std::vector<std::string> roots;
+  for (const Difference& difference : comparison.differences) {
+    if (difference.ignored_from == 0 || difference.is_git_state || roots.size() == kMostRoots)
+      continue;
+    std::string root = difference.path.substr(0, difference.ignored_from);
+    if (roots.empty() || roots.back() != root) roots.push_back(std::move(root));
+  }
+  return roots;
+}
+
+Result<Changes> write_one_side(const Review& review, const ReviewParams& params, int file) {
+  if (review.chosen.empty()) return fail(ErrorKind::not_found, "that file has no changes any more");
+  TRY(write_all(file, TRY(content_of_side(review.comparison, *review.chosen.front(),
+                                          params.view == ReviewView::new_file))));
+  return Changes{};
+}
+
 }  // namespace
 
 Result<Review> Review::of(const LayerStack& stack, const PathPatterns& paths, bool is_quick) {
@@ -52,7 +72,9 @@ Result<Review> Review::of(const LayerStack& stack, const PathPatterns& paths, bo
 Result<std::string> Review::digest() {
   Hasher hasher;
   for (Difference* difference : chosen) {
-    if (const Found entry = TRY(comparison.after.find_path(difference->path))) {
+    if (const Found entry = difference->hash.empty()
+                                ? TRY(comparison.after.find_path(difference->path))
+                                : Found()) {
       difference->hash = TRY(hash_of(*entry->folder, entry->name, entry->status.st_mode));
     }
     // Include the source content that a forced apply would overwrite.
@@ -70,17 +92,27 @@ Result<std::string> Review::digest() {
 }
 
 Result<Changes> list_changes(const ReviewParams& params, int patch) {
-  Review review = TRY(Review::of(params.stack, params.paths, params.is_quick));
+  constexpr std::size_t kLargestWithoutPreview = 200;
+  constexpr std::size_t kPreviewed = 20;
+  const bool is_for_page = params.view != ReviewView::none;
+  Review review = TRY(Review::of(params.stack, params.paths, params.is_quick || is_for_page));
+  review.comparison.shows_overwrites = is_for_page;
+  if (params.view == ReviewView::old_file || params.view == ReviewView::new_file)
+    return write_one_side(review, params, patch);
+  const bool is_preview =
+      params.view == ReviewView::preview && review.chosen.size() > kLargestWithoutPreview;
+  if (is_preview) review.chosen.resize(kPreviewed);
   Changes changes{.ignored_files = review.comparison.ignored_files_beside(review.chosen),
                   .git_files = review.git_files,
-                  .digest = params.with_digest ? TRY(review.digest()) : "",
                   .source = params.stack.record.source,
                   .warnings = review.warnings};
+  if (is_for_page) changes.ignored = ignored_roots(review.comparison);
   if (params.for_person) describe_for_person(review.comparison, review.chosen);
   if (patch >= 0)
-    std::ranges::move(
-        TRY(write_patch(patch, review.comparison, review.chosen, params.patch_prefix)),
-        std::back_inserter(changes.warnings));
+    std::ranges::move(TRY(write_patch(patch, review.comparison, review.chosen, params.patch_prefix,
+                                      !is_for_page)),
+                      std::back_inserter(changes.warnings));
+  if (params.with_digest && !is_preview) changes.digest = TRY(review.digest());
   std::size_t listed_bytes = 0;
   for (const Difference* difference : review.chosen) {
     if (difference->is_implied) continue;

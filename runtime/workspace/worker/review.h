@@ -15,7 +15,7 @@ struct Review {
   std::vector<std::string> warnings;
 
   static Result<Review> of(const LayerStack& stack, const PathPatterns& paths, bool is_quick);
-  // Also stores the hash of each chosen file in its Difference.
+  // Also stores the hash of each chosen file in its Difference, unless a patch has.
   Result<std::string> digest();
 };
 

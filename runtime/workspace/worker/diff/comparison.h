@@ -19,8 +19,7 @@ struct Difference : Change {
   bool is_implied = false;
   // The modification time of the new file, or else the old one, in nanoseconds since 1970.
   std::int64_t modified = 0;
-  // The hash of the new content. Set by Review::digest.
-  std::string hash;
+
   // What an apply writes, where that is not the workspace's file: a merge, or some of its hunks.
   std::optional<FileVersion> result;
 
@@ -39,6 +38,8 @@ struct Comparison {
   std::vector<std::string> git_folders;
 
   std::vector<std::string> warnings;
+  // Whether a conflict's patch shows what a forced apply would do.
+  bool shows_overwrites = false;
 
   // With `is_quick`, a new ignored folder counts as one file, unless the result could differ.
   static Result<Comparison> of(const LayerStack& stack, bool is_quick = false);
@@ -48,7 +49,8 @@ struct Comparison {
   Result<std::vector<Difference*>> choose(const PathPatterns& paths);
   // What a patch goes from: for a merge, the source's file.
   [[nodiscard]] Result<Found> old_entry(const Difference& difference) const {
-    return (difference.merged ? source : before).find_path(difference.path);
+    return (difference.merged || (difference.conflict && shows_overwrites) ? source : before)
+        .find_path(difference.path);
   }
   [[nodiscard]] std::uint64_t ignored_files_beside(const std::vector<Difference*>& chosen) const;
 };

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/path.h"
+#include "base/tree/hash.h"
 #include "workspace/worker/diff/libgit.h"
 #include "workspace/worker/diff/renames.h"
 
@@ -77,7 +78,7 @@ std::string quoted(std::string_view prefix, std::string_view path) {
 
 // libgit2 produces the hunks. It sees only buffers, so the names and modes are written here.
 Result<std::string> patch_between(const std::string& old_path, const std::string& path,
-                                  const Side& old, const Side& now) {
+                                  const Side& old, const Side& now, bool with_binaries) {
   std::string text = cat("diff --git ", quoted("a/", old_path), ' ', quoted("b/", path), '\n');
   if (old.mode.empty() || now.mode.empty()) {
     text += cat(old.mode.empty() ? "new" : "deleted", " file mode ", old.mode, now.mode, '\n');
@@ -89,6 +90,8 @@ Result<std::string> patch_between(const std::string& old_path, const std::string
   if (old_path != path)
     text += cat("rename from ", quoted("", old_path), "\nrename to ", quoted("", path), '\n');
   if (old.content == now.content) return text;
+  if (!with_binaries && (is_binary(old.content) || is_binary(now.content)))
+    return text + "Binary files differ\n";
 
   const auto patch = TRY(hunks_between(old, now));
   git_buf buffer{};
@@ -110,19 +113,23 @@ Result<std::string> patch_between(const std::string& old_path, const std::string
              theirs.substr(hunks));
 }
 
-Result<std::string> patch_for(const Comparison& comparison, const Difference& difference,
-                              const std::string& prefix) {
+Result<std::string> patch_for(const Comparison& comparison, Difference& difference,
+                              const std::string& prefix, bool with_binaries) {
   const std::string path = join_path(prefix, difference.path);
   if (cat('/', lowercase(path), '/').contains("/.git/"))
     return invalid("git applies nothing in .git");
   const auto [old, now] = TRY(sides_of(comparison, difference));
+  if (!difference.result && !now.mode.empty())
+    difference.hash =
+        now.mode == git_mode(S_IFLNK) ? hash_of_link(now.content) : hash_of_content(now.content);
   std::string text;
   if (!old.mode.empty() && !now.mode.empty() && difference.status == ChangeStatus::type_changed) {
-    text = TRY(patch_between(path, path, old, {})) + TRY(patch_between(path, path, {}, now));
+    text = TRY(patch_between(path, path, old, {}, with_binaries)) +
+           TRY(patch_between(path, path, {}, now, with_binaries));
   } else if (!old.mode.empty() || !now.mode.empty()) {
     text = TRY(patch_between(
         difference.renamed_from.empty() ? path : join_path(prefix, difference.renamed_from), path,
-        old, now));
+        old, now, with_binaries));
   }
   // The source has this merge's changes already.
   if (difference.merged) return text;
@@ -135,11 +142,11 @@ Result<std::string> patch_for(const Comparison& comparison, const Difference& di
 
 Result<std::vector<std::string>> write_patch(int file, const Comparison& comparison,
                                              const std::vector<Difference*>& chosen,
-                                             const std::string& prefix) {
+                                             const std::string& prefix, bool with_binaries) {
   std::vector<std::string> warnings;
   for (Difference* difference : chosen) {
     if (difference->is_implied) continue;
-    if (const auto text = patch_for(comparison, *difference, prefix)) {
+    if (const auto text = patch_for(comparison, *difference, prefix, with_binaries)) {
       TRY(write_all(file, *text));
       difference->patch_bytes = text->size();
     } else if (warnings.size() < kMostWarnings) {
@@ -150,6 +157,12 @@ Result<std::vector<std::string>> write_patch(int file, const Comparison& compari
     }
   }
   return warnings;
+}
+
+Result<std::string> content_of_side(const Comparison& comparison, const Difference& difference,
+                                    bool is_new) {
+  auto [old, now] = TRY(sides_of(comparison, difference));
+  return std::move((is_new ? now : old).content);
 }
 
 void describe_for_person(const Comparison& comparison, const std::vector<Difference*>& chosen) {

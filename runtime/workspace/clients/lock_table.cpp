@@ -1,4 +1,4 @@
-#include "daemon/lock_table.h"
+#include "workspace/clients/lock_table.h"
 
 namespace sandboxd {
 
