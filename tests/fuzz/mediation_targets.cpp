@@ -55,7 +55,7 @@ void mediated_request(std::string_view bytes) {
 }
 
 void mediated_response(std::string_view bytes) {
-  for (const char* fields : {"", "Upgrade: websocket\r\n"}) {
+  for (const char* fields : {"Accept-Encoding: gzip\r\n", "Upgrade: websocket\r\n"}) {
     for (const std::size_t size : {std::size_t{5}, bytes.size()}) {
       const std::string request = cat("GET /open/ HTTP/1.1\r\nHost: a.test\r\n", fields, "\r\n");
       require(!response_to(request, bytes, size).contains(kValue));

@@ -53,7 +53,7 @@ TEST(Redactor, HoldsAWrongGuessBackJustAsARightOne) {
 class MediatorTest : public testing::Test {
  protected:
   void SetUp() override {
-    mediator_.client.received = "GET / HTTP/1.1\r\nHost: a.test\r\n\r\n";
+    mediator_.client.received = "GET / HTTP/1.1\r\nHost: a.test\r\nAccept-Encoding: gzip\r\n\r\n";
     mediator_.advance();
   }
 
