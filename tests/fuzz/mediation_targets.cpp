@@ -46,7 +46,12 @@ void mediated_request(std::string_view bytes) {
     const std::string sent = std::exchange(mediator.server.unsent, {});
     std::string_view rest = sent;
     HttpReader reader(HttpReader::Kind::request);
-    while (!reader.is_done() && !rest.empty()) require(reader.read(rest).has_value());
+    for (std::size_t before = SIZE_MAX; !reader.is_done() && rest.size() < before;) {
+      before = rest.size();
+      require(reader.read(rest).has_value());
+    }
+    // The end of a chunk is read only together with the start of the next.
+    if (!reader.is_done() && rest == "\r\n") rest = {};
     const HttpHead& head = reader.head();
     require(rest.empty() && head.count("host") == 1);
     require(decode_request_path(head.path()).value_or("").starts_with("/open/"));
