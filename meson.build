@@ -86,7 +86,7 @@ programs = {
   'sandbox-ctl': executable(
     'sandbox-ctl',
     [ctl_sources, recipe_stamp],
-    dependencies: [attach, ui, mcp_analyzer, mcp_plans, mcp_python, shared_libraries],
+    dependencies: [attach, ui, mcp_analyzer, mcp_plans, mcp_python, pull_program, registry, shared_libraries],
     install: true,
   ),
   'sandbox-policy': executable(

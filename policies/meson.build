@@ -9,6 +9,7 @@ builtin_profiles = files(
   'seccomp/default.json',
   'seccomp/front.json',
   'seccomp/gateway.json',
+  'seccomp/pull.json',
   'seccomp/worker.json',
 )
 install_data(

@@ -18,7 +18,9 @@ executable(
 )
 
 fuzz_sources = files('fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/mediation_targets.cpp', 'fuzz/runtime_targets.cpp')
+fuzz_sources += files('fuzz/image_targets.cpp')
 fuzz_uses = [mcp_analysis, mcp_plans, mcp_protocol, egress_mediation, egress_protocols, worker_common, shared_libraries]
+fuzz_uses += registry
 if helpers_from != ''
   executable('fuzz-targets', fuzz_sources, dependencies: fuzz_uses, link_args: '-fsanitize=fuzzer')
 else

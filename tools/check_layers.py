@@ -18,11 +18,13 @@ USES: dict[str, list[str]] = {
     "model": ["base"],
     "seccomp": ["base"],
     "git": ["base"],
+    "oci": ["base"],
     "policy": ["seccomp"],
     "host": ["git", "model", "policy"],
     "ipc": ["model", "policy"],
     "client": ["ipc"],
     "cli": ["client", "host"],
+    "registry": ["host", "ipc", "oci"],
     "store": ["model", "policy"],
     "telemetry": ["ipc"],
     "threads": ["telemetry"],
@@ -33,7 +35,7 @@ USES: dict[str, list[str]] = {
     "spawn": ["view"],
     "egress": ["spawn", "threads"],
     "sandbox": ["egress", "limits"],
-    "workspace": ["sandbox", "store"],
+    "workspace": ["oci", "sandbox", "store"],
     "daemon": ["workspace"],
     "mcp/http": ["base"],
     "mcp/protocol": ["mcp/http"],
@@ -42,7 +44,7 @@ USES: dict[str, list[str]] = {
     "mcp/plans": ["client", "store"],
     "mcp/tools": ["mcp/analysis", "mcp/plans", "mcp/protocol", "mcp/python"],
     "mcp/server": ["cli", "mcp/tools"],
-    "tools": ["cli", "mcp/tools", "view"],
+    "tools": ["cli", "mcp/tools", "registry", "view"],
 }
 
 

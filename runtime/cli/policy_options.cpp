@@ -23,6 +23,8 @@ Result<> add_variable(Policy& policy, const std::string& text) {
   if (equals == std::string::npos) {
     policy.keep_variables.push_back(name);
     policy.set_variables.erase(name);
+    for (const auto& [passed, value] : select_environment({name}))
+      policy.passed_variables.push_back(passed);
   } else {
     policy.set_variables[name] = text.substr(equals + 1);
   }

@@ -71,6 +71,8 @@ struct Policy {
   std::vector<std::string> hide;
   std::vector<std::string> protect_on_apply;
   std::vector<std::string> keep_variables;
+  // The kept variables that --env has named. Only these go before an image's own.
+  std::vector<std::string> passed_variables;
   Environment set_variables;
   SeccompPolicy seccomp;
   std::vector<std::string> denied_commands;
@@ -87,9 +89,9 @@ struct Policy {
   // Files whose certificates the client adds to `network.authorities`.
   std::vector<std::string> ca_files;
   Agent agent;
-  RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, set_variables, seccomp,
-         denied_commands, network, publish, image, generated_files, shows_own_tools, notes, home,
-         ca_files, agent)
+  RECORD(Policy, limits, grants, hide, protect_on_apply, keep_variables, passed_variables,
+         set_variables, seccomp, denied_commands, network, publish, image, generated_files,
+         shows_own_tools, notes, home, ca_files, agent)
 };
 
 }  // namespace sandboxd

@@ -9,5 +9,6 @@ std::string_view builtin_seccomp_profile();
 std::string_view builtin_front_profile();
 std::string_view builtin_worker_profile();
 std::string_view builtin_gateway_profile();
+std::string_view builtin_pull_profile();
 
 }  // namespace sandboxd

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/tree/remove_tree.h"
 #include "store/formats.h"
+#include "store/layer_store.h"
 
 namespace sandboxd {
 namespace {
@@ -75,6 +76,10 @@ Result<> ImageStore::remove(const std::string& name) {
   return remove_tree(record_of(name));
 }
 
+std::uint64_t ImageStore::bytes() const {
+  return bytes_of_trees(list()) + LayerStore(parent_of(path_)).bytes();
+}
+
 Result<> ImageStore::sweep() {
   const std::scoped_lock writing(write_mutex_);
   std::unique_lock lock(mutex_);
@@ -92,7 +97,7 @@ Result<> ImageStore::sweep() {
   }
   lock.unlock();
   for (const std::string& tree : unused) TRY(remove_tree(tree));
-  return {};
+  return LayerStore(parent_of(path_)).sweep(named);
 }
 
 }  // namespace sandboxd

@@ -28,6 +28,8 @@ class ImageStore {
   // `draft` is moved into place, unless an image has this digest already.
   Result<> add(const ImageInfo& info, const std::string& draft);
   Result<> remove(const std::string& name);
+  // What the images take on the disk, with their kept layers.
+  [[nodiscard]] std::uint64_t bytes() const;
   // Removes the files that no image has and nothing holds.
   Result<> sweep();
 

@@ -69,11 +69,8 @@ Removed Collector::collect_applied() {
 }
 
 std::uint64_t Collector::bytes_of_bases_and_images() const {
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = store_.images.bytes();
   for (const BaseRecord& base : store_.bases.list()) bytes += base.bytes;
-  std::set<std::string> digests;
-  for (const ImageInfo& image : store_.images.list())
-    bytes += digests.insert(image.digest).second ? image.bytes : 0;
   return bytes;
 }
 

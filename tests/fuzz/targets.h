@@ -25,6 +25,11 @@ void manifest(std::string_view bytes);
 void source(std::string_view bytes);
 void plan(std::string_view bytes);
 
+void image_reference(std::string_view bytes);
+void image_manifest(std::string_view bytes);
+void registry_challenge(std::string_view bytes);
+void docker_config(std::string_view bytes);
+
 void require(bool property);
 
 }  // namespace sandboxd::fuzz

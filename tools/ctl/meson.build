@@ -9,6 +9,7 @@ ctl_sources = files(
   'history_command.cpp',
   'home_commands.cpp',
   'hunk_picker.cpp',
+  'image_pull.cpp',
   'image_recipe.cpp',
   'init_command.cpp',
   'key_commands.cpp',

@@ -8,6 +8,7 @@
 #include "cli/program.h"
 #include "ipc/daemon_socket.h"
 #include "tools/ctl/commands.h"
+#include "tools/ctl/image_pull.h"
 #include "tools/ctl/image_recipe.h"
 
 namespace sandboxd {
@@ -92,19 +93,26 @@ Result<int> remove(const Locations& locations, const RootfsOptions& options) {
 
 void add_rootfs_commands(Commands& commands) {
   auto& options = commands.options<RootfsOptions>();
-  CommandLine& rootfs =
-      commands.root().subcommand("rootfs", "Build, import, list or remove images for --rootfs");
+  CommandLine& rootfs = commands.root().subcommand(
+      "rootfs", "Pull, build, import, list or remove images for --rootfs");
+  auto& pull = commands.options<PullOptions>();
+  CommandLine& pulling =
+      commands.on(rootfs.subcommand("pull", "Fetch an image from a registry"), pull_image, pull);
+  pulling.required("REFERENCE", pull.reference, "HOST[:PORT]/REPOSITORY[:TAG][@DIGEST]");
+  pulling.value("NAME", "", pull.name, "Its name [the repository's last part, and the tag]");
+  pulling.flag("--plain-http", pull.plain_http, "Use no TLS, not even for the login");
+  pulling.value("--login-host", "HOST", pull.login_host,
+                "Let a token server on this host have the login");
   CommandLine& building = commands.on(
       rootfs.subcommand("build", "Build a Debian image with mmdebstrap"), build, options);
   building.value("NAME", "", options.built_name, "Its name [debian]");
   building.value("--recipe", "FILE", options.recipe, "A recipe like the built-in debian.json");
   building.values("--include", "PACKAGE", options.include, "Install this too");
   building.values("--mirror", "MIRROR", options.mirrors, "A URL, or a line of sources.list");
-  CommandLine& importing =
-      commands.on(rootfs.subcommand("import", "Import a tarball, or an OCI image layout"),
-                  import_image, options);
+  CommandLine& importing = commands.on(
+      rootfs.subcommand("import", "Import a tarball, or a saved image"), import_image, options);
   importing.required("NAME", options.name, "Its name");
-  importing.required("PATH", options.path, "The tarball, or the layout's folder or archive");
+  importing.required("PATH", options.path, "The tarball, a docker save archive, or an OCI layout");
   commands.on(rootfs.subcommand("rm", "Remove an image"), remove, options)
       .required("NAME", options.name, "Its name");
   rootfs.subcommand("list", "List the images").flag("--json", options.json, "Print JSON");

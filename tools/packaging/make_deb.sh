@@ -43,9 +43,9 @@ chmod 755 "$root/DEBIAN/postinst" "$root/DEBIAN/prerm"
 
 cd "$work"
 printf 'Source: sandboxd\n\nPackage: sandboxd\nArchitecture: any\n' >debian/control
-# The programs that the daemon embeds need libraries too. sandbox-run is static.
+# The embedded programs need libraries too. sandbox-run is static.
 mkdir "$root/embedded"
-cp "$build"/runtime/workspace/*/sandbox-{worker,unpack} "$root/embedded"
+cp "$build"/runtime/workspace/*/sandbox-{worker,unpack} "$build/runtime/registry/worker/sandbox-pull" "$root/embedded"
 libraries=$(dpkg-shlibdeps -O "$root"/usr/bin/sandbox{d,-ctl,-mcp,-policy} "$root"/embedded/*)
 rm -r "$root/embedded"
 version=$("$root/usr/bin/sandboxd" --version | cut -d ' ' -f 2)

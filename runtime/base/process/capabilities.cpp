@@ -1,7 +1,9 @@
 #include "base/process/capabilities.h"
 
+#include <grp.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <memory>
 
@@ -42,6 +44,12 @@ Result<> keep_only_capabilities(std::initializer_list<int> kept) {
     return fail(ErrorKind::security, "capabilities remain after they were dropped");
   }
   return {};
+}
+
+Result<> become_user(std::uint32_t id) {
+  TRY(check(setgroups(0, nullptr), "drop root's groups"));
+  TRY(check(setresgid(id, id, id), "set the group id"));
+  return check(setresuid(id, id, id), "set the user id");
 }
 
 }  // namespace sandboxd

@@ -1,6 +1,7 @@
 #include "base/process/landlock.h"
 
 #include <linux/landlock.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -32,9 +33,12 @@ Result<> restrict_file_access(std::span<const LandlockGrant> grants) {
   constexpr std::uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
   constexpr std::uint64_t kWithheld = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_MAKE_BLOCK;
   for (const LandlockGrant& grant : grants) {
-    const landlock_path_beneath_attr rule{
+    landlock_path_beneath_attr rule{
         .allowed_access = grant.writable ? handled.handled_access_fs & ~kWithheld : kRead,
         .parent_fd = grant.folder};
+    // A single file can be granted too, but not with the rights of a folder.
+    if (struct stat status{}; fstat(grant.folder, &status) == 0 && S_ISREG(status.st_mode))
+      rule.allowed_access &= LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_WRITE_FILE;
     TRY(check(syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0),
               "add a Landlock rule"));
   }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sodium/core.h>
-#include <sodium/crypto_hash_sha256.h>
 #include <sodium/utils.h>
 #include <unistd.h>
 
@@ -79,21 +78,34 @@ std::string hash_of_content(std::string_view content) {
   return std::move(hasher).hex();
 }
 
+void Sha256::add(std::string_view bytes) {
+  crypto_hash_sha256_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()),
+                            bytes.size());
+}
+
+std::string Sha256::hex() && {
+  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
+  crypto_hash_sha256_final(&state_, hash.data());
+  std::array<char, (2 * crypto_hash_sha256_BYTES) + 1> text{};
+  return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
+}
+
+std::string sha256_of_content(std::string_view content) {
+  Sha256 hash;
+  hash.add(content);
+  return std::move(hash).hex();
+}
+
 Result<std::string> sha256_of(const Fd& file) {
   if (!S_ISREG(TRY(stat_of(file.get())).st_mode)) return invalid("it is not a regular file");
-  crypto_hash_sha256_state state{};
-  crypto_hash_sha256_init(&state);
+  Sha256 hash;
   const std::span<char> chunk = chunk_buffer();
   for (off_t offset = 0; const ssize_t size = pread(file.get(), chunk.data(), chunk.size(), offset);
        offset += size) {
     TRY(check(size, "read"));
-    crypto_hash_sha256_update(&state, reinterpret_cast<const unsigned char*>(chunk.data()),
-                              static_cast<std::size_t>(size));
+    hash.add({chunk.data(), static_cast<std::size_t>(size)});
   }
-  std::array<unsigned char, crypto_hash_sha256_BYTES> hash{};
-  crypto_hash_sha256_final(&state, hash.data());
-  std::array<char, (2 * crypto_hash_sha256_BYTES) + 1> text{};
-  return sodium_bin2hex(text.data(), text.size(), hash.data(), hash.size());
+  return std::move(hash).hex();
 }
 
 }  // namespace sandboxd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sodium/crypto_generichash.h>
+#include <sodium/crypto_hash_sha256.h>
 
 #include <string>
 
@@ -28,6 +29,18 @@ Result<std::string> hash_of(const Folder& folder, const std::string& name, mode_
 [[nodiscard]] std::string hash_of_content(std::string_view content);
 
 [[nodiscard]] std::string hash_of_link(std::string_view target);
+
+class Sha256 {
+ public:
+  Sha256() { crypto_hash_sha256_init(&state_); }
+  void add(std::string_view bytes);
+  [[nodiscard]] std::string hex() &&;
+
+ private:
+  crypto_hash_sha256_state state_{};
+};
+
+[[nodiscard]] std::string sha256_of_content(std::string_view content);
 // The SHA-256 of a regular file, in hexadecimal. It does not move the file position.
 Result<std::string> sha256_of(const Fd& file);
 

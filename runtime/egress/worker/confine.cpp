@@ -1,8 +1,6 @@
 #include "egress/worker/confine.h"
 
-#include <grp.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include "base/process/capabilities.h"
 #include "base/process/landlock.h"
@@ -13,11 +11,7 @@ namespace sandboxd {
 
 Result<> confine_gateway(const GatewaySetup& setup) {
   TRY(forbid_new_privileges());
-  if (const auto id = setup.run_as) {
-    TRY(check(setgroups(0, nullptr), "drop root's groups"));
-    TRY(check(setresgid(*id, *id, *id), "set the group id"));
-    TRY(check(setresuid(*id, *id, *id), "set the user id"));
-  }
+  if (setup.run_as) TRY(become_user(*setup.run_as));
   prctl(PR_SET_DUMPABLE, 0);
   TRY(keep_only_capabilities({}));
   if (landlock_version() > 0) TRY(restrict_file_access({}));

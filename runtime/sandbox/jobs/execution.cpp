@@ -54,17 +54,32 @@ Result<> check_command(const CommandSpec& spec) {
   return {};
 }
 
+// The host's variables, without those that would be wrong in the image or override its own.
+Environment kept_in_image(const Caller& caller, const Environment& own) {
+  Environment kept = caller.environment;
+  for (const std::string& name : toolchain_variables()) kept.erase(name);
+  kept.erase("PATH");
+  // The host's LC_ALL would override the image's LANG, with a locale that the image may lack.
+  const bool has_locale = own.contains("LANG") || own.contains("LC_ALL");
+  std::erase_if(kept, [&](const auto& variable) {
+    const std::string& name = variable.first;
+    return own.contains(name) ||
+           (has_locale && (name == "LANG" || name == "LANGUAGE" || name.starts_with("LC_")));
+  });
+  for (const std::string& name : caller.policy.passed_variables) {
+    if (const auto passed = caller.environment.find(name); passed != caller.environment.end())
+      kept.insert(*passed);
+  }
+  return kept;
+}
+
 // The whole environment of a command that starts in `folder`.
 std::vector<std::string> command_environment(const Caller& caller, const Sandbox& sandbox,
                                              const std::string& folder, bool is_offline) {
   const View& view = sandbox.spec().view;
   const Identity& identity = sandbox.context().machine.identity;
-  Environment environment = caller.environment;
-  if (!view.system_layer.empty()) {
-    // These variables describe the host, and would be wrong in an image.
-    for (const std::string& name : toolchain_variables()) environment.erase(name);
-    environment.erase("PATH");
-  }
+  Environment environment =
+      view.system_layer.empty() ? caller.environment : kept_in_image(caller, view.variables);
   environment.insert(view.variables.begin(), view.variables.end());
   environment.try_emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
   environment.try_emplace("SHELL", "/bin/sh");

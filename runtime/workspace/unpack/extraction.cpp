@@ -10,6 +10,7 @@
 #include "base/chunk.h"
 #include "base/files.h"
 #include "base/path.h"
+#include "base/tree/hash.h"
 #include "base/tree/remove_tree.h"
 #include "base/tree/tree_usage.h"
 
@@ -30,12 +31,21 @@ Result<std::string> path_within(const char* name) {
   return join(parts, "/");
 }
 
+Failure past_disk_limit(std::uint64_t most_bytes) {
+  return fail(
+      ErrorKind::resource_limit,
+      cat("it holds more than the ", format_size(most_bytes), " that max_total_disk leaves"),
+      "remove some workspaces or images, or raise that setting");
+}
+
 }  // namespace
 
-class Extraction::Reader {
+class ArchiveReader {
  public:
-  Result<> open(const Fd& file) {
-    archive_read_support_format_tar(get());
+  Result<> open(const Fd& file, int (*support_format)(archive*)) {
+    support_format(get());
+    // A layer that changes no file may have no bytes at all.
+    archive_read_support_format_empty(get());
     for (const auto support : {archive_read_support_filter_gzip, archive_read_support_filter_bzip2,
                                archive_read_support_filter_xz, archive_read_support_filter_zstd})
       support(get());
@@ -51,11 +61,11 @@ class Extraction::Reader {
     return status != ARCHIVE_EOF;
   }
 
-  Result<> write_content(const Fd& file) {
+  Result<> read_content(const auto& take) {
     const std::span<char> chunk = chunk_buffer();
     while (const la_ssize_t size = archive_read_data(get(), chunk.data(), chunk.size())) {
       if (size < 0) return broken();
-      TRY(write_all(file.get(), {chunk.data(), static_cast<std::size_t>(size)}));
+      TRY(take(std::string_view(chunk.data(), static_cast<std::size_t>(size))));
     }
     return {};
   }
@@ -75,15 +85,40 @@ class Extraction::Reader {
                                                                   archive_read_free};
 };
 
+Result<Fd> open_in_root(const Folder& root, const std::string& path, int flags) {
+  open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
+               .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  long opened = -1;
+  // Retry: resolving ".." fails with EAGAIN if anything on the host is renamed meanwhile.
+  for (int attempt = 0; attempt < 100 && opened < 0 && (attempt == 0 || errno == EAGAIN); ++attempt)
+    opened = syscall(SYS_openat2, root.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
+  return own(opened, "open ", path);
+}
+
+Result<std::string> decompressed_sha256(const Fd& file, std::uint64_t most_bytes) {
+  ArchiveReader reader;
+  TRY(reader.open(file, archive_read_support_format_raw));
+  Sha256 hash;
+  std::uint64_t bytes = 0;
+  const auto take = [&](std::string_view piece) -> Result<> {
+    hash.add(piece);
+    bytes += piece.size();
+    return bytes > most_bytes ? past_disk_limit(most_bytes) : Result<>();
+  };
+  if (TRY(reader.next())) TRY(reader.read_content(take));
+  TRY(check(lseek(file.get(), 0, SEEK_SET), "rewind"));
+  return std::move(hash).hex();
+}
+
 Result<> Extraction::unpack(const Fd& archive, bool is_layer) {
-  Reader reader;
-  TRY(reader.open(archive));
+  ArchiveReader reader;
+  TRY(reader.open(archive, archive_read_support_format_tar));
   in_this_layer_.clear();
   while (TRY(reader.next())) TRY(take_entry(reader, is_layer));
   return {};
 }
 
-Result<> Extraction::take_entry(Reader& reader, bool is_layer) {
+Result<> Extraction::take_entry(ArchiveReader& reader, bool is_layer) {
   const std::string path = TRY(path_within(archive_entry_pathname(reader.entry)));
   if (path.empty()) return {};
   const std::string name = name_of(path);
@@ -96,7 +131,7 @@ Result<> Extraction::take_entry(Reader& reader, bool is_layer) {
   return in_context(create(reader, parent, name), path);
 }
 
-Result<> Extraction::create(Reader& reader, const Folder& parent, const std::string& name) {
+Result<> Extraction::create(ArchiveReader& reader, const Folder& parent, const std::string& name) {
   archive_entry* entry = reader.entry;
   const mode_t type = archive_entry_filetype(entry);
   const mode_t mode = archive_entry_perm(entry) & 01777;
@@ -123,7 +158,7 @@ Result<> Extraction::create(Reader& reader, const Folder& parent, const std::str
   }
   if (type != AE_IFREG) return {};
   const Fd file = TRY(parent.open_file(name, O_WRONLY | O_CREAT | O_EXCL));
-  TRY(reader.write_content(file));
+  TRY(reader.read_content([&](std::string_view piece) { return write_all(file.get(), piece); }));
   // Keep modification times, because Python and make depend on them.
   const timespec time{archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)};
   futimens(file.get(), std::array{time, time}.data());
@@ -155,17 +190,7 @@ Result<> Extraction::drop_earlier_layers(const Folder& parent, const std::string
 
 // Creates missing folders, because an archive need not list its files' parents.
 Result<Folder> Extraction::folder_at(const std::string& path) {
-  const auto open = [&] {
-    open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-                 .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    long opened = -1;
-    // Retry: resolving ".." fails with EAGAIN if anything on the host is renamed meanwhile.
-    for (int attempt = 0; attempt < 100 && opened < 0 && (attempt == 0 || errno == EAGAIN);
-         ++attempt)
-      opened =
-          syscall(SYS_openat2, root_.get(), path.empty() ? "." : path.c_str(), &how, sizeof how);
-    return own(opened, "open ", path);
-  };
+  const auto open = [&] { return open_in_root(root_, path, O_RDONLY | O_DIRECTORY); };
   if (auto found = open(); found || found.error().error_number != ENOENT)
     return Folder(TRY(std::move(found)));
   TRY(count(kBytesPerName));
@@ -178,15 +203,10 @@ Result<Folder> Extraction::folder_at(const std::string& path) {
 }
 
 Result<> Extraction::count(std::uint64_t bytes) {
-  if (bytes <= most_bytes_ - bytes_) {
-    bytes_ += bytes;
-    progress_.report([&] { return "unpacked " + format_size(bytes_); });
-    return {};
-  }
-  return fail(
-      ErrorKind::resource_limit,
-      cat("it holds more than the ", format_size(most_bytes_), " that max_total_disk leaves"),
-      "remove some workspaces or images, or raise that setting");
+  if (bytes > most_bytes_ - bytes_) return past_disk_limit(most_bytes_);
+  bytes_ += bytes;
+  progress_.report([&] { return "unpacked " + format_size(bytes_); });
+  return {};
 }
 
 }  // namespace sandboxd

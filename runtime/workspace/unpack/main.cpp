@@ -1,4 +1,4 @@
-// sandbox-unpack: builds a root file system from a tarball or an OCI layout, confined like a
+// sandbox-unpack: builds a root file system from a tarball or a saved image, confined like a
 // worker.
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,7 +10,7 @@
 #include "base/tree/remove_tree.h"
 #include "workspace/protocol/confined_worker.h"
 #include "workspace/unpack/extraction.h"
-#include "workspace/unpack/oci_layout.h"
+#include "workspace/unpack/saved_image.h"
 
 namespace sandboxd {
 namespace {
@@ -19,13 +19,14 @@ constexpr const char* kArchiveFolder = "archive";
 
 Result<Unpacked> unpack_layout(const Folder& layout, const Folder& draft,
                                const UnpackParams& params, Progress progress) {
-  const OciImage image = TRY(OciImage::read(layout));
+  const SavedImage image = TRY(SavedImage::read(layout));
   if (std::ranges::count(params.known_digests, image.digest) > 0) return Unpacked{image.digest};
   TRY(draft.make_folder(kUnpackedTree, 0755));
   Extraction extraction(TRY(draft.open_folder(kUnpackedTree)), params.most_bytes, progress);
-  for (const std::string& layer : image.layers)
-    TRY(in_context(extraction.unpack(TRY(open_blob(layout, layer)), true), "layer ",
-                   layer.substr(0, 12)));
+  for (const SavedImage::Layer& layer : image.layers) {
+    const Fd blob = TRY(SavedImage::open_layer(layout, layer, params.most_bytes));
+    TRY(in_context(extraction.unpack(blob, true), "layer ", layer.digest.substr(0, 12)));
+  }
   return Unpacked{image.digest, extraction.bytes(), image.environment};
 }
 
@@ -37,10 +38,7 @@ Result<Unpacked> unpack_tarball(const Fd& file, const Folder& draft, const Unpac
   Extraction extraction(TRY(draft.open_folder(kArchiveFolder)), params.most_bytes, progress);
   TRY(extraction.unpack(file, false));
   const Folder content = TRY(draft.open_folder(kArchiveFolder));
-  if (OciImage::is_layout(content)) return unpack_layout(content, draft, params, progress);
-  if (content.status("manifest.json") && !content.status("bin"))
-    return invalid("it is in the older format of docker save",
-                   "use docker export, or Docker 25 or later");
+  if (SavedImage::is_in(content)) return unpack_layout(content, draft, params, progress);
   if (TRY(content.names()).empty()) return invalid("it holds no files");
   TRY(check(renameat(draft.get(), kArchiveFolder, draft.get(), kUnpackedTree), "move the files"));
   return Unpacked{digest, extraction.bytes()};
@@ -53,7 +51,7 @@ Result<WorkerReply> handle(Received<WorkerRequest>& request, const Fd& control) 
   Result<Unpacked> unpacked;
   if (!S_ISDIR(TRY(stat_of(source.get())).st_mode)) {
     unpacked = unpack_tarball(source, draft, params, Progress(control));
-  } else if (const Folder layout(std::move(source)); OciImage::is_layout(layout)) {
+  } else if (const Folder layout(std::move(source)); SavedImage::is_in(layout)) {
     unpacked = unpack_layout(layout, draft, params, Progress(control));
   } else {
     return invalid("it is a folder, and no OCI image layout",

@@ -1,9 +1,9 @@
-sources = files('extraction.cpp', 'main.cpp', 'oci_layout.cpp')
+sources = files('extraction.cpp', 'main.cpp', 'saved_image.cpp')
 # Not installed: the daemon embeds it.
 program = executable(
   'sandbox-unpack',
   sources,
-  dependencies: [worker_common, shared_libraries, dependency('libarchive', include_type: 'system')],
+  dependencies: [oci, worker_common, shared_libraries, dependency('libarchive', include_type: 'system')],
   link_args: '-s',
   kwargs: part,
 )

@@ -1,61 +1,25 @@
 """Images: importing, building, and running in them."""
 
 import gzip
-import hashlib
-import io
 import json
 import os
 import shutil
+import subprocess
 import tarfile
 from pathlib import Path
 
 import pytest
 
+from support.images import (ARCHITECTURE, BUSYBOX, HERE, Blobs, archive, digest_of, images, packed,
+                            skopeo_copy, system, write_folder)
 from support.mcp import Server
 from support.site import BUILD, USER_ID, ok, refused
 
-BUSYBOX = Path(shutil.which("busybox") or "/bin/busybox")
-
-
-def archive(entries):
-    """Each value is a file's content, or (type, the target of a link)."""
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as tar:
-        for name, value in entries.items():
-            entry = tarfile.TarInfo(name)
-            entry.mode = 0o6755
-            if isinstance(value, tuple):
-                entry.type, entry.linkname = value
-            else:
-                entry.size = len(value)
-            tar.addfile(entry, io.BytesIO(value) if entry.size else None)
-    return content.getvalue()
-
-
-def system():
-    return {"usr/bin/busybox": BUSYBOX.read_bytes(), "bin": (tarfile.SYMTYPE, "/usr/bin"),
-            "bin/sh": (tarfile.LNKTYPE, "usr/bin/busybox"), "etc/name": b"tiny\n",
-            "etc/passwd": b"root:x:0:0::/root:/bin/sh\n", "dev/disk": (tarfile.BLKTYPE, "")}
-
 
 def layout(layers):
-    files = {"oci-layout": b'{"imageLayoutVersion": "1.0.0"}'}
-
-    def blob(content, **more):
-        content = content if isinstance(content, bytes) else json.dumps(content).encode()
-        digest = hashlib.sha256(content).hexdigest()
-        files[f"blobs/sha256/{digest}"] = content
-        return {"digest": f"sha256:{digest}", "size": len(content), **more}
-
-    manifest = {"config": blob({"config": {"Env": ["PATH=/bin", "FROM=image"]}}),
-                "layers": [blob(gzip.compress(archive(layer), 1, mtime=0)) for layer in layers]}
-    files["index.json"] = json.dumps({"manifests": [blob({"manifests": [
-        blob({}, platform={"os": "linux", "architecture": "s390x"}), blob(manifest)]})]}).encode()
-    return files
-
-
-def images(site):
-    return {each["name"]: each
-            for each in json.loads(ok(site.ctl("rootfs", "list", "--json")))["images"]}
+    blobs = Blobs()
+    other = blobs.image([], platform={"os": "linux", "architecture": "s390x"})
+    return blobs.layout(blobs.index(other, blobs.image(layers)))
 
 
 def import_tarball(site, name, content):
@@ -113,8 +77,7 @@ def test_an_oci_layout_with_whiteouts(site, form):
     files = layout([system() | {"a/gone": b"1", "a/stays": b"1", "b/old": b"1", "b/in/old": b"1",
                                 "c/x": b"1"},
                     {"a/.wh.gone": b"", "b/in/new": b"2", "b/.wh..wh..opq": b"", ".wh.c": b""}])
-    for name, content in files.items():
-        site.write(site.top / "layout" / name, content)
+    write_folder(site, "layout", files)
     source = site.top / "layout" if form == "folder" else site.write(site.top / "l.tar",
                                                                      archive(files))
     ok(site.ctl("rootfs", "import", "oci", source))
@@ -126,6 +89,112 @@ def test_an_oci_layout_with_whiteouts(site, form):
     ok(site.ctl("rootfs", "rm", "oci"))
     ok(site.ctl("stop"))
     refused(site.ctl("rootfs", "import", "bad", site.top / "layout"), "does not have its digest")
+
+
+def imported(site, name, files, script="echo $FROM"):
+    ok(import_tarball(site, name, archive(files)))
+    return ok(site.sh(script, "--rootfs", name)).strip()
+
+
+def test_attestations_and_signatures_are_not_images(site):
+    blobs = Blobs()
+    image = blobs.image([system()], platform=HERE)
+    unknown = {"os": "unknown", "architecture": "unknown"}
+    extras = [blobs.image([f"statement {number}".encode()], **more) for number, more in enumerate([
+        {"annotations": {"io.containerd.manifest.subject": image["digest"]}},
+        {"annotations": {"vnd.docker.reference.type": "attestation-manifest"}},
+        {"annotations": {"kind": "dev.cosignproject.cosign/sigs"}},
+        {"artifactType": "application/spdx+json"}, {"platform": unknown}])]
+    assert imported(site, "saved", blobs.layout(*extras, blobs.index(*extras, image))) == "image"
+    refused(import_tarball(site, "bad", archive(blobs.layout(*extras))), "no image for linux/")
+
+
+def test_the_first_platform_that_runs_here_and_was_saved_is_taken(site):
+    blobs = Blobs()
+    future, plain, newer = (
+        blobs.image([system()], [f"FROM={variant}", "PATH=/bin"],
+                    platform=HERE | {"variant": variant})
+        for variant in ("v99", "", "v2" if ARCHITECTURE == "amd64" else "v8"))
+    variant = newer["platform"]["variant"]
+    assert imported(site, "nested", blobs.layout(blobs.index(future, plain, newer))) == ""
+    assert imported(site, "flat", blobs.layout(future, newer, plain)) == variant
+    del blobs[plain["digest"]]
+    assert imported(site, "partial", blobs.layout(blobs.index(plain, newer))) == variant
+    refused(import_tarball(site, "bad", archive(blobs.layout(future))), "it is for", "/v99")
+
+
+def test_two_tags_are_one_image_but_two_images_are_refused(site):
+    blobs = Blobs()
+
+    def tagged(tag, env):
+        return blobs.image([system()], [env], platform=HERE,
+                           annotations={"org.opencontainers.image.ref.name": tag})
+
+    assert imported(site, "one", blobs.layout(tagged("a", "FROM=a"), tagged("b", "FROM=a"))) == "a"
+    for entries in ([tagged("a", "FROM=a"), tagged("b", "FROM=b")],
+                    [blobs.image([]), blobs.image([system()])]):
+        refused(import_tarball(site, "two", archive(blobs.layout(*entries))), "2 images")
+
+
+def test_a_layer_may_be_empty_but_not_cut_short(site):
+    empty = [subprocess.run([packer], input=content, capture_output=True, check=True).stdout
+             for packer in ("cat", "gzip", "zstd") for content in (b"", bytes(512), bytes(1024))]
+    blobs = Blobs()
+    files = blobs.layout(blobs.image([*empty, system(), *empty, {"last": b"1"}]))
+    assert imported(site, "sparse", files, "cat /last") == "1"
+    for length in (3, 12, 40, 5000):
+        cut = blobs.layout(blobs.image([packed(system())[:length]]))
+        refused(import_tarball(site, "cut", archive(cut)), "not a whole tar")
+    refused(import_tarball(site, "nothing", b""), "holds no files")
+
+
+def test_an_images_variables_go_before_the_hosts_unless_they_are_named(site, tiny):
+    blobs = Blobs()
+    imported(site, "own", blobs.layout(blobs.image([system()], ["LANG=image", "TZ=image"])))
+    host = {"env": dict.fromkeys(["LANG", "LC_ALL", "TZ", "TERM"], "host")}
+    script = 'echo "$LANG,$LC_ALL,$TZ,$TERM"'
+    assert ok(site.sh(script, "--rootfs", "own", **host)) == "image,,image,host\n"
+    assert ok(site.sh(script, "--rootfs", "own", "--env", "LANG", "--env", "TZ=set",
+                      **host)) == "host,,set,host\n"
+    assert ok(site.sh(script, *tiny, **host)) == "host,host,host,host\n"
+
+
+def test_an_archive_in_dockers_own_format(site):
+    """It is what podman save writes by default."""
+    blobs = Blobs()
+    image = blobs.image([system() | {"gone": b"1"}, {".wh.gone": b"", "new": b"2"}])
+    folder = write_folder(site, "layout", blobs.layout(image))
+    skopeo_copy(site, f"oci:{folder}", f"docker-archive:{site.top}/saved.tar:app:1")
+    saved = (site.top / "saved.tar").read_bytes()
+    ok(import_tarball(site, "plain", saved))
+    assert ok(site.sh("ls /gone /new 2>&-; echo $FROM", "--rootfs", "plain")) == "/new\nimage\n"
+    ok(import_tarball(site, "packed", gzip.compress(saved, 1)))
+    assert images(site)["packed"]["digest"] == images(site)["plain"]["digest"]
+    ok(site.ctl("rootfs", "rm", "plain"))
+    ok(site.ctl("rootfs", "rm", "packed"))
+    ok(site.ctl("stop"))
+    ok(site.ctl("gc"))
+    for old, new in [(b"tiny\n", b"tint\n"), (b"FROM=image", b"FROM=other")]:
+        refused(import_tarball(site, "bad", saved.replace(old, new)), "does not have its digest")
+
+
+def test_dockers_format_with_linked_and_compressed_layers(site):
+    top = {"top": b"1"}
+    tars = [digest_of(archive(each)) for each in (system(), top, top)]
+    listed = {"Config": "config.json", "Layers": ["a.tar.gz", "b/layer.tar", "c/layer.tar"]}
+    files = {"config.json": json.dumps({"rootfs": {"diff_ids": tars}}).encode(),
+             "a.tar.gz": packed(system()), "b/layer.tar": archive(top),
+             "c/layer.tar": (tarfile.SYMTYPE, "../b/layer.tar"),
+             "manifest.json": json.dumps([listed, listed]).encode()}
+    outside = site.write(site.top / "outside.tar", archive(top))
+    for change, phrase in [
+            ({"c/layer.tar": (tarfile.SYMTYPE, str(outside))}, "No such file"),
+            ({"a.tar.gz": packed(top)}, "does not have its digest"),
+            ({"manifest.json": json.dumps([listed, {"Config": "x"}]).encode()}, "2 images"),
+            ({"manifest.json": json.dumps([listed | {"Layers": []}]).encode()}, "different layers"),
+            ({"manifest.json": b"{}"}, "not a list of images")]:
+        refused(import_tarball(site, "bad", archive(files | change)), phrase)
+    assert imported(site, "good", files, "cat /top") == "1"
 
 
 def test_images_share_their_files_and_outlast_a_removal_while_in_use(site, tiny):

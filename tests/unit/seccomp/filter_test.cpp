@@ -101,5 +101,19 @@ TEST(FilterDeathTest, TheFrontCanNeitherConnectNorExecute) {
   EXPECT_EXIT(probe(), testing::ExitedWithCode(0), "");
 }
 
+TEST(PullProfile, ReachesTheNetworkAndNothingLocal) {
+  const BpfProgram program = compile_own_filter("pull", builtin_pull_profile()).value();
+  const auto allows = [&](long call, std::uint64_t first = 0, std::uint64_t second = 0) {
+    return evaluate_call(program, call, first, second) == SECCOMP_RET_ALLOW;
+  };
+  EXPECT_TRUE(allows(SYS_socket, AF_INET, SOCK_STREAM));
+  EXPECT_TRUE(allows(SYS_socket, AF_INET6, SOCK_DGRAM));
+  EXPECT_FALSE(allows(SYS_socket, AF_UNIX, SOCK_STREAM));
+  EXPECT_FALSE(allows(SYS_socketpair, AF_UNIX, SOCK_DGRAM));
+  for (const long call : {SYS_execve, SYS_execveat, SYS_clone, SYS_kill, SYS_bind, SYS_listen,
+                          SYS_unlinkat, SYS_openat2})
+    EXPECT_FALSE(allows(call)) << call;
+}
+
 }  // namespace
 }  // namespace sandboxd
