@@ -1,5 +1,6 @@
 # Each folder uses only those before it. tools/check_layers.py has the exact rules.
 subdir('base')
+subdir('compression')
 subdir('seccomp')
 subdir('policy')
 subdir('git')

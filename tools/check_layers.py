@@ -15,6 +15,7 @@ MOST_LINES_IN_THE_DAEMON = 2999
 # What each layer may include besides itself. It may also include all that those layers may.
 USES: dict[str, list[str]] = {
     "base": [],
+    "compression": ["base"],
     "model": ["base"],
     "seccomp": ["base"],
     "git": ["base"],
@@ -33,7 +34,7 @@ USES: dict[str, list[str]] = {
     "init": ["egress/setup"],
     "view": ["egress/setup", "host"],
     "spawn": ["view"],
-    "egress": ["spawn", "threads"],
+    "egress": ["compression", "spawn", "threads"],
     "sandbox": ["egress", "limits"],
     "workspace": ["oci", "sandbox", "store"],
     "daemon": ["workspace"],
@@ -43,7 +44,9 @@ USES: dict[str, list[str]] = {
     "mcp/analysis": ["client", "git"],
     "mcp/plans": ["client", "store"],
     "mcp/tools": ["mcp/analysis", "mcp/plans", "mcp/protocol", "mcp/python"],
-    "mcp/server": ["cli", "mcp/tools"],
+    "mcp/e2b/files": ["compression"],
+    "mcp/e2b": ["mcp/e2b/files", "mcp/tools"],
+    "mcp/server": ["cli", "mcp/e2b"],
     "tools": ["cli", "mcp/tools", "registry", "view"],
 }
 

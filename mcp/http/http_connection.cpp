@@ -4,6 +4,7 @@
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <boost/beast/http/dynamic_body.hpp>
 
 namespace sandboxd::mcp {
 namespace {
@@ -53,7 +54,9 @@ Failure too_large(std::string_view what, std::size_t limit) {
 }  // namespace
 
 struct HttpConnection::Parsing {
-  http::request_parser<http::string_body> request;
+  // A string body would reserve all of a Content-Length at once.
+  http::request_parser<http::dynamic_body> request;
+  bool has_begun_body = false;
   std::size_t body_limit = SIZE_MAX;
 };
 
@@ -74,10 +77,10 @@ bool HttpConnection::await_message(Clock::time_point deadline) {
   return !unparsed_.empty() || fill(deadline).has_value();
 }
 
-template <class Parser>
-Result<> HttpConnection::feed(Parser& parser, bool to_the_end, Clock::time_point deadline) {
-  for (bool needs_more = unparsed_.empty();
-       !(to_the_end ? parser.is_done() : parser.is_header_done());) {
+template <class Parser, class Condition>
+Result<> HttpConnection::feed(Parser& parser, const Condition& has_enough,
+                              Clock::time_point deadline) {
+  for (bool needs_more = unparsed_.empty(); !has_enough();) {
     // A peer that never pauses would otherwise never meet the deadline.
     if (Clock::now() > deadline) return fail(ErrorKind::timeout, "the peer is too slow");
     // The parser bounds neither a chunk's extensions nor the trailer.
@@ -99,7 +102,7 @@ Result<HttpRequest> HttpConnection::read_request_head(Clock::time_point deadline
   auto& parser = parsing_->request;
   parser.header_limit(kLargestHead);
   parser.body_limit(parsing_->body_limit);
-  TRY(feed(parser, false, deadline));
+  TRY(feed(parser, [&] { return parser.is_header_done(); }, deadline));
   const auto& head = parser.get();
   // Beast would take the body of any other coding for the next request.
   if (head.count(http::field::transfer_encoding) > 0 && !parser.chunked())
@@ -108,14 +111,28 @@ Result<HttpRequest> HttpConnection::read_request_head(Clock::time_point deadline
   return HttpRequest{head.method_string(), head.target(), headers_of(head)};
 }
 
-Result<std::string> HttpConnection::read_body(std::size_t limit, Clock::time_point deadline) {
+Result<std::string> HttpConnection::read_body_piece(std::size_t limit, Clock::time_point deadline) {
   auto& parser = parsing_->request;
-  if (parser.content_length().value_or(0) > limit) return too_large("body", limit);
-  parser.body_limit(parsing_->body_limit = limit);
-  if (!parser.is_done() && boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
-    TRY(write(text_of_head(head_of({.status = 100}))));
-  TRY(feed(parser, true, deadline));
-  return std::move(parser.get().body());
+  if (!std::exchange(parsing_->has_begun_body, true)) {
+    if (parser.content_length().value_or(0) > limit) return too_large("body", limit);
+    parser.body_limit(parsing_->body_limit = limit);
+    if (!parser.is_done() &&
+        boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
+      TRY(write(text_of_head(head_of({.status = 100}))));
+  }
+  auto& body = parser.get().body();
+  TRY(feed(parser, [&] { return parser.is_done() || body.size() > 0; }, deadline));
+  std::string piece = text_of(body.data());
+  body.clear();
+  return piece;
+}
+
+Result<std::string> HttpConnection::read_body(std::size_t limit, Clock::time_point deadline) {
+  for (std::string body;;) {
+    const std::string piece = TRY(read_body_piece(limit, deadline));
+    if (piece.empty()) return body;
+    body += piece;
+  }
 }
 
 Result<> HttpConnection::write(std::string_view bytes) {
@@ -128,13 +145,14 @@ Result<> HttpConnection::respond(const HttpResponse& response) {
   reusable_ = reusable_ && parsing_->request.is_done();
   auto head = head_of(response);
   head.keep_alive(reusable_);
-  head.content_length(response.body.size());
+  if (response.status != 204) head.content_length(response.body.size());
   const bool wants_body = !parsing_ || !parsing_->request.is_header_done() ||
                           parsing_->request.get().method() != http::verb::head;
   return write(cat(text_of_head(head), wants_body ? std::string_view(response.body) : ""));
 }
 
 Result<> HttpConnection::begin_chunks(const HttpResponse& head) {
+  reusable_ = reusable_ && parsing_->request.is_done();
   auto message = head_of(head);
   message.keep_alive(reusable_);
   message.chunked(true);
@@ -167,7 +185,7 @@ Result<HttpResponse> HttpConnection::read_response_head(Clock::time_point deadli
   http::response_parser<http::empty_body> parser;
   parser.header_limit(kLargestHead);
   parser.skip(true);
-  TRY(feed(parser, false, deadline));
+  TRY(feed(parser, [&] { return parser.is_header_done(); }, deadline));
   return HttpResponse{parser.get().result_int(), headers_of(parser.get())};
 }
 

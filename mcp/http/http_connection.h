@@ -23,6 +23,8 @@ class HttpConnection {
   // The server's side. The body is read apart, so that a stranger's need not be.
   Result<HttpRequest> read_request_head(Clock::time_point deadline);
   Result<std::string> read_body(std::size_t limit, Clock::time_point deadline);
+  // The next piece of the body, as soon as there is one. It is empty at the end.
+  Result<std::string> read_body_piece(std::size_t limit, Clock::time_point deadline);
   Result<> respond(const HttpResponse& response);
   // A response in chunks. An empty one ends it.
   Result<> begin_chunks(const HttpResponse& head);
@@ -39,8 +41,8 @@ class HttpConnection {
  private:
   struct Parsing;
 
-  template <class Parser>
-  Result<> feed(Parser& parser, bool to_the_end, Clock::time_point deadline);
+  template <class Parser, class Condition>
+  Result<> feed(Parser& parser, const Condition& has_enough, Clock::time_point deadline);
   Result<> fill(Clock::time_point deadline);
   Result<> write(std::string_view bytes);
 

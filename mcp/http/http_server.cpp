@@ -51,7 +51,7 @@ void HttpExchange::respond_json(unsigned status, const Json& body, HttpHeaders h
 
 void HttpExchange::refuse(unsigned status, const Error& error, HttpHeaders headers) {
   notes.emplace("error", error.message);
-  respond_json(status, error_body_(status, error), std::move(headers));
+  respond_json(status, (*error_body_)(status, error), std::move(headers));
 }
 
 void HttpExchange::refuse_unreadable(const Error& error) {

@@ -19,7 +19,7 @@ class HttpExchange {
  public:
   HttpExchange(HttpConnection& connection, const ErrorBody& error_body,
                std::function<bool()> on_trust)
-      : connection_(connection), error_body_(error_body), on_trust_(std::move(on_trust)) {}
+      : connection_(connection), error_body_(&error_body), on_trust_(std::move(on_trust)) {}
 
   HttpRequest request;
   // The fields of this request's line in the log. Handlers add to them.
@@ -37,12 +37,14 @@ class HttpExchange {
 
   void refuse(unsigned status, const Error& error, HttpHeaders headers = {});
   void refuse_unreadable(const Error& error);
+  // For a port that serves several kinds of client. `error_body` must outlive the exchange.
+  void use_error_body(const ErrorBody& error_body) { error_body_ = &error_body; }
   // Notes the status, and adds the request's id.
   HttpResponse stamped(HttpResponse response);
 
  private:
   HttpConnection& connection_;
-  const ErrorBody& error_body_;
+  const ErrorBody* error_body_;
   std::function<bool()> on_trust_;
   bool has_body_ = false;
 };

@@ -24,7 +24,7 @@ if [ -z "$python" ]; then
     fi
   done
   for python in python3 python; do command -v $python >/dev/null && exec $python "$@"; done
-  echo "there is no Python in the sandbox; the user can install one, or name one with --python" >&2
+  echo "there is no Python in the sandbox, which cells of any language need; the user can install one, or name one with --python" >&2
 elif command -v "$python" >/dev/null; then
   exec "$python" "$@"
 else
@@ -85,12 +85,12 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
   return settings;
 }
 
-ServiceStart service_start(const Settings& settings, Role role) {
+ServiceStart service_start(const Settings& settings, Role role, const std::string& service) {
   return {
       .command = {.arguments = {"/bin/sh", "-c", kFindInterpreterScript, "sh", settings.interpreter,
                                 "-u", "-c",
                                 bootstrap(R"(__import__("os").read(0, 1 << 18)[4:])", "server"),
-                                role == Role::kernel ? "kernel" : "helper",
+                                role == Role::kernel ? service : "",
                                 cat(to_milliseconds(settings.artifact_retention) / 1000),
                                 cat(settings.max_total_artifacts)},
                   .open_files = kAmpleOpenFiles},

@@ -9,6 +9,8 @@
 namespace sandboxd::python {
 
 inline constexpr const char* kKernelService = "python";
+// This one is a Python kernel too, which runs its cells in a Node.js process.
+inline constexpr const char* kJavaScriptService = "javascript";
 // A console's exit status when its kernel has gone.
 inline constexpr int kKernelEnded = 75;
 
@@ -26,7 +28,9 @@ Result<Settings> make_settings(const std::optional<std::string>& interpreter, co
 
 // A kernel keeps variables between calls. A helper serves one call and exits.
 enum class Role : std::uint8_t { kernel, helper };
-[[nodiscard]] ServiceStart service_start(const Settings& settings, Role role);
+// Of a workspace's kernels, only kKernelService saves its variables for the next one.
+[[nodiscard]] ServiceStart service_start(const Settings& settings, Role role,
+                                         const std::string& service = kKernelService);
 
 // Whether the kernel ended before it started this call, so that a new kernel can safely retry it.
 [[nodiscard]] bool kernel_ended_before_call(const JobState& job);

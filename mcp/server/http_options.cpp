@@ -54,6 +54,13 @@ Result<Fd> open_listener(const Address& address, std::uint16_t port) {
   return listener;
 }
 
+// Every name under localhost leads to this machine, and no name lies under an address.
+std::string domain_for_ports(const Url& origin) {
+  std::string host = origin.is_on_loopback() ? "localhost" : origin.host;
+  if (origin.host.starts_with(kWildcardPrefix)) host = origin.host.substr(kWildcardPrefix.size());
+  return origin.port ? cat(host, ':', *origin.port) : host;
+}
+
 std::string advertised_host(const Address& address) {
   std::string text = address.text();
   if (text != "0.0.0.0" && text != "::") return text;
@@ -97,6 +104,9 @@ void HttpOptions::add_to(CommandLine& command_line) {
                      "The port of the proxy for web apps [any free one]");
   command_line.value("--web-url", "URL", web_url_,
                      "Where browsers reach that; https://*.NAME gives each app an origin");
+  command_line.flag("--e2b", serves_e2b_, "Also serve E2B's API, on the same port");
+  command_line.values("--e2b-template", "IMAGE", templates_,
+                      "Offer this image to E2B's clients, as a template");
 }
 
 Result<> HttpOptions::check_exposure(const Address& address) const {
@@ -141,9 +151,11 @@ Result<> HttpOptions::open_web_port(HttpSite& site, const Address& address) cons
 }
 
 Result<std::optional<HttpSite>> HttpOptions::open() const {
+  if (!templates_.empty() && !serves_e2b_)
+    return invalid("--e2b-template is given without --e2b", "add --e2b");
   if (!place_) {
     if (certificate_ || key_ || web_port_ || web_url_ || !public_urls_.empty() || behind_proxy_ ||
-        no_auth_)
+        no_auth_ || serves_e2b_)
       return invalid("an option for HTTP is given without --http", "add --http PORT");
     return std::nullopt;
   }
@@ -161,6 +173,8 @@ Result<std::optional<HttpSite>> HttpOptions::open() const {
                           .host = advertised_host(place.address),
                           .port = TRY(local_endpoint(site.listener)).port});
   TRY(open_web_port(site, place.address));
+  if (serves_e2b_)
+    site.e2b = e2b::Settings{.templates = templates_, .domain = domain_for_ports(site.web_origin)};
   return site;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/command_line.h"
 #include "ipc/sockets.h"
+#include "mcp/e2b/routes.h"
 #include "mcp/http/byte_stream.h"
 #include "mcp/http/http_message.h"
 #include "policy/url.h"
@@ -19,6 +20,8 @@ struct HttpSite {
   std::vector<Url> origins;
   // With a host that starts with "*.", each app has an origin of its own.
   Url web_origin;
+  // Set if it serves E2B's API.
+  std::optional<e2b::Settings> e2b;
 
   // Protects against DNS rebinding, and against pages of other origins, which include a workspace's
   // web apps.
@@ -29,6 +32,7 @@ class HttpOptions {
  public:
   void add_to(CommandLine& command_line);
   [[nodiscard]] bool needs_key() const { return place_ && !no_auth_; }
+  [[nodiscard]] const std::vector<std::string>& templates() const { return templates_; }
   // Returns nullopt without --http. Refuses options that would leave the server unprotected.
   [[nodiscard]] Result<std::optional<HttpSite>> open() const;
 
@@ -42,6 +46,8 @@ class HttpOptions {
   std::optional<std::string> web_port_;
   std::optional<std::string> web_url_;
   std::vector<std::string> public_urls_;
+  std::vector<std::string> templates_;
+  bool serves_e2b_ = false;
   bool behind_proxy_ = false;
   bool no_auth_ = false;
 };

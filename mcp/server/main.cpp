@@ -38,6 +38,21 @@ Result<std::vector<std::string>> resolve_roots(const std::vector<std::string>& g
   return roots;
 }
 
+Result<> complete_e2b_settings(e2b::Settings& settings, const Policy& ceiling,
+                               const ServerFactory& factory, const Locations& locations) {
+  settings.limits = ceiling.limits;
+  settings.has_network = ceiling.network.reaches_anything();
+  settings.as_root = ceiling.image.as_root;
+  settings.python = factory.python;
+  const Images images = TRY(call<Images>(TRY(connect_to_daemon(locations)), ImageRequest{}));
+  for (const std::string& name : settings.templates) {
+    if (std::ranges::count(images.all, name, &ImageInfo::name) == 0)
+      return invalid(cat("--e2b-template: there is no image '", name, "'"),
+                     "sandbox-ctl rootfs list shows them, and rootfs pull fetches one");
+  }
+  return {};
+}
+
 Result<int> run(Arguments arguments) {
   CommandLine command_line("sandbox-mcp", kSummary, kExamples);
   std::vector<std::string> roots;
@@ -73,7 +88,8 @@ Result<int> run(Arguments arguments) {
       .roots = roots,
       .session = cat(getpid(), '-', unix_milliseconds()),
       .needs_key = http.needs_key(),
-      .remedies = tool_remedies()};
+      .remedies = tool_remedies(),
+      .images = http.templates()};
   if (!first_root.empty())
     ceiling.caller.entered_as = first_root == roots.front() ? "" : first_root;
   // A team's server may be meant to have none.
@@ -104,7 +120,11 @@ Result<int> run(Arguments arguments) {
                                              DaemonLink::Sharing{}, factory.python);
   // With --http, this server is built only to validate the options.
   const ServerDescription server = TRY(factory.server_for(links, factory.tools));
-  if (auto site = TRY(http.open())) return serve_team(factory, std::move(*site), locations);
+  if (auto site = TRY(http.open())) {
+    if (site->e2b)
+      TRY(complete_e2b_settings(*site->e2b, ceiling.caller.policy, factory, locations));
+    return serve_team(factory, std::move(*site), locations);
+  }
   TRY(confine_front());
   serve_stdio(server);
 }

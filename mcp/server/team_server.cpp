@@ -30,14 +30,27 @@ class TeamServer {
         log_(log),
         metrics_(*factory.tools.metrics),
         web_proxy_(site.web_origin),
-        tenants_(factory, web_proxy_) {}
+        tenants_(factory, web_proxy_) {
+    if (!site.e2b) return;
+    e2b_ = std::make_unique<e2b::Front>(
+        *site.e2b, [this](const SignInRequest& credentials) -> Result<e2b::Principal> {
+          if (site_.needs_key) return tenants_.sign_in(credentials);
+          return principal_of(TRY(tenants_.no_auth_tenant()));
+        });
+  }
 
   void serve(HttpExchange& exchange) {
     const std::string_view path = exchange.request.path();
     const bool is_known = std::ranges::count(kRoutes, path) > 0;
     if (is_known) exchange.notes["route"] = path.substr(1);
+    const bool is_e2b = !is_known && e2b::Front::is_meant(exchange.request);
+    if (is_e2b) exchange.use_error_body(e2b::error_body_of(e2b::Protocol::rest));
     if (const auto ours = site_.check_host_and_origin(exchange.request.headers); !ours)
       return exchange.refuse(403, ours.error());
+    if (is_e2b && e2b_) return e2b_->serve(exchange);
+    if (is_e2b)
+      return exchange.refuse(404, {.message = "this server does not serve E2B's API",
+                                   .remedy = "its operator can add --e2b"});
     if (!is_known)
       return exchange.refuse(404, {.message = "there is no such path",
                                    .remedy = "the paths are " + join(kRoutes, ", ")});
@@ -59,7 +72,7 @@ class TeamServer {
                       .body = metrics_.as_prometheus(*status)});
   }
 
-  void serve_web_app(HttpExchange& exchange) { web_proxy_.serve(exchange); }
+  void serve_web_app(HttpExchange& exchange) { web_proxy_.serve(exchange, e2b_.get()); }
 
   void record(Json notes, Clock::duration time) {
     const unsigned status = notes.value("status", 0U);
@@ -126,6 +139,7 @@ class TeamServer {
   Metrics& metrics_;
   WebProxy web_proxy_;
   Tenants tenants_;
+  std::unique_ptr<e2b::Front> e2b_;
   std::mutex health_mutex_;
   Clock::time_point next_probe_;
   Result<> health_;

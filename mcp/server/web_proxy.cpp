@@ -3,6 +3,7 @@
 #include <sodium/utils.h>
 
 #include "base/names.h"
+#include "base/tokens.h"
 #include "mcp/server/tenants.h"
 
 namespace sandboxd::mcp {
@@ -86,15 +87,18 @@ void relay(HttpConnection& client, HttpConnection& app, bool both_ways) {
   }
 }
 
-Result<> forward(HttpExchange& exchange, DaemonLink& link, const std::string& job_id) {
+Result<> forward(HttpExchange& exchange, DaemonLink& link, const ConnectRequest& connect) {
   HttpRequest& request = exchange.request;
   const bool may_switch = !request.headers.get("upgrade").empty();
   if (!may_switch) set_connection_close(request.headers);
   request.headers.remove("expect");
-  if (request.headers.get("authorization").contains(kSecretPrefix))
-    request.headers.remove("authorization");
+  for (const char* header : {"authorization", "x-api-key"}) {
+    const std::string value = request.headers.get(header);
+    if (value.contains(kSecretPrefix) || value.contains(kE2bSecretPrefix))
+      request.headers.remove(header);
+  }
   if (request.headers.get("referer").contains(kTokenName)) request.headers.remove("referer");
-  Received<Reply> reply = TRY(link.exchange({}, ConnectRequest{job_id}));
+  Received<Reply> reply = TRY(link.exchange({}, connect));
   TRY(expect<Done>(std::move(reply.message)));
   HttpConnection app{ByteStream(std::move(reply.descriptors.at(0)))};
   TRY(app.send_request(request));
@@ -136,33 +140,43 @@ std::optional<WebProxy::App> WebProxy::find(const std::string& token, const std:
   const auto asked = Url::parse("http://" + host);
   const std::scoped_lock lock(mutex_);
   for (const App& app : apps_) {
-    if (token.size() == app.token.size() &&
-        sodium_memcmp(token.data(), app.token.data(), token.size()) == 0 &&
+    if (is_same_secret(token, app.token) &&
         (is_shared_origin() || (asked && asked->host == app.host)))
       return app;
   }
   return std::nullopt;
 }
 
-void WebProxy::serve(HttpExchange& exchange) {
+void WebProxy::serve(HttpExchange& exchange, e2b::Front* e2b) {
   HttpRequest& request = exchange.request;
   exchange.notes["route"] = "web";
   const std::string from_cookie = take_token_from_cookies(request.headers);
   const std::string from_query = take_token_from_query(request);
-  const auto app = find(from_query.empty() ? from_cookie : from_query, request.headers.get("host"));
+  const std::string& token = from_query.empty() ? from_cookie : from_query;
+  const auto port = e2b != nullptr ? e2b->find_port(request, token) : std::nullopt;
+  if (!port)
+    return send_text_error(exchange, e2b::status_of(port.error()), port.error().describe());
+  if (*port) return serve_port(exchange, **port, from_query);
+  const auto app = find(token, request.headers.get("host"));
   const std::shared_ptr<Tenant> tenant = app ? app->tenant.lock() : nullptr;
   if (!tenant)
     return send_text_error(exchange, 401,
                            "This opens no web app. Use the whole URL that start_web_app gave.");
   exchange.notes["job_id"] = app->job_id;
-  if (tenant->key()) exchange.notes["key"] = tenant->key()->name;
-  const Tenant::Admission admission = tenant->admit(exchange, Tenant::Lane::web);
-  if (!admission) return;
 
   // A service worker would outlive its app, and see the next app's requests.
   if (is_shared_origin() && !request.headers.get("service-worker").empty())
     return exchange.refuse(403, {.message = "apps that share an origin may have no service worker",
                                  .remedy = "see --web-url"});
+  serve_port(exchange, {principal_of(tenant), {app->job_id}}, from_query);
+}
+
+void WebProxy::serve_port(HttpExchange& exchange, const e2b::Port& port,
+                          const std::string& from_query) const {
+  const HttpRequest& request = exchange.request;
+  if (port.principal.key) exchange.notes["key"] = port.principal.key->name;
+  const auto admission = port.principal.admit(exchange, e2b::Principal::Load::port);
+  if (!admission) return;
   if (!from_query.empty() && request.method == "GET" &&
       request.headers.get("accept").contains("text/html")) {
     // Strip leading slashes: a Location that starts with "//" would redirect to another host.
@@ -174,10 +188,10 @@ void WebProxy::serve(HttpExchange& exchange) {
         {303, {{{"Location", "/" + request.target.substr(start)}, {"Set-Cookie", cookie}}}});
   }
   if (!exchange.read_body(kLargestUpload)) return;
-  const auto forwarded = forward(exchange, tenant->link(), app->job_id);
+  const auto forwarded = forward(exchange, *port.principal.link, port.connect);
   if (forwarded || exchange.notes.contains("status")) return;
   const ErrorKind kind = forwarded.error().kind;
-  if (kind == ErrorKind::not_found || kind == ErrorKind::security)
+  if (!port.connect.job_id.empty() && (kind == ErrorKind::not_found || kind == ErrorKind::security))
     return send_text_error(exchange, 410, "This web app has ended.");
   send_text_error(exchange, 502, "The web app does not answer: " + forwarded.error().describe());
 }

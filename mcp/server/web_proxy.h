@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "mcp/e2b/front.h"
 #include "mcp/http/http_server.h"
 #include "policy/url.h"
 
@@ -17,7 +18,8 @@ class WebProxy {
 
   // Makes the job's web app reachable, and returns its URL.
   std::string share(const std::weak_ptr<Tenant>& tenant, const std::string& job_id);
-  void serve(HttpExchange& exchange);
+  // With `e2b`, it leads to the ports of that front's sandboxes too.
+  void serve(HttpExchange& exchange, e2b::Front* e2b);
 
  private:
   struct App {
@@ -29,6 +31,9 @@ class WebProxy {
 
   [[nodiscard]] bool is_shared_origin() const { return !origin_.host.starts_with('*'); }
   std::optional<App> find(const std::string& token, const std::string& host);
+
+  void serve_port(HttpExchange& exchange, const e2b::Port& port,
+                  const std::string& from_query) const;
 
   const Url origin_;
   std::mutex mutex_;

@@ -23,12 +23,14 @@ const std::map<std::string_view, Brief> kBriefs{
       "cut. Pass the last cursors to get only what is new.",
       {"input", "timeout"}}},
     {"execute",
-     {"Runs Python in the project. Variables last, and the last expression is the result. "
+     {"Runs Python or JS in the project. Variables last, and the last expression is the result. "
       "Top-level await, %pip and %time work. Figures come back as images.",
       {"timeout", "interactive"},
       {"web_app_type"}}},
     {"manage_session",
-     {"Saves or loads the Python variables by name. 'reset' starts a new kernel."}},
+     {"Saves or loads the Python variables by name. 'reset' starts a new kernel.",
+      {},
+      {"language"}}},
     {"get_sandbox_status", {"Shows the workspaces and the limits."}},
     {"read_file",
      {"Reads a file or an image in the sandbox, about 24K at a time.", {"offset", "limit"}}},

@@ -17,19 +17,27 @@ Result<CallRequest> PythonLink::complete(const Call& call, Operation operation) 
 }
 
 Result<ToolResult> PythonLink::in_kernel(const Call& call, Operation operation) const {
+  return job_result(TRY(call_kernel(call, std::move(operation))));
+}
+
+Result<JobState> PythonLink::call_kernel(const Call& call, Operation operation) const {
+  std::string folder = std::move(operation.folder);
+  Environment variables = std::move(operation.variables);
   Request message = TRY(complete(call, std::move(operation)));
   auto& request = std::get<CallRequest>(message);
-  request.service = python::kKernelService;
+  if (request.service.empty()) request.service = python::kKernelService;
   // The kernel's source is sent only when there is no kernel.
   if (!request.restart) {
     Received<Reply> reply = TRY(daemon_.exchange(call, message));
     if (reply.as<ServiceAbsent>() == nullptr) {
-      const JobState job = TRY(expect<JobState>(std::move(reply.message)));
-      if (!python::kernel_ended_before_call(job)) return job_result(job);
+      JobState job = TRY(expect<JobState>(std::move(reply.message)));
+      if (!python::kernel_ended_before_call(job)) return job;
     }
   }
-  request.start = python::service_start(settings_, python::Role::kernel);
-  return job_result(TRY(daemon_.ask<JobState>(call, message)));
+  request.start = python::service_start(settings_, python::Role::kernel, request.service);
+  request.start->command.folder = std::move(folder);
+  request.start->command.variables = std::move(variables);
+  return daemon_.ask<JobState>(call, message);
 }
 
 Result<ToolResult> PythonLink::in_helper(const Call& call, Operation operation) const {

@@ -14,6 +14,9 @@ struct Operation {
   // The rest of the request, such as its source code and timeouts.
   CallRequest request;
   std::size_t largest_answer = kLargestAnswer;
+  // For a kernel that has to be started first.
+  std::string folder;
+  Environment variables;
 };
 
 // Runs the tools' Python operations in a workspace.
@@ -25,6 +28,8 @@ class PythonLink {
   [[nodiscard]] DaemonLink& daemon() const { return daemon_; }
   // Runs in the kernel, after any queued cells. Starts the kernel if it is not running.
   Result<ToolResult> in_kernel(const Call& call, Operation operation) const;
+  // The same, with the job as the daemon gives it. The request may name another kernel's service.
+  Result<JobState> call_kernel(const Call& call, Operation operation) const;
   // Runs in a separate process, so that it neither waits for a cell nor delays one.
   Result<ToolResult> in_helper(const Call& call, Operation operation) const;
 

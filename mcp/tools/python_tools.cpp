@@ -5,6 +5,18 @@
 namespace sandboxd::mcp {
 namespace {
 
+Parameter language_parameter() {
+  return {"language",
+          ParameterType::string,
+          "Python by default. Each language has its own variables.",
+          false,
+          {python::kKernelService, python::kJavaScriptService}};
+}
+
+bool is_javascript(const Call& call) {
+  return call.arguments.value("language", "") == python::kJavaScriptService;
+}
+
 Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::string operation_name,
                             Json arguments = Json::object()) {
   const Json& given = call.arguments;
@@ -12,7 +24,8 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
   if (interactive) arguments["has_input"] = true;
   return python.in_kernel(call, {std::move(operation_name),
                                  std::move(arguments),
-                                 {.source = given["code"],
+                                 {.service = given.value("language", ""),
+                                  .source = given["code"],
                                   .timeout = TRY(timeout_argument(given)),
                                   .wait = interactive ? kShortWait : kLongestWait,
                                   .keep_input_open = interactive,
@@ -20,6 +33,12 @@ Result<ToolResult> run_cell(const PythonLink& python, const Call& call, std::str
 }
 
 Result<ToolResult> execute(const PythonLink& python, const Call& call, const ToolOptions& options) {
+  if (is_javascript(call)) {
+    if (call.arguments.contains("web_app_type") || call.arguments.value("interactive", false))
+      return invalid("interactive and web_app_type are for Python",
+                     "use shell_execute or start_web_app");
+    return run_cell(python, call, "javascript.execute", {{"is_concise", options.is_concise}});
+  }
   if (!call.arguments.contains("web_app_type"))
     return run_cell(python, call, "cells.execute", {{"is_concise", options.is_concise}});
   if (!options.offers("web"))
@@ -34,6 +53,15 @@ Result<ToolResult> execute(const PythonLink& python, const Call& call, const Too
 Result<ToolResult> manage_session(const PythonLink& python, const Call& call) {
   const std::string action = call.arguments["action"];
   const std::string name = call.arguments.value("name", "");
+  if (is_javascript(call)) {
+    if (action != "reset")
+      return invalid("JavaScript's variables cannot be saved", "write them to a file");
+    return without_streams(python.in_kernel(call, {"javascript.start",
+                                                   {{"afresh", true}},
+                                                   {.service = python::kJavaScriptService,
+                                                    .restart = true,
+                                                    .summary = "reset JavaScript session"}}));
+  }
   if (action == "delete" && name.empty())
     return invalid("'delete' needs a name", "'list' shows them");
   Operation operation{"sessions.manage", {{"action", action}, {"name", name}}};
@@ -69,17 +97,19 @@ Result<ToolResult> start_repl(const PythonLink& python, const Call& call) {
 void add_cell_tools(Tools& tools, const PythonLink& python, const ToolOptions& options) {
   using enum ParameterType;
   const Parameter code{
-      .name = "code", .description = "The Python to run.", .required = true, .aliases = {"script"}};
+      .name = "code", .description = "The code to run.", .required = true, .aliases = {"script"}};
   const Parameter timeout{"timeout", number, "Seconds until it is interrupted; 600 by default."};
   tools.push_back({
       .name = "execute",
       .toolset = "core",
-      .description = "Runs Python in the sandbox, in the project's top folder. Variables last from "
+      .description = "Runs Python or JavaScript in the sandbox, in the project's top folder. "
+                     "Variables last from "
                      "call to call. The last expression's value is the result, and top-level await "
                      "works. Figures and PIL images come back as images, DataFrames as tables, and "
                      "files that it writes as artifacts. A cell that still runs after 45 s returns "
                      "a job_id: follow it with manage_job.",
       .parameters = {code,
+                     language_parameter(),
                      timeout,
                      {"interactive", boolean,
                       "Return a job_id at once, and feed input() through manage_job."},
@@ -155,6 +185,7 @@ void add_python_tools(Tools& tools, const PythonLink& python, const ToolOptions&
       .parameters =
           {{"action", string, "What to do.", true, {"save", "load", "list", "reset", "delete"}},
            {"name", string, "The session; 'default' by default."},
+           language_parameter(),
            workspace_parameter()},
       .handler = [&python](Call& call) { return manage_session(python, call); },
   });

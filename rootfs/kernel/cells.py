@@ -65,9 +65,7 @@ class Interpreter:
             value = self.evaluate(source)
             if value is not None:
                 builtins._ = value  # type: ignore[attr-defined]
-                is_shown = type(value) not in PLAIN_TYPES and self.display.add(value)
-                if not (is_shown and is_concise):
-                    result["result"] = shorten(repr(value), MAX_RESULT_LENGTH)
+                result["result"] = self._present(value, is_concise)
         except BaseException as error:
             self.exit_if_forked(error)
             if not isinstance(error, SystemExit) or error.code not in (None, 0):
@@ -79,6 +77,14 @@ class Interpreter:
         self.cells += 1
         self.seconds += time.perf_counter() - start
         return result | self.take_output()
+
+    def _present(self, value: object, is_concise: bool) -> str | None:
+        """Displays a cell's last value, and returns its text unless that is not wanted."""
+        if self._display and self._display.observer:
+            self._display.add(value, is_result=True)
+            return None
+        is_shown = type(value) not in PLAIN_TYPES and self.display.add(value)
+        return None if is_shown and is_concise else shorten(repr(value), MAX_RESULT_LENGTH)
 
     def show(self, *values: object, **_: object) -> None:
         for value in values:

@@ -12,6 +12,8 @@ from . import pictures
 from .call import TYPE_CHECKING, shorten, to_json
 
 if TYPE_CHECKING:
+    from typing import Callable
+
     from .call import Record
     from .context import Context
 
@@ -37,17 +39,12 @@ def _json_value(value: Any) -> object:
     return shorten(str(value), 100)
 
 
-def _table(frame: Any, budget: int) -> Record:
-    rows = MAX_ROWS
-    while True:
-        part = frame.iloc[:rows, :MAX_COLUMNS]
-        table = {"columns": [_json_value(name) for name in part.columns],
-                 "index": [_json_value(label) for label in part.index],
-                 "rows": [list(map(_json_value, row)) for row in part.itertuples(False, None)],
-                 "total_rows": frame.shape[0], "total_columns": frame.shape[1]}
-        if rows == 0 or len(to_json(table)) <= budget:
-            return table
-        rows //= 2
+def _table(frame: Any, rows: int) -> Record:
+    part = frame.iloc[:rows, :MAX_COLUMNS]
+    return {"columns": [_json_value(name) for name in part.columns],
+            "index": [_json_value(label) for label in part.index],
+            "rows": [list(map(_json_value, row)) for row in part.itertuples(False, None)],
+            "total_rows": frame.shape[0], "total_columns": frame.shape[1]}
 
 
 def _repr_picture(value: object) -> tuple[bytes, str] | None:
@@ -71,14 +68,30 @@ class Display:
         self._pictures: list[tuple[bytes, str, str]] = []
         self._tables: list[Record] = []
         self._warnings: list[str] = []
+        # If set, it gets each value, its pictures by file type, and whether it is the result.
+        self.observer: Callable[[Any, dict[str, bytes], bool], None] | None = None
 
-    def add(self, value: Any) -> bool:
+    def add(self, value: Any, is_result: bool = False) -> bool:
         """Adds the value as a picture or a table. False if it can be shown only by its repr."""
         try:
-            return self._add(value)
+            known = len(self._pictures)
+            is_added = self._add(value)
+            if self.observer:
+                added = {kind: content for content, kind, _ in self._pictures[known:]}
+                self.observer(value, added, is_result)
+            return is_added or self.observer is not None
         except Exception as error:
             self._warnings.append(shorten(f"cannot show a {type(value).__name__}: {error!r}", 500))
             return False
+
+    def add_rows(self, columns: list[str], rows: list[list[object]]) -> None:
+        """Adds a table that is no DataFrame."""
+        def table(count: int) -> Record:
+            return {"columns": columns[:MAX_COLUMNS], "index": list(range(len(rows[:count]))),
+                    "rows": [list(map(_json_value, row[:MAX_COLUMNS])) for row in rows[:count]],
+                    "total_rows": len(rows), "total_columns": len(columns)}
+
+        self._add_table(table)
 
     def add_open_figures(self) -> None:
         pyplot = sys.modules.get("matplotlib.pyplot")
@@ -113,14 +126,23 @@ class Display:
         elif _is_instance(value, "PIL.Image", "Image"):
             self._pictures.append((pictures.encode(value), "png", "images"))
         elif _is_instance(value, "pandas", "DataFrame") or _is_instance(value, "pandas", "Series"):
-            room = TABLES_BUDGET - len(to_json(self._tables))
-            if room <= 0:
-                return False
-            self._tables.append(_table(value if value.ndim == 2 else value.to_frame(), room))
+            frame = value if value.ndim == 2 else value.to_frame()
+            return self._add_table(lambda rows: _table(frame, rows))
         elif picture := _repr_picture(value):
             self._pictures.append((*picture, "images"))
         else:
             return False
+        return True
+
+    def _add_table(self, with_rows: Callable[[int], Record]) -> bool:
+        """Adds a table with as many rows as fit. False if there is no room left."""
+        room = TABLES_BUDGET - len(to_json(self._tables))
+        if room <= 0:
+            return False
+        rows = MAX_ROWS
+        while len(to_json(table := with_rows(rows))) > room and rows > 0:
+            rows //= 2
+        self._tables.append(table)
         return True
 
     def _take_pictures(self, result: Record) -> None:

@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from .call import Record
     from .context import Retention
 
-# This file exists while a kernel has variables that are not on disk.
+# The kernel that saves its variables for the next one. The others only tell of their loss.
+MAIN_KERNEL = "python"
+# This file exists while that kernel has variables that are not on disk. The others add their names.
 UNSAVED_MARKER = f"{DATA_FOLDER}/unsaved"
 # This file exists if the last kernel saved its variables for the next.
 RESUME_MARKER = f"{DATA_FOLDER}/resume"
@@ -53,7 +55,8 @@ class Server:
     imports this one.
     """
 
-    def __init__(self, keeps_variables: bool, retention: Retention) -> None:
+    def __init__(self, name: str, retention: Retention) -> None:
+        """A helper, which serves one call, has no name."""
         control = wrap_socket(os.dup(0))
         daemon = Daemon(wrap_socket(receive_descriptors(control)[1][0]))
         self._listener = Listener(control)
@@ -66,13 +69,16 @@ class Server:
             "console_service": self.interpreter,
             "console_service.prepare": self._listener,
             "inspection": self.interpreter,
+            "javascript": self.interpreter,
             "manim_render": self._context,
             "packages": self._context.project,
+            "rich_results": self.interpreter,
             "sessions": self.interpreter,
             "web_apps": self._context.project,
         }
         self.call: Call
-        self._must_resume = self._keeps_variables = keeps_variables
+        self._name = name
+        self._must_resume = bool(name)
         self._notes: Record = {}
         self._streams = Streams()
 
@@ -90,7 +96,7 @@ class Server:
                 _close_all(descriptors)
 
     def save_for_next_kernel(self) -> None:
-        if self._keeps_variables and not self._must_resume:
+        if self._name == MAIN_KERNEL and not self._must_resume:
             if self.interpreter.variables():
                 from .sessions import AUTOSAVE, save
                 save(self.interpreter, AUTOSAVE)
@@ -139,8 +145,10 @@ class Server:
 
     def _resume(self, call: Call) -> Record:
         self._must_resume = False
-        was_lost, was_saved = remove_marker(UNSAVED_MARKER), remove_marker(RESUME_MARKER)
-        create_marker(UNSAVED_MARKER)
+        is_main = self._name == MAIN_KERNEL
+        marker = UNSAVED_MARKER if is_main else f"{UNSAVED_MARKER}-{self._name}"
+        was_lost, was_saved = remove_marker(marker), is_main and remove_marker(RESUME_MARKER)
+        create_marker(marker)
         if call.request.get("afresh"):
             return {}
         if was_saved:
@@ -152,13 +160,13 @@ class Server:
 
 
 def main() -> None:
-    role, seconds, size = sys.argv[1:]
+    name, seconds, size = sys.argv[1:]
     sys.argv[:] = [""]
     os.environ.setdefault("MPLBACKEND", "Agg")
     os.environ.setdefault("MPLCONFIGDIR", f"{DATA_FOLDER}/matplotlib")
     # With faulthandler, a crash in C code prints the Python line that led to it.
     faulthandler.enable(2)
-    server = Server(role == "kernel", (float(seconds), int(size)))
+    server = Server(name, (float(seconds), int(size)))
     try:
         server.serve()
     except OSError as error:

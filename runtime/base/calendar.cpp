@@ -19,6 +19,12 @@ std::string format_time(std::int64_t unix_milliseconds) {
              two(clock.seconds().count()), 'Z');
 }
 
+std::string format_exact_time(std::int64_t unix_milliseconds) {
+  std::string text = format_time(unix_milliseconds);
+  const std::int64_t fraction = ((unix_milliseconds % 1000) + 1000) % 1000;
+  return text.insert(text.size() - 1, cat('.', cat(1000 + fraction).substr(1)));
+}
+
 Result<std::int64_t> parse_time(const std::string& text) {
   if (const auto ago = parse_duration(text)) return unix_milliseconds() - ago->count();
   std::tm fields{};

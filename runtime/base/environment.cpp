@@ -44,6 +44,15 @@ std::vector<std::string> programs_on_path(std::string_view name) {
   return found;
 }
 
+Result<> check_variables(const Environment& environment) {
+  for (const auto& [name, value] : environment) {
+    if (name.empty() || name.contains('=') || name.contains('\0') || value.contains('\0'))
+      return invalid(cat("'", name.substr(0, 64), "' cannot be a variable"),
+                     "give it a name with no '=', and use no NUL byte");
+  }
+  return {};
+}
+
 std::vector<std::string> flatten(const Environment& environment) {
   std::vector<std::string> entries;
   entries.reserve(environment.size());

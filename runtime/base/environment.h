@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+
 namespace sandboxd {
 
 using Environment = std::map<std::string, std::string>;
@@ -15,6 +17,8 @@ using Environment = std::map<std::string, std::string>;
 // Returns every program of that name on the PATH, in order. Relative PATH entries are skipped,
 // because they could point into a project.
 [[nodiscard]] std::vector<std::string> programs_on_path(std::string_view name);
+// Fails for a name or a value that exec could not pass on as it is.
+Result<> check_variables(const Environment& environment);
 // NAME=VALUE strings.
 [[nodiscard]] std::vector<std::string> flatten(const Environment& environment);
 // The null-terminated array that exec takes. It points into `strings`.

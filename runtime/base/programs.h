@@ -14,6 +14,7 @@ std::string_view worker_program();
 std::string_view unpack_program();
 std::string_view pull_program();
 std::string_view analyze_program();
+std::string_view e2b_files_program();
 // The review page's files: see rootfs/bundle.sh.
 std::string_view page_bundle();
 

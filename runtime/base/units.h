@@ -24,6 +24,8 @@ Result<Millis> parse_duration(std::string_view text);
 
 // As "2026-01-31T12:00:00Z".
 [[nodiscard]] std::string format_time(std::int64_t unix_milliseconds);
+// As "2026-01-31T12:00:00.000Z".
+[[nodiscard]] std::string format_exact_time(std::int64_t unix_milliseconds);
 // Parses format_time's format, a date alone, or a duration that counts back from now.
 Result<std::int64_t> parse_time(const std::string& text);
 

@@ -1,6 +1,7 @@
 #include "daemon/housekeeping.h"
 
 #include "telemetry/log.h"
+#include "workspace/operations/options.h"
 
 namespace sandboxd {
 
@@ -26,6 +27,9 @@ void Housekeeping::run() {
   for (const auto& workspace : table_.all()) {
     const auto since = idle_since(*workspace, Idleness::no_clients);
     stop_if_dead(*workspace);
+    if (is_overdue(*workspace->state().record()))
+      log_if_failed(
+          scheduler_.threads.start([this, workspace] { collector_.end_if_overdue(*workspace); }));
     // Its services may be slow to save, and the next check of the quotas must not wait for them.
     if (since && Clock::now() - *since >= idle_timeout_)
       log_if_failed(scheduler_.threads.start(

@@ -34,6 +34,7 @@ struct LaunchStatus {
   std::atomic<bool> is_held = false;
 
   bool got_command = false;
+  bool announces_pid = false;
   int listener = -1;
   int denial_log = -1;
   int exec_errno = 0;
@@ -171,6 +172,7 @@ Result<> become_command(const Fd& channel, const Fd& terminal, Confinement& conf
   Launch* launch = request ? request->as<Launch>() : nullptr;
   if (launch == nullptr) return {};
   status.got_command = true;
+  status.announces_pid = launch->command.announces_pid;
   TRY(connect_streams(launch->command, request->descriptors, terminal));
   if (launch->logs_denials) status.denial_log = request->descriptors.back().release();
   // The program's descriptor closes at exec, which is harmless for a static executable.
@@ -260,7 +262,8 @@ Result<std::optional<Launched>> launch_when_asked(const Fd& channel, const Fd& t
 
   if (status.failure[0] != '\0') return fail(status.failure_kind, status.failure.data());
   if (!status.got_command) return std::nullopt;
-  return Launched{child, Fd(status.listener), status.exec_errno, Fd(status.denial_log)};
+  return Launched{child, Fd(status.listener), status.exec_errno, Fd(status.denial_log),
+                  status.announces_pid};
 }
 
 }  // namespace sandboxd

@@ -10,6 +10,7 @@ struct Launched {
   Fd listener;
   int exec_errno = 0;
   Fd denial_log;
+  bool announces_pid = false;
 };
 
 // Forks the command's process and confines it at once, before the command is known. That process

@@ -135,6 +135,8 @@ Result<> shepherd_one_command(const Fd& channel, const std::optional<Terminal>& 
   std::optional<Launched> launched = TRY(launch_when_asked(channel, slave, confinement));
   if (!launched) return {};
   TRY(keep_only_capabilities({}));
+  if (launched->announces_pid)
+    best_effort(send<ShepherdEvent>(channel, CommandStarted{launched->pid}));
   return Shepherd(channel, std::move(*launched), confinement).run();
 }
 

@@ -1,6 +1,7 @@
 // Parts of a command that pass unchanged from a client, through the daemon, to init.
 #pragma once
 
+#include "base/environment.h"
 #include "base/error.h"
 #include "base/units.h"
 
@@ -28,8 +29,11 @@ struct Command {
   bool is_file_helper = false;
   // The program is a sealed memfd, which is sent as the request's last descriptor.
   bool sends_program = false;
+  // These go over the policy's variables.
+  Environment variables;
+  bool announces_pid = false;
   RECORD(Command, arguments, is_file_helper, sends_program, folder, umask, open_files, stack_bytes,
-         niceness, terminal_streams)
+         niceness, terminal_streams, variables, announces_pid)
 
   [[nodiscard]] bool uses_terminal_for(int stream) const {
     return (terminal_streams >> stream & 1U) != 0;

@@ -101,6 +101,12 @@ struct TerminalOpened {
   RECORD(TerminalOpened)
 };
 
+// Sent only for a command that `announces_pid`.
+struct CommandStarted {
+  int pid = 0;
+  RECORD(CommandStarted, pid)
+};
+
 struct Denial {
   int syscall = 0;
   bool foreign_architecture = false;
@@ -135,6 +141,7 @@ struct LookupWaits {
 };
 
 using ShepherdRequest = std::variant<Launch, ForwardSignal>;
-using ShepherdEvent = std::variant<Error, TerminalOpened, Suspended, CommandExited, LookupWaits>;
+using ShepherdEvent =
+    std::variant<Error, TerminalOpened, Suspended, CommandExited, LookupWaits, CommandStarted>;
 
 }  // namespace sandboxd

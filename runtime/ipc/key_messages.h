@@ -12,7 +12,9 @@ enum class KeyAction : std::uint8_t { list, add, revoke, last = revoke };
 struct KeyRequest {
   KeyAction action = KeyAction::list;
   KeyInfo key;
-  RECORD(KeyRequest, action, key)
+  // The secret starts as E2B's older SDKs demand.
+  bool is_for_e2b = false;
+  RECORD(KeyRequest, action, key, is_for_e2b)
 };
 
 struct Keys {
@@ -27,7 +29,11 @@ struct SignInRequest {
   std::string secret;
   // Only validate the secret. If false, the connection belongs to the key from then on.
   bool only_check = false;
-  RECORD(SignInRequest, secret, only_check)
+  // If these are set, `secret` is derived for this purpose from the token in the workspace's
+  // Description. The connection can then only run commands in that workspace.
+  std::string workspace_id;
+  std::string purpose;
+  RECORD(SignInRequest, secret, only_check, workspace_id, purpose)
 };
 
 }  // namespace sandboxd

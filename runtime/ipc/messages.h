@@ -11,6 +11,7 @@
 #include "ipc/file_messages.h"
 #include "ipc/image_messages.h"
 #include "ipc/key_messages.h"
+#include "ipc/option_messages.h"
 #include "ipc/question_messages.h"
 #include "ipc/run_messages.h"
 #include "ipc/service_messages.h"
@@ -48,7 +49,9 @@ struct NarrowRequest {
   // The connection can do nothing in any workspace until it has signed in.
   bool needs_key = false;
   ClientRemedies remedies;
-  RECORD(NarrowRequest, caller, roots, session, needs_key, remedies)
+  // The images that a workspace's options may put in the place of the policy's system.
+  std::vector<std::string> images;
+  RECORD(NarrowRequest, caller, roots, session, needs_key, remedies, images)
 };
 
 // The reply is Status.
@@ -104,10 +107,11 @@ using Request =
                  ImageRequest, ReadClientFilesRequest, SaveClientFileRequest, LockRequest,
                  KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest,
                  RevertRequest, MergeRequest, UndoRequest, WaitingRequest, AnswerRequest,
-                 ApprovalRequest, DecideRequest>;
-using Reply = std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo,
-                           JobState, JobList, Output, Removed, Changes, Applied, Snapshots,
-                           FileReply, History, ServiceAbsent, Images, ClientFiles, LockState, Keys,
-                           KeyInfo, Event, Alive, Updated, Waiting, Answered, ApprovalState>;
+                 ApprovalRequest, DecideRequest, DescribeRequest>;
+using Reply =
+    std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
+                 JobList, Output, Removed, Changes, Applied, Snapshots, FileReply, History,
+                 ServiceAbsent, Images, ClientFiles, LockState, Keys, KeyInfo, Event, Alive,
+                 Updated, Waiting, Answered, ApprovalState, Descriptions>;
 
 }  // namespace sandboxd

@@ -68,17 +68,23 @@ struct RunRequest {
   bool is_for_project = false;
   // Passes over lasting workspaces.
   bool is_fresh = false;
+  // For an attached command in a workspace: the processes that it leaves go on, as a job.
+  bool keeps_leftovers = false;
   // The daemon sets this: the rules that the command brings to a lasting workspace.
   std::optional<NetworkPolicy> network;
   RECORD(RunRequest, workspace_id, caller, project, project_id, changes, command, terminal, timeout,
-         continue_latest, joins_running, publish, job, is_for_project, is_fresh, network)
+         continue_latest, joins_running, publish, job, is_for_project, is_fresh, keeps_leftovers,
+         network)
 };
 
-// Carries the master of the command's terminal, if it has one.
+// Carries the master of the command's terminal, if it has one. A command that `announces_pid` gets
+// one more of these, once its process runs.
 struct Started {
   // The id under which its questions wait.
   std::string id;
-  RECORD(Started, id)
+  // As the sandbox numbers it.
+  int pid = 0;
+  RECORD(Started, id, pid)
 };
 
 // Builds a sandbox on the connection's terms, and runs a shell in it. The reply is Report.
@@ -89,7 +95,10 @@ struct ProbeRequest {
 // The reply is Done, with a socket that is connected to the port that a job serves.
 struct ConnectRequest {
   std::string job_id;
-  RECORD(ConnectRequest, job_id)
+  // With no job, any port of this workspace.
+  std::string workspace_id;
+  std::uint16_t port = 0;
+  RECORD(ConnectRequest, job_id, workspace_id, port)
 };
 
 // `output` reads the next page, and `follow` sends each page as an Output as soon as it is written.

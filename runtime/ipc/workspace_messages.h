@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/snapshot.h"
+#include "model/workspace_options.h"
 #include "policy/policy.h"
 
 namespace sandboxd {
@@ -52,7 +53,10 @@ struct CreateWorkspaceRequest {
   Policy policy;
   // Finds the source's lasting workspace, and makes it only if there is none.
   bool is_for_project = false;
-  RECORD(CreateWorkspaceRequest, workspace_id, source, fork_of, live, policy, is_for_project)
+  // With these, a new workspace has no source. A fork keeps the home and the image of its original.
+  std::optional<WorkspaceOptions> options;
+  RECORD(CreateWorkspaceRequest, workspace_id, source, fork_of, live, policy, is_for_project,
+         options)
 };
 
 // Ends a workspace's processes and keeps its files. The reply is Done.

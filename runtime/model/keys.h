@@ -17,6 +17,7 @@ inline constexpr std::array kRoleNames{"viewer", "developer", "admin"};
 }
 
 inline constexpr std::string_view kSecretPrefix = "sbx_";
+inline constexpr std::string_view kE2bSecretPrefix = "e2b_";
 // The owner of everything that was made without a key.
 inline constexpr const char* kLocalOwner = "local";
 

@@ -55,7 +55,10 @@ std::string placeholder_for(std::string_view name, std::size_t size) {
 }
 
 bool reveal_secret(const Secret& secret, std::string& text) {
-  if (text.size() < kShortestSecret) return false;
+  // This is called for each header of each request, and few have a placeholder.
+  const bool has_prefix = secret.value.size() >= kPlaceholderPrefix.size() + kShortestSecret;
+  if (text.size() < kShortestSecret || (has_prefix && !text.contains(kPlaceholderPrefix)))
+    return false;
   const std::string current = placeholder_of(secret);
   for (std::size_t start = text.find(kPlaceholderPrefix); start != std::string::npos;
        start = text.find(kPlaceholderPrefix, start + 1)) {

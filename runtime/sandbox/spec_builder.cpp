@@ -63,7 +63,7 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
       .clamp_affinity = !machine.kernel_limits_cpu() &&
                         std::ceil(limits.cpus) < static_cast<double>(machine.cpus.size()),
       .lift_renames = has_lower_folders || project.system ||
-                      (project.path != kEmptyProject && !spec.single_use()),
+                      (project.path != kEmptyProject && !project.is_home && !spec.single_use()),
       .forbid_setuid_files = machine.identity.uses_other_host_id && spec.view.writes_to_host(),
       .fake_ownership = spec.as_root,
       .limit_system_info = true};

@@ -31,6 +31,16 @@ static void list_fields(Fields& field, GitUser& user) {
   field("global_config", user.global_config);
 }
 
+static void list_fields(Fields& field, WorkspaceOptions& options) {
+  field("home", options.home);
+  field("image", options.image);
+  field("is_offline", options.is_offline);
+  field("deadline", options.deadline);
+  field("stops_at_deadline", options.stops_at_deadline);
+  field("labels", options.labels);
+  field("variables", options.variables);
+}
+
 static void list_fields(Fields& field, WorkspaceRecord& record) {
   field("id", record.id);
   field("owner", record.owner);
@@ -53,6 +63,7 @@ static void list_fields(Fields& field, WorkspaceRecord& record) {
   field.sparse("last_command", record.last_command);
   field.sparse("last_applied", record.last_applied);
   field.sparse("allowed_hosts", record.allowed_hosts);
+  field.sparse("options", record.options);
 }
 
 static void list_fields(Fields& field, UndoRecord& undo) {

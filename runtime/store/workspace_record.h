@@ -2,6 +2,7 @@
 
 #include "model/keys.h"
 #include "model/repository.h"
+#include "model/workspace_options.h"
 #include "policy/caller.h"
 
 namespace sandboxd {
@@ -46,9 +47,10 @@ struct WorkspaceRecord {
   std::int64_t last_applied = 0;
   // The hosts that a person has opened for it, as HOST[:PORT].
   std::vector<std::string> allowed_hosts;
+  WorkspaceOptions options;
   RECORD(WorkspaceRecord, id, owner, source, started_in, default_for, bases, git_bases, repository,
          protect_on_apply, image, created, last_used, lifetime, bytes, maybe_incomplete,
-         source_time, git_user, is_for_project, last_command, last_applied, allowed_hosts)
+         source_time, git_user, is_for_project, last_command, last_applied, allowed_hosts, options)
 
   // Unlike the id, this is never used again.
   [[nodiscard]] std::string unique_name() const { return cat(id, '@', created); }

@@ -5,6 +5,7 @@ sources = files(
   'hide_patterns.cpp',
   'hiding.cpp',
   'mount_list.cpp',
+  'project_home.cpp',
   'system_view.cpp',
   'tool_view.cpp',
   'view.cpp',

@@ -38,6 +38,8 @@ struct ProjectView {
   // The absolute paths that the policy's patterns were found to match.
   std::vector<std::string> hidden_matches;
 
+  // The project is $HOME.
+  bool is_home = false;
   bool operator==(const ProjectView&) const = default;
 };
 
@@ -56,6 +58,8 @@ struct View {
   std::vector<Mount> mounts;
   std::string home;
   std::string project_path;
+  // $HOME is the project, and `home` only holds the user's toolchains and settings.
+  bool project_is_home = false;
   // Empty if the sandbox uses the host's system folders.
   std::string system_layer;
   // The variables that git needs in this sandbox, and those that an image sets.

@@ -86,6 +86,7 @@ Result<View> compute_view(const Caller& caller, const ProjectView& project,
   for (const auto& [path, text] : caller.policy.generated_files)
     TRY(draft.add_settings_copy(path, text));
   if (!caller.entered_as.empty()) add_entry_link(draft);
+  if (project.is_home) TRY(make_project_the_home(draft));
   TRY(hide_daemon_files(draft));
   TRY(hide_requested(draft));
   add_git_clues(draft);

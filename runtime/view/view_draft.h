@@ -55,6 +55,7 @@ void add_git_clues(ViewDraft& draft);
 
 Result<> add_toolchains(ViewDraft& draft);
 
+Result<> make_project_the_home(ViewDraft& draft);
 Result<> hide_daemon_files(ViewDraft& draft);
 Result<> hide_requested(ViewDraft& draft);
 

@@ -1,6 +1,7 @@
 #include "workspace/collector.h"
 
 #include "telemetry/log.h"
+#include "workspace/operations/options.h"
 
 namespace sandboxd {
 namespace {
@@ -15,6 +16,24 @@ Result<Removed> Collector::remove(Workspace& workspace, Removal when) {
   table_.erase(workspace);
   removed.bytes += remove_unused_bases(kUnusedBaseLifetime);
   return removed;
+}
+
+void Collector::end_if_overdue(Workspace& workspace) {
+  const auto seen = workspace.state().record();
+  if (!is_overdue(*seen)) return;
+  if (!seen->options.stops_at_deadline) {
+    // It fails if the deadline has been moved meanwhile.
+    if (const auto removed = remove(workspace, Removal::if_overdue);
+        !removed && removed.error().kind != ErrorKind::conflict)
+      log_warning(removed.error().describe());
+    return;
+  }
+  const LockedWorkspace locked = workspace.lock();
+  if (!is_overdue(*locked.state.record())) return;
+  stop_workspace(locked);
+  WorkspaceOptions options = locked.state.record()->options;
+  options.deadline = 0;
+  log_if_failed(change_options(locked, options));
 }
 
 std::set<std::string> Collector::bases_in_use() const {

@@ -38,6 +38,7 @@ sources = files(
   'follow/source_follower.cpp',
   'operations/host_answers.cpp',
   'operations/lifecycle.cpp',
+  'operations/options.cpp',
   'operations/path_patterns.cpp',
   'operations/review.cpp',
   'operations/snapshots.cpp',

@@ -32,6 +32,10 @@ WorkspaceInfo Workspace::info() const {
                      .last_command = state_.last_command(),
                      .last_applied = record->last_applied};
   if (record->lifetime) info.expires = record->last_used + record->lifetime->count();
+  const WorkspaceOptions& options = record->options;
+  if (!options.home.empty()) info.sandbox_path = options.home;
+  if (options.deadline != 0 && !options.stops_at_deadline)
+    info.expires = std::min(info.expires.value_or(options.deadline), options.deadline);
   return info;
 }
 

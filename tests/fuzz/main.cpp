@@ -41,6 +41,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         {"http_server", http_server},
         {"manifest", manifest},
         {"source", source},
+        {"e2b_form", e2b_form},
+        {"e2b_request", e2b_request},
         {"plan", plan}};
     return targets.at(sandboxd::environment_value("FUZZ_TARGET"));
   }();

@@ -10,6 +10,7 @@ namespace {
 
 struct KeyOptions {
   bool json = false;
+  bool is_for_e2b = false;
   std::string name;
   std::optional<std::string> role;
   std::optional<std::string> rate;
@@ -37,7 +38,9 @@ Result<KeyInfo> key_from(const KeyOptions& options) {
 }
 
 Result<int> add_key(const Locations& locations, const KeyOptions& options) {
-  print(TRY(ask<Keys>(locations, KeyRequest{KeyAction::add, TRY(key_from(options))})).secret +
+  print(TRY(ask<Keys>(locations,
+                      KeyRequest{KeyAction::add, TRY(key_from(options)), options.is_for_e2b}))
+            .secret +
         "\n");
   print_note("this is the only time that the key is shown; clients send it as a bearer token");
   const Status status = TRY(ask<Status>(locations, StatusRequest{}));
@@ -81,6 +84,7 @@ void add_key_commands(Commands& commands) {
   adding.value("--workspaces", "N", options.workspaces, "Workspaces at once [16]");
   adding.value("--memory", "SIZE", options.memory, "For all its running workspaces together [8G]");
   adding.value("--disk", "SIZE", options.disk, "For all its workspaces together [20G]");
+  adding.flag("--e2b", options.is_for_e2b, "Spell the key as E2B's older SDKs demand");
   commands.on(group.subcommand("list", "List the keys"), list_keys, options)
       .flag("--json", options.json, "Print JSON");
   commands

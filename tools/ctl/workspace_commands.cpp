@@ -11,7 +11,7 @@
 namespace sandboxd {
 namespace {
 
-struct WorkspaceOptions {
+struct WorkspaceArguments {
   bool json = false;
   bool live = false;
   bool list = false;
@@ -30,7 +30,7 @@ Result<std::string> chosen_id(const Locations& locations, const std::optional<st
 }
 
 // It makes a fork if `original` is not empty.
-Result<int> create_from(const Locations& locations, const WorkspaceOptions& options,
+Result<int> create_from(const Locations& locations, const WorkspaceArguments& options,
                         const std::string& original) {
   const std::string here = TRY(current_folder());
   CreateWorkspaceRequest request{.workspace_id = options.name.value_or(""),
@@ -45,17 +45,17 @@ Result<int> create_from(const Locations& locations, const WorkspaceOptions& opti
   return 0;
 }
 
-Result<int> create(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> create(const Locations& locations, const WorkspaceArguments& options) {
   return create_from(locations, options, "");
 }
 
-Result<int> fork_workspace(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> fork_workspace(const Locations& locations, const WorkspaceArguments& options) {
   if (options.workspace == "")
     return invalid("the workspace's id is empty", "sandbox-ctl list shows them");
   return create_from(locations, options, TRY(chosen_id(locations, options.workspace)));
 }
 
-Result<int> remove_workspaces(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> remove_workspaces(const Locations& locations, const WorkspaceArguments& options) {
   std::vector<std::string> ids = options.more_workspaces;
   ids.insert(ids.begin(), options.removed);
   const WorkspaceChoice choice = TRY(WorkspaceChoice::load(locations));
@@ -71,7 +71,7 @@ Result<int> remove_workspaces(const Locations& locations, const WorkspaceOptions
   return status;
 }
 
-Result<int> collect(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> collect(const Locations& locations, const WorkspaceArguments& options) {
   Removed removed =
       options.applied ? TRY(ask<Removed>(locations, CollectRequest{true})) : Removed{};
   const std::string applied =
@@ -86,7 +86,7 @@ Result<int> collect(const Locations& locations, const WorkspaceOptions& options)
   return 0;
 }
 
-Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> snapshot(const Locations& locations, const WorkspaceArguments& options) {
   if (options.list && (options.remove || options.name))
     return invalid("--list takes neither a name nor --delete");
   SnapshotRequest request{TRY(chosen_id(locations, options.workspace)),
@@ -102,7 +102,7 @@ Result<int> snapshot(const Locations& locations, const WorkspaceOptions& options
   return 0;
 }
 
-Result<int> restore(const Locations& locations, const WorkspaceOptions& options) {
+Result<int> restore(const Locations& locations, const WorkspaceArguments& options) {
   const SnapshotRequest request{
       TRY(chosen_id(locations, options.name ? std::optional(options.first) : std::nullopt)),
       SnapshotAction::restore, options.name.value_or(options.first)};
@@ -114,7 +114,7 @@ Result<int> restore(const Locations& locations, const WorkspaceOptions& options)
 }  // namespace
 
 void add_workspace_commands(Commands& commands) {
-  auto& options = commands.options<WorkspaceOptions>();
+  auto& options = commands.options<WorkspaceArguments>();
   const auto add = [&](const char* name, const char* summary, auto* action) -> CommandLine& {
     return commands.add(name, summary, action, options);
   };

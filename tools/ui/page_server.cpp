@@ -6,6 +6,7 @@
 
 #include "base/base64.h"
 #include "base/programs.h"
+#include "base/tokens.h"
 #include "base/tree/hash.h"
 
 namespace sandboxd::ui {
@@ -16,11 +17,6 @@ constexpr const char* kPagePolicy =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; media-src 'self'; "
     "connect-src 'self'; frame-src 'self'; worker-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'";
-
-bool is_same_secret(std::string_view given, std::string_view wanted) {
-  return given.size() == wanted.size() &&
-         sodium_memcmp(given.data(), wanted.data(), given.size()) == 0;
-}
 
 Error forbidden(std::string message) {
   return {ErrorKind::security, std::move(message), "open the address that sandbox-ctl ui printed"};

@@ -18,8 +18,9 @@ Result<Reply> handle(Connection& connection, const CallRequest& request) {
   const auto& ceiling = connection.access.ceiling;
   if (!ceiling && !request.caller) return invalid("a call needs a caller");
   if (!request.service.empty()) TRY(check_name(request.service));
-  const Caller& caller = ceiling ? ceiling->caller : *request.caller;
   const auto workspace = TRY(connection.find_workspace(request.workspace_id));
+  const auto terms = TRY(connection.access.terms_in(*workspace->state().record()));
+  const Caller& caller = terms ? *terms : *request.caller;
   if (!request.start && !workspace->running()) return ServiceAbsent{};
 
   const RunRecorder recorder(connection, workspace, describe_call(request));

@@ -1,4 +1,5 @@
 #include "daemon/requests/handlers.h"
+#include "workspace/operations/options.h"
 
 namespace sandboxd {
 
@@ -64,10 +65,12 @@ Result<Reply> handle(Connection& connection, CreateWorkspaceRequest& request) {
 
   const auto original =
       request.fork_of.empty() ? nullptr : TRY(connection.find_workspace(request.fork_of));
-  WorkspaceRecord record = original ? *original->state().record()
-                                    : WorkspaceFactory::new_record(
-                                          TRY(resolve_source(connection, request.source, policy)),
-                                          daemon.machine.locations.home, policy);
+  WorkspaceRecord record =
+      original ? *original->state().record()
+               : WorkspaceFactory::new_record(
+                     request.options ? "" : TRY(resolve_source(connection, request.source, policy)),
+                     daemon.machine.locations.home, policy);
+  TRY(set_first_options(record, request, connection.access.ceiling));
   record.id = TRY(id_for(connection, request.workspace_id));
   record.owner = connection.access.owner();
   record.default_for.reset();

@@ -11,9 +11,9 @@ Result<FileReply> run_file_helper(const Connection& connection,
                                   const std::shared_ptr<Workspace>& workspace,
                                   const FileRequest& request) {
   constexpr std::chrono::seconds kFileTimeout{45};
-  if (!connection.access.ceiling)
-    return invalid("only a narrowed connection can use the file tools");
-  const Caller& caller = connection.access.ceiling->caller;
+  const auto terms = TRY(connection.access.terms_in(*workspace->state().record()));
+  if (!terms) return invalid("only a narrowed connection can use the file tools");
+  const Caller& caller = *terms;
   const RunRequest run{.command = {.arguments = {"sandbox-files"}, .is_file_helper = true},
                        .timeout = kFileTimeout,
                        .job = JobOptions{.input = encode_record(request)}};

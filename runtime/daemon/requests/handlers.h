@@ -32,6 +32,7 @@ Result<Reply> handle(Connection& connection, const CollectRequest& request);
 Result<> serve(Connection& connection, ChangesRequest& request);
 Result<Reply> handle(Connection& connection, ApplyRequest& request);
 Result<Reply> handle(Connection& connection, const SnapshotRequest& request);
+Result<Reply> handle(Connection& connection, const DescribeRequest& request);
 
 // updates.cpp
 Result<Reply> handle(Connection& connection, RevertRequest& request);

@@ -104,10 +104,14 @@ Result<Reply> handle(Connection& connection, const ListJobsRequest& request) {
 }
 
 Result<> serve(Connection& connection, const ConnectRequest& request) {
-  const auto job = TRY(find_job(connection, request.job_id));
-  const auto sandbox = job->active() ? job->served.sandbox.lock() : nullptr;
-  if (!sandbox) return fail(ErrorKind::not_found, job->id() + " has ended, or serves no port");
-  const Fd socket = TRY(sandbox->connect_inside(job->served.port));
+  const auto job = request.job_id.empty() ? nullptr : TRY(find_job(connection, request.job_id));
+  const auto sandbox =
+      job ? job->served.sandbox.lock()
+          : TRY(connection.find_workspace(request.workspace_id))->sandbox().sandbox;
+  if (job && (!sandbox || !job->active()))
+    return fail(ErrorKind::not_found, job->id() + " has ended, or serves no port");
+  if (!sandbox) return fail(ErrorKind::conflict, "nothing runs in " + request.workspace_id);
+  const Fd socket = TRY(sandbox->connect_inside(job ? job->served.port : request.port));
   return connection.reply(Done{}, std::array{socket.get()});
 }
 

@@ -31,9 +31,12 @@ Result<Reply> handle(Connection& connection, const SignInRequest& request) {
   Access& access = connection.access;
   if (!access.ceiling || !access.ceiling->needs_key || access.key)
     return fail(ErrorKind::security, "this connection cannot sign in");
-  const auto key = TRY(connection.daemon.keys.with_secret(request.secret));
+  const auto workspace = connection.daemon.workspaces.table.find(request.workspace_id);
+  const auto key = TRY(connection.daemon.keys.find(
+      request, workspace ? workspace->state().record().get() : nullptr));
   if (request.only_check) return key->info;
   access.key = key;
+  access.only_workspace = request.workspace_id;
   access.session =
       connection.daemon.sessions.join(cat(access.ceiling->session, ' ', key->info.name));
   return key->info;
@@ -45,7 +48,7 @@ Result<Reply> handle(Connection& connection, const KeyRequest& request) {
   const std::string& name = request.key.name;
   Keys keys;
   if (request.action == KeyAction::add) {
-    keys.secret = TRY(ring.add(request.key));
+    keys.secret = TRY(ring.add(request.key, request.is_for_e2b ? kE2bSecretPrefix : kSecretPrefix));
     connection.journal(
         {.type = "security",
          .summary = cat("added the key ", name, ", with the role ", name_of(request.key.role))});

@@ -31,12 +31,12 @@ Result<Reply> handle(Connection& connection, const DecideRequest& request) {
 
 Result<Reply> handle(Connection& connection, const AnswerRequest& request) {
   const Access& access = connection.access;
-  const auto waiting =
-      waiting_questions(connection.daemon.sandboxes, [&](const EventOrigin& origin) {
-        return origin.workspace_id == request.id && access.may_see(origin);
-      });
+  const auto is_its = [&](const EventOrigin& origin) {
+    return origin.workspace_id == request.id && access.may_see(origin);
+  };
   if (access.ceiling && (!access.ceiling->caller.policy.network.asks ||
-                         std::ranges::count(waiting, request.host, &HostQuestion::host) == 0))
+                         std::ranges::count(waiting_questions(connection.daemon.sandboxes, is_its),
+                                            request.host, &HostQuestion::host) == 0))
     return fail(ErrorKind::not_found, "no such question is waiting");
   const WorkspaceSystem& workspaces = connection.daemon.workspaces;
   return TRY(answer_about_host(workspaces.context, workspaces.table, request, access.owner()));

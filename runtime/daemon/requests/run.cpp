@@ -19,9 +19,10 @@ RunRecorder::Run describe_run(const RunRequest& request) {
   const std::vector<std::string>& words = request.command.arguments;
   if (request.command.is_file_helper)
     return {request.job ? "file" : "run", join(words, " "), "file"};
-  if (!request.job) return {"run", join(words, " ")};
-  // A job's script is recorded without the `sh -c` before it.
-  return {"job", words.size() == 3 && words[1] == "-c" ? words[2] : join(words, " ")};
+  if (!request.job && !request.keeps_leftovers) return {"run", join(words, " ")};
+  // Such a script is recorded without the `sh -c` before it.
+  const bool is_script = words.size() >= 3 && words.size() <= 4 && words[words.size() - 2] == "-c";
+  return {request.job ? "job" : "run", is_script ? words.back() : join(words, " ")};
 }
 
 // Drives an attached command to its end. The caller records that end, unless this fails.
@@ -55,6 +56,7 @@ Result<Report> run_attached(const Connection& connection, const SandboxLease& sa
   Report report = job->state().report.value_or(Report{});
   if (!ran) recorder.announce_end(report);
   TRY(ran);
+  if (request.keeps_leftovers && !job->over()) TRY(connection.daemon.jobs.adopt(job));
   return report;
 }
 
@@ -122,7 +124,8 @@ Result<Reply> run_in_workspace(const Connection& connection, RunRequest& request
   const Access& access = connection.access;
   const auto workspace = TRY(workspace_for(connection, request));
   if (!access.ceiling) add_workspace_defaults(request, *workspace->state().record());
-  const Caller& caller = access.ceiling ? access.ceiling->caller : request.caller;
+  const auto terms = TRY(access.terms_in(*workspace->state().record()));
+  const Caller& caller = terms ? *terms : request.caller;
   const RunRecorder recorder(connection, workspace, describe_run(request));
   SandboxLease sandbox =
       TRY(connection.daemon.admission.enter(workspace, caller, access, request.joins_running));
@@ -224,7 +227,7 @@ Result<> serve(Connection& connection, RunRequest& request, std::vector<Fd> desc
   request.network.reset();
   if (request.continue_latest || request.is_for_project || !request.workspace_id.empty())
     return connection.reply(TRY(run_in_workspace(connection, request, std::move(descriptors))));
-  if (request.job)
+  if (request.job || request.keeps_leftovers)
     return invalid("a job needs a workspace", "name one, or run the command attached");
   return serve_single_use(connection, request, std::move(descriptors));
 }

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "daemon/requests/handlers.h"
 #include "telemetry/audit.h"
+#include "workspace/operations/options.h"
 #include "workspace/operations/review.h"
 #include "workspace/operations/snapshots.h"
 
@@ -88,6 +89,26 @@ Result<Reply> handle(Connection& connection, ApplyRequest& request) {
         {workspace->id(), kApplyQuestion, {true, "", std::move(done)}});
   }
   return TRY(applied);
+}
+
+Result<Reply> handle(Connection& connection, const DescribeRequest& request) {
+  const auto find = [&]() -> Result<Workspaces> {
+    if (request.workspace_id.empty()) return connection.visible_workspaces();
+    return Workspaces{TRY(connection.find_workspace(request.workspace_id))};
+  };
+  for (const auto& workspace : TRY(find()))
+    connection.daemon.workspaces.collector.end_if_overdue(*workspace);
+  Descriptions found;
+  for (const auto& workspace : TRY(find())) {
+    if (workspace->state().record()->options.home.empty()) continue;
+    if (request.options && !request.workspace_id.empty())
+      TRY(change_options(workspace->lock(), *request.options));
+    const auto terms = request.starts ? TRY(connection.access.terms_in(*workspace->state().record())) : nullptr;
+    if (terms) TRY(connection.daemon.admission.enter(workspace, *terms, connection.access, false))->prepare_spare();
+    found.all.emplace_back(describe_workspace(*workspace, request)).token =
+        token_of(connection.access.key.get(), *workspace->state().record());
+  }
+  return found;
 }
 
 Result<Reply> handle(Connection& connection, const SnapshotRequest& request) {

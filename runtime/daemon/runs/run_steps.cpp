@@ -28,7 +28,7 @@ Result<StartedCommand> start_command(const Connection& connection, const Sandbox
                       .terminal = request.terminal,
                       .timeout = timeout_within(caller.policy.limits, request.timeout),
                       .warns_early = !buffered,
-                      .keeps_leftovers = buffered.has_value()};
+                      .keeps_leftovers = buffered || request.keeps_leftovers};
   if (request.command.sends_program && !descriptors.empty()) {
     command.program = std::move(descriptors.back());
     descriptors.pop_back();
@@ -62,7 +62,7 @@ Result<StartedCommand> start_command(const Connection& connection, const Sandbox
       launch, recorder));
   if (served) started.job->served = {sandbox.sandbox, *served};
   // An agent's next command usually follows at once.
-  if (buffered) sandbox->prepare_spare();
+  if (buffered || request.keeps_leftovers) sandbox->prepare_spare();
   return started;
 }
 
@@ -78,6 +78,7 @@ Result<> supervise(const Connection& connection, Job& job, Clock::time_point dea
   };
   for (bool first = true; !job.ended() && (first || Clock::now() < deadline); first = false) {
     for (std::string& notice : job.work().take_notices()) tell(Notice{std::move(notice)});
+    if (const int pid = job.work().take_pid()) tell(Started{.pid = pid});
     if (job.work().take_suspension() && job.is_attached()) tell(Suspended{});
     if (!job.step(client, deadline) || job.ended()) continue;
     auto message = connection.next_request();

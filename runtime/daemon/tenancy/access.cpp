@@ -19,6 +19,8 @@ bool only_reads(const Body& request) {
     return request.source.empty() && request.summary.empty();
   } else if constexpr (std::is_same_v<Body, JobRequest>) {
     return request.action == JobAction::output || request.action == JobAction::follow;
+  } else if constexpr (std::is_same_v<Body, DescribeRequest>) {
+return !request.options && !request.starts;
   } else {
     return kIsOneOf<Body, StatusRequest, DefaultWorkspaceRequest, ChangesRequest, HistoryRequest,
                     SubscribeRequest>;
@@ -34,6 +36,9 @@ Result<> Access::permit(const Request& request) const {
         if (!key && ceiling && ceiling->needs_key)
           return fail(ErrorKind::security, "this connection has not signed in");
         TRY(check_not_revoked());
+        if (!only_workspace.empty() && !kIsOneOf<Body, RunRequest, CallRequest, JobRequest,
+                                                 ListJobsRequest, ConnectRequest, DescribeRequest>)
+          return fail(ErrorKind::security, "a workspace's token only runs commands there");
         if (!key || only_reads(body)) return {};
         return check_role(
             key->info, kIsOneOf<Body, ApplyRequest, AnswerRequest> ? Role::admin : Role::developer,
@@ -61,6 +66,7 @@ bool Access::may_read_source(const std::string& real_path) const {
 bool Access::may_use(const WorkspaceRecord& record) const {
   // A damaged record has no owner or source to check.
   if (record.is_damaged()) return !ceiling;
+  if (!only_workspace.empty() && record.id != only_workspace) return false;
   return (sees_all() || record.owner == owner()) &&
          (record.source.empty() || may_read_source(record.source));
 }

@@ -5,6 +5,7 @@
 #include "daemon/tenancy/key_ring.h"
 #include "ipc/messages.h"
 #include "store/workspace_record.h"
+#include "workspace/operations/options.h"
 
 namespace sandboxd {
 
@@ -16,6 +17,8 @@ struct Access {
   std::optional<NarrowRequest> ceiling;
   // Set once, by signing in.
   std::shared_ptr<const Key> key;
+  // Set by signing in with a workspace's token.
+  std::string only_workspace;
 
   [[nodiscard]] std::string owner() const { return key ? key->info.name : kLocalOwner; }
   [[nodiscard]] ClientRemedies remedies() const {
@@ -30,6 +33,11 @@ struct Access {
   // `action` completes "a narrowed connection cannot".
   [[nodiscard]] Result<> check_not_narrowed(std::string_view action) const;
 
+  // Null unless the connection is narrowed.
+  [[nodiscard]] Result<std::shared_ptr<const Caller>> terms_in(
+      const WorkspaceRecord& record) const {
+    return ceiling ? terms_within(*ceiling, record.options) : nullptr;
+  }
   [[nodiscard]] bool may_read_source(const std::string& real_path) const;
   [[nodiscard]] bool may_use(const WorkspaceRecord& record) const;
   // For journal entries and events. Their owner is checked separately.

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/names.h"
+#include "base/tokens.h"
 #include "store/formats.h"
 #include "store/records.h"
 
@@ -39,6 +40,10 @@ Result<> check_new_key(const KeyInfo& info) {
 const std::string& name_of_key(const std::shared_ptr<Key>& key) { return key->info.name; }
 
 }  // namespace
+
+std::string token_of(const Key* key, const WorkspaceRecord& workspace) {
+  return derive_token(key != nullptr ? key->hash : "", workspace.unique_name());
+}
 
 KeyRing::KeyRing(std::string path) : path_(std::move(path)) {
   if (const auto loaded = load(); !loaded) {
@@ -80,7 +85,7 @@ Result<std::vector<KeyInfo>> KeyRing::list() const {
   return all;
 }
 
-Result<std::string> KeyRing::add(KeyInfo info) {
+Result<std::string> KeyRing::add(KeyInfo info, std::string_view prefix) {
   TRY(check_new_key(info));
   const std::scoped_lock writing(write_mutex_);
   List keys = current();
@@ -88,7 +93,7 @@ Result<std::string> KeyRing::add(KeyInfo info) {
     return fail(ErrorKind::conflict, cat("there is a key called '", info.name, "' already"),
                 "choose another name, or revoke that one first");
   }
-  std::string secret = cat(kSecretPrefix, random_hex(32));
+  std::string secret = cat(prefix, random_hex(32));
   info.created = unix_milliseconds();
   keys.push_back(std::make_shared<Key>(std::move(info), hash_of_secret(secret)));
   TRY(replace_with(std::move(keys)));
@@ -110,14 +115,18 @@ Result<> KeyRing::revoke(const std::string& name) {
   return in_context(replace_with(std::move(keys)), "it is revoked only until the daemon stops");
 }
 
-Result<std::shared_ptr<const Key>> KeyRing::with_secret(std::string_view secret) const {
+Result<std::shared_ptr<const Key>> KeyRing::find(const SignInRequest& request,
+                                                 const WorkspaceRecord* workspace) const {
   TRY(loaded_);
-  const std::string hash = hash_of_secret(secret);
+  const std::string hash = hash_of_secret(request.secret);
   const std::scoped_lock lock(mutex_);
   std::shared_ptr<const Key> found;
   for (const auto& key : keys_) {
-    if (key->hash.size() == hash.size() &&
-        sodium_memcmp(key->hash.data(), hash.data(), hash.size()) == 0)
+    if (request.workspace_id.empty()
+            ? is_same_secret(hash, key->hash)
+            : workspace != nullptr &&
+                  is_same_secret(request.secret,
+                                 derive_token(token_of(key.get(), *workspace), request.purpose)))
       found = key;
   }
   if (found && !found->revoked) return found;

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ipc/key_messages.h"
+#include "store/workspace_record.h"
 
 namespace sandboxd {
 
@@ -14,6 +15,9 @@ struct Key {
   std::atomic<bool> revoked = false;
 };
 
+// The token that stands for a key in one workspace. It ends with either.
+[[nodiscard]] std::string token_of(const Key* key, const WorkspaceRecord& workspace);
+
 // The API keys. Only a hash of each is kept. A secret has 256 random bits, so a fast hash will do.
 class KeyRing {
  public:
@@ -21,9 +25,11 @@ class KeyRing {
 
   Result<std::vector<KeyInfo>> list() const;
   // Gives the secret.
-  Result<std::string> add(KeyInfo info);
+  Result<std::string> add(KeyInfo info, std::string_view prefix = kSecretPrefix);
   Result<> revoke(const std::string& name);
-  Result<std::shared_ptr<const Key>> with_secret(std::string_view secret) const;
+  // `workspace` is the one that the request names, if that exists.
+  Result<std::shared_ptr<const Key>> find(const SignInRequest& request,
+                                          const WorkspaceRecord* workspace) const;
   // Nothing for an owner with no key.
   [[nodiscard]] std::optional<KeyLimits> limits_of(const std::string& owner) const;
 

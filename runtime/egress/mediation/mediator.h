@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "egress/mediation/decompressor.h"
+#include "compression/decompressor.h"
 #include "egress/mediation/http_reader.h"
 #include "egress/mediation/websocket_filter.h"
 #include "ipc/gateway_messages.h"

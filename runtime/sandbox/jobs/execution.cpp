@@ -38,6 +38,7 @@ Result<> check_command(const CommandSpec& spec) {
   if (std::ranges::any_of(command.arguments, has_nul) || has_nul(command.folder)) {
     return invalid("a command or its folder cannot hold a NUL byte");
   }
+  TRY(check_variables(command.variables));
   const int on_terminal = std::popcount(command.terminal_streams);
   if (command.terminal_streams >> kStandardStreams != 0 ||
       (on_terminal > 0) != spec.terminal.has_value() ||
@@ -73,9 +74,10 @@ Environment kept_in_image(const Caller& caller, const Environment& own) {
   return kept;
 }
 
-// The whole environment of a command that starts in `folder`.
+// The whole environment of a command whose folder is absolute.
 std::vector<std::string> command_environment(const Caller& caller, const Sandbox& sandbox,
-                                             const std::string& folder, bool is_offline) {
+                                             const Command& command, bool is_offline) {
+  const std::string& folder = command.folder;
   const View& view = sandbox.spec().view;
   const Identity& identity = sandbox.context().machine.identity;
   Environment environment =
@@ -85,7 +87,7 @@ std::vector<std::string> command_environment(const Caller& caller, const Sandbox
   environment.try_emplace("SHELL", "/bin/sh");
   // npm and pnpm would try a denied registry again for over a minute.
   if (is_offline) environment.try_emplace("NPM_CONFIG_FETCH_RETRIES", "0");
-  environment["HOME"] = view.home;
+  environment["HOME"] = view.project_is_home ? view.project_path : view.home;
   environment["USER"] = environment["LOGNAME"] =
       caller.policy.image.as_root ? "root" : identity.user_name;
   environment["PWD"] = folder;
@@ -96,6 +98,7 @@ std::vector<std::string> command_environment(const Caller& caller, const Sandbox
   }
   for (const auto& [name, value] : caller.policy.set_variables) environment[name] = value;
   sandbox.trust().set_variables(environment);
+  for (const auto& [name, value] : command.variables) environment[name] = value;
   return flatten(environment);
 }
 
@@ -196,10 +199,11 @@ Result<> Execution::launch(const Caller& caller, CommandSpec& spec) {
                  .logs_denials = static_cast<bool>(spec.denial_log),
                  .has_lasting_home = static_cast<bool>(home_lock_)};
   if (network_) message.files = missing_files(caller);
-  message.command.folder =
-      absolute_path(expand_home(message.command.folder, view.home), view.project_path);
+  message.command.folder = absolute_path(
+      expand_home(message.command.folder, view.project_is_home ? view.project_path : view.home),
+      view.project_path);
   const NetworkPolicy& network = network_ ? network_->rules : caller.policy.network;
-  message.environment = command_environment(caller, *sandbox_.sandbox, message.command.folder,
+  message.environment = command_environment(caller, *sandbox_.sandbox, message.command,
                                             !network.opens_hosts() && network.host_ports.empty());
   if (!message.command.is_file_helper && !message.command.sends_program && !spec.socket_for_input)
     command_ = message.command;
@@ -226,6 +230,8 @@ void Execution::read_event() {
   auto event = receive<ShepherdEvent>(channel_.socket, Clock::now() + kMessageTimeout);
   if (event && event->as<Suspended>() != nullptr) {
     suspended_ = true;
+  } else if (const auto* started = event ? event->as<CommandStarted>() : nullptr) {
+    pid_ = started->pid;
   } else if (event && event->as<LookupWaits>() != nullptr) {
     sandbox_->answer_lookups();
   } else if (auto* exit = event ? event->as<CommandExited>() : nullptr) {

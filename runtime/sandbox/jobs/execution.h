@@ -46,6 +46,7 @@ class Execution final : public Runnable {
   Fd take_terminal() override { return std::move(terminal_); }
   std::vector<std::string> take_notices() override;
   bool take_suspension() override { return std::exchange(suspended_, false); }
+  int take_pid() override { return std::exchange(pid_, 0); }
 
  private:
   [[nodiscard]] Clock::duration elapsed() const { return Clock::now() - start_; }
@@ -79,6 +80,7 @@ class Execution final : public Runnable {
   std::vector<std::string> setup_warnings_;
   std::set<std::string> announced_;
   std::optional<Result<Report>> outcome_;
+  int pid_ = 0;
   bool warns_early_ = false;
   bool keeps_leftovers_ = false;
   bool suspended_ = false;

@@ -84,6 +84,7 @@ std::optional<Error> Job::start_failure() const {
 }
 
 Result<> Job::share() {
+  if (end_event_) return {};
   wake_event_ = TRY(make_event());
   end_event_ = TRY(make_event());
   if (ended()) raise_event(end_event_);

@@ -27,9 +27,10 @@ class Runnable {
   [[nodiscard]] virtual bool over() const = 0;
 
   virtual Fd take_terminal() { return {}; }
-  // These two give what has come up for the client since they were last called.
+  // These three give what has come up for the client since they were last called.
   virtual std::vector<std::string> take_notices() { return {}; }
   virtual bool take_suspension() { return false; }
+  virtual int take_pid() { return 0; }
   virtual std::optional<CallOutcome> take_call_outcome() { return std::nullopt; }
 };
 

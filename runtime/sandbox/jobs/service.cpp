@@ -165,7 +165,8 @@ Result<std::shared_ptr<Service>> ServiceTable::find_or_start(const std::string& 
   std::erase_if(services_, [](const auto& entry) { return entry.second->job()->ended(); });
   if (!start) return nullptr;
   if (services_.size() >= kMostServices)
-    return fail(ErrorKind::resource_limit, "the workspace has too many services");
+    return fail(ErrorKind::resource_limit, cat("the workspace runs ", kMostServices, " kernels"),
+                "end one of them");
   std::shared_ptr<Service> service = TRY(start());
   return services_[name] = std::move(service);
 }

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "workspace/operations/host_answers.h"
+#include "workspace/operations/options.h"
 #include "workspace/operations/review.h"
 
 namespace sandboxd {
@@ -19,6 +20,8 @@ std::set<std::string> targets_of(const View& view) {
 // With `allow_partial`, a workspace whose source is gone shows its own changes alone.
 Result<ProjectView> project_view(const LockedWorkspace& locked, bool allow_partial) {
   const auto record = locked.state.record();
+  if (!record->options.home.empty())
+    return ProjectView{.path = record->options.home, .is_home = true};
   if (record->source.empty()) return ProjectView{};
   if (const auto source = record->is_live() ? locked.state.check_source() : Result<>(); !source) {
     if (!allow_partial) return fail(source.error());
@@ -289,6 +292,7 @@ Result<> remove_workspace(const LockedWorkspace& locked, Removal when) {
   if (workspace.phase() == Phase::removed) return {};
   if ((when == Removal::if_applied && !is_done(locked)) ||
       (when == Removal::if_expired && (locked.sandbox.busy() || !workspace.has_expired())) ||
+      (when == Removal::if_overdue && !is_overdue(*locked.state.record())) ||
       (when == Removal::if_unused_since_first_run &&
        (locked.usage.was_entered || !locked.state.folder().list_snapshots().empty())))
     return fail(ErrorKind::conflict, cat("workspace ", workspace.id(), " is in use again"));

@@ -41,7 +41,13 @@ void stop_if_unused_since(Workspace& workspace, Clock::time_point time);
 // part of that time to save their state.
 void kill_workspaces(const Workspaces& workspaces, const std::string& reason);
 
-enum class Removal : std::uint8_t { always, if_expired, if_unused_since_first_run, if_applied };
+enum class Removal : std::uint8_t {
+  always,
+  if_expired,
+  if_overdue,
+  if_unused_since_first_run,
+  if_applied
+};
 // Removes its files. The caller must then take it out of the table.
 Result<> remove_workspace(const LockedWorkspace& locked, Removal when);
 

@@ -1,4 +1,4 @@
-#include "egress/mediation/decompressor.h"
+#include "compression/decompressor.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
