@@ -98,7 +98,7 @@ programs = {
   'sandbox-mcp': executable(
     'sandbox-mcp',
     mcp_sources,
-    dependencies: [mcp_e2b, cli, shared_libraries],
+    dependencies: [mcp_cluster, cli, shared_libraries],
     install: true,
   ),
 }

@@ -19,7 +19,7 @@ executable(
 
 fuzz_sources = files('fuzz/e2b_targets.cpp', 'fuzz/main.cpp', 'fuzz/mcp_targets.cpp', 'fuzz/mediation_targets.cpp', 'fuzz/runtime_targets.cpp')
 fuzz_sources += files('fuzz/image_targets.cpp')
-fuzz_uses = [e2b_multipart, e2b_requests, mcp_analysis, mcp_plans, mcp_protocol, egress_mediation, egress_protocols, worker_common, shared_libraries]
+fuzz_uses = [e2b_multipart, e2b_requests, peer_list, mcp_analysis, mcp_plans, mcp_protocol, egress_mediation, egress_protocols, worker_common, shared_libraries]
 fuzz_uses += registry
 if helpers_from != ''
   executable('fuzz-targets', fuzz_sources, dependencies: fuzz_uses, link_args: '-fsanitize=fuzzer')

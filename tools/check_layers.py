@@ -46,7 +46,8 @@ USES: dict[str, list[str]] = {
     "mcp/tools": ["mcp/analysis", "mcp/plans", "mcp/protocol", "mcp/python"],
     "mcp/e2b/files": ["compression"],
     "mcp/e2b": ["mcp/e2b/files", "mcp/tools"],
-    "mcp/server": ["cli", "mcp/e2b"],
+    "mcp/cluster": ["mcp/e2b"],
+    "mcp/server": ["cli", "mcp/cluster"],
     "tools": ["cli", "mcp/tools", "registry", "view"],
 }
 

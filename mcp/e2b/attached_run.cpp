@@ -59,6 +59,11 @@ Result<> AttachedRun::await_start() {
     Received<Reply> reply = TRY(receive_reply(daemon_));
     if (reply.as<Notice>() != nullptr) continue;
     if (const auto* report = reply.as<Report>()) return fail(failure_of(*report));
+    // The SDKs would take this kind for a missing file or process.
+    if (const auto* error = reply.as<Error>();
+        error != nullptr && error->kind == ErrorKind::not_found)
+      return fail(ErrorKind::conflict, error->message,
+                  "the sandbox has been killed, or its image removed");
     pid_ = TRY(expect<Started>(std::move(reply.message))).pid;
     if (reply.descriptors.empty()) continue;
     terminal_ = std::move(reply.descriptors[0]);

@@ -76,28 +76,35 @@ Result<> answer(const Request& request, unsigned status, const Json& body = {}) 
 }
 
 // A page's token is the place of its last entry, so that entries may come and go between pages.
-Result<> answer_page(const Request& request, const std::vector<Sandbox>& newest_first,
-                     const std::function<Json(const Sandbox&)>& as_json) {
+Result<> answer_listing(const Request& request, const std::vector<Sandbox>& found, bool has_pages,
+                        const std::function<Json(const Sandbox&)>& as_json) {
   const Query query = Query::of(request.exchange.request);
-  const auto limit =
+  const auto asked =
       query["limit"].empty() ? kLargestPage : parse_number<std::size_t>(query["limit"]).value_or(0);
-  if (limit == 0) return invalid("limit must be a whole number above 0");
-  const bool ascends = query["order"] == "asc";
-  std::string last = query["nextToken"];
-  Json page = Json::array();
-  mcp::HttpHeaders headers;
-  for (std::size_t index = 0; index < newest_first.size(); ++index) {
-    const Sandbox& entry = newest_first[ascends ? newest_first.size() - 1 - index : index];
+  if (asked == 0) return invalid("limit must be a whole number above 0");
+  const std::size_t limit = has_pages ? std::min(asked, kLargestPage) : SIZE_MAX;
+  const auto comes_before = [ascends = query["order"] == "asc"](const std::string& one,
+                                                                const std::string& other) {
+    return ascends ? one < other : one > other;
+  };
+  ClusterView::Page page =
+      request.cluster.list_elsewhere ? request.cluster.list_elsewhere() : ClusterView::Page{};
+  for (const Sandbox& entry : found) {
     const std::string place = cat(entry.info.created, '-', entry.id());
-    if (!last.empty() && (ascends ? place <= last : place >= last)) continue;
-    if (page.size() == std::min(limit, kLargestPage)) {
-      headers.add("X-Next-Token", last);
-      break;
-    }
-    page.push_back(as_json(entry));
-    last = place;
+    if (!query["nextToken"].empty() && !comes_before(query["nextToken"], place)) continue;
+    page.entries.push_back(as_json(entry));
+    page.entries.back()["place"] = place;
   }
-  request.exchange.respond_json(200, page, std::move(headers));
+  auto& entries = page.entries.get_ref<Json::array_t&>();
+  std::ranges::sort(entries, comes_before,
+                    [](const Json& entry) { return text_member(entry, "place"); });
+  const bool has_more = page.has_more || entries.size() > limit;
+  entries.resize(std::min(entries.size(), limit));
+  mcp::HttpHeaders headers;
+  if (has_more && !entries.empty())
+    headers.add("X-Next-Token", text_member(entries.back(), "place"));
+  if (!page.missing_nodes.empty()) headers.add("X-Missing-Nodes", join(page.missing_nodes, ", "));
+  request.exchange.respond_json(200, page.entries, std::move(headers));
   return {};
 }
 
@@ -119,12 +126,8 @@ Result<> list_sandboxes(const Request& request, bool has_pages) {
            (!query["template"].empty() && query["template"] != sandbox.label(label::kTemplate)) ||
            !std::ranges::all_of(metadata.values, matches);
   });
-  if (has_pages)
-    return answer_page(request, found,
-                       [&](const Sandbox& sandbox) { return listed_json(request, sandbox); });
-  Json all = Json::array();
-  for (const Sandbox& sandbox : found) all.push_back(listed_json(request, sandbox));
-  return answer(request, 200, all);
+  return answer_listing(request, found, has_pages,
+                        [&](const Sandbox& sandbox) { return listed_json(request, sandbox); });
 }
 
 Result<> list_snapshots(const Request& request) {
@@ -135,14 +138,15 @@ Result<> list_snapshots(const Request& request) {
             query["sandboxID"] != snapshot.label(label::kOriginal)) ||
            (!query["name"].empty() && query["name"] != snapshot.label(label::kName));
   });
-  return answer_page(request, found, snapshot_json);
+  return answer_listing(request, found, true, snapshot_json);
 }
 
 Result<> create_and_start(const Request& request) {
   const Sandbox sandbox = TRY(create_sandbox(request, TRY(read_object(request.exchange))));
   TRY(answer(request, 201, connection_json(request, sandbox)));
   // It starts while the client reads the answer. If that fails, its first command says why.
-  best_effort(request.link->ask<Descriptions>({}, DescribeRequest{.workspace_id = sandbox.id(), .starts = true}));
+  best_effort(request.link->ask<Descriptions>(
+      {}, DescribeRequest{.workspace_id = sandbox.id(), .starts = true}));
   return {};
 }
 
@@ -152,7 +156,7 @@ Result<> get_info(const Request& request, const Sandbox& sandbox, const Json& /*
   json.update({{"allowInternetAccess", request.settings.has_network && !sandbox.options.is_offline},
                {"network", {{"allowPublicTraffic", sandbox.label(label::kPorts) == "public"}}},
                {"lifecycle",
-                {{"onTimeout", sandbox.options.stops_at_deadline ? "pause" : "kill"},
+                {{"onTimeout", sandbox.options.pauses_at_deadline ? "pause" : "kill"},
                  {"autoResume", !sandbox.label(label::kAutoResume).empty()}}}});
   return answer(request, 200, json);
 }
@@ -216,10 +220,9 @@ Result<> set_timeout(const Request& request, const Sandbox& sandbox, const Json&
 Result<> pause_sandbox(const Request& request, const Sandbox& sandbox, const Json& /*body*/) {
   TRY(request.sandboxes.update(sandbox, [&](Sandbox& current) -> Result<> {
     TRY(check_runs(current));
-    current.options.deadline = 0;
+    current.options.is_paused = true;
     return {};
   }));
-  TRY(request.link->ask<Done>({}, StopWorkspaceRequest{sandbox.id()}));
   return answer(request, 204);
 }
 

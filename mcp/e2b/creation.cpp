@@ -52,7 +52,7 @@ Result<WorkspaceOptions> read_options(const Json& body) {
   const std::int64_t seconds = TRY(timeout_in(body));
   WorkspaceOptions options{.home = kHome,
                            .deadline = deadline_after(seconds),
-                           .stops_at_deadline = TRY(flag_in(body, "autoPause")).value_or(false),
+                           .pauses_at_deadline = TRY(flag_in(body, "autoPause")).value_or(false),
                            .variables = TRY(variables_in(body, "envVars"))};
   options.labels[label::kKind] = label::kSandbox;
   options.labels[label::kMetadata] = dump_json(TRY(strings_in(body, "metadata")));
@@ -64,6 +64,9 @@ Result<WorkspaceOptions> read_options(const Json& body) {
 
 Result<Sandbox> create_workspace(const Request& request, const WorkspaceOptions& options,
                                  const std::string& fork_of) {
+  if (request.cluster.is_draining)
+    return fail(ErrorKind::conflict, "its node is draining, and takes no new sandbox or snapshot",
+                "create a sandbox from a template");
   const auto made = request.link->ask<WorkspaceInfo>(
       {}, CreateWorkspaceRequest{.fork_of = fork_of, .options = options});
   if (made)
@@ -77,8 +80,7 @@ Result<Sandbox> create_from(const Request& request, const std::string& name,
   const std::vector<std::string>& offered = request.settings.templates;
   options.labels[label::kTemplate] = name;
   if (std::ranges::count(offered, name) > 0) options.image = name;
-  if (!options.image.empty() || std::ranges::count(kDefaultTemplates, name) > 0)
-    return create_workspace(request, options, "");
+  if (is_template(request.settings, name)) return create_workspace(request, options, "");
   auto snapshot = find_snapshot(request, name);
   if (!snapshot && snapshot.error().kind == ErrorKind::not_found) {
     return fail(ErrorKind::not_found,
@@ -99,6 +101,22 @@ Result<std::int64_t> timeout_in(const Json& body) {
   return TRY(number_in(body, "timeout", 1, kLongestTimeoutSeconds)).value_or(kUsualTimeoutSeconds);
 }
 
+bool is_template(const Settings& settings, const std::string& name) {
+  return std::ranges::count(kDefaultTemplates, name) +
+             std::ranges::count(settings.templates, name) >
+         0;
+}
+
+Result<std::optional<Sandbox>> find_made_with(const Request& request,
+                                              const std::string& idempotency_key) {
+  for (Sandbox& made : TRY(Sandboxes::list(request.link, label::kSandbox))) {
+    if (made.label(label::kIdempotencyKey) == idempotency_key &&
+        (!request.key || made.info.owner == request.key->name))
+      return std::move(made);
+  }
+  return std::nullopt;
+}
+
 Result<Sandbox> create_sandbox(const Request& request, const Json& body) {
   WorkspaceOptions options = TRY(read_options(body));
   const std::string name = TRY(text_in(body, "templateID"));
@@ -106,12 +124,9 @@ Result<Sandbox> create_sandbox(const Request& request, const Json& body) {
   const std::string key = request.exchange.request.headers.get("idempotency-key");
   if (key.empty()) return create_from(request, name, std::move(options));
   const auto turn = request.sandboxes.take_turn(key);
-  for (const Sandbox& earlier : TRY(Sandboxes::list(request.link, label::kSandbox))) {
-    if (earlier.label(label::kIdempotencyKey) != key ||
-        (request.key && earlier.info.owner != request.key->name))
-      continue;
-    if (earlier.label(label::kTemplate) == name)
-      return request.sandboxes.find(request.link, earlier.id());
+  if (const auto earlier = TRY(find_made_with(request, key))) {
+    if (earlier->label(label::kTemplate) == name)
+      return request.sandboxes.find(request.link, earlier->id());
     return fail(ErrorKind::conflict, "this idempotency key has made a sandbox of another template",
                 "choose a new one");
   }
@@ -123,6 +138,7 @@ Result<Sandbox> fork_sandbox(const Request& request, const Sandbox& original,
                              std::int64_t seconds) {
   WorkspaceOptions options = original.options;
   options.deadline = deadline_after(seconds);
+  options.is_paused = false;
   options.labels.erase(label::kIdempotencyKey);
   return create_workspace(request, options, original.id());
 }
@@ -131,9 +147,7 @@ Result<Sandbox> create_snapshot(const Request& request, const Sandbox& original,
                                 const std::string& name) {
   if (name.size() > kLongestName)
     return invalid(cat("a snapshot's name may have ", kLongestName, " characters"));
-  if (std::ranges::count(kDefaultTemplates, name) +
-          std::ranges::count(request.settings.templates, name) >
-      0)
+  if (is_template(request.settings, name))
     return invalid(cat("'", name, "' is the name of a template"), "choose another");
   const auto turn = request.sandboxes.take_turn(name.empty() ? original.id() : name);
   const auto replaced = find_snapshot(request, name);

@@ -91,34 +91,76 @@ bool Front::is_meant(const HttpRequest& request) {
          !request.headers.get("e2b-sandbox-id").empty();
 }
 
-void Front::serve(HttpExchange& exchange) {
-  const std::vector<std::string> path = segments_of(exchange.request);
-  const Protocol protocol =
-      path[0] == kProcessService || path[0] == kFileService ? Protocol::connect : Protocol::rest;
-  const char* route = sandbox_route_of(path[0]);
-  exchange.use_error_body(error_body_of(protocol));
-  exchange.notes["route"] = route != nullptr ? route : "e2b_control";
-  const bool has_token =
-      route != nullptr || !exchange.request.headers.get("e2b-sandbox-id").empty();
-  if (const auto served =
-          has_token ? serve_with_token(exchange, path) : serve_with_key(exchange, path);
-      !served)
-    refuse(exchange, protocol, served.error());
+Subject Subject::of(const HttpRequest& request) {
+  std::vector<std::string> path = segments_of(request);
+  if (std::string id = credential_in(request, "e2b-sandbox-id");
+      !id.empty() || sandbox_route_of(path[0]) != nullptr)
+    return {Kind::sandbox, std::move(id), true};
+  if (path.size() > 1 && path[0] == "v2") path.erase(path.begin());
+  if (path.size() > 1 && path[0] == "sandboxes") return {Kind::sandbox, path[1]};
+  const std::string route = cat(request.method, ' ', path[0]);
+  if (path.size() == 2 && route == "DELETE templates") return {Kind::snapshot, path[1]};
+  if (route == "GET sandboxes" || route == "GET snapshots") return {Kind::listing};
+  return {route == "POST sandboxes" ? Kind::creation : Kind::other};
 }
 
-Result<> Front::serve_with_key(HttpExchange& exchange, Path path) {
-  const auto principal = sign_in_({.secret = credential_in(exchange.request, "x-api-key")});
+Protocol Front::prepare(HttpExchange& exchange) {
+  const std::string first = segments_of(exchange.request)[0];
+  const Protocol protocol =
+      first == kProcessService || first == kFileService ? Protocol::connect : Protocol::rest;
+  const char* route = sandbox_route_of(first);
+  exchange.use_error_body(error_body_of(protocol));
+  exchange.notes["route"] = route != nullptr ? route : "e2b_control";
+  return protocol;
+}
+
+void Front::serve(HttpExchange& exchange, const ClusterView& cluster) {
+  const Protocol protocol = prepare(exchange);
+  const std::vector<std::string> path = segments_of(exchange.request);
+  const auto served = Subject::of(exchange.request).has_token
+                          ? serve_with_token(exchange, path)
+                          : serve_with_key(exchange, path, cluster);
+  if (!served) refuse(exchange, protocol, served.error());
+}
+
+Result<std::int64_t> Front::holds(HttpExchange& exchange, const std::string& name) {
+  const auto time_of = [](const Result<Sandbox>& found) -> Result<std::int64_t> {
+    if (found) return found->info.created;
+    if (found.error().kind == ErrorKind::not_found || status_of(found.error()) == 401) return 0;
+    return fail(found.error());
+  };
+  const Subject subject = Subject::of(exchange.request);
+  if (subject.has_token) {
+    auto entered = identify(exchange.request, segments_of(exchange.request));
+    return time_of(entered ? Result<Sandbox>(std::move(entered->sandbox)) : fail(entered.error()));
+  }
+  const Principal principal = TRY(authenticate(exchange));
+  const Request request{exchange, settings_, sandboxes_, processes_, principal.key, principal.link};
+  if (subject.kind == Subject::Kind::sandbox)
+    return time_of(sandboxes_.find(principal.link, subject.id));
+  if (!name.empty()) return time_of(find_snapshot(request, name));
+  const auto made = TRY(find_made_with(request, exchange.request.headers.get("idempotency-key")));
+  return made ? made->info.created : 0;
+}
+
+Result<Principal> Front::authenticate(HttpExchange& exchange) {
+  auto principal = sign_in_({.secret = credential_in(exchange.request, "x-api-key")});
   if (!principal && principal.error().kind != ErrorKind::not_found)
     return hide_cause(exchange, principal.error());
   if (!principal)
     return unauthenticated(principal.error().message,
                            "ask the server's operator for one, and send it as X-API-KEY");
   if (principal->key) exchange.notes["key"] = principal->key->name;
+  return principal;
+}
+
+Result<> Front::serve_with_key(HttpExchange& exchange, Path path, const ClusterView& cluster) {
+  const Principal principal = TRY(authenticate(exchange));
   TRY(learn_body_length(exchange));
-  const auto admission = principal->admit(exchange, Principal::Load::call);
+  const auto admission = principal.admit(exchange, Principal::Load::call);
   if (!admission) return {};
   return serve_control(
-      {exchange, settings_, sandboxes_, processes_, principal->key, principal->link}, path);
+      {exchange, settings_, sandboxes_, processes_, principal.key, principal.link, cluster}, path);
 }
 
 Result<> Front::serve_with_token(HttpExchange& exchange, Path path) {
@@ -225,6 +267,10 @@ Result<Front::Entered> Front::enter_public(const std::string& id) {
     if (entered && entered->sandbox.label(label::kPorts) == "public") return entered;
   }
   return sandbox_is_gone(id);
+}
+
+std::string Front::sandbox_with_port(const HttpRequest& request) {
+  return port_named_by(request).value_or(PortName{}).id;
 }
 
 Result<std::optional<Port>> Front::find_port(HttpRequest& request, const std::string& token) {

@@ -103,8 +103,9 @@ void refuse(HttpExchange& exchange, Protocol protocol, const Error& error) {
   } else {
     // E2B's proxy gives this status, so the SDKs read its body as one that is not from Connect.
     if (status == kGone.status) exchange.use_error_body(error_body_of(Protocol::rest));
-    // A quota stays as it is, however often the SDK would try again.
-    exchange.refuse(status, error, {{{"Should-Retry", status == 503 ? "true" : "false"}}});
+    // A quota stays as it is however often the SDK tries, and a call that was cut off may have run.
+    const bool is_safe = status == 503 && error.error_number != ECONNRESET;
+    exchange.refuse(status, error, {{{"Should-Retry", is_safe ? "true" : "false"}}});
   }
 }
 

@@ -1,6 +1,9 @@
 // The handlers of E2B's API, by family. Each answers its request, or returns the error to answer.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <span>
 #include <string>
@@ -26,6 +29,19 @@ struct Settings {
   std::string domain;
 };
 
+// What a node of a cluster adds to a request.
+struct ClusterView {
+  struct Page {
+    Json entries = Json::array();
+    bool has_more = false;
+    std::vector<std::string> missing_nodes;
+  };
+
+  // If set, it asks the other nodes for the listing that the request asks for.
+  std::function<Page()> list_elsewhere;
+  bool is_draining = false;
+};
+
 struct Request {
   HttpExchange& exchange;
   const Settings& settings;
@@ -33,6 +49,7 @@ struct Request {
   Processes& processes;
   std::optional<KeyInfo> key;
   Link link;
+  ClusterView cluster;
 
   // A key's quota may be lower than the operator's limit.
   [[nodiscard]] Limits limits() const {
@@ -50,6 +67,9 @@ using Path = std::span<const std::string>;
 Result<> serve_control(const Request& request, Path path);
 
 // creation.cpp
+[[nodiscard]] bool is_template(const Settings& settings, const std::string& name);
+Result<std::optional<Sandbox>> find_made_with(const Request& request,
+                                              const std::string& idempotency_key);
 Result<Sandbox> create_sandbox(const Request& request, const Json& body);
 Result<Sandbox> fork_sandbox(const Request& request, const Sandbox& original, std::int64_t seconds);
 Result<Sandbox> create_snapshot(const Request& request, const Sandbox& original,

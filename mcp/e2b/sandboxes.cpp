@@ -72,6 +72,7 @@ Result<Sandbox> Sandboxes::update(const Sandbox& sandbox,
 
 Result<Sandbox> Sandboxes::keep_running(const Sandbox& sandbox, std::int64_t seconds) {
   return update(sandbox, [&](Sandbox& current) -> Result<> {
+    if (std::exchange(current.options.is_paused, false)) current.options.deadline = 0;
     current.options.deadline = std::max(current.options.deadline, deadline_after(seconds));
     return {};
   });

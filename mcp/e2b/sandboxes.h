@@ -55,7 +55,7 @@ struct Sandbox : Description {
   Link link;
 
   [[nodiscard]] const std::string& id() const { return info.id; }
-  [[nodiscard]] bool is_paused() const { return options.deadline == 0; }
+  [[nodiscard]] bool is_paused() const { return options.is_paused; }
   [[nodiscard]] std::string token_for(const char* use) const { return derive_token(token, use); }
   [[nodiscard]] std::string label(const char* name) const;
   // Null if the label is absent.

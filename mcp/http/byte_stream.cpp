@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <openssl/err.h>
+#include <openssl/evp.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <sys/socket.h>
@@ -17,6 +18,25 @@ namespace {
 
 constexpr std::size_t kLargestTransfer = kMiB;
 constexpr std::chrono::seconds kLinger{1};
+
+// Neither HTTP nor TLS starts with this byte, so nodes and clients can share a port.
+constexpr char kPeerMark = '\x01';
+constexpr std::string_view kKeyIdentity = "sandboxd-node";
+
+unsigned give_shared_key(SSL* tls, const char* /*identity*/, unsigned char* place, unsigned room) {
+  const auto& key = *static_cast<const std::array<unsigned char, 32>*>(
+      SSL_CTX_get_app_data(SSL_get_SSL_CTX(tls)));
+  if (room < key.size()) return 0;
+  std::ranges::copy(key, place);
+  return static_cast<unsigned>(key.size());
+}
+
+unsigned offer_shared_key(SSL* tls, const char* /*hint*/, char* identity, unsigned identity_room,
+                          unsigned char* place, unsigned room) {
+  if (identity_room <= kKeyIdentity.size()) return 0;
+  identity[kKeyIdentity.copy(identity, kKeyIdentity.size())] = '\0';
+  return give_shared_key(tls, identity, place, room);
+}
 
 std::string tls_reason() {
   const char* reason = ERR_reason_error_string(ERR_peek_error());
@@ -53,6 +73,30 @@ bool TlsIdentity::covers(const std::string& host) const {
                          nullptr) == 1;
 }
 
+Result<SharedSecret> SharedSecret::from(std::string_view secret) {
+  SharedSecret shared;
+  shared.key_ = std::make_shared<std::array<unsigned char, 32>>();
+  const std::string seed = cat(kKeyIdentity, ' ', secret);
+  SSL_CTX* context = SSL_CTX_new(TLS_method());
+  shared.context_.reset(context, SSL_CTX_free);
+  // These callbacks give a key for SHA-256. With no certificate, no authority and no ticket, a
+  // handshake can succeed only by that key.
+  if (context == nullptr ||
+      EVP_Digest(seed.data(), seed.size(), shared.key_->data(), nullptr, EVP_sha256(), nullptr) !=
+          1 ||
+      SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) != 1 ||
+      SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") != 1)
+    return fail(ErrorKind::execution, tls_reason());
+  SSL_CTX_set_app_data(context, shared.key_.get());
+  SSL_CTX_set_psk_server_callback(context, give_shared_key);
+  SSL_CTX_set_psk_client_callback(context, offer_shared_key);
+  SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_options(context, SSL_OP_NO_TICKET | SSL_OP_IGNORE_UNEXPECTED_EOF);
+  SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE);
+  return shared;
+}
+
 ByteStream::ByteStream(Fd socket, const TlsIdentity* tls)
     : socket_(std::move(socket)),
       needs_tls_(tls != nullptr),
@@ -71,7 +115,7 @@ Result<std::size_t> ByteStream::when_ready(short usual_event, Clock::time_point 
     if (tls_) ERR_clear_error();
     const ssize_t count = transfer();
     if (count > 0 || (count == 0 && !tls_)) return static_cast<std::size_t>(count);
-    std::array events{pollfd{socket(), usual_event, 0}};
+    std::array events{pollfd{socket(), usual_event, 0}, interruption_};
     if (tls_) {
       const int need = SSL_get_error(tls_.get(), static_cast<int>(count));
       if (need == SSL_ERROR_ZERO_RETURN) return 0;
@@ -82,7 +126,42 @@ Result<std::size_t> ByteStream::when_ready(short usual_event, Clock::time_point 
       return fail(ErrorKind::disconnected, "the peer has gone");
     }
     if (!wait_for_any(events, deadline)) return fail(ErrorKind::timeout, "the peer is too slow");
+    if (events[1].revents != 0)
+      return fail({ErrorKind::disconnected, "it was cancelled", "", ECANCELED});
   }
+}
+
+void ByteStream::use_secret(const SharedSecret& secret) {
+  is_peer_ = needs_tls_ = true;
+  tls_.reset(SSL_new(secret.context_.get()));
+  if (tls_ && SSL_set_fd(tls_.get(), socket()) != 1) tls_.reset();
+}
+
+Result<ByteStream> ByteStream::to_peer(Fd socket, const SharedSecret& secret,
+                                       Clock::time_point deadline) {
+  ByteStream stream(std::move(socket));
+  TRY(stream.write({&kPeerMark, 1}, deadline));
+  stream.use_secret(secret);
+  if (stream.tls_) SSL_set_verify(stream.tls_.get(), SSL_VERIFY_PEER, nullptr);
+  const auto shaken = stream.when_ready(
+      POLLIN, deadline, [&]() -> ssize_t { return SSL_connect(stream.tls_.get()); });
+  if (!shaken && shaken.error().kind == ErrorKind::timeout) return fail(shaken.error());
+  if (shaken != 1U || SSL_session_reused(stream.tls_.get()) != 1)
+    return fail(ErrorKind::security, "it is no node, or has another cluster secret");
+  return stream;
+}
+
+Result<> ByteStream::detect_peer(const SharedSecret& secret, Clock::time_point deadline) {
+  if (!wait_readable(socket(), deadline)) return fail(ErrorKind::timeout, "the peer is too slow");
+  char first = 0;
+  iovec place{&first, 1};
+  msghdr message{.msg_iov = &place, .msg_iovlen = 1};
+  TRY(check(recvmsg(socket(), &message, MSG_PEEK), "read"));
+  if (first != kPeerMark) return {};
+  TRY(check(read(socket(), &first, 1), "read"));
+  use_secret(secret);
+  if (tls_) SSL_set_accept_state(tls_.get());
+  return {};
 }
 
 Result<std::size_t> ByteStream::read_some(std::span<char> buffer, Clock::time_point deadline) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "base/fd.h"
@@ -20,12 +21,34 @@ class TlsIdentity {
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
+// A secret that the nodes of a cluster share. A connection between two of them is TLS 1.3 with a
+// key that is derived from it, so each proves to the other that it has the secret.
+class SharedSecret {
+ public:
+  static Result<SharedSecret> from(std::string_view secret);
+
+ private:
+  friend class ByteStream;
+  std::shared_ptr<ssl_ctx_st> context_;
+  std::shared_ptr<std::array<unsigned char, 32>> key_;
+};
+
 // A non-blocking socket, with or without TLS. No operation waits past its deadline. Only one thread
 // may use it at a time.
 class ByteStream {
  public:
   // If `tls` is given, this is the server side of TLS. The first read does the handshake.
   explicit ByteStream(Fd socket, const TlsIdentity* tls = nullptr);
+
+  // The client's side of a connection to another node. It returns once that has proved the secret.
+  static Result<ByteStream> to_peer(Fd socket, const SharedSecret& secret,
+                                    Clock::time_point deadline);
+  // The server's side, before any read. If the first byte is a node's, the stream becomes a peer's.
+  Result<> detect_peer(const SharedSecret& secret, Clock::time_point deadline);
+  // Whatever is read from a peer's stream comes from one that has the secret.
+  [[nodiscard]] bool is_peer() const { return is_peer_; }
+  // Makes every wait fail, as cancelled, once this has an event. A negative descriptor ends that.
+  void interrupt_on(pollfd event) { interruption_ = event; }
 
   [[nodiscard]] int socket() const { return socket_.get(); }
   // Whether TLS has buffered input, which polling the socket would not show.
@@ -42,7 +65,11 @@ class ByteStream {
   Result<std::size_t> when_ready(short usual_event, Clock::time_point deadline,
                                  const Transfer& transfer);
 
+  void use_secret(const SharedSecret& secret);
+
   Fd socket_;
+  pollfd interruption_ = readable(-1);
+  bool is_peer_ = false;
   bool needs_tls_;
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
 };

@@ -1,10 +1,10 @@
 #include "mcp/http/http_connection.h"
 
 #include <boost/beast/http/chunk_encode.hpp>
+#include <boost/beast/http/dynamic_body.hpp>
 #include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
-#include <boost/beast/http/dynamic_body.hpp>
 
 namespace sandboxd::mcp {
 namespace {
@@ -60,6 +60,10 @@ struct HttpConnection::Parsing {
   std::size_t body_limit = SIZE_MAX;
 };
 
+struct HttpConnection::Response {
+  http::response_parser<http::dynamic_body> parser;
+};
+
 HttpConnection::HttpConnection(ByteStream stream) : stream_(std::move(stream)) {}
 HttpConnection::~HttpConnection() = default;
 
@@ -96,6 +100,15 @@ Result<> HttpConnection::feed(Parser& parser, const Condition& has_enough,
   return {};
 }
 
+template <class Parser>
+Result<std::string> HttpConnection::read_piece(Parser& parser, Clock::time_point deadline) {
+  auto& body = parser.get().body();
+  TRY(feed(parser, [&] { return parser.is_done() || body.size() > 0; }, deadline));
+  std::string piece = text_of(body.data());
+  body.clear();
+  return piece;
+}
+
 Result<HttpRequest> HttpConnection::read_request_head(Clock::time_point deadline) {
   reusable_ = false;
   parsing_ = std::make_unique<Parsing>();
@@ -120,11 +133,7 @@ Result<std::string> HttpConnection::read_body_piece(std::size_t limit, Clock::ti
         boost::beast::iequals(parser.get()[http::field::expect], "100-continue"))
       TRY(write(text_of_head(head_of({.status = 100}))));
   }
-  auto& body = parser.get().body();
-  TRY(feed(parser, [&] { return parser.is_done() || body.size() > 0; }, deadline));
-  std::string piece = text_of(body.data());
-  body.clear();
-  return piece;
+  return read_piece(parser, deadline);
 }
 
 Result<std::string> HttpConnection::read_body(std::size_t limit, Clock::time_point deadline) {
@@ -181,12 +190,27 @@ Result<> HttpConnection::send_request(const HttpRequest& request) {
                request.body);
 }
 
+Result<> HttpConnection::send_request_head(const HttpRequest& request) {
+  auto head = with_headers(http::request<http::empty_body>(), request.headers);
+  head.method_string(request.method);
+  head.target(request.target);
+  return write(text_of(http::fields::writer(head, kHttpVersion, head.method()).get()));
+}
+
 Result<HttpResponse> HttpConnection::read_response_head(Clock::time_point deadline) {
-  http::response_parser<http::empty_body> parser;
-  parser.header_limit(kLargestHead);
-  parser.skip(true);
+  if (!response_ || response_->parser.is_header_done()) {
+    response_ = std::make_unique<Response>();
+    response_->parser.header_limit(kLargestHead);
+    response_->parser.body_limit(SIZE_MAX);
+  }
+  auto& parser = response_->parser;
   TRY(feed(parser, [&] { return parser.is_header_done(); }, deadline));
+  reusable_ = parser.keep_alive();
   return HttpResponse{parser.get().result_int(), headers_of(parser.get())};
+}
+
+Result<std::string> HttpConnection::read_response_piece(Clock::time_point deadline) {
+  return read_piece(response_->parser, deadline);
 }
 
 }  // namespace sandboxd::mcp

@@ -36,19 +36,27 @@ class HttpConnection {
 
   // The client's side.
   Result<> send_request(const HttpRequest& request);
+  // It keeps the request's own framing, and the caller then sends the body.
+  Result<> send_request_head(const HttpRequest& request);
+  // After a timeout, these two can be called again. The last piece is empty.
   Result<HttpResponse> read_response_head(Clock::time_point deadline);
+  Result<std::string> read_response_piece(Clock::time_point deadline);
 
  private:
   struct Parsing;
 
   template <class Parser, class Condition>
   Result<> feed(Parser& parser, const Condition& has_enough, Clock::time_point deadline);
+  template <class Parser>
+  Result<std::string> read_piece(Parser& parser, Clock::time_point deadline);
   Result<> fill(Clock::time_point deadline);
   Result<> write(std::string_view bytes);
 
   ByteStream stream_;
   std::string unparsed_;
+  struct Response;
   std::unique_ptr<Parsing> parsing_;
+  std::unique_ptr<Response> response_;
   bool reusable_ = false;
 };
 

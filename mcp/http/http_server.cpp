@@ -141,7 +141,10 @@ bool HttpServer::end_request(Place place) {
 
 void HttpServer::serve(const HttpPort& port, Fd socket, const std::string& peer, Place place) {
   HttpConnection connection{ByteStream(std::move(socket), settings_.tls)};
-  for (auto patience = kTimeForHead; connection.await_message(Clock::now() + patience);
+  const SharedSecret* secret = settings_.cluster_secret;
+  const bool is_open =
+      secret == nullptr || connection.stream().detect_peer(*secret, Clock::now() + kTimeForHead);
+  for (auto patience = kTimeForHead; is_open && connection.await_message(Clock::now() + patience);
        patience = kTimeBetweenRequests) {
     serve_request(port, connection, peer, place);
     if (!end_request(place) || !connection.is_reusable()) break;

@@ -63,6 +63,8 @@ class HttpServer {
     std::vector<HttpPort> ports;
     ErrorBody error_body;
     const TlsIdentity* tls = nullptr;
+    // If set, other nodes that have it can connect too.
+    const SharedSecret* cluster_secret = nullptr;
     std::size_t most_connections = 1024;
     // Gets each exchange's notes, and how long it took.
     std::function<void(Json notes, Clock::duration)> on_answered;

@@ -45,7 +45,7 @@ Result<PlanWithStatus> PlanWithStatus::of(const std::string& plan_id, const Clie
 
 Result<LockedPlan> LockedPlan::create(Fd connection, Plan plan) {
   TRY(validate(plan));
-  plan.id = random_id("plan");
+  plan.id = random_handle("plan");
   plan.created = unix_milliseconds();
   TRY(lock_plan(connection, plan.workspace_id, plan.id));
   const std::string summary = cat("created with ", count_of(plan.tasks.size(), "task"),

@@ -8,6 +8,7 @@ namespace {
 
 constexpr int kHeaderMismatch = -32020;
 constexpr std::size_t kMostSessions = 1024;
+constexpr std::size_t kSessionIdBytes = 16;
 constexpr std::size_t kLongestNote = 100;
 
 std::string decoded_header(std::string value) {
@@ -109,7 +110,7 @@ void note_outcome(Json& notes, const Json& message, const Json& response) {
 
 }  // namespace
 
-void HttpEndpoint::serve(HttpExchange& exchange) {
+void HttpEndpoint::serve(HttpExchange& exchange, const Session::RunTool& run_tool) {
   const HttpRequest& request = exchange.request;
   if (request.method == "DELETE" && !request.headers.get("mcp-session-id").empty()) {
     end_session(exchange);
@@ -119,11 +120,11 @@ void HttpEndpoint::serve(HttpExchange& exchange) {
   } else if (!lowercase(request.headers.get("content-type")).starts_with("application/json")) {
     exchange.refuse(415, {.message = "the Content-Type must be application/json"});
   } else if (exchange.read_body(kLargestMessage)) {
-    post(exchange);
+    post(exchange, run_tool);
   }
 }
 
-void HttpEndpoint::post(HttpExchange& exchange) {
+void HttpEndpoint::post(HttpExchange& exchange, const Session::RunTool& run_tool) {
   const HttpHeaders& headers = exchange.request.headers;
   const auto reject = [&](const Json& id, const RpcError& error) {
     exchange.notes["error"] = error.message;
@@ -155,7 +156,8 @@ void HttpEndpoint::post(HttpExchange& exchange) {
                                             accepted.contains("text/event-stream") ||
                                             accepted.contains("*/*"),
                                  .socket = exchange.connection().stream().socket(),
-                                 .hangup_cancels = is_modern};
+                                 .hangup_cancels = is_modern,
+                                 .run_tool = run_tool};
   if (!handle(*session, session->accept(message, channel)) && responder.response().is_null()) {
     responder.send(response_to(
         member(message, "id"),
@@ -210,17 +212,29 @@ std::shared_ptr<Session> HttpEndpoint::find_session(HttpExchange& exchange) {
         std::ranges::find_if(sessions_, [&](const auto& entry) { return entry.first == id; });
     if (found != sessions_.end()) {
       sessions_.splice(sessions_.begin(), sessions_, found);
-      return found->second;
+      if (found->second) return found->second;
+    } else if (shares_sessions_ && id.size() > 2 * kSessionIdBytes) {
+      auto session = std::make_shared<Session>(server_);
+      if (session->resume(id.substr(2 * kSessionIdBytes))) {
+        add_session(id, session);
+        return session;
+      }
     }
   }
   exchange.refuse(404, {.message = "there is no such session", .remedy = "send initialize again"});
   return nullptr;
 }
 
-std::string HttpEndpoint::keep(std::shared_ptr<Session> session) {
-  const std::scoped_lock lock(mutex_);
+void HttpEndpoint::add_session(const std::string& id, std::shared_ptr<Session> session) {
   if (sessions_.size() == kMostSessions) sessions_.pop_back();
-  return sessions_.emplace_front(random_hex(16), std::move(session)).first;
+  sessions_.emplace_front(id, std::move(session));
+}
+
+std::string HttpEndpoint::keep(std::shared_ptr<Session> session) {
+  std::string id = random_hex(kSessionIdBytes) + (shares_sessions_ ? session->terms() : "");
+  const std::scoped_lock lock(mutex_);
+  add_session(id, std::move(session));
+  return id;
 }
 
 void HttpEndpoint::end_session(HttpExchange& exchange) {
@@ -229,7 +243,10 @@ void HttpEndpoint::end_session(HttpExchange& exchange) {
   session->cancel_all();
   {
     const std::scoped_lock lock(mutex_);
-    sessions_.remove_if([&](const auto& entry) { return entry.second == session; });
+    for (auto& [id, kept] : sessions_) {
+      if (kept == session) kept.reset();
+    }
+    if (!shares_sessions_) sessions_.remove_if([](const auto& entry) { return !entry.second; });
   }
   exchange.respond({});
 }

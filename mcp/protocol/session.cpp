@@ -42,16 +42,24 @@ Fd watch_hangup(int socket, const Fd& event) {
   return either;
 }
 
-Result<ToolResult> invoke(const Tool& tool, const Json& arguments, Call& call) {
+Result<ToolResult> invoke(const Tool& tool, const Json& arguments, Call& call,
+                          const Session::RunTool& run_tool) {
   call.arguments = TRY(check_arguments(tool.parameters, arguments));
   try {
-    return tool.handler(call);
+    return run_tool ? run_tool(tool, call) : tool.handler(call);
   } catch (const std::exception& error) {
     return fail(ErrorKind::execution, cat(tool.name, " failed: ", error.what()));
   }
 }
 
 }  // namespace
+
+const Tool* ServerDescription::find_tool(const std::string& wanted) const {
+  const auto tool = std::ranges::find_if(tools, [&](const Tool& candidate) {
+    return candidate.name == wanted || std::ranges::count(candidate.aliases, wanted) > 0;
+  });
+  return tool == tools.end() ? nullptr : &*tool;
+}
 
 bool Session::Peer::modern() const { return version == kModernVersion; }
 
@@ -199,16 +207,15 @@ Json Session::completed(Json result, const Peer& peer) const {
 RpcResult<Session::Answer> Session::begin_call(const Json& id, const Json& params,
                                                const Peer& peer) {
   const std::string name = text_member(params, "name");
-  const auto tool = std::ranges::find_if(server_.tools, [&](const Tool& candidate) {
-    return candidate.name == name || std::ranges::count(candidate.aliases, name) > 0;
-  });
-  if (tool == server_.tools.end()) {
+  const Tool* tool = server_.find_tool(name);
+  if (tool == nullptr) {
     return rpc_failure(kInvalidParams,
                        cat("there is no tool '", name.substr(0, kLongestName), "'"));
   }
-  auto work =
-      begin_work(id, params, peer, [tool](const Json& given, const Peer& client, Call& call) {
-        return to_call_result(invoke(*tool, member(given, "arguments"), call),
+  auto work = begin_work(
+      id, params, peer,
+      [tool](const Json& given, const Peer& client, Call& call, const Channel& channel) {
+        return to_call_result(invoke(*tool, member(given, "arguments"), call, channel.run_tool),
                               client.version >= kFirstVersionWithLinks);
       });
   if (work) return std::move(*work);
@@ -218,13 +225,16 @@ RpcResult<Session::Answer> Session::begin_call(const Json& id, const Json& param
 RpcResult<Session::Answer> Session::begin_resource_request(const std::string& method,
                                                            const Json& id, const Json& params,
                                                            const Peer& peer) {
-  auto work = begin_work(
-      id, params, peer, [this, method](const Json& given, const Peer& client, Call& call) {
-        auto result = server_.resources->answer(
-            method, given, call, client.modern() ? kInvalidParams : kUnknownResource);
-        if (result && client.modern()) result->update({{"ttlMs", 0}, {"cacheScope", "private"}});
-        return result;
-      });
+  auto work =
+      begin_work(id, params, peer,
+                 [this, method](const Json& given, const Peer& client, Call& call,
+                                const Channel& /*channel*/) {
+                   auto result = server_.resources->answer(
+                       method, given, call, client.modern() ? kInvalidParams : kUnknownResource);
+                   if (result && client.modern())
+                     result->update({{"ttlMs", 0}, {"cacheScope", "private"}});
+                   return result;
+                 });
   if (work) return std::move(*work);
   return rpc_failure(kInternalError, work.error().describe());
 }
@@ -270,7 +280,7 @@ std::optional<Json> Session::run_work(const Handler& handler, const Json& id, co
     return consent_->ask_and_wait(channel.send, question, call, channel.socket);
   };
   RpcResult<Json> result;
-  if (!is_readable(call.cancellation)) result = handler(params, peer, call);
+  if (!is_readable(call.cancellation)) result = handler(params, peer, call, channel);
   if (!interim.is_null()) result = std::move(interim);
   const std::scoped_lock lock(mutex_);
   running_.erase(id);
@@ -282,6 +292,16 @@ std::optional<Json> Session::run_work(const Handler& handler, const Json& id, co
 void Session::cancel(const Json& id) {
   const std::scoped_lock lock(mutex_);
   if (const auto found = running_.find(id); found != running_.end()) raise_event(*found->second);
+}
+
+std::string Session::terms() const {
+  return initialized_ ? cat(initialized_->can_be_asked ? 'y' : 'n', initialized_->version) : "";
+}
+
+bool Session::resume(std::string_view terms) {
+  if (terms.empty() || !is_older_version(std::string(terms.substr(1)))) return false;
+  initialized_ = {.version = std::string(terms.substr(1)), .can_be_asked = terms[0] == 'y'};
+  return true;
 }
 
 void Session::cancel_all() {

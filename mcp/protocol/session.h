@@ -22,12 +22,17 @@ struct ServerDescription {
   std::optional<Resources> resources;
   // Owns the objects that the handlers refer to.
   std::vector<std::shared_ptr<void>> kept_alive;
+
+  // By its name or an alias. Null if there is none.
+  [[nodiscard]] const Tool* find_tool(const std::string& wanted) const;
 };
 
 // One client's MCP session, independent of the transport. `initialize` selects a protocol version
 // from 2024-11-05 to 2025-11-25. A request with the `_meta` of 2026-07-28 needs no handshake.
 class Session {
  public:
+  using RunTool = std::function<Result<ToolResult>(const Tool&, Call&)>;
+
   // How to reply to the sender of one message.
   struct Channel {
     // Called both from the thread that accepts the message and from the thread that does its work.
@@ -37,6 +42,8 @@ class Session {
     // The channel's own socket, if any. Waiting for a user's answer ends when it hangs up.
     int socket = -1;
     bool hangup_cancels = false;
+    // If set, it is called in the place of a tool's handler, once the arguments have been checked.
+    RunTool run_tool;
   };
   using Work = std::move_only_function<void()>;
 
@@ -56,6 +63,10 @@ class Session {
   // outlive the Work.
   [[nodiscard]] Work accept(const Json& message, const Channel& channel);
   void cancel_all();
+
+  // What `initialize` has settled, as a short word. Another server can carry on from that.
+  [[nodiscard]] std::string terms() const;
+  [[nodiscard]] bool resume(std::string_view terms);
 
  private:
   struct Peer {
@@ -77,7 +88,8 @@ class Session {
   RpcResult<Json> answer_at_once(const std::string& method, const Json& params,
                                  const Peer& peer) const;
   RpcResult<Answer> begin_call(const Json& id, const Json& params, const Peer& peer);
-  using Handler = std::function<RpcResult<Json>(const Json& params, const Peer& peer, Call& call)>;
+  using Handler = std::function<RpcResult<Json>(const Json& params, const Peer& peer, Call& call,
+                                                const Channel& channel)>;
   // Registers a request that takes time and can be cancelled.
   Result<Answer> begin_work(const Json& id, const Json& params, const Peer& peer, Handler handler);
   std::optional<Json> run_work(const Handler& handler, const Json& id, const Json& params,

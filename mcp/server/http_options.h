@@ -31,6 +31,7 @@ struct HttpSite {
 class HttpOptions {
  public:
   void add_to(CommandLine& command_line);
+  [[nodiscard]] bool is_given() const { return place_.has_value(); }
   [[nodiscard]] bool needs_key() const { return place_ && !no_auth_; }
   [[nodiscard]] const std::vector<std::string>& templates() const { return templates_; }
   // Returns nullopt without --http. Refuses options that would leave the server unprotected.

@@ -8,6 +8,7 @@
 #include "cli/secret_store.h"
 #include "client/client.h"
 #include "mcp/protocol/stdio.h"
+#include "mcp/server/cluster_options.h"
 #include "mcp/server/confine.h"
 #include "mcp/server/team_server.h"
 #include "policy/policy_file.h"
@@ -76,6 +77,8 @@ Result<int> run(Arguments arguments) {
                     "List fewer tools, keep results short, and run commands with bash");
   HttpOptions http;
   http.add_to(command_line);
+  ClusterOptions cluster;
+  cluster.add_to(command_line);
   policy.add_to(command_line);
   if (!TRY(command_line.parse(std::move(arguments)))) return 0;
 
@@ -92,6 +95,7 @@ Result<int> run(Arguments arguments) {
       .images = http.templates()};
   if (!first_root.empty())
     ceiling.caller.entered_as = first_root == roots.front() ? "" : first_root;
+  TRY(cluster.add_to(ceiling, http.is_given(), paths));
   // A team's server may be meant to have none.
   tools.lacks_project =
       !ceiling.needs_key && (roots.empty() || !can_be_project(roots.front(), locations.home));
@@ -120,10 +124,11 @@ Result<int> run(Arguments arguments) {
                                              DaemonLink::Sharing{}, factory.python);
   // With --http, this server is built only to validate the options.
   const ServerDescription server = TRY(factory.server_for(links, factory.tools));
+  auto node = TRY(cluster.open(paths, locations));
   if (auto site = TRY(http.open())) {
     if (site->e2b)
       TRY(complete_e2b_settings(*site->e2b, ceiling.caller.policy, factory, locations));
-    return serve_team(factory, std::move(*site), locations);
+    return serve_team(factory, std::move(*site), std::move(node), locations);
   }
   TRY(confine_front());
   serve_stdio(server);

@@ -1,4 +1,5 @@
 mcp_sources = files(
+  'cluster_options.cpp',
   'confine.cpp',
   'http_options.cpp',
   'json_log.cpp',

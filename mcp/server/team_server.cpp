@@ -8,6 +8,7 @@
 
 #include "client/client.h"
 #include "client/job_output.h"
+#include "mcp/cluster/forwarding.h"
 #include "mcp/protocol/json_rpc.h"
 #include "mcp/server/confine.h"
 #include "mcp/server/json_log.h"
@@ -39,18 +40,30 @@ class TeamServer {
         });
   }
 
+  // Makes this server a node. It gives the secret that peers must prove.
+  const SharedSecret& join_cluster(cluster::Nodes::Settings node) {
+    node.measure_load = [this] { return tenants_.anonymous_link().ask<Load>({}, LoadRequest{}); };
+    node.log = [this](const char* level, const char* event, Json details) {
+      log_.write(level, event, std::move(details));
+    };
+    return nodes_.emplace(std::move(node)).secret();
+  }
+
   void serve(HttpExchange& exchange) {
+    // The node that a request came to first has checked its host and origin.
+    const bool is_from_peer = nodes_ && cluster::is_from_peer(exchange);
+    if (is_from_peer && nodes_->answer_peer(exchange)) return;
+    if (is_from_peer && !exchange.request.headers.get(cluster::kWebHeader).empty())
+      return serve_web_app(exchange);
     const std::string_view path = exchange.request.path();
     const bool is_known = std::ranges::count(kRoutes, path) > 0;
     if (is_known) exchange.notes["route"] = path.substr(1);
     const bool is_e2b = !is_known && e2b::Front::is_meant(exchange.request);
     if (is_e2b) exchange.use_error_body(e2b::error_body_of(e2b::Protocol::rest));
-    if (const auto ours = site_.check_host_and_origin(exchange.request.headers); !ours)
+    if (const auto ours = site_.check_host_and_origin(exchange.request.headers);
+        !ours && !is_from_peer)
       return exchange.refuse(403, ours.error());
-    if (is_e2b && e2b_) return e2b_->serve(exchange);
-    if (is_e2b)
-      return exchange.refuse(404, {.message = "this server does not serve E2B's API",
-                                   .remedy = "its operator can add --e2b"});
+    if (is_e2b) return serve_e2b(exchange);
     if (!is_known)
       return exchange.refuse(404, {.message = "there is no such path",
                                    .remedy = "the paths are " + join(kRoutes, ", ")});
@@ -58,25 +71,22 @@ class TeamServer {
       return exchange.refuse(405, {.message = "this path takes GET"}, {{{"Allow", "GET, HEAD"}}});
     if (path == "/healthz") return report_health(exchange);
 
-    const std::shared_ptr<Tenant> tenant = identify(exchange);
-    const Tenant::Admission admission =
-        tenant ? tenant->admit(exchange, Tenant::Lane::calls) : nullptr;
-    if (!admission) return;
-    if (path == "/mcp") {
-      tenant->endpoint().serve(exchange);
-      return tenant->charge(std::max<std::size_t>(exchange.notes.value("messages", 1U), 1) - 1);
-    }
-    const auto status = tenant->link().ask<Status>({}, StatusRequest{});
-    if (!status) return exchange.refuse(503, status.error());
-    exchange.respond({.headers = {{{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}},
-                      .body = metrics_.as_prometheus(*status)});
+    serve_with_key(exchange);
   }
 
-  void serve_web_app(HttpExchange& exchange) { web_proxy_.serve(exchange, e2b_.get()); }
+  void serve_web_app(HttpExchange& exchange) {
+    if (nodes_ && cluster::forward_web(*nodes_, exchange, WebProxy::node_tag_of(exchange.request)))
+      return;
+    for (const char* name : {cluster::kFromHeader, cluster::kToHeader, cluster::kWebHeader})
+      exchange.request.headers.remove(name);
+    web_proxy_.serve(exchange, e2b_.get());
+  }
 
   void record(Json notes, Clock::duration time) {
     const unsigned status = notes.value("status", 0U);
     metrics_.count_request(notes.value("route", "other"), status, time);
+    // Each peer asks for this node's status once a second.
+    if (status == 200 && member(notes, "route") == "cluster") return;
     notes["duration_ms"] = to_milliseconds(time);
     log_.write(status >= 500 ? "error" : "info", "request", std::move(notes));
   }
@@ -85,6 +95,31 @@ class TeamServer {
   void run_maintenance() { tenants_.close_idle_connections(); }
 
  private:
+  void serve_e2b(HttpExchange& exchange) {
+    if (!e2b_)
+      return exchange.refuse(404, {.message = "this server does not serve E2B's API",
+                                   .remedy = "its operator can add --e2b"});
+    nodes_ ? cluster::route_e2b(*nodes_, exchange, *e2b_) : e2b_->serve(exchange);
+  }
+
+  // /mcp and /metrics.
+  void serve_with_key(HttpExchange& exchange) {
+    const std::shared_ptr<Tenant> tenant = identify(exchange);
+    const Tenant::Admission admission =
+        tenant ? tenant->admit(exchange, Tenant::Lane::calls) : nullptr;
+    if (!admission) return;
+    if (exchange.request.path() == "/mcp") {
+      nodes_ ? cluster::route_mcp(*nodes_, exchange, tenant->as_cluster_client())
+             : tenant->endpoint().serve(exchange);
+      return tenant->charge(std::max<std::size_t>(exchange.notes.value("messages", 1U), 1) - 1);
+    }
+    const auto status = tenant->link().ask<Status>({}, StatusRequest{});
+    if (!status) return exchange.refuse(503, status.error());
+    exchange.respond(
+        {.headers = {{{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}},
+         .body = metrics_.as_prometheus(*status) + (nodes_ ? nodes_->as_prometheus() : "")});
+  }
+
   // If the request has no valid API key, sends an error response and returns null.
   std::shared_ptr<Tenant> identify(HttpExchange& exchange) {
     constexpr std::string_view kScheme = "bearer ";
@@ -140,6 +175,7 @@ class TeamServer {
   WebProxy web_proxy_;
   Tenants tenants_;
   std::unique_ptr<e2b::Front> e2b_;
+  std::optional<cluster::Nodes> nodes_;
   std::mutex health_mutex_;
   Clock::time_point next_probe_;
   Result<> health_;
@@ -167,7 +203,10 @@ std::size_t raise_connection_limit() {
 
 }  // namespace
 
-Result<int> serve_team(const ServerFactory& factory, HttpSite site, const Locations& locations) {
+Result<int> serve_team(const ServerFactory& factory, HttpSite site,
+                       std::optional<cluster::Nodes::Settings> node, const Locations& locations) {
+  // The first connection has the daemon read the keys of --keys, and fails if it cannot.
+  if (site.needs_key) TRY(factory.launcher.connect());
   const bool lacks_keys =
       site.needs_key &&
       TRY(call<Keys>(TRY(connect_to_daemon(locations)), KeyRequest{})).all.empty();
@@ -202,6 +241,7 @@ Result<int> serve_team(const ServerFactory& factory, HttpSite site, const Locati
                 "every client is refused until there is a key; make one with: sandbox-ctl key add "
                 "NAME --role developer"}});
   }
+  if (node) settings.cluster_secret = &team.join_cluster(std::move(*node));
   HttpServer server(std::move(settings));
   server.run(stop.get());
   const bool finished = server.await_requests(kDrainTimeout);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "mcp/cluster/nodes.h"
 #include "mcp/server/http_options.h"
 #include "mcp/server/server_factory.h"
 
@@ -7,6 +8,7 @@ namespace sandboxd::mcp {
 
 // Confines the process, and serves HTTP until SIGTERM or SIGINT. It returns only if it fails to
 // start.
-Result<int> serve_team(const ServerFactory& factory, HttpSite site, const Locations& locations);
+Result<int> serve_team(const ServerFactory& factory, HttpSite site,
+                       std::optional<cluster::Nodes::Settings> node, const Locations& locations);
 
 }  // namespace sandboxd::mcp

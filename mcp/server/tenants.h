@@ -1,5 +1,7 @@
 #pragma once
 
+#include "base/names.h"
+#include "mcp/cluster/routers.h"
 #include "mcp/protocol/http_endpoint.h"
 #include "mcp/server/server_factory.h"
 #include "mcp/server/web_proxy.h"
@@ -18,6 +20,9 @@ class Tenant {
   [[nodiscard]] const std::optional<KeyInfo>& key() const { return key_; }
   [[nodiscard]] DaemonLink& link() const { return links_->daemon; }
   [[nodiscard]] HttpEndpoint& endpoint() { return endpoint_; }
+  [[nodiscard]] cluster::McpClient as_cluster_client() {
+    return {key_ ? key_->name : "", server_, endpoint_, link(), whereabouts_};
+  }
 
   // Each lane has its own limits, so that a web app's visitors cannot starve its owner's calls.
   enum class Lane : std::uint8_t { calls, web, e2b };
@@ -49,10 +54,11 @@ class Tenant {
   const bool has_secret_;
   const std::shared_ptr<Links> links_;
   const ServerDescription server_;
-  HttpEndpoint endpoint_{server_};
+  HttpEndpoint endpoint_{server_, !own_node_tag().empty()};
 
   std::mutex mutex_;
   std::array<Use, 3> lanes_;
+  cluster::Whereabouts whereabouts_;
 };
 
 [[nodiscard]] e2b::Principal principal_of(const std::shared_ptr<Tenant>& tenant);

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "base/tokens.h"
+#include "mcp/http/relay.h"
 #include "mcp/server/tenants.h"
 
 namespace sandboxd::mcp {
@@ -13,7 +14,7 @@ constexpr std::string_view kTokenName = "sandbox_token=";
 constexpr std::ptrdiff_t kMostAppsOfTenant = 256;
 constexpr std::size_t kLargestUpload = 32 * kMiB;
 constexpr std::chrono::seconds kAppResponseTimeout{120};
-constexpr std::chrono::minutes kRelayIdleTimeout{10};
+constexpr std::size_t kTokenDigits = 64;
 
 // Removes all tokens from a query string or cookie list, and returns the first.
 std::string take_token(std::string& list, char separator) {
@@ -53,40 +54,6 @@ void send_text_error(HttpExchange& exchange, unsigned status, const std::string&
   exchange.respond({status, {{{"Content-Type", "text/plain; charset=utf-8"}}}, text + "\n"});
 }
 
-void set_connection_close(HttpHeaders& headers) {
-  headers.remove("connection");
-  headers.remove("keep-alive");
-  headers.add("Connection", "close");
-}
-
-// Copies one chunk, or discards it if `to` is null. Returns false if `from` has ended or either
-// stream has failed.
-bool relay_chunk(ByteStream& from, ByteStream* to) {
-  std::array<char, 16 * kKiB> piece;
-  const auto count = from.read_some(piece, {});
-  if (!count) return count.error().kind == ErrorKind::timeout;
-  return *count > 0 &&
-         (to == nullptr || to->write({piece.data(), *count}, Clock::now() + kAppResponseTimeout));
-}
-
-// Unless the protocol was upgraded, further client data is dropped. It would be another request,
-// and would show the app the token.
-void relay(HttpConnection& client, HttpConnection& app, bool both_ways) {
-  const Clock::time_point deadline = Clock::now() + kAppResponseTimeout;
-  if (!client.stream().write(app.take_unparsed(), deadline) ||
-      (both_ways && !app.stream().write(client.take_unparsed(), deadline)))
-    return;
-  while (true) {
-    std::array events{readable(app.stream().socket()), readable(client.stream().socket())};
-    const bool buffered = client.stream().has_buffered();
-    if (!buffered && !wait_for_any(events, Clock::now() + kRelayIdleTimeout)) return;
-    if (events[0].revents != 0 && !relay_chunk(app.stream(), &client.stream())) return;
-    if ((buffered || events[1].revents != 0) &&
-        !relay_chunk(client.stream(), both_ways ? &app.stream() : nullptr))
-      return;
-  }
-}
-
 Result<> forward(HttpExchange& exchange, DaemonLink& link, const ConnectRequest& connect) {
   HttpRequest& request = exchange.request;
   const bool may_switch = !request.headers.get("upgrade").empty();
@@ -112,13 +79,9 @@ Result<> forward(HttpExchange& exchange, DaemonLink& link, const ConnectRequest&
   HttpResponse head{.status = 100};
   while (head.status < 200 && (head.status != 101 || !may_switch))
     head = TRY(app.read_response_head(deadline));
-  const bool switched = head.status == 101;
-  if (!switched) set_connection_close(head.headers);
   // Stops the browser from showing this app's cached pages for the next app at this origin.
   head.headers.add("Vary", "Cookie");
-  TRY(exchange.connection().send_head_as_it_is(exchange.stamped(std::move(head))));
-  relay(exchange.connection(), app, switched);
-  return {};
+  return relay_response(exchange, app, std::move(head));
 }
 
 }  // namespace
@@ -132,7 +95,8 @@ std::string WebProxy::share(const std::weak_ptr<Tenant>& tenant, const std::stri
     return app.tenant.expired() ||
            (app.tenant.lock() == tenant.lock() && ++count >= kMostAppsOfTenant);
   });
-  const App& app = apps_.emplace_front(App{random_hex(32), tenant, job_id, url.host});
+  const App& app = apps_.emplace_front(
+      App{own_node_tag() + random_hex(kTokenDigits / 2), tenant, job_id, url.host});
   return cat(url.public_text(), "/?", kTokenName, app.token);
 }
 
@@ -145,6 +109,14 @@ std::optional<WebProxy::App> WebProxy::find(const std::string& token, const std:
       return app;
   }
   return std::nullopt;
+}
+
+std::string WebProxy::node_tag_of(HttpRequest request) {
+  const std::string sandbox = e2b::Front::sandbox_with_port(request);
+  if (!sandbox.empty()) return std::string(node_tag_in(sandbox));
+  std::string token = take_token_from_query(request);
+  if (token.empty()) token = take_token_from_cookies(request.headers);
+  return token.size() == kNodeTagSize + kTokenDigits ? token.substr(0, kNodeTagSize) : "";
 }
 
 void WebProxy::serve(HttpExchange& exchange, e2b::Front* e2b) {

@@ -18,6 +18,8 @@ class WebProxy {
 
   // Makes the job's web app reachable, and returns its URL.
   std::string share(const std::weak_ptr<Tenant>& tenant, const std::string& job_id);
+  // The tag of the node that has the app or the port. It is empty if the request names no node.
+  [[nodiscard]] static std::string node_tag_of(HttpRequest request);
   // With `e2b`, it leads to the ports of that front's sandboxes too.
   void serve(HttpExchange& exchange, e2b::Front* e2b);
 

@@ -62,6 +62,19 @@ std::string DaemonLink::named_workspace(const Call& call, const char* argument) 
   return is_whole ? name : sharing_.prefix + name;
 }
 
+Result<bool> DaemonLink::has_workspace(const std::string& name) {
+  const Request request =
+      name.empty()
+          ? Request(DefaultWorkspaceRequest{sharing_.client_name, default_workspace(), true})
+          : Request(DescribeRequest{named_workspace({.arguments = {{"workspace_id", name}}})});
+  Received<Reply> reply = TRY(exchange({}, request));
+  const auto* error = reply.as<Error>();
+  if (error == nullptr || error->kind == ErrorKind::conflict) return true;
+  if (error->kind == ErrorKind::not_found || error->kind == ErrorKind::invalid_argument)
+    return false;
+  return fail(*error);
+}
+
 Result<std::string> DaemonLink::workspace_of(const Call& call) {
   if (std::string named = named_workspace(call); !named.empty()) return named;
   give_back(TRY(borrow()));

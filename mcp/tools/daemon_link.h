@@ -39,6 +39,8 @@ class DaemonLink {
   // The call's `workspace_id`, or else this server's default workspace.
   Result<std::string> workspace_of(const Call& call);
 
+  // Whether this daemon has that workspace for us, or with no name, our default one. It makes none.
+  Result<bool> has_workspace(const std::string& name);
   // Empty until a call has needed it.
   [[nodiscard]] std::string default_workspace();
   // It may have been removed, so the next call asks for it again.

@@ -42,6 +42,12 @@ ADVICE = {
 }
 
 
+def _write_all(descriptor: int, data: bytes) -> None:
+    with contextlib.suppress(OSError):
+        while data:
+            data = data[os.write(descriptor, data):]
+
+
 class Value:
     """A JavaScript value, which can be displayed as a Python one is."""
 
@@ -81,6 +87,8 @@ class Node:
                 stdout=subprocess.PIPE, stderr=subprocess.PIPE, pass_fds=theirs)
         assert self.process.stdout and self.process.stderr
         self._targets = {self.process.stdout.fileno(): 1, self.process.stderr.fileno(): 2}
+        # What it writes between cells is kept for the next one. This is None during a cell.
+        self._held: dict[int, bytes] | None = {}
         self._requests = 0
         self._copying = threading.Lock()
         for pipe in self._targets:
@@ -96,6 +104,10 @@ class Node:
                 self._interrupts.send(b"%d\n" % self._requests, socket.MSG_NOSIGNAL)
 
         before = signal.signal(signal.SIGINT, interrupt)
+        with self._copying:
+            for target, data in (self._held or {}).items():
+                _write_all(target, data)
+            self._held = None
         try:
             return self._exchange(to_json(request | {"id": self._requests}) + b"\n")
         except OSError:
@@ -103,6 +115,8 @@ class Node:
         finally:
             for pipe in self._targets:
                 self._copy(pipe)
+            with self._copying:
+                self._held = {}
             signal.signal(signal.SIGINT, before)
 
     def _exchange(self, line: bytes) -> Record | None:
@@ -126,10 +140,11 @@ class Node:
                 data = os.read(pipe, PIPE_SIZE)
             except BlockingIOError:
                 return True
-            rest = memoryview(data)
-            with contextlib.suppress(OSError):
-                while rest:
-                    rest = rest[os.write(self._targets[pipe], rest):]
+            target = self._targets[pipe]
+            if self._held is None:
+                _write_all(target, data)
+            else:
+                self._held[target] = (self._held.get(target, b"") + data)[-PIPE_SIZE:]
             return bool(data)
 
     def _relay(self) -> None:

@@ -4,6 +4,11 @@
 // Cells run in V8's REPL mode, as in a browser's console. That gives top-level await, and lets a
 // later cell declare a name again.
 {
+  // A cell may declare any of these names for itself.
+  const { Array, Atomics, Buffer, Error, Function, JSON, Number, Object, Promise } = globalThis;
+  const { RegExp, Set, String, Symbol, SyntaxError, Uint8Array, console, process } = globalThis;
+  const { Reflect, setImmediate } = globalThis;
+  const global = globalThis;
   const inspector = require("node:inspector");
   const fs = require("node:fs");
   const net = require("node:net");
@@ -34,7 +39,7 @@
 
   /** @param {string} name @param {unknown} value */
   const define = (name, value) =>
-    Object.defineProperty(globalThis, name, { value, configurable: true, writable: true });
+    Object.defineProperty(global, name, { value, configurable: true, writable: true });
 
   /** @param {string} method @param {object} [parameters] @returns {Promise<any>} */
   const post = (method, parameters) =>
@@ -64,11 +69,26 @@
 
   define(
     IMPORT,
-    /** @param {string} specifier @param {any} [options] @param {string[]} [names] */
-    async (specifier, options, names = []) => {
+    /**
+     * Each binding is an export's name, the name to give it, and a function that reads that name.
+     * @param {string} specifier @param {any} [options]
+     * @param {[string, string, () => unknown][]} [bindings]
+     */
+    async (specifier, options, bindings = []) => {
       const module = await import(specifier, options);
-      const missing = names.find((name) => !(name in module));
-      if (missing) throw new SyntaxError(`'${specifier}' does not export '${missing}'`);
+      for (const [name, local, read] of bindings) {
+        if (name !== "*" && !(name in module))
+          throw new SyntaxError(`'${specifier}' does not export '${name}'`);
+        // A getter, since an import follows its module's variable.
+        const get = () => (name === "*" ? module : module[name]);
+        const set = (/** @type {unknown} */ value) => void define(local, value);
+        if (!Reflect.defineProperty(global, local, { get, set, configurable: true }))
+          /** @type {any} */ (global)[local] = get();
+        if (!Object.is(read(), get()))
+          throw new SyntaxError(
+            `'${local}' has been declared already; import it under another name`,
+          );
+      }
       return module;
     },
   );
@@ -91,21 +111,22 @@
   const STATIC_IMPORT =
     /import\s*(?:((?:\/\*[^]*?\*\/|\/\/.*\n|[^'"/;])+?)\s*\bfrom\s*)?("[^"\n]*"|'[^'\n]*')(?:\s*(with|assert)\s*(\{[^}]*\}))?/y;
 
-  /** A declaration that does what this import does. @param {RegExpExecArray} match */
-  const declarationFor = ([, clause = "", specifier, keyword, attributes]) => {
-    const plain = clause.replace(COMMENT, "");
-    const whole = /\*\s*as\s+([^\s,]+)/.exec(plain)?.[1];
-    const first = /^\s*([^\s,{*]+)/.exec(plain)?.[1];
-    const pairs = [
-      first && `default as ${first}`,
-      ...(/\{([^]*)\}/.exec(plain)?.[1].split(",") ?? []),
-    ].flatMap((entry) => (entry?.trim() ? [entry.trim().split(/\s+as\s+/)] : []));
+  /** A statement that does what this import does. @param {RegExpExecArray} match */
+  const statementFor = ([, clause = "", specifier, keyword, attributes]) => {
+    const plain = clause.replace(COMMENT, "").replace(/\*\s*as/, "* as");
+    const first = /^\s*([^\s,{*]+)/.exec(plain);
+    const entries = [
+      first ? `default as ${first[1]}` : "",
+      ...plain.slice(first?.[0].length).split(/[{},]/),
+    ];
+    const bindings = entries
+      .filter((entry) => entry.trim())
+      .map((entry) => {
+        const [name, local = name] = entry.trim().split(/\s+as\s+/);
+        return `["${name}", "${local}", () => ${local}]`;
+      });
     const options = keyword ? `{${keyword}: ${attributes}}` : "undefined";
-    const load = `await ${IMPORT}(${specifier}, ${options}, ${JSON.stringify(pairs.map(([name]) => name))})`;
-    const bindings = `{${pairs.map((pair) => pair.join(": "))}}`;
-    return whole
-      ? `const ${whole} = ${load}, ${bindings} = ${whole};`
-      : `const ${bindings} = ${load};`;
+    return `;void (await ${IMPORT}(${specifier}, ${options}, [${bindings}]));`;
   };
 
   /** The offset of the first syntax error, or -1. @param {string} source */
@@ -137,11 +158,7 @@
         const match = STATIC_IMPORT.exec(source);
         if (match) {
           const breaks = match[0].replace(/[^\n]/g, "");
-          source = replaced(
-            at,
-            match[0].length,
-            declarationFor(match).replace(/\n/g, " ") + breaks,
-          );
+          source = replaced(at, match[0].length, statementFor(match).replace(/\n/g, " ") + breaks);
         } else if (/^export\s+(const|let|var|function|async|class)\b/.test(source.slice(at))) {
           source = replaced(at, "export".length, "      ");
         } else {
@@ -229,7 +246,7 @@
 
   /** Gives the error, if the cell fails. @param {Cell} cell */
   const evaluate = async (cell) => {
-    let source = await asScript(cell.request.source);
+    let source = await asScript(cell.request.source.replace(/^#!/, "//"));
     // As in a console, `{a: 1}` is an object and not a block.
     if (/^\s*\{[^]*\}\s*$/.test(source)) {
       try {
@@ -279,6 +296,8 @@
         resolve(/was terminated/.test(thrown?.message) ? interrupted : describe(thrown, request)),
       );
     });
+    // A promise that the cell has left rejected is reported in this turn of the event loop.
+    await new Promise(setImmediate);
     running = undefined;
     Atomics.store(lastEnded, 0, request.id);
     Atomics.notify(lastEnded, 0);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cctype>
 #include <cstdlib>
 
@@ -42,9 +43,42 @@ std::string random_hex(std::size_t bytes) {
 
 std::string random_id(std::string_view prefix) { return cat(prefix, '-', random_hex(4)); }
 
+namespace {
+
+constexpr std::size_t kRandomDigits = 8;
+
+std::atomic<std::array<char, 8>>& stored_node_tag() {
+  static std::atomic<std::array<char, 8>> tag;
+  return tag;
+}
+
+}  // namespace
+
 bool is_random_id(std::string_view id, std::string_view prefix) {
-  return id.starts_with(cat(prefix, '-')) && id.size() == prefix.size() + 9 &&
-         id.find_first_not_of("0123456789abcdef", prefix.size() + 1) == std::string_view::npos;
+  if (!id.starts_with(cat(prefix, '-'))) return false;
+  id.remove_prefix(prefix.size() + 1);
+  return (id.size() == kRandomDigits || id.size() == kNodeTagSize + kRandomDigits) &&
+         id.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::string random_handle(std::string_view prefix) {
+  return random_id(prefix).insert(prefix.size() + 1, own_node_tag());
+}
+
+std::string_view node_tag_in(std::string_view id) {
+  for (const std::string_view prefix : {"ws", "job", "plan"}) {
+    if (is_random_id(id, prefix))
+      return id.substr(prefix.size() + 1, id.size() - prefix.size() - 1 - kRandomDigits);
+  }
+  return {};
+}
+
+std::string own_node_tag() { return stored_node_tag().load().data(); }
+
+void set_own_node_tag(std::string_view tag) {
+  std::array<char, 8> stored{};
+  tag.copy(stored.data(), kNodeTagSize);
+  stored_node_tag() = stored;
 }
 
 }  // namespace sandboxd

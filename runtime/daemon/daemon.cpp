@@ -6,6 +6,16 @@ namespace sandboxd {
 
 namespace {
 
+void end_work_of(Daemon& daemon, const std::string& revoked_key) {
+  Workspaces visited = daemon.workspaces.table.all();
+  std::erase_if(visited, [&](const auto& workspace) {
+    return !workspace->state().was_visited_by(revoked_key);
+  });
+  kill_workspaces(visited, cat("the key '", revoked_key, "' was revoked"));
+  daemon.store.journal.record(kLocalOwner,
+                              {.type = "security", .summary = "revoked the key " + revoked_key});
+}
+
 Journal::Listener journal_listener(EventBus& events) {
   const auto publish = [&events](const JournalEntry& entry) {
     if (!events.has_subscribers()) return;
@@ -31,10 +41,11 @@ Daemon::Daemon(Config settings, Machine inspected, Fd stopping, Fd worker_lock)
                 {machine.locations.state_folder + "/scratch", config.pool_size}},
       pool(sandboxes, config.pool_size),
       workspaces(sandboxes, store, std::move(worker_lock), config),
-      keys(machine.locations.state_folder + "/keys.json"),
+      keys(machine.locations.state_folder + "/keys.json",
+           [this](const std::string& name) { end_work_of(*this, name); }),
       admission(workspaces.table, workspaces.collector, workspaces.following, quotas,
                 config.max_live_workspaces),
-      housekeeping(scheduler, workspaces.table, workspaces.collector, quotas,
+      housekeeping(scheduler, workspaces.table, workspaces.collector, keys, quotas,
                    config.workspace_idle_timeout) {}
 
 Result<> Daemon::load() {

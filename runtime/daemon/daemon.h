@@ -1,11 +1,11 @@
 #pragma once
 
-#include "daemon/attached_runs.h"
 #include "daemon/default_workspaces.h"
 #include "daemon/heartbeat.h"
 #include "daemon/housekeeping.h"
 #include "daemon/sessions.h"
 #include "daemon/tenancy/admission.h"
+#include "sandbox/jobs/attached_runs.h"
 #include "sandbox/pool.h"
 #include "workspace/clients/approvals.h"
 #include "workspace/clients/lock_table.h"

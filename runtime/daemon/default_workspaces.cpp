@@ -44,7 +44,7 @@ Result<std::shared_ptr<Workspace>> DefaultWorkspaces::find_or_create(
   const std::vector<std::string>& roots = access.ceiling->roots;
   const bool has_project =
       !roots.empty() && can_be_project(roots.front(), access.ceiling->caller.home);
-  const WorkspaceRecord wanted{.id = random_id("ws"),
+  const WorkspaceRecord wanted{.id = random_handle("ws"),
                                .owner = access.owner(),
                                .source = has_project ? roots.front() : "",
                                .default_for = request.client.substr(0, 200)};
@@ -59,6 +59,9 @@ Result<std::shared_ptr<Workspace>> DefaultWorkspaces::find_or_create(
       holders_[choice.workspace->id()] = Lease::Observer(access.session);
       return choice.workspace;
     }
+    if (request.only_finds)
+      return fail(choice.one_is_held_by_another ? ErrorKind::conflict : ErrorKind::not_found,
+                  "no default workspace is free");
     if (!choice.one_is_held_by_another || Clock::now() >= patience) break;
     changed_.wait_until(lock, patience);
   }

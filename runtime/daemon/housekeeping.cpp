@@ -15,6 +15,7 @@ void Housekeeping::schedule() {
 
 void Housekeeping::run() {
   constexpr std::chrono::seconds kCollectionInterval{30};
+  keys_.refresh();
   if (Clock::now() >= next_collection_) {
     next_collection_ = Clock::now() + kCollectionInterval;
     collector_.collect(false);

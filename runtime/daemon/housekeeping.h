@@ -8,11 +8,12 @@ namespace sandboxd {
 // The periodic work on workspaces: expiry, saving records, disk quotas, and stopping idle ones.
 class Housekeeping {
  public:
-  Housekeeping(Scheduler& scheduler, WorkspaceTable& table, Collector& collector, Quotas& quotas,
-               Millis idle_timeout)
+  Housekeeping(Scheduler& scheduler, WorkspaceTable& table, Collector& collector, KeyRing& keys,
+               Quotas& quotas, Millis idle_timeout)
       : scheduler_(scheduler),
         table_(table),
         collector_(collector),
+        keys_(keys),
         quotas_(quotas),
         idle_timeout_(idle_timeout) {}
 
@@ -25,6 +26,7 @@ class Housekeeping {
   Scheduler& scheduler_;
   WorkspaceTable& table_;
   Collector& collector_;
+  KeyRing& keys_;
   Quotas& quotas_;
   Millis idle_timeout_;
   std::atomic<bool> is_scheduled_ = false;

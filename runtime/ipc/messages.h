@@ -51,7 +51,11 @@ struct NarrowRequest {
   ClientRemedies remedies;
   // The images that a workspace's options may put in the place of the policy's system.
   std::vector<std::string> images;
-  RECORD(NarrowRequest, caller, roots, session, needs_key, remedies, images)
+  // These two hold for the whole daemon, until it stops: the file that it takes its keys from in
+  // place of its own, and the tag in its handles.
+  std::string keys_file;
+  std::string node_tag;
+  RECORD(NarrowRequest, caller, roots, session, needs_key, remedies, images, keys_file, node_tag)
 };
 
 // The reply is Status.
@@ -96,7 +100,20 @@ struct DefaultWorkspaceRequest {
   std::string client;
   // The workspace that this server had before the daemon restarted.
   std::string preferred;
-  RECORD(DefaultWorkspaceRequest, client, preferred)
+  // If there is none, the error is of the kind not_found, or conflict if another session holds it.
+  bool only_finds = false;
+  RECORD(DefaultWorkspaceRequest, client, preferred, only_finds)
+};
+
+// The reply is Load. It needs no key.
+struct LoadRequest {
+  RECORD(LoadRequest)
+};
+
+struct Load {
+  std::uint64_t workspaces = 0;
+  std::uint64_t running = 0;
+  RECORD(Load, workspaces, running)
 };
 
 using Request =
@@ -107,11 +124,11 @@ using Request =
                  ImageRequest, ReadClientFilesRequest, SaveClientFileRequest, LockRequest,
                  KeyRequest, SignInRequest, ProbeRequest, ConnectRequest, SubscribeRequest,
                  RevertRequest, MergeRequest, UndoRequest, WaitingRequest, AnswerRequest,
-                 ApprovalRequest, DecideRequest, DescribeRequest>;
+                 ApprovalRequest, DecideRequest, DescribeRequest, LoadRequest>;
 using Reply =
     std::variant<Error, Done, Notice, Started, Suspended, Report, Status, WorkspaceInfo, JobState,
                  JobList, Output, Removed, Changes, Applied, Snapshots, FileReply, History,
                  ServiceAbsent, Images, ClientFiles, LockState, Keys, KeyInfo, Event, Alive,
-                 Updated, Waiting, Answered, ApprovalState, Descriptions>;
+                 Updated, Waiting, Answered, ApprovalState, Descriptions, Load>;
 
 }  // namespace sandboxd

@@ -23,12 +23,15 @@ struct WorkspaceOptions {
 
   // Milliseconds since 1970, or 0. The workspace is removed then, even while commands run.
   std::int64_t deadline = 0;
-  // It is stopped instead, and its deadline becomes 0.
-  bool stops_at_deadline = false;
+  // It is paused instead.
+  bool pauses_at_deadline = false;
+  // Its processes have ended, and no narrowed connection can start any.
+  bool is_paused = false;
   // The daemon gives these two no meaning. A listing leaves the variables out.
   std::map<std::string, std::string> labels;
   Environment variables;
-  RECORD(WorkspaceOptions, home, image, is_offline, deadline, stops_at_deadline, labels, variables)
+  RECORD(WorkspaceOptions, home, image, is_offline, deadline, pauses_at_deadline, is_paused, labels,
+         variables)
 };
 
 }  // namespace sandboxd

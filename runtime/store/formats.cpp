@@ -36,7 +36,8 @@ static void list_fields(Fields& field, WorkspaceOptions& options) {
   field("image", options.image);
   field("is_offline", options.is_offline);
   field("deadline", options.deadline);
-  field("stops_at_deadline", options.stops_at_deadline);
+  field("pauses_at_deadline", options.pauses_at_deadline);
+  field("is_paused", options.is_paused);
   field("labels", options.labels);
   field("variables", options.variables);
 }

@@ -11,6 +11,7 @@ sources = files(
   'disk_reserve.cpp',
   'image_store.cpp',
   'journal.cpp',
+  'key_file.cpp',
   'store.cpp',
   'undo_store.cpp',
   'workspace_store.cpp',

@@ -21,7 +21,7 @@ Result<Removed> Collector::remove(Workspace& workspace, Removal when) {
 void Collector::end_if_overdue(Workspace& workspace) {
   const auto seen = workspace.state().record();
   if (!is_overdue(*seen)) return;
-  if (!seen->options.stops_at_deadline) {
+  if (!seen->options.pauses_at_deadline) {
     // It fails if the deadline has been moved meanwhile.
     if (const auto removed = remove(workspace, Removal::if_overdue);
         !removed && removed.error().kind != ErrorKind::conflict)
@@ -30,9 +30,8 @@ void Collector::end_if_overdue(Workspace& workspace) {
   }
   const LockedWorkspace locked = workspace.lock();
   if (!is_overdue(*locked.state.record())) return;
-  stop_workspace(locked);
   WorkspaceOptions options = locked.state.record()->options;
-  options.deadline = 0;
+  options.is_paused = true;
   log_if_failed(change_options(locked, options));
 }
 

@@ -14,7 +14,7 @@ class Collector {
       : table_(table), clones_(clones), store_(store), max_total_disk_(max_total_disk) {}
 
   Result<Removed> remove(Workspace& workspace, Removal when);
-  // Removes or stops the workspace if the deadline in its options has passed.
+  // Removes or pauses the workspace if the deadline in its options has passed.
   void end_if_overdue(Workspace& workspace);
   // Removes what has expired. `thoroughly` also removes the bases that are kept for a next clone.
   Removed collect(bool thoroughly);

@@ -34,7 +34,7 @@ WorkspaceInfo Workspace::info() const {
   if (record->lifetime) info.expires = record->last_used + record->lifetime->count();
   const WorkspaceOptions& options = record->options;
   if (!options.home.empty()) info.sandbox_path = options.home;
-  if (options.deadline != 0 && !options.stops_at_deadline)
+  if (options.deadline != 0 && !options.pauses_at_deadline && !options.is_paused)
     info.expires = std::min(info.expires.value_or(options.deadline), options.deadline);
   return info;
 }

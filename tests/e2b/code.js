@@ -80,7 +80,10 @@ export async function contexts() {
   await sandbox.restartCodeContext(python);
   assert.deepEqual(await values(), ["'default'", "NameError", "'node'"]);
 
-  await assert.rejects(sandbox.createCodeContext({ cwd: "/none" }), isCurrent ? /cannot start in \/none/ : /400/);
+  await assert.rejects(
+    sandbox.createCodeContext({ cwd: "/none" }),
+    isCurrent ? /cannot start in \/none/ : /400/,
+  );
   await sandbox.removeCodeContext(node);
   await until(async () => (await sh(sandbox, "pgrep -xc node || true")) === "0\n");
   const listed = (await sandbox.listCodeContexts()).map(({ id }) => id);

@@ -71,7 +71,7 @@ export async function timeouts() {
   await killed.setTimeout(1000);
   await paused.setTimeout(1000);
   // Nothing asks about this one meanwhile, so the daemon ends it unprompted.
-  await assert.rejects(waiting.wait());
+  await assert.rejects(waiting.wait(), /has timed out/);
   await until(async () => !(await killed.isRunning()));
   await fails(killed.getInfo(), "SandboxNotFoundError", /not found/);
   await until(async () => (await paused.getInfo()).state === "paused");
@@ -101,7 +101,7 @@ export async function pauseAndResume() {
   await sandbox.runCode("let y = 1", { language: "js" });
   const waiting = await sandbox.commands.run("sleep 100", { background: true });
   assert.deepEqual([await sandbox.pause(), await sandbox.pause()], [true, false]);
-  await assert.rejects(waiting.wait());
+  await assert.rejects(waiting.wait(), /was paused/);
   assert.equal(await sandbox.isRunning(), false);
   await assert.rejects(sh(sandbox, "true"), isCurrent ? /it is paused/ : /not running/);
   await sandbox.connect();
@@ -168,10 +168,10 @@ export async function whatIsNotServed() {
   assert.equal((await everyItem(Sandbox.list())).length, 1);
 }
 
-/** Makes a sandbox, and gives what a command prints there, or why it fails. */
-export async function outputOf({ command, user, ...options }) {
+/** Makes a sandbox or connects to one, and gives what a command prints there, or why it fails. */
+export async function outputOf({ command, user, connect, ...options }) {
   try {
-    const sandbox = await Sandbox.create(options);
+    const sandbox = await (connect ? Sandbox.connect(connect, options) : Sandbox.create(options));
     return { id: sandbox.sandboxId, stdout: await sh(sandbox, command, { user }) };
   } catch (error) {
     return { error: error.message };
@@ -179,7 +179,9 @@ export async function outputOf({ command, user, ...options }) {
 }
 
 export async function manyAtOnce(count) {
-  const sandboxes = await Promise.all(Array.from({ length: count }, () => Sandbox.create({ retries: 0 })));
+  const sandboxes = await Promise.all(
+    Array.from({ length: count }, () => Sandbox.create({ retries: 0 })),
+  );
   const handles = await Promise.all(
     sandboxes.map((one) =>
       one.commands.run("cat >mine; cat mine", { background: true, stdin: true }),
@@ -210,4 +212,19 @@ export async function timedRounds(count) {
     if (round >= 0) rounds.push(times.slice(1).map((time, place) => time - times[place]));
   }
   return rounds;
+}
+
+export async function commandsBesideAPause() {
+  for (let round = 0; round < 10; round++) {
+    const sandbox = await Sandbox.create();
+    let started = 0;
+    const loop = async () => {
+      for (;;) started += await sh(sandbox, "nohup sleep 77 >/dev/null 2>&1 &").then(() => 1);
+    };
+    const loops = Promise.allSettled([loop(), loop(), loop(), loop()]);
+    await until(() => started > round);
+    await sandbox.pause();
+    await loops;
+    assert.equal((await sandbox.getMetrics())[0].memUsed, 0);
+  }
 }

@@ -41,6 +41,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         {"http_server", http_server},
         {"manifest", manifest},
         {"source", source},
+        {"peers_file", peers_file},
         {"e2b_form", e2b_form},
         {"e2b_request", e2b_request},
         {"plan", plan}};

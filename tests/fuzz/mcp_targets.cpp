@@ -1,9 +1,11 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
+#include "base/names.h"
 #include "mcp/analysis/cache.h"
 #include "mcp/analysis/manifests/manifest.h"
 #include "mcp/analysis/source/scanner.h"
+#include "mcp/cluster/peer_list.h"
 #include "mcp/plans/failing_tests.h"
 #include "mcp/plans/plan_format.h"
 #include "mcp/plans/plan_view.h"
@@ -88,6 +90,14 @@ void source(std::string_view bytes) {
   if (language == nullptr) return;
   const analysis::Counts counts = analysis::scan_source(*language, content).counts;
   require(counts.code + counts.comments + counts.blanks <= std::ranges::count(content, '\n') + 1);
+}
+
+void peers_file(std::string_view bytes) {
+  for (const cluster::ListedPeer& peer :
+       cluster::PeerList::parse(bytes).value_or(cluster::PeerList{}).peers)
+    require(check_name(peer.name) && !peer.host.empty());
+  const std::string_view tag = node_tag_in(bytes);
+  require(tag.empty() || tag.size() == kNodeTagSize);
 }
 
 void plan(std::string_view bytes) {

@@ -24,6 +24,7 @@ void http_server(std::string_view bytes);
 void manifest(std::string_view bytes);
 void source(std::string_view bytes);
 void plan(std::string_view bytes);
+void peers_file(std::string_view bytes);
 void e2b_form(std::string_view bytes);
 void e2b_request(std::string_view bytes);
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.cluster import Balancer, Cluster
 from support.mcp import Server
 from support.page import Browser, Ui
 from support.sanitizers import sanitized
@@ -135,3 +136,22 @@ def lab():
     lab = Lab()
     yield lab
     lab.close()
+
+@pytest.fixture
+def empty_cluster(site):
+    cluster = Cluster(site)
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture
+def cluster(empty_cluster):
+    empty_cluster.add("a", "b", "c")
+    return empty_cluster
+
+
+@pytest.fixture
+def balancer(cluster):
+    balancer = Balancer(cluster)
+    yield balancer
+    balancer.close()

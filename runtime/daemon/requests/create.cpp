@@ -36,7 +36,7 @@ Result<std::string> resolve_source(const Connection& connection, const std::stri
 // A key's workspaces get its prefix: see KeyInfo::prefix.
 Result<std::string> id_for(const Connection& connection, const std::string& name) {
   const Access& access = connection.access;
-  if (name.empty()) return random_id("ws");
+  if (name.empty()) return random_handle("ws");
   if (!access.key) return name;
   if (is_random_id(name, "ws"))
     return invalid("names of that shape are kept for random ids", "choose another");

@@ -46,6 +46,7 @@ Result<Reply> handle(Connection& connection, const LockRequest& request);
 
 // monitoring.cpp
 Result<Reply> handle(Connection& connection, const StatusRequest& request);
+Result<Reply> handle(Connection& connection, const LoadRequest& request);
 Result<Reply> handle(Connection& connection, const HistoryRequest& request);
 Result<Reply> handle(Connection& connection, const SubscribeRequest& request);
 

@@ -1,3 +1,4 @@
+#include "base/names.h"
 #include "daemon/requests/handlers.h"
 #include "policy/hide_entry.h"
 #include "policy/limit_settings.h"
@@ -10,6 +11,8 @@ Result<Reply> handle(Connection& connection, NarrowRequest& request) {
   // This comes first, so that a failure leaves the connection with no rights and not with all.
   access.ceiling.emplace().needs_key = true;
   TRY(validate(request.caller.policy.limits));
+  if (request.needs_key) TRY(connection.daemon.keys.follow(request.keys_file));
+  if (!request.node_tag.empty()) set_own_node_tag(request.node_tag);
   for (std::string& root : request.roots) root = TRY(in_context(real_path(root), "--root"));
   // A relative path must stay hidden when a subfolder becomes a project of its own.
   std::vector<std::string>& hide = request.caller.policy.hide;
@@ -31,6 +34,7 @@ Result<Reply> handle(Connection& connection, const SignInRequest& request) {
   Access& access = connection.access;
   if (!access.ceiling || !access.ceiling->needs_key || access.key)
     return fail(ErrorKind::security, "this connection cannot sign in");
+  connection.daemon.keys.refresh();
   const auto workspace = connection.daemon.workspaces.table.find(request.workspace_id);
   const auto key = TRY(connection.daemon.keys.find(
       request, workspace ? workspace->state().record().get() : nullptr));
@@ -53,14 +57,7 @@ Result<Reply> handle(Connection& connection, const KeyRequest& request) {
         {.type = "security",
          .summary = cat("added the key ", name, ", with the role ", name_of(request.key.role))});
   } else if (request.action == KeyAction::revoke) {
-    const Result<> revoked = ring.revoke(name);
-    if (!revoked && revoked.error().kind == ErrorKind::not_found) return fail(revoked.error());
-    Workspaces visited = connection.visible_workspaces();
-    std::erase_if(visited,
-                  [&](const auto& workspace) { return !workspace->state().was_visited_by(name); });
-    kill_workspaces(visited, cat("the key '", name, "' was revoked"));
-    connection.journal({.type = "security", .summary = "revoked the key " + name});
-    TRY(revoked);
+    TRY(ring.revoke(name));
   }
   keys.all = TRY(ring.list());
   return keys;

@@ -36,6 +36,11 @@ Result<Reply> handle(Connection& connection, const StatusRequest& /*request*/) {
   return status;
 }
 
+Result<Reply> handle(Connection& connection, const LoadRequest& /*request*/) {
+  WorkspaceTable& table = connection.daemon.workspaces.table;
+  return Load{table.all().size(), table.running()};
+}
+
 Result<Reply> handle(Connection& connection, const HistoryRequest& request) {
   const Access& access = connection.access;
   if (!request.workspace_id.empty()) TRY(check_name(request.workspace_id));

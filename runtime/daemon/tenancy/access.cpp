@@ -20,7 +20,7 @@ bool only_reads(const Body& request) {
   } else if constexpr (std::is_same_v<Body, JobRequest>) {
     return request.action == JobAction::output || request.action == JobAction::follow;
   } else if constexpr (std::is_same_v<Body, DescribeRequest>) {
-return !request.options && !request.starts;
+    return !request.options && !request.starts;
   } else {
     return kIsOneOf<Body, StatusRequest, DefaultWorkspaceRequest, ChangesRequest, HistoryRequest,
                     SubscribeRequest>;
@@ -32,7 +32,8 @@ return !request.options && !request.starts;
 Result<> Access::permit(const Request& request) const {
   return std::visit(
       [&]<class Body>(const Body& body) -> Result<> {
-        if (kIsOneOf<Body, SignInRequest, ProbeRequest, CancelRequest, ForwardSignal>) return {};
+        if (kIsOneOf<Body, SignInRequest, ProbeRequest, LoadRequest, CancelRequest, ForwardSignal>)
+          return {};
         if (!key && ceiling && ceiling->needs_key)
           return fail(ErrorKind::security, "this connection has not signed in");
         TRY(check_not_revoked());

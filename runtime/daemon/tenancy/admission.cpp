@@ -20,7 +20,8 @@ Result<SandboxLease> Admission::enter_within_quota(Workspace& workspace, const E
   limits.memory = std::min(limits.memory, most->memory);
   limits.disk = quotas_.disk_for(workspace, std::min(limits.disk, most->disk));
   const Quotas::Reservation memory = TRY(quotas_.reserve_memory(workspace, limits.memory, *most));
-  return enter_workspace(workspace.lock(), {limited, entering.session, entering.joins_running});
+  return enter_workspace(workspace.lock(),
+                         {limited, entering.session, entering.joins_running, entering.is_narrowed});
 }
 
 Result<SandboxLease> Admission::enter(const std::shared_ptr<Workspace>& entered,
@@ -29,8 +30,8 @@ Result<SandboxLease> Admission::enter(const std::shared_ptr<Workspace>& entered,
   Workspace& workspace = *entered;
   if (!workspace.running()) TRY(make_room());
   if (access.key) workspace.state().note_visit(access.owner());
-  Result<SandboxLease> sandbox =
-      enter_within_quota(workspace, {caller, access.session, joins_running});
+  Result<SandboxLease> sandbox = enter_within_quota(
+      workspace, {caller, access.session, joins_running, access.ceiling.has_value()});
   if (sandbox) following_.follow(entered);
   // A revocation stops the workspaces that run, and may have come just before this one did.
   if (access.check_not_revoked()) return sandbox;

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "ipc/key_messages.h"
 #include "store/workspace_record.h"
@@ -18,10 +22,17 @@ struct Key {
 // The token that stands for a key in one workspace. It ends with either.
 [[nodiscard]] std::string token_of(const Key* key, const WorkspaceRecord& workspace);
 
-// The API keys. Only a hash of each is kept. A secret has 256 random bits, so a fast hash will do.
+// The API keys. They are in the daemon's own file, or in one that something else hands out.
 class KeyRing {
  public:
-  explicit KeyRing(std::string path);
+  using OnRevoked = std::function<void(const std::string& name)>;
+
+  explicit KeyRing(std::string own_path, OnRevoked on_revoked = {});
+
+  // Takes the keys from this file from now on. Empty stands for the daemon's own.
+  Result<> follow(const std::string& path);
+  // Rereads a file that is followed, unless it was read a moment ago.
+  void refresh();
 
   Result<std::vector<KeyInfo>> list() const;
   // Gives the secret.
@@ -36,17 +47,22 @@ class KeyRing {
  private:
   using List = std::vector<std::shared_ptr<Key>>;
 
-  Result<> load();
-  [[nodiscard]] List current() const;
+  [[nodiscard]] Result<List> current() const;
+  // These three need `write_mutex_`.
+  Result<> load(const std::string& path);
+  [[nodiscard]] Result<List> editable() const;
   Result<> replace_with(List keys);
 
-  const std::string path_;
-  // While the file cannot be read, no key works, and the file is not written over.
-  Result<> loaded_;
-  // Held across a write to the disk. Readers never take it.
+  const std::string own_path_;
+  const OnRevoked on_revoked_;
+  // Held across a read or a write of the file. Readers of the keys never take it.
   std::mutex write_mutex_;
+  std::string followed_path_;
+  Clock::time_point next_read_;
   mutable std::mutex mutex_;
   List keys_;
+  // While the file cannot be read, no key signs in, and the file is not written over.
+  Result<> loaded_;
 };
 
 }  // namespace sandboxd

@@ -29,7 +29,7 @@ class Job {
   using OnEnd = std::function<void(const Report&)>;
 
   [[nodiscard]] static std::string new_id(bool buffered) {
-    return random_id(buffered ? "job" : "run");
+    return random_handle(buffered ? "job" : "run");
   }
   static Result<std::shared_ptr<Job>> start(JobSpec spec, const Launch& launch, OnEnd on_end = {});
 

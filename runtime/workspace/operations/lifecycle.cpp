@@ -154,6 +154,9 @@ Result<SandboxLease> enter_workspace(const LockedWorkspace& locked, const Enteri
     return fail(ErrorKind::conflict, cat("the command that is making ", id, " still runs"),
                 "wait for it, or end it with sandbox-ctl stop " + id);
   }
+  if (entering.is_narrowed && locked.state.record()->options.is_paused)
+    return fail(ErrorKind::conflict, cat("workspace ", id, " is paused"),
+                "connect to it through E2B's API");
   WorkspaceSandbox& sandbox = locked.sandbox;
   locked.usage.was_entered = true;
   sandbox.note_client(entering.session);
@@ -302,7 +305,11 @@ Result<> remove_workspace(const LockedWorkspace& locked, Removal when) {
 
   // A first run that changed nothing has no entry in the journal, so its removal gets none either.
   const bool was_announced = workspace.phase() != Phase::first_run || locked.sandbox;
-  if (locked.sandbox) locked.sandbox->release_layers();
+  if (locked.sandbox) {
+    locked.sandbox->set_stop_reason(when == Removal::if_overdue ? "its workspace has timed out"
+                                                                : "its workspace was removed");
+    locked.sandbox->release_layers();
+  }
   locked.sandbox.services().shut_down().wait();
   locked.sandbox.clear();
   locked.set_phase(Phase::removed);

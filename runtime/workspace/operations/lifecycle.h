@@ -12,6 +12,7 @@ struct Entering {
   const Lease& session;
   // A sandbox that was built for another caller will do, and so will one whose source is gone.
   bool joins_running = false;
+  bool is_narrowed = false;
 };
 // Gives the sandbox for one command. It is started if need be, and shows the source as it is now.
 Result<SandboxLease> enter_workspace(const LockedWorkspace& locked, const Entering& entering);

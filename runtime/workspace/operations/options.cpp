@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "limits/process_usage.h"
+#include "workspace/operations/lifecycle.h"
 
 namespace sandboxd {
 namespace {
@@ -51,11 +52,15 @@ Result<> change_options(const LockedWorkspace& locked, const WorkspaceOptions& w
   WorkspaceOptions& options = changed.options;
   if (options.home.empty()) return invalid(cat("workspace ", changed.id, " has no options"));
   options.deadline = wanted.deadline;
-  options.stops_at_deadline = wanted.stops_at_deadline;
+  options.pauses_at_deadline = wanted.pauses_at_deadline;
+  options.is_paused = wanted.is_paused;
   options.labels = wanted.labels;
   options.variables = wanted.variables;
   TRY(locked.context.store.workspaces.save(changed));
   locked.state.update([&](WorkspaceRecord& record) { record.options = options; });
+  if (!options.is_paused || !locked.sandbox) return {};
+  locked.sandbox->set_stop_reason("its workspace was paused");
+  stop_workspace(locked);
   return {};
 }
 
@@ -77,7 +82,8 @@ Result<std::shared_ptr<const Caller>> terms_within(const NarrowRequest& ceiling,
 }
 
 bool is_overdue(const WorkspaceRecord& record) {
-  return record.options.deadline != 0 && record.options.deadline <= unix_milliseconds();
+  return record.options.deadline != 0 && !record.options.is_paused &&
+         record.options.deadline <= unix_milliseconds();
 }
 
 Description describe_workspace(Workspace& workspace, const DescribeRequest& request) {

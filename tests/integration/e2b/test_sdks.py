@@ -40,6 +40,10 @@ def test_a_large_file_is_never_held_in_memory(site, sdk):
     assert int(re.search(r"VmHWM:\s*(\d+)", status)[1]) < 50 * 1024
 
 
+def test_no_command_slips_past_a_pause(site):
+    E2b(site).scenario("sandboxes.commandsBesideAPause")
+
+
 def test_an_upload_that_does_not_fit_leaves_the_old_file(site):
     E2b(site, "--file-size", "1M").scenario("files.fullDisk")
 

@@ -178,8 +178,7 @@ def test_templates_are_the_images_that_the_operator_offers(site):
     error = Member(Team(site), e2b.key).error("shell_execute", command="true",
                                               workspace_id=made["id"])
     assert "does not offer the image 'offered'" in error["message"]
-    as_root = E2b.__new__(E2b)
-    as_root.team, as_root.key = Team(site, "--e2b", "--rootfs", "offered", "--as-root"), e2b.key
+    as_root = E2b(site, "--rootfs", "offered", "--as-root", key=e2b.key)
     assert as_root.output_of("echo $UID", user="root")["stdout"] == "0\n"
 
 

@@ -124,3 +124,28 @@ def test_without_node(site, bare_python):
     site.env["PATH"] = os.path.dirname(bare_python)
     error = Cells(Server(site, "--python", bare_python)).call("1")["error"]
     assert "there is no Node.js" in error["message"]
+
+
+def test_a_cell_may_take_the_names_of_built_ins(js):
+    js("const Promise = 1, Symbol = 2, Set = 3, JSON = 4, Object = 5; function process() {}")
+    assert js("import os from 'os'; [{ a: await Symbol }]") == "[ { a: 2 } ]"
+    assert js.call("for (;;);", timeout=0.5)["verdict"] == "timeout"
+    assert js("Set") == "3"
+
+
+def test_an_import_follows_its_modules_variable(site, js):
+    site.write("count.mjs", "export let n = 0; export function add() { n++ }")
+    assert js("#!/usr/bin/env node\nimport { n, add } from './count.mjs'; add(); n") == "1"
+    assert js("import { n as again } from './count.mjs'; add(); [n, again]") == "[ 2, 2 ]"
+    js("const taken = 0")
+    error = js.call("import { n as taken } from './count.mjs'")["error"]
+    assert "'taken' has been declared" in error["message"]
+
+
+def test_nothing_that_is_printed_late_is_lost(js):
+    assert "boom" in js.call("(async () => { throw Error('boom') })(); 1")["stderr"]
+    js("""void fs.watch('.', () => {
+        if (fs.existsSync('go') && !fs.existsSync('done')) {
+          console.log('between'); fs.writeFileSync('done', '') }})""")
+    js.server.sh("touch go; until test -e done; do sleep 0.01; done")
+    assert js.call("1")["stdout"] == "between\n"

@@ -17,11 +17,12 @@ def frame(message):
 
 
 class E2b:
-    def __init__(self, site, *flags, limits=(), **options):
+    def __init__(self, site, *flags, limits=(), team=None, key=None):
+        """It starts a server and adds a key, unless it is given them."""
         self.site = site
         self.flags = ("--e2b", *flags)
-        self.team = Team(site, *self.flags, **options)
-        self.key = self.add_key("ada", "developer", *limits)
+        self.team = team or Team(site, *self.flags)
+        self.key = key or self.add_key("ada", "developer", *limits)
 
     def add_key(self, name, role="developer", *limits):
         return self.team.member(name, role, "--e2b", *limits).key

@@ -15,7 +15,8 @@ def fetch(url, method="GET", body=None, headers=None, context=None):
     parts = urlsplit(url)
     options = {"timeout": PATIENCE} | ({"context": context} if context else {})
     kind = http.client.HTTPSConnection if context else http.client.HTTPConnection
-    connection = kind("127.0.0.1", parts.port, **options)
+    address = parts.hostname if parts.hostname.startswith("127.") else "127.0.0.1"
+    connection = kind(address, parts.port, **options)
     connection.request(method, url.split(parts.netloc, 1)[1] or "/", body,
                        {"Host": parts.netloc} | (headers or {}))
     response = connection.getresponse()
@@ -25,9 +26,10 @@ def fetch(url, method="GET", body=None, headers=None, context=None):
 
 
 class Team:
-    def __init__(self, site, *flags, wrapper=()):
+    def __init__(self, site, *flags, wrapper=(), place="0", **options):
         self.site = site
-        self.process = site.spawn(*wrapper, site.programs / "sandbox-mcp", "--http", "0", *flags)
+        self.process = site.spawn(*wrapper, site.programs / "sandbox-mcp", "--http", place, *flags,
+                                  **options)
         first = self.process.stderr.readline()
         assert first.startswith("{"), first
         self.log = [json.loads(first)]
