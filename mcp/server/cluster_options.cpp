@@ -48,6 +48,10 @@ Result<> ClusterOptions::add_to(NarrowRequest& ceiling, bool serves_http,
     return invalid("--keys is for a server that asks for keys",
                    "give --http, and leave --no-auth out");
   if (keys_file_) ceiling.keys_file = paths.resolve(*keys_file_);
+  // Sandboxes see /etc, /opt and the project, with the server's own rights.
+  for (const auto* file : {&keys_file_, &secret_file_}) {
+    if (*file) ceiling.caller.policy.hide.push_back(paths.resolve(**file));
+  }
   if (!node_ && !peers_ && !secret_file_ && retired_.empty()) return {};
   if (!node_ || !peers_ || !secret_file_ || !serves_http)
     return invalid("a node needs --http, --node, --peers and --cluster-secret", "give all four");

@@ -276,3 +276,12 @@ def test_a_peers_file_as_an_editor_saves_it(cluster):
     cluster.replace(cluster.peers, "half a li")
     assert "half a li" in cluster["a"].team.logged(event="peers_unreadable")["message"]
     assert cluster["a"].member().ok("get_sandbox_status")["missing_nodes"] == []
+
+
+def test_no_sandbox_can_read_the_secret_or_the_keys(site, empty_cluster):
+    cluster = empty_cluster
+    cluster.secret = site.write("secret", cluster.secret.read_text())
+    cluster.keys = site.write("keys.json", cluster.keys.read_text())
+    site.write("plain", "plain\n")
+    cluster.add("a")
+    assert cluster["a"].member().sh("cat secret keys.json plain 2>/dev/null; true") == "plain\n"
