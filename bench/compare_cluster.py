@@ -82,7 +82,9 @@ def compare_calls(clients: dict[str, Client]) -> None:
     default = clients["a"].call("shell_execute", command="true")["workspace_id"]
     owner = clients["a"].call("get_sandbox_status")["workspaces"][0]["node"]
     direct, other = clients[owner], clients[next(name for name in NAMES if name != owner)]
-    for label, arguments in (("by its id", {"workspace_id": default}), ("the default one", {})):
+    cases: dict[str, dict[str, Any]] = {"by its id": {"workspace_id": default},
+                                        "the default one": {}}
+    for label, arguments in cases.items():
         times: dict[Client, list[float]] = {direct: [], other: []}
         for _ in range(20):
             for client, samples in times.items():

@@ -134,8 +134,10 @@ class Directory {
       if (const auto found = addresses_of(peer.host); found && !found->empty())
         endpoints.emplace(peer.address(), Endpoint{found->front(), peer.port});
     }
+    // An engine may hand out an empty file at first, which does not mean that this node is alone.
+    was_ever_read_ = was_ever_read_ || is_dns() ||
+                     std::ranges::count(list.peers, settings_.node, &ListedPeer::name) > 0;
     list_ = std::move(list);
-    was_ever_read_ = true;
     const std::scoped_lock lock(mutex_);
     endpoints_ = std::move(endpoints);
     return {};

@@ -33,8 +33,8 @@ class E2bRouter {
     if (!is_from_peer(exchange_) && exchange_.request.method != "HEAD") {
       const std::string node = TRY(choose(e2b::Subject::of(exchange_.request)));
       if (node != nodes_.own_name()) {
-        TRY(forward(nodes_, exchange_, node, {.has_body = has_body_}));
-        return {};
+        const Result<bool> passed = forward(nodes_, exchange_, node, {.has_body = has_body_});
+        return passed ? Result<>() : fail(passed.error());
       }
       view.list_elsewhere = [this] { return list_elsewhere(); };
     }
@@ -91,9 +91,8 @@ class E2bRouter {
   }
 
   e2b::ClusterView::Page list_elsewhere() {
-    const HttpRequest request = head_for_peer(exchange_.request);
-    const Nodes::Answers answers =
-        nodes_.ask_all([&](const std::string& /*node*/) { return request; });
+    const Nodes::Answers answers = nodes_.ask_all(
+        [&](const std::string& /*node*/) { return head_for_peer(exchange_.request); });
     e2b::ClusterView::Page page{.missing_nodes = answers.missing};
     for (const auto& [node, response] : answers.by_node) {
       for (Json& entry : parse_json(response.body).value_or(Json()))

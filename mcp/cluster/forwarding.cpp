@@ -10,6 +10,7 @@ namespace sandboxd::cluster {
 namespace {
 
 constexpr std::chrono::seconds kLongestUploadPause{75};
+constexpr Millis kCheckInterval{250};
 
 // One request on its way to a node.
 class Forward {
@@ -49,7 +50,11 @@ class Forward {
   template <class Read>
   auto patiently(const Read& read) -> decltype(read(kNever)) {
     while (true) {
-      auto outcome = read(Clock::now() + std::chrono::seconds(1));
+      if (nodes_.is_stopping())
+        return fail({ErrorKind::disconnected,
+                     cat("the node ", nodes_.own_name(), ", which passed the call on, is stopping"),
+                     lost(node_).error().remedy, ECONNRESET});
+      auto outcome = read(Clock::now() + kCheckInterval);
       if (outcome || outcome.error().error_number == ECANCELED) return outcome;
       if (outcome.error().kind != ErrorKind::timeout || nodes_.is_silent(node_)) return lost(node_);
     }

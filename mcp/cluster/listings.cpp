@@ -175,7 +175,8 @@ Result<mcp::ToolResult> list_all_nodes(Nodes& nodes, const HttpRequest& request,
   if (!answers.missing.empty())
     data["warnings"].push_back(cat("this leaves out the node ",
                                    join(answers.missing, " and the node "),
-                                   ", which did not answer"));
+                                   ", which did not answer", answers.reasons.empty() ? "" : ": ",
+                                   join(answers.reasons, "; ")));
   return merged;
 }
 

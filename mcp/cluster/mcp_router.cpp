@@ -56,6 +56,12 @@ bool is_for_a_running_call(const Json& message) {
          (!message.contains("method") || message["method"] == "notifications/cancelled");
 }
 
+Failure name_is_taken(const std::string& name) {
+  return fail(ErrorKind::conflict,
+              cat("a workspace called '", name, "' exists already, or is being made"),
+              "choose another name, or remove that one");
+}
+
 class McpRouter {
  public:
   McpRouter(Nodes& nodes, HttpExchange& exchange, const McpClient& client)
@@ -75,7 +81,8 @@ class McpRouter {
     const HttpRequest& request = exchange_.request;
     if (request.method == "POST" && !exchange_.read_body(mcp::kLargestMessage)) return;
     const Json message = parse_json(request.body, mcp::kMostValues).value_or(Json());
-    if (const auto routed = route(message); !routed && !exchange_.notes.contains("status")) {
+    const Result<> routed = route(message);
+    if (!routed && !exchange_.notes.contains("status")) {
       exchange_.notes["error"] = routed.error().message;
       exchange_.respond_json(200, failure_for(message, routed.error()));
     }
@@ -83,7 +90,14 @@ class McpRouter {
       return;
     if (request.method == "DELETE") tell_all("");
     for (const Json& one : message.is_array() ? message : Json::array({message})) {
-      if (is_for_a_running_call(one)) tell_all(dump_json(one));
+      if (is_for_a_running_call(one)) {
+        tell_all(dump_json(one));
+      } else if (!routed && nodes_.is_stopping() && one.contains("id")) {
+        // In a session, a closed connection cancels nothing.
+        tell_all(dump_json({{"jsonrpc", "2.0"},
+                            {"method", "notifications/cancelled"},
+                            {"params", {{"requestId", one["id"]}}}}));
+      }
     }
   }
 
@@ -97,15 +111,31 @@ class McpRouter {
   void serve_here() {
     client_.endpoint.serve(
         exchange_, [this](const mcp::Tool& tool, mcp::Call& call) -> Result<mcp::ToolResult> {
-          if (tool.name == kCreatingTool && nodes_.is_draining())
-            return fail(
-                ErrorKind::conflict,
-                cat("the node ", nodes_.own_name(), " is draining, and takes no new workspace"),
-                "make one that is no fork");
+          if (tool.name == kCreatingTool) return create_here(tool, call);
           if (is_from_peer(exchange_) || !lists_all_nodes(tool, call.arguments))
             return tool.handler(call);
           return list_all_nodes(nodes_, exchange_.request, tool, call);
         });
+  }
+
+  // A fork stays with its original, so two nodes may be asked for one name at once. Each claims
+  // the name before it searches, so at least one of them sees the other.
+  Result<mcp::ToolResult> create_here(const mcp::Tool& tool, mcp::Call& call) {
+    if (nodes_.is_draining())
+      return fail(ErrorKind::conflict,
+                  cat("the node ", nodes_.own_name(), " is draining, and takes no new workspace"),
+                  "make one that is no fork");
+    const std::string name = text_member(call.arguments, "workspace_id");
+    if (!check_name(name) || is_random_id(name, "ws")) return tool.handler(call);
+    const std::string subject = subject_of(name);
+    if (TRY(client_.link.has_workspace(subject.substr(kWorkspaceSubject.size()))))
+      return tool.handler(call);
+    const std::shared_ptr<void> claim = client_.whereabouts.claim(subject);
+    const Search search = search_nodes(nodes_, exchange_.request, subject, 0);
+    if (!search.holder.empty()) return name_is_taken(name);
+    if (const auto complete = search.check_complete(); !complete)
+      return as_result(complete.error());
+    return tool.handler(call);
   }
 
   Result<> route(const Json& message) {
@@ -192,9 +222,7 @@ class McpRouter {
     trusts_memory_ = false;
     Destination named = TRY(find_by_search(subject_of(name), original.empty()));
     if (original.empty()) return named;
-    if (was_found_)
-      return fail(ErrorKind::conflict, cat("a workspace called '", name, "' exists already"),
-                  "choose another name, or remove that one");
+    if (was_found_) return name_is_taken(name);
     return find_workspace(original);
   }
 
@@ -239,6 +267,8 @@ class McpRouter {
         subject.starts_with(kWorkspaceSubject) ? subject.substr(kWorkspaceSubject.size()) : "");
     if (name.empty() && subject != kDefaultSubject)
       return invalid("this node knows no such subject");
+    // A claim ends only after the workspace is made, so it is looked at first.
+    if (client_.whereabouts.is_claimed(std::string(subject))) return 1;
     return TRY(client_.link.has_workspace(name)) ? 1 : 0;
   }
 

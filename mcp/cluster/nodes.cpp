@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/names.h"
+#include "ranges"
 
 namespace sandboxd::cluster {
 namespace {
@@ -30,6 +31,19 @@ Result<HttpResponse> exchange_whole(mcp::HttpConnection& connection, const HttpR
     response.body += piece;
   }
   return invalid("its answer is too large");
+}
+
+std::vector<std::string> names_in(const auto& nodes) {
+  const auto names = std::views::keys(nodes);
+  return {names.begin(), names.end()};
+}
+
+// MCP and E2B's API put the message in different places.
+std::string refusal_in(const HttpResponse& response) {
+  constexpr std::size_t kLongestRefusal = 200;
+  const Json body = parse_json(response.body).value_or(Json());
+  const std::string message = text_member(body.contains("error") ? body["error"] : body, "message");
+  return cat("status ", response.status, ", ", message.substr(0, kLongestRefusal));
 }
 
 // So that nodes that do not answer take the time of one.
@@ -66,6 +80,16 @@ bool Nodes::is_draining() const {
   return is_listed_as_draining_ || is_readable(settings_.drain_signal.get());
 }
 
+Result<> Nodes::check_in_service() const {
+  const std::scoped_lock lock(mutex_);
+  if (!retired_.contains(own_name()) &&
+      std::ranges::none_of(nodes_, [](const auto& entry) { return entry.second.has_retired_us; }))
+    return {};
+  return fail({ErrorKind::disconnected, cat("the node ", own_name(), " has been retired"),
+               "nothing was done, so try again at another; its operator should stop it",
+               EHOSTUNREACH});
+}
+
 Result<Json> Nodes::own_status() const {
   const Load load = TRY(settings_.measure_load());
   // A workspace that runs counts twice.
@@ -84,6 +108,11 @@ bool Nodes::answer_peer(HttpExchange& exchange) {
   // An engine may give one node's address to another.
   if (const std::string meant = headers.get(kToHeader); !meant.empty() && meant != own_name()) {
     exchange.refuse(kMisdirected, {.message = "this is the node " + own_name()});
+    return true;
+  }
+  if (std::unique_lock lock(mutex_); retired_.contains(headers.get(kFromHeader))) {
+    lock.unlock();
+    exchange.refuse(kRetired, {.message = "the node that asks has been retired"});
     return true;
   }
   hear_of(headers.get(kFromHeader));
@@ -108,14 +137,16 @@ Result<std::string> Nodes::owner_of(std::string_view tag) const {
     return fail(ErrorKind::not_found,
                 cat("that was on the node ", *retired, ", which has been retired"),
                 "make a new workspace");
-  return unreachable(cat("with the tag ", printable(tag)), "no such node is known here");
+  return fail({ErrorKind::disconnected,
+               cat("no node with the tag ", printable(tag), " is known here"),
+               "check the id; if it is right, its node is away, so try again", EHOSTUNREACH});
 }
 
 std::vector<std::string> Nodes::answering() const {
   std::vector<std::string> names;
   const std::scoped_lock lock(mutex_);
   for (const auto& [name, node] : nodes_) {
-    if (node.answers.value_or(true) || !node.idle.empty()) names.push_back(name);
+    if (!node.missed_last_poll() || !node.idle.empty()) names.push_back(name);
   }
   return names;
 }
@@ -128,7 +159,7 @@ bool Nodes::knows(const std::string& node) const {
 bool Nodes::is_silent(const std::string& node) const {
   const std::scoped_lock lock(mutex_);
   const auto found = nodes_.find(node);
-  return found == nodes_.end() || (found->second.answers == false &&
+  return found == nodes_.end() || (found->second.missed_last_poll() &&
                                    Clock::now() - found->second.last_answer > kLongestSilence);
 }
 
@@ -150,7 +181,7 @@ Result<Nodes::Connection> Nodes::connect(const std::string& node) {
       return std::move(connection);
   }
   const std::string address = found->second.address;
-  const Millis patience = found->second.answers == false ? kTimeToReconnect : kTimeToConnect;
+  const Millis patience = found->second.missed_last_poll() ? kTimeToReconnect : kTimeToConnect;
   lock.unlock();
   auto opened = open(address, patience);
   if (opened) return opened;
@@ -188,13 +219,15 @@ Result<HttpResponse> Nodes::ask(const std::string& node, HttpRequest request) {
 Nodes::Answers Nodes::ask_all(
     const std::function<HttpRequest(const std::string& node)>& request_for) {
   Answers answers;
-  std::vector<std::string> names;
   std::unique_lock lock(mutex_);
-  for (const auto& [name, node] : nodes_) names.push_back(name);
+  const std::vector<std::string> names = names_in(nodes_);
   for (const auto& [address, name] : discovered_) {
     if (name.empty()) answers.missing.push_back("at " + address);
   }
-  if (!has_list_) answers.missing.emplace_back("that DNS has yet to name");
+  if (!has_list_) {
+    answers.missing.emplace_back("that is not listed yet");
+    answers.reasons.push_back(cat("--peers has yet to list this node, ", own_name()));
+  }
   lock.unlock();
   std::mutex adding;
   for_each_at_once(names, [&](const std::string& name) {
@@ -204,6 +237,7 @@ Nodes::Answers Nodes::ask_all(
       answers.by_node[name] = std::move(*response);
     } else {
       answers.missing.push_back(name);
+      if (response) answers.reasons.push_back(cat(name, " refuses: ", refusal_in(*response)));
     }
   });
   std::ranges::sort(answers.missing);
@@ -269,6 +303,7 @@ void Nodes::poll(const std::string& node) {
   const auto found = nodes_.find(node);
   if (found == nodes_.end()) return;
   Node& polled = found->second;
+  polled.has_retired_us = response && response->status == kRetired;
   if (std::exchange(polled.answers, answers) != answers) {
     settings_.log(answers ? "info" : "warning", answers ? "node_answers" : "node_missing",
                   {{"node", node}, {"message", response ? "" : response.error().message}});
@@ -298,12 +333,11 @@ void Nodes::keep_polling() {
   for (;; std::this_thread::sleep_for(kPollInterval)) {
     read_list();
     std::vector<std::string> unnamed;
-    std::vector<std::string> names;
     std::unique_lock lock(mutex_);
     for (const auto& [address, name] : discovered_) {
       if (name.empty()) unnamed.push_back(address);
     }
-    for (const auto& [name, node] : nodes_) names.push_back(name);
+    const std::vector<std::string> names = names_in(nodes_);
     lock.unlock();
     for_each_at_once(unnamed, [this](const std::string& address) { identify(address); });
     for_each_at_once(names, [this](const std::string& name) { poll(name); });
@@ -330,7 +364,7 @@ std::string Nodes::as_prometheus() const {
   gauge("nodes", "The nodes that this one knows, with itself.", nodes_.size() + 1);
   gauge("nodes_unreachable", "Those that missed their last poll.",
         std::ranges::count_if(nodes_,
-                              [](const auto& entry) { return entry.second.answers == false; }));
+                              [](const auto& entry) { return entry.second.missed_last_poll(); }));
   begin("forwards_total", "counter",
         "Requests that were passed to their owner, by how that ended.");
   for (const auto& [outcome, count] : forwards_)

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "atomic"
 #include "ipc/messages.h"
 #include "mcp/cluster/dialer.h"
 #include "mcp/http/http_server.h"
@@ -36,6 +37,9 @@ inline constexpr const char* kExpectsHeader = "sandbox-expects";
 inline constexpr const char* kWebHeader = "sandbox-web";
 // This is another node than was meant, or it lacks what was expected. Nothing has been done.
 inline constexpr unsigned kMisdirected = 421;
+
+// The node that asks has been retired.
+inline constexpr unsigned kRetired = 410;
 
 // The request has not reached the node.
 [[nodiscard]] Failure unreachable(std::string_view node, std::string_view why);
@@ -71,6 +75,8 @@ class Nodes {
     std::map<std::string, HttpResponse> by_node;
     // Those that gave no answer, or not the status 200.
     std::vector<std::string> missing;
+    // What is known of why, such as a node's refusal.
+    std::vector<std::string> reasons;
   };
 
   explicit Nodes(Settings settings);
@@ -78,6 +84,12 @@ class Nodes {
   [[nodiscard]] const std::string& own_name() const { return settings_.name; }
   [[nodiscard]] const mcp::SharedSecret& secret() const { return settings_.secret; }
   [[nodiscard]] bool is_draining() const;
+  // Fails if the list or a peer says that this node is retired. The others then use its names
+  // again.
+  [[nodiscard]] Result<> check_in_service() const;
+  // Makes the requests that are being forwarded give up.
+  void stop() { is_stopping_ = true; }
+  [[nodiscard]] bool is_stopping() const { return is_stopping_; }
   // Its name, whether it drains, its load, and the nodes that it knows.
   [[nodiscard]] Result<Json> own_status() const;
   // Answers a peer's request, unless it is one to serve as a client's.
@@ -111,6 +123,9 @@ class Nodes {
     // Nothing until it has been polled.
     std::optional<bool> answers;
     Clock::time_point last_answer = Clock::now();
+    bool has_retired_us = false;
+
+    [[nodiscard]] bool missed_last_poll() const { return !answers.value_or(true); }
     // With the time since which each has been idle.
     std::vector<std::pair<Connection, Clock::time_point>> idle;
   };
@@ -123,6 +138,7 @@ class Nodes {
   [[noreturn]] void keep_polling();
 
   const Settings settings_;
+  std::atomic<bool> is_stopping_ = false;
   mutable std::mutex mutex_;
   // All that are known, whether they have an address or not.
   std::map<std::string, Node> nodes_;

@@ -19,7 +19,8 @@ Failure all_are_draining() {
 
 Result<> Search::check_complete() const {
   if (missing.empty()) return {};
-  return unreachable(join(missing, " and the node "), "and it may have what was asked for");
+  return unreachable(join(missing, " and the node "),
+                     reasons.empty() ? "and it may have what was asked for" : join(reasons, "; "));
 }
 
 // Rendezvous hashing.
@@ -36,7 +37,7 @@ Search search_nodes(Nodes& nodes, const HttpRequest& request, const std::string&
   question.headers.add(kAsksHeader, subject);
   const Nodes::Answers answers =
       nodes.ask_all([&](const std::string& /*node*/) { return question; });
-  Search search{.missing = answers.missing};
+  Search search{.missing = answers.missing, .reasons = answers.reasons};
   std::map<std::string, Json> statuses{
       {nodes.own_name(), {{"holds", own_answer}, {"draining", nodes.is_draining()}}}};
   for (const auto& [node, response] : answers.by_node) statuses[node] = nodes.take_status(response);

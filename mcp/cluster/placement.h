@@ -14,6 +14,7 @@ struct Search {
   // The node that has the newest such thing. It is empty if none that answered has any.
   std::string holder;
   std::vector<std::string> missing;
+  std::vector<std::string> reasons;
   // Those that answered and do not drain.
   std::vector<std::string> open;
 

@@ -10,6 +10,8 @@
 #include "mcp/e2b/front.h"
 #include "mcp/protocol/http_endpoint.h"
 #include "mcp/tools/daemon_link.h"
+#include "memory"
+#include "set"
 
 namespace sandboxd::cluster {
 
@@ -31,9 +33,24 @@ class Whereabouts {
     nodes_[subject] = node;
   }
 
+  // While the result lives, this node answers searches as if it had the subject already.
+  [[nodiscard]] std::shared_ptr<void> claim(const std::string& subject) {
+    const std::scoped_lock lock(mutex_);
+    return {nullptr, [this, place = claims_.insert(subject)](void* /*nothing*/) {
+              const std::scoped_lock ending(mutex_);
+              claims_.erase(place);
+            }};
+  }
+
+  [[nodiscard]] bool is_claimed(const std::string& subject) const {
+    const std::scoped_lock lock(mutex_);
+    return claims_.contains(subject);
+  }
+
  private:
   mutable std::mutex mutex_;
   std::map<std::string, std::string> nodes_;
+  std::multiset<std::string> claims_;
 };
 
 // This node's state for the key that has sent a request.

@@ -71,7 +71,8 @@ Result<> drive_helper(const HttpExchange& exchange, AttachedRun& run,
 Result<> answer_with_output(HttpExchange& exchange, AttachedRun& run) {
   std::string json_text;
   TRY(drive_helper(exchange, run, [&](std::string_view bytes) -> Result<> {
-    if ((json_text += bytes).size() <= kLargestListing) return {};
+    json_text += bytes;
+    if (json_text.size() <= kLargestListing) return {};
     return invalid("the listing is over the limit of " + format_size(kLargestListing),
                    "ask for less depth");
   }));

@@ -131,8 +131,8 @@ Result<std::int64_t> Front::holds(HttpExchange& exchange, const std::string& nam
   };
   const Subject subject = Subject::of(exchange.request);
   if (subject.has_token) {
-    auto entered = identify(exchange.request, segments_of(exchange.request));
-    return time_of(entered ? Result<Sandbox>(std::move(entered->sandbox)) : fail(entered.error()));
+    const auto entered = identify(exchange.request, segments_of(exchange.request));
+    return time_of(entered ? Result<Sandbox>(entered->sandbox) : fail(entered.error()));
   }
   const Principal principal = TRY(authenticate(exchange));
   const Request request{exchange, settings_, sandboxes_, processes_, principal.key, principal.link};
@@ -234,8 +234,9 @@ Result<Front::Entered> Front::enter_by_signature(const HttpRequest& request) {
     return unauthenticated("the URL has expired", "sign a new one");
   const std::string start =
       cat(query["path"], request.method == "GET" ? ":read:" : ":write:", query["username"], ':');
-  for (const auto& [id, token] :
-       start.size() <= 2 * PATH_MAX ? sandboxes_.known() : std::vector<Sandboxes::Known>{}) {
+  for (const auto& [id, token] : start.size() <= std::size_t{2} * PATH_MAX
+                                     ? sandboxes_.known()
+                                     : std::vector<Sandboxes::Known>{}) {
     const std::string access = derive_token(token, purpose::kAccess);
     if (is_same_secret(signature,
                        signature_of(cat(start, access, expiry.empty() ? "" : ":", expiry))))

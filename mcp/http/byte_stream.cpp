@@ -107,6 +107,18 @@ ByteStream::ByteStream(Fd socket, const TlsIdentity* tls)
 
 bool ByteStream::has_buffered() const { return tls_ && SSL_pending(tls_.get()) > 0; }
 
+Result<short> ByteStream::event_to_await(int outcome, short usual_event) const {
+  if (!tls_) {
+    if (errno == EAGAIN || errno == EINTR) return usual_event;
+    return fail(ErrorKind::disconnected, "the peer has gone");
+  }
+  const int need = SSL_get_error(tls_.get(), outcome);
+  if (need == SSL_ERROR_ZERO_RETURN) return 0;
+  if (need == SSL_ERROR_WANT_READ) return POLLIN;
+  if (need == SSL_ERROR_WANT_WRITE) return POLLOUT;
+  return fail(ErrorKind::disconnected, tls_reason());
+}
+
 template <class Transfer>
 Result<std::size_t> ByteStream::when_ready(short usual_event, Clock::time_point deadline,
                                            const Transfer& transfer) {
@@ -115,16 +127,9 @@ Result<std::size_t> ByteStream::when_ready(short usual_event, Clock::time_point 
     if (tls_) ERR_clear_error();
     const ssize_t count = transfer();
     if (count > 0 || (count == 0 && !tls_)) return static_cast<std::size_t>(count);
-    std::array events{pollfd{socket(), usual_event, 0}, interruption_};
-    if (tls_) {
-      const int need = SSL_get_error(tls_.get(), static_cast<int>(count));
-      if (need == SSL_ERROR_ZERO_RETURN) return 0;
-      if (need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE)
-        return fail(ErrorKind::disconnected, tls_reason());
-      events[0].events = need == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
-    } else if (errno != EAGAIN && errno != EINTR) {
-      return fail(ErrorKind::disconnected, "the peer has gone");
-    }
+    const short awaited = TRY(event_to_await(static_cast<int>(count), usual_event));
+    if (awaited == 0) return 0;
+    std::array events{pollfd{socket(), awaited, 0}, interruption_};
     if (!wait_for_any(events, deadline)) return fail(ErrorKind::timeout, "the peer is too slow");
     if (events[1].revents != 0)
       return fail({ErrorKind::disconnected, "it was cancelled", "", ECANCELED});

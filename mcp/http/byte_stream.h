@@ -61,6 +61,8 @@ class ByteStream {
   void finish();
 
  private:
+  // After a transfer that moved nothing. It gives 0 if the stream has ended.
+  [[nodiscard]] Result<short> event_to_await(int outcome, short usual_event) const;
   template <class Transfer>
   Result<std::size_t> when_ready(short usual_event, Clock::time_point deadline,
                                  const Transfer& transfer);

@@ -63,6 +63,7 @@ class TeamServer {
     if (const auto ours = site_.check_host_and_origin(exchange.request.headers);
         !ours && !is_from_peer)
       return exchange.refuse(403, ours.error());
+    if (refuses_as_retired(exchange)) return;
     if (is_e2b) return serve_e2b(exchange);
     if (!is_known)
       return exchange.refuse(404, {.message = "there is no such path",
@@ -75,6 +76,7 @@ class TeamServer {
   }
 
   void serve_web_app(HttpExchange& exchange) {
+    if (refuses_as_retired(exchange)) return;
     if (nodes_ && cluster::forward_web(*nodes_, exchange, WebProxy::node_tag_of(exchange.request)))
       return;
     for (const char* name : {cluster::kFromHeader, cluster::kToHeader, cluster::kWebHeader})
@@ -91,10 +93,19 @@ class TeamServer {
     log_.write(status >= 500 ? "error" : "info", "request", std::move(notes));
   }
 
-  void cancel_calls() { tenants_.cancel_calls(); }
+  void cancel_calls() {
+    if (nodes_) nodes_->stop();
+    tenants_.cancel_calls();
+  }
   void run_maintenance() { tenants_.close_idle_connections(); }
 
  private:
+  bool refuses_as_retired(HttpExchange& exchange) {
+    const Result<> in_service = nodes_ ? nodes_->check_in_service() : Result<>();
+    if (!in_service) exchange.refuse(503, in_service.error(), {{{"Should-Retry", "true"}}});
+    return !in_service;
+  }
+
   void serve_e2b(HttpExchange& exchange) {
     if (!e2b_)
       return exchange.refuse(404, {.message = "this server does not serve E2B's API",
@@ -105,6 +116,10 @@ class TeamServer {
   // /mcp and /metrics.
   void serve_with_key(HttpExchange& exchange) {
     const std::shared_ptr<Tenant> tenant = identify(exchange);
+    // The call for which a peer searches has counted against the key's rate there.
+    if (tenant && nodes_ && cluster::is_from_peer(exchange) &&
+        !exchange.request.headers.get(cluster::kAsksHeader).empty())
+      return cluster::route_mcp(*nodes_, exchange, tenant->as_cluster_client());
     const Tenant::Admission admission =
         tenant ? tenant->admit(exchange, Tenant::Lane::calls) : nullptr;
     if (!admission) return;

@@ -137,6 +137,7 @@ def lab():
     yield lab
     lab.close()
 
+
 @pytest.fixture
 def empty_cluster(site):
     cluster = Cluster(site)

@@ -23,7 +23,8 @@ def test_every_kind_of_handle_works_at_every_node(cluster):
         ended = second.ok("manage_job", action="input", job_id=job, input=name, close_input=True,
                           timeout=30)
         assert ended["stdout"] == name
-        uri = first.cell(f"open('a.txt', 'w').write('{name}')", session_id=id)["artifacts"][0]["uri"]
+        cell = first.cell(f"open('a.txt', 'w').write('{name}')", session_id=id)
+        uri = cell["artifacts"][0]["uri"]
         assert second.request("resources/read", {"uri": uri})["result"]["contents"][0][
             "text"] == name
         plan = first.ok("create_task_plan", workspace_id=id, task_description="x", tasks=[

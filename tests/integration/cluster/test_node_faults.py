@@ -115,6 +115,75 @@ def test_a_missing_node_is_remembered_until_it_is_retired(cluster):
     assert member.ok("shell_execute", command="true")["workspace_id"] != default
 
 
+@pytest.mark.parametrize("told_by", ["the list", "a peer"])
+def test_a_retired_node_that_still_runs_serves_nothing(site, empty_cluster, told_by):
+    cluster = empty_cluster
+    cluster.add("a", "c")
+    if told_by == "the list":
+        cluster.list_peers(c="retired")
+    else:
+        cluster["a"].kill()
+        cluster.nodes["a"] = Node(cluster, "a", "--retired", "c")
+        cluster.replace(cluster.peers, f"a {cluster['a'].base}\nc {cluster['c'].base}\n")
+    wait_until(lambda: fetch(cluster["c"].base + "/healthz").status == 503)
+    member = cluster["c"].member()
+    reply = member.post(*member.modern("tools/call", {"name": "shell_execute", "arguments": {
+        "command": "true"}}))
+    assert reply.status == 503 and "c has been retired" in reply.text
+    assert cluster["c"].e2b().request("GET", "/sandboxes")[0] == 503
+    assert not cluster["c"].workspaces()
+
+
+def test_a_node_that_is_not_listed_yet_does_not_take_itself_for_the_cluster(empty_cluster):
+    cluster = empty_cluster
+    node = cluster.nodes["a"] = Node(cluster, "a")
+    error = node.member().error("shell_execute", command="true")
+    assert is_unavailable(error) and "--peers has yet to list this node" in error["message"]
+    cluster.list_peers()
+    assert node.member().sh("echo on") == "on\n"
+
+
+def test_forks_on_several_nodes_at_once_do_not_share_a_name(cluster):
+    ids = cluster.one_on_each(lambda: new_workspace(cluster["a"].member()))
+    for name in (f"try{number}" for number in range(10)):
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda node: cluster[node].member().call(
+                "create_sandbox_workspace", workspace_id=name, from_workspace=ids[node]), ids))
+        assert sum(f"ada.{name}" in node.workspaces() for node in cluster.nodes.values()) <= 1
+    member = cluster["a"].member()
+    member.ok("create_sandbox_workspace", workspace_id="one", from_workspace=ids["b"])
+    assert "ada.one" in cluster["b"].workspaces()
+
+
+def test_a_peers_refusal_is_not_taken_for_silence(cluster):
+    key = cluster.add_key("slow", "developer", "--rate", "6")
+    used_up = cluster["b"].member(key)
+    wait_until(lambda: used_up.post(*used_up.modern("tools/list", {})).status == 429)
+    member = cluster["a"].member(key)
+    assert member.error("read_file", path="a", workspace_id="none")["type"] == "NotFoundError"
+    assert "b refuses: status 429" in member.ok("get_sandbox_status")["warnings"][0]
+
+
+@pytest.mark.parametrize("has_session", [False, True])
+def test_a_node_that_stops_answers_and_cancels_what_it_passed_on(cluster, has_session):
+    member = cluster["a"].member()
+    id = cluster.one_on_each(lambda: new_workspace(member))["b"]
+    seconds = unique_seconds()
+    call = {"name": "shell_execute", "arguments": {"command": f"sleep {seconds}",
+                                                   "workspace_id": id}}
+    message, headers = member.modern("tools/call", call)
+    if has_session:
+        message = {"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": call}
+        headers = member.open_session()
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(member.post, message, headers)
+        wait_until(lambda: sleepers(seconds))
+        cluster["a"].team.process.terminate()
+        error = json.loads(reply.result().text)["result"]["structuredContent"]["error"]
+    assert is_unavailable(error, may_have_run=True) and "is stopping" in error["message"]
+    wait_until(lambda: not sleepers(seconds))
+
+
 def test_a_draining_node_serves_its_own_and_takes_no_more(cluster):
     member = cluster["a"].member()
     ids = cluster.one_on_each(lambda: new_workspace(member))
@@ -127,7 +196,8 @@ def test_a_draining_node_serves_its_own_and_takes_no_more(cluster):
         node.member().ok("create_sandbox_workspace", workspace_id=f"named{number}", live=True)
         node.e2b().create()
     assert member.sh("echo on", workspace_id=ids["b"]) == "on\n"
-    assert "draining" in member.error("create_sandbox_workspace", from_workspace=ids["b"])["message"]
+    error = member.error("create_sandbox_workspace", from_workspace=ids["b"])
+    assert "draining" in error["message"]
     assert [cluster[name].workspaces() for name in "ab"] == before
     cluster["c"].team.process.send_signal(signal.SIGUSR1)
     wait_until(lambda: cluster["c"].metric("draining") == 1)

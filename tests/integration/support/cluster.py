@@ -96,7 +96,7 @@ class Cluster:
         self.list_peers()
 
     def list_peers(self, **notes):
-        """A note is 'draining', 'retired', or None to leave a node out. This waits for all that run."""
+        """A note is 'draining', 'retired', or None to leave a node out. It waits for the nodes."""
         self.replace(self.peers, "".join(
             f"{name} retired\n" if notes.get(name) == "retired"
             else f"{name} {node.base} {notes.get(name, '')}\n"
