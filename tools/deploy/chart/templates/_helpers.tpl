@@ -1,0 +1,9 @@
+{{- define "sandboxd.selector" -}}
+app.kubernetes.io/name: sandboxd
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
+
+{{- define "sandboxd.labels" -}}
+{{ include "sandboxd.selector" . }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
