@@ -141,6 +141,8 @@ job "sandboxd" {
         SANDBOX_HOME     = "/var/lib/sandboxd/node"
         SANDBOX_SETTINGS = "${NOMAD_TASK_DIR}/config.json"
         RELEASE          = var.release
+        # Nomad takes a stopping node off the list of peers at once, so a long drain gains nothing.
+        SANDBOX_DRAIN_SECONDS = "2"
       }
 
       resources {
