@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <future>
+#include <ranges>
 #include <thread>
 
 #include "base/names.h"
-#include "ranges"
 
 namespace sandboxd::cluster {
 namespace {

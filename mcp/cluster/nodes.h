@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "atomic"
 #include "ipc/messages.h"
 #include "mcp/cluster/dialer.h"
 #include "mcp/http/http_server.h"

@@ -3,15 +3,15 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "mcp/cluster/nodes.h"
 #include "mcp/e2b/front.h"
 #include "mcp/protocol/http_endpoint.h"
 #include "mcp/tools/daemon_link.h"
-#include "memory"
-#include "set"
 
 namespace sandboxd::cluster {
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/path.h"
+#include "base/tree/path_steps.h"
 #include "host/path_programs.h"
 #include "view/mount_list.h"
 
@@ -51,17 +52,9 @@ std::string describe_named_file(const View& view, const std::string& path) {
 
 std::optional<std::string> path_out_of_view(const std::vector<Mount>& mounts,
                                             const std::string& path) {
-  constexpr int kMostLinks = 40;
-  std::deque<std::string> rest;
-  const auto prepend = [&](std::string_view text) {
-    const auto names = split(text, '/');
-    rest.insert(rest.begin(), names.begin(), names.end());
-  };
-  prepend(path);
-  std::string folder = "/";
-  for (int links = 0; !rest.empty() && links < kMostLinks;) {
-    const std::string next = absolute_path(rest.front(), folder);
-    rest.pop_front();
+  for (PathWalk walk(path); walk.has_next();) {
+    const std::string next = absolute_path(walk.take_name(), walk.folder());
+    const std::deque<std::string>& rest = walk.rest();
     const Mount* mount = mount_at(mounts, next);
     std::string link;
     if (mount == nullptr || mount->kind == MountKind::private_folder) {
@@ -78,9 +71,7 @@ std::optional<std::string> path_out_of_view(const std::vector<Mount>& mounts,
     } else if (mount->target != "/") {
       return std::nullopt;
     }
-    links += link.empty() ? 0 : 1;
-    if (link.empty() || link.starts_with('/')) folder = link.empty() ? next : "/";
-    prepend(link);
+    link.empty() ? walk.enter(next) : walk.follow(link);
   }
   return std::nullopt;
 }

@@ -1,6 +1,8 @@
 # What the daemon and its workers share.
 sources = files(
   'layers/baseline.cpp',
+  'layers/baseline_file.cpp',
+  'layers/baseline_scan.cpp',
   'layers/checkout.cpp',
   'layers/merge_bases.cpp',
   'protocol/confined_worker.cpp',
