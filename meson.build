@@ -1,7 +1,7 @@
 project(
   'sandboxd',
   'cpp',
-  version: '0.1.1',
+  version: '0.2.0',
   meson_version: '>=1.0',
   default_options: [
     'buildtype=release',

@@ -32,6 +32,7 @@ Result<Fd> catch_drain_signal() {
 }  // namespace
 
 void ClusterOptions::add_to(CommandLine& command_line) {
+  command_line.topic("Many machines");
   command_line.value("--node", "NAME", node_,
                      "Be this node of a cluster; the name stays with the state folder");
   command_line.value("--peers", "FILE|dns:NAME:PORT", peers_,

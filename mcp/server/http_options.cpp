@@ -91,6 +91,7 @@ Result<> HttpSite::check_host_and_origin(const HttpHeaders& headers) const {
 }
 
 void HttpOptions::add_to(CommandLine& command_line) {
+  command_line.topic("HTTP");
   command_line.value("--http", "[ADDRESS:]PORT", place_,
                      "Serve HTTP at /mcp, not stdin and stdout; by default on loopback");
   command_line.flag("--no-auth", no_auth_, "Ask for no API key; on loopback only");

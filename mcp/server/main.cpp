@@ -59,6 +59,7 @@ Result<int> run(Arguments arguments) {
   std::vector<std::string> roots;
   std::optional<std::string> toolsets;
   PolicyOptions policy;
+  command_line.topic("Projects and tools");
   command_line.values("--root", "DIR", roots,
                       "Where projects may come from; the first is the default [.]");
   command_line.value("--toolsets", "LIST", toolsets,

@@ -23,35 +23,41 @@ std::string_view CommandLine::Option::long_name() const {
   return dashes == std::string_view::npos ? "" : names.substr(dashes);
 }
 
+void CommandLine::add(Option option) {
+  option.topic = topic_;
+  options_.push_back(std::move(option));
+}
+
 void CommandLine::flag(std::string_view names, bool& into, std::string_view help) {
-  options_.push_back({names, "", help, [&into](const std::string& /*none*/) { into = true; }});
+  add({names, "", help, [&into](const std::string& /*none*/) { into = true; }});
 }
 
 void CommandLine::value(std::string_view names, std::string_view value_name,
                         std::optional<std::string>& into, std::string_view help) {
-  options_.push_back(
-      {names, value_name, help, [&into](std::string text) { into = std::move(text); }});
+  add({names, value_name, help, [&into](std::string text) { into = std::move(text); }});
 }
 
 void CommandLine::values(std::string_view names, std::string_view value_name,
                          std::vector<std::string>& into, std::string_view help) {
-  options_.push_back({names, value_name, help,
-                      [&into](std::string text) { into.push_back(std::move(text)); }, true});
+  add({names, value_name, help, [&into](std::string text) { into.push_back(std::move(text)); },
+       true});
 }
 
 void CommandLine::required(std::string_view name, std::string& into, std::string_view help) {
-  options_.push_back(
-      {name, "", help, [&into](std::string text) { into = std::move(text); }, false, true});
+  add({name, "", help, [&into](std::string text) { into = std::move(text); }, false, true});
 }
 
 CommandLine& CommandLine::subcommand(std::string_view name, std::string summary) {
-  return subcommands_.emplace_back(cat(name_, ' ', name), std::move(summary));
+  CommandLine& added = subcommands_.emplace_back(cat(name_, ' ', name), std::move(summary));
+  added.listed_under_ = topic_;
+  return added;
 }
 
 Result<bool> CommandLine::parse(std::vector<std::string> arguments) {
   chosen_ = true;
   bool help = false;
   bool version = false;
+  if (!topic_.empty()) topic("Other");
   flag("-h,--help", help, "Print this help");
   if (!name_.contains(' ')) flag("--version", version, "Print the version");
   TRY(take_options(arguments));
@@ -176,16 +182,26 @@ std::string CommandLine::usage() const {
 }
 
 void CommandLine::print_help() const {
-  print(cat("Usage: ", usage(), "\n\n", summary_, "\n\n"));
-  std::vector<std::vector<std::string>> rows;
-  rows.reserve(subcommands_.size() + options_.size());
+  using Row = std::vector<std::string>;
+  using Section = std::pair<std::string_view, std::vector<Row>>;
+  std::vector<Section> sections;
+  const auto list = [&](std::string_view heading, Row row) {
+    const auto found = std::ranges::find(sections, heading, &Section::first);
+    Section& section = found == sections.end() ? sections.emplace_back() : *found;
+    section.first = heading;
+    section.second.push_back(std::move(row));
+  };
   for (const CommandLine& command : subcommands_)
-    rows.push_back({"", std::string(last_word(command.name_)), command.summary_});
+    list(command.listed_under_, {"", std::string(last_word(command.name_)), command.summary_});
   for (const Option& entry : options_) {
-    rows.push_back({"", cat(entry.names, ' ', entry.positional() ? "" : entry.value_name),
-                    std::string(entry.help)});
+    list(entry.topic, {"", cat(entry.names, ' ', entry.positional() ? "" : entry.value_name),
+                       std::string(entry.help)});
   }
-  print_table(rows);
+  print(cat("Usage: ", usage(), "\n\n", summary_, '\n'));
+  for (const auto& [heading, rows] : sections) {
+    print(heading.empty() ? "\n" : cat('\n', heading, ":\n"));
+    print_table(rows);
+  }
   if (!examples_.empty()) print(cat("\nExamples:\n", examples_, '\n'));
 }
 

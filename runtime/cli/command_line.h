@@ -14,6 +14,9 @@ class CommandLine {
   CommandLine(std::string name, std::string summary, std::string examples = {})
       : name_(std::move(name)), summary_(std::move(summary)), examples_(std::move(examples)) {}
 
+  // The help lists the options and subcommands that are added from now on under this heading.
+  void topic(std::string_view heading) { topic_ = heading; }
+
   // `names` is like "--memory", "-C" or "-q,--quiet", or like "ID" for a positional argument. The
   // texts must outlast the parse.
   void flag(std::string_view names, bool& into, std::string_view help);
@@ -41,6 +44,7 @@ class CommandLine {
     std::function<void(std::string)> take;
     bool repeats = false;
     bool is_required = false;
+    std::string_view topic;
 
     [[nodiscard]] bool positional() const { return !names.starts_with('-'); }
     [[nodiscard]] std::string_view long_name() const;
@@ -48,6 +52,7 @@ class CommandLine {
 
   struct Syntax;
 
+  void add(Option option);
   // Leaves the non-option arguments in `arguments`.
   Result<> take_options(std::vector<std::string>& arguments);
   Result<> take_positionals(std::span<const std::string> arguments);
@@ -58,6 +63,9 @@ class CommandLine {
   std::string name_;
   std::string summary_;
   std::string examples_;
+  std::string_view topic_;
+  // The heading under which its parent lists it.
+  std::string_view listed_under_;
   std::vector<Option> options_;
   std::list<CommandLine> subcommands_;
   std::vector<std::string>* command_ = nullptr;

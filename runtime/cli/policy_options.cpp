@@ -95,13 +95,17 @@ Result<Policy> PolicyOptions::resolve_for_project(const Locations& locations,
 }
 
 void PolicyOptions::add_to(CommandLine& command_line) {
+  command_line.topic("Policy");
   command_line.value("--policy", "NAME|FILE", policy_,
                      "A built-in policy, one of your own by name, or a file");
   command_line.value("--seccomp", "FILE", seccomp_, "A Docker or OCI seccomp profile");
+  command_line.topic("Limits");
   for (const LimitSetting& limit : limit_settings()) {
     command_line.value(limit.option, limit.value_name, limits_[&limit], limit.description);
   }
-  command_line.flag("--require-cgroup", require_cgroup_, "Refuse to run under the supervisor");
+  command_line.flag("--require-cgroup", require_cgroup_,
+                    "Refuse to run unless a cgroup enforces the limits");
+  command_line.topic("What the sandbox sees");
   command_line.values("--ro", "PATH[:TARGET]", read_only_, "Show a host path, read-only");
   command_line.values("--rw", "PATH[:TARGET]", read_write_,
                       "Show a host path, and let writes reach it");
@@ -109,6 +113,10 @@ void PolicyOptions::add_to(CommandLine& command_line) {
                       "Show a path as empty, or all that fit a .gitignore pattern");
   command_line.value("--home", "NAME", home_, "Use a home folder that lasts from run to run");
   command_line.values("--env", "NAME[=VALUE]", variables_, "Pass a variable in, or set it");
+  command_line.value("--rootfs", "NAME|DIR", rootfs_,
+                     "Use an image, not the host's system folders");
+  command_line.flag("--as-root", as_root_, "In an image, be uid 0, with no capabilities");
+  command_line.topic("The network");
   command_line.values("--allow-host", "HOST[:PORT]", allowed_hosts_,
                       "Let it reach a host, or *.DOMAIN [ports 80 and 443]");
   command_line.flag("--allow-packages", allow_packages_,
@@ -127,9 +135,6 @@ void PolicyOptions::add_to(CommandLine& command_line) {
                       "Let it reach a port of the host's loopback");
   command_line.values("--publish", "[HOST_PORT:]PORT", published_,
                       "Offer one of its ports on the host's loopback");
-  command_line.value("--rootfs", "NAME|DIR", rootfs_,
-                     "Use an image, not the host's system folders");
-  command_line.flag("--as-root", as_root_, "In an image, be uid 0, with no capabilities");
 }
 
 Result<> PolicyOptions::apply_network_options(Policy& policy, const PathContext& paths) const {

@@ -40,6 +40,8 @@ class Command:
 def read_help(program: Path, words: list[str]) -> Iterator[Command]:
     text = subprocess.check_output([program, *words, "--help"], text=True)
     text, _, examples = text.partition("\nExamples:\n")
+    # A man page and a completion have no use for the headings of topics.
+    text = re.sub(r"\n\n[A-Z][\w ]*:\n", "\n", text)
     usage, *lines = text.removeprefix("Usage: ").splitlines()
     rows = [re.fullmatch(r"  (\S.*?)  +(\S.*)", line) for line in lines]
     command = Command(words, usage, " ".join(line for line in lines if line[:1].strip()),

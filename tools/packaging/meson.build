@@ -73,5 +73,7 @@ endforeach
 
 meson.add_install_script('install_headers.sh', get_option('includedir') / 'sandboxd')
 install_subdir('examples', install_dir: data / 'doc/sandboxd')
-install_data(meson.project_source_root() / 'README.md', install_dir: data / 'doc/sandboxd')
+foreach page : ['README.md', 'CONTRIBUTING.md', 'SECURITY.md']
+  install_data(meson.project_source_root() / page, install_dir: data / 'doc/sandboxd')
+endforeach
 install_subdir(meson.project_source_root() / 'docs', install_dir: data / 'doc/sandboxd')

@@ -37,7 +37,8 @@ Result<int> export_oci(const LoadedPolicy& loaded) {
   OrderedJson json{{"architectures", OrderedJson::array({architecture})}};
   json.update(profile_json(loaded.profile.default_action, rules));
   print_note(cat("the profile has only the rules for ", architecture,
-                 " with no capabilities, and not the fixed rules on arguments that show lists"));
+                 " with no capabilities; it lacks the fixed rules on arguments, which "
+                 "sandbox-policy show lists"));
   TRY(write_all(STDOUT_FILENO, readable_text(json)));
   return 0;
 }

@@ -50,8 +50,11 @@ struct Options {
 // False if there is nothing to run.
 Result<bool> parse(Arguments arguments, Options& options) {
   CommandLine command_line("sandbox-run", kSummary, kExamples);
+  command_line.topic("What to run");
   command_line.value("--agent", "NAME", options.agent,
                      "Run claude, codex, gemini or opencode; COMMAND is its arguments");
+  command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
+  command_line.topic("The project and its changes");
   command_line.flag("--discard", options.discard, "Drop the changes to the current folder");
   command_line.flag("--write", options.write, "Write straight to the current folder");
   command_line.flag("--apply", options.apply, "Apply the changes if the command succeeds");
@@ -61,7 +64,7 @@ Result<bool> parse(Arguments arguments, Options& options) {
                      "The copy-on-write folder, at or above this one");
   command_line.flag("--fresh", options.fresh, "Ignore what sandbox-ctl init set up");
   options.policy.add_to(command_line);
-  command_line.value("-C", "DIR", options.folder, "Start in this folder of the sandbox");
+  command_line.topic("Other");
   command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
   command_line.flag("-q,--quiet", options.quiet, "Print no notes");
   command_line.command(options.command);

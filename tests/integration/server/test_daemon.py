@@ -22,7 +22,7 @@ def frame(payload):
     return struct.pack("I", len(payload)) + payload
 
 
-def message(type, version="0.1.1", **body):
+def message(type, version="0.2.0", **body):
     return frame(json.dumps({"version": version, "type": type, "body": body}).encode())
 
 
