@@ -198,8 +198,9 @@ Result<> record_applied(const LayerStack& stack, const Comparison& comparison, N
                      step.adds ? *root.at(step.path, false) : alone, step.adds,
                      transaction.staged_hashes));
   }
-  // An apply that follows each call mostly has nothing to write.
-  if (steps.empty() && is_automatic) return {};
+  // An apply that follows each call mostly has nothing to write, and before the first command there
+  // is no layer to prune.
+  if (steps.empty() && (is_automatic || !path_exists(stack.folder.upper()))) return {};
 
   baseline.prune_due = true;
   return baseline.save(stack.folder.baseline());

@@ -193,3 +193,12 @@ def test_undo_takes_the_projects_last_apply_from_any_folder(site):
     assert site.host_sh("find . -type f") == "./sub/old\n"
     site.host_sh(note.partition("to drop them, use ")[2], cwd=sub)
     assert site.listed("diff")["changes"] == []
+
+
+@pytest.mark.parametrize("command", ["apply", "diff", "snapshot", "fork", "revert .", "undo"])
+def test_a_project_in_which_nothing_has_run_yet(site, command):
+    workspace = ok(site.ctl("init")).strip()
+    verb, *rest = command.split()
+    finished = site.ctl(verb, *[workspace] * (verb in ("snapshot", "fork")), *rest)
+    assert "No such file" not in finished.stderr
+    assert finished.returncode == 0 or verb in ("revert", "undo"), finished.stderr
