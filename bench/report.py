@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Gathers the benchmarks' lines of JSON into one document, and draws the README's chart from it.
+"""Gathers the benchmarks' lines of JSON into one document, and draws the chart of a day's work.
 
 Usage: report.py LINES RESULTS.json CHART.svg
 """

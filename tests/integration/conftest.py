@@ -10,6 +10,7 @@ import pytest
 from support.cluster import Balancer, Cluster
 from support.mcp import Server
 from support.page import Browser, Ui
+from support.real_agents import put_agents_on_path
 from support.sanitizers import sanitized
 from support.servers import Lab
 from support.site import BUILD, Site, conda_program
@@ -136,6 +137,12 @@ def lab():
     lab = Lab()
     yield lab
     lab.close()
+
+
+@pytest.fixture
+def agents(site, lab, new_node):
+    """With `lab`, so that they cannot call out."""
+    put_agents_on_path(site, new_node)
 
 
 @pytest.fixture

@@ -2,11 +2,9 @@
 
 import json
 import os
-import platform
 import re
 import socket
 import urllib.request
-from pathlib import Path
 
 import pytest
 
@@ -15,13 +13,6 @@ from support.api import KEY, Api, everything_in_reach, files_with
 from support.official_clients import CLIENTS, OfficialClient
 from support.site import PATIENCE, ok, refused, wait_until
 
-MODULES = Path(f"/var/tmp/sandboxd-conda-{os.geteuid()}/agents/node_modules")
-CPU = {"x86_64": "x64", "aarch64": "arm64"}[platform.machine()]
-# The install scripts of the last two would only put these in place.
-PROGRAMS = {"codex": ".bin/codex", "gemini": ".bin/gemini",
-            "claude": f"@anthropic-ai/claude-code-linux-{CPU}/claude",
-            "opencode": f"opencode-linux-{CPU}/bin/opencode",
-            "mcp-server-filesystem": ".bin/mcp-server-filesystem"}
 # The host, the key's variable and header, the model, and the arguments to start and to resume.
 AGENTS = {
     "codex": ("api.openai.com", "OPENAI_API_KEY", "Authorization", models.openai, ["exec"],
@@ -37,16 +28,6 @@ AGENTS = {
 }
 # It edits a file, and saves all that it can find out about the processes around it.
 SCRIPT = "echo edited >>notes.txt; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline >seen; env >>seen"
-
-
-@pytest.fixture
-def agents(site, lab, new_node):
-    if not MODULES.exists():
-        pytest.skip("run tools/dev test, which installs the agents")
-    folder = site.mkdir(site.home / ".local/bin")
-    for name, path in PROGRAMS.items():
-        (folder / name).symlink_to((MODULES / path).resolve())
-    site.env["PATH"] = f"{folder}:{Path(new_node).parent}:{site.env['PATH']}"
 
 
 @pytest.mark.parametrize("agent", AGENTS)

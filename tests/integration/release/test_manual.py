@@ -6,7 +6,6 @@ import shlex
 
 import pytest
 
-from agents.test_agents import agents  # noqa: F401
 from support import models
 from support.api import Api
 from support.examples import BLOCK, Reader, examples_of

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.mcp import Server
+from support.raw_scripts import as_client
 from support.site import ok, refused, sleepers, unique_seconds, wait_until
 from support.team import Member, Team, fetch
 
@@ -137,6 +138,19 @@ def test_anothers_handles_look_like_ones_that_do_not_exist(team, role):
     assert other.ok("get_execution_history")["total_actions"] == 0
     assert role == "viewer" or other.ok("manage_job", action="list")["jobs"] == []
     assert call_with(owner, "manage_job", handles)["status"] == "running"
+
+
+def test_the_daemon_checks_the_role_itself(site):
+    """Guard 30. The server refuses these first, so only a bare client can ask for them."""
+    viewer, developer = (ok(site.ctl("key", "add", role, "--role", role)).strip()
+                         for role in ("viewer", "developer"))
+    as_client(site, f"""
+        refusal = narrowed("{viewer}").ask("CreateWorkspaceRequest")
+        assert "needs the role developer" in refusal["message"], refusal
+        peer = narrowed("{developer}")
+        refusal = peer.ask("ApplyRequest", workspace_id=peer.ask("DefaultWorkspaceRequest")["id"])
+        assert "needs the role admin" in refusal["message"], refusal
+    """)
 
 
 def test_an_admin_and_the_operator_see_all_and_a_local_agent_does_not(site, team):
