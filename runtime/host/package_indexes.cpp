@@ -128,7 +128,7 @@ class Indexes {
   }
 
   void add_conda() {
-    const std::vector<std::string>& keys = keys_of(".condarc");
+    const std::vector<std::string> keys = keys_of(".condarc");
     std::vector<std::string> patterns{"/etc/conda/.condarc", "/etc/conda/condarc",
                                       "$CONDA_PREFIX/.condarc", "$CONDARC"};
     for (const std::string& program : settings_.programs("conda"))
