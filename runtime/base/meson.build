@@ -14,6 +14,7 @@ sources = files(
   'pattern.cpp',
   'text.cpp',
   'units.cpp',
+  'process/bundled_libraries.cpp',
   'process/capabilities.cpp',
   'process/landlock.cpp',
   'process/process_tree.cpp',

@@ -7,13 +7,14 @@
 #include <array>
 #include <csignal>
 
+#include "base/process/bundled_libraries.h"
 #include "base/tree/hash.h"
 #include "ipc/channel.h"
 
 namespace sandboxd {
 namespace {
 
-// The worker gets the proxy settings and no other variable. libcurl would ignore HTTP_PROXY.
+// The worker gets no other variable of the user's. libcurl would ignore HTTP_PROXY.
 std::vector<std::string> proxy_variables() {
   Environment variables;
   for (const char* upper : {"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"}) {
@@ -40,9 +41,14 @@ Result<ResolvedImage> PullWorker::start(std::string_view program, const PullSetu
   const Fd sealed = TRY(make_sealed_file("sandbox-pull", program, true));
   std::vector<std::string> arguments{"sandbox-pull"};
   std::vector<std::string> environment = proxy_variables();
+  const Result<BundledLibraries>& libraries = bundled_libraries();
+  if (!libraries) return fail(libraries.error());
+  environment.insert(environment.end(), libraries->variables.begin(), libraries->variables.end());
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, theirs.get(), STDIN_FILENO);
+  if (const int folder = libraries->folder.get(); folder >= 0)
+    posix_spawn_file_actions_adddup2(&actions, folder, folder);
   pid_t started = 0;
   const int status = posix_spawn(&started, sealed.proc_path().c_str(), &actions, nullptr,
                                  exec_array(arguments).data(), exec_array(environment).data());

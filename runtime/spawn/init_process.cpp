@@ -12,7 +12,9 @@
 #include <csignal>
 
 #include "base/embed.h"
+#include "base/environment.h"
 #include "base/files.h"
+#include "base/process/bundled_libraries.h"
 #include "base/programs.h"
 #include "host/host_remedies.h"
 #include "ipc/init_messages.h"
@@ -31,6 +33,8 @@ constexpr std::array kSetupCapabilities{
 struct ChildState {
   int program = -1;
   int control = -1;
+  int libraries = -1;
+  char* const* environment = nullptr;
   bool own_users = false;
   const char* failed_step = nullptr;
   int error_number = 0;
@@ -58,8 +62,10 @@ const char* exec_init(const ChildState& state) {
     if (syscall(SYS_dup3, control, descriptor, 0) < 0) return "pass descriptors to init";
   }
   if (close_range(kControlDescriptor + 1, ~0U, CLOSE_RANGE_CLOEXEC) < 0) return "close descriptors";
+  if (state.libraries >= 0 && syscall(SYS_fcntl, state.libraries, F_SETFD, 0) < 0)
+    return "pass the libraries to a worker";
   const std::array<const char*, 2> arguments{"sandbox-init", nullptr};
-  syscall(SYS_execveat, program, "", arguments.data(), &arguments[1], AT_EMPTY_PATH);
+  syscall(SYS_execveat, program, "", arguments.data(), state.environment, AT_EMPTY_PATH);
   return "execute init";
 }
 
@@ -78,6 +84,17 @@ Result<> write_id_maps(pid_t process, const IdMap& ids) {
   return write_control_file(folder + "gid_map", cat(ids.inside.gid, ' ', ids.on_host.gid, " 1"));
 }
 
+const Result<Fd>& sealed_init() {
+  static const Result<Fd> program = seal_program("sandbox-init", init_program());
+  return program;
+}
+
+// Init gets none. It is static, and must hold nothing that could reach a workload.
+const Result<BundledLibraries>& libraries_for(const Fd& program) {
+  static const Result<BundledLibraries> none;
+  return sealed_init() && &program == &*sealed_init() ? none : bundled_libraries();
+}
+
 }  // namespace
 
 Result<Fd> seal_program(const char* name, std::string_view image) {
@@ -90,7 +107,7 @@ Result<Fd> seal_program(const char* name, std::string_view image) {
 }
 
 Result<InitProcess> InitProcess::start(int namespaces, const IdMap& ids) {
-  static const Result<Fd> program = seal_program("sandbox-init", init_program());
+  const Result<Fd>& program = sealed_init();
   if (!program) return fail(program.error());
   return start_program(*program, CLONE_NEWUSER | namespaces, ids);
 }
@@ -105,7 +122,15 @@ Result<InitProcess> InitProcess::start_program(const Fd& program, int namespaces
   const bool own_users = (namespaces & CLONE_NEWUSER) != 0;
   auto [ours, theirs] = TRY(make_socket_pair());
 
-  ChildState state{.program = program.get(), .control = theirs.get(), .own_users = own_users};
+  const Result<BundledLibraries>& libraries = libraries_for(program);
+  if (!libraries) return fail(libraries.error());
+  std::vector<std::string> variables = libraries->variables;
+  const std::vector<char*> environment = exec_array(variables);
+  ChildState state{.program = program.get(),
+                   .control = theirs.get(),
+                   .libraries = libraries->folder.get(),
+                   .environment = environment.data(),
+                   .own_users = own_users};
   alignas(16) std::array<char, 32 * kKiB> stack;  // NOLINT(*-member-init): scratch for the child
   sigset_t all;
   sigset_t before;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/files.h"
+#include "base/process/bundled_libraries.h"
 #include "base/programs.h"
 #include "spawn/init_process.h"
 
@@ -38,7 +39,10 @@ WorkerLauncher::WorkerLauncher(const Identity& identity, Fd lock, Scheduler& sch
                                std::size_t most_spares)
     : identity_(identity), lock_(std::move(lock)), spares_(scheduler, most_spares, [this] {
         return start_embedded<worker_program>("sandbox-worker", identity_);
-      }) {}
+      }) {
+  // The programs may be moved before the first worker starts, which also reports any failure.
+  best_effort(bundled_libraries());
+}
 
 Result<WorkerReply> WorkerLauncher::run(const WorkerPermissions& permissions,
                                         const WorkerRequest& request,

@@ -6,6 +6,11 @@ set -e
 mkdir -p /dev /host /new
 mount -t devtmpfs none /dev
 for module in /modules/*; do insmod "$module"; done
+# A test may bring a whole system on the disk.
+if [ -e /programs/boot-from-disk ]; then
+  mount -t ext4 /dev/vda /new
+  exec switch_root /new /sbin/init
+fi
 mount -t 9p -o ro,trans=virtio,version=9p2000.L,cache=loose,msize=524288 host /host
 
 # Only the system folders are the host's. Tests that run here are read from /host.

@@ -45,7 +45,7 @@ cd "$work"
 printf 'Source: sandboxd\n\nPackage: sandboxd\nArchitecture: any\n' >debian/control
 # The embedded programs need libraries too. sandbox-run is static.
 mkdir "$root/embedded"
-cp "$build"/runtime/workspace/*/sandbox-{worker,unpack} "$build/runtime/registry/worker/sandbox-pull" "$root/embedded"
+cp "$build"/runtime/*/*/sandbox-{worker,unpack,pull,tls} "$root/embedded"
 libraries=$(dpkg-shlibdeps -O "$root"/usr/bin/sandbox{d,-ctl,-mcp,-policy} "$root"/embedded/*)
 rm -r "$root/embedded"
 version=$("$root/usr/bin/sandboxd" --version | cut -d ' ' -f 2)

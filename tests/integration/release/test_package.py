@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from support.releases import differing_examples
-from support.site import BUILD, TOP, ok
+from support.installed import check_released_state, check_review, newest
+from support.releases import EACH_RELEASE, differing_examples
+from support.site import TOP, ok
 
 pytestmark = pytest.mark.xdist_group("package")
 NAMES = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp", "sandbox-policy"]
@@ -16,7 +17,7 @@ NAMES = ["sandboxd", "sandbox-run", "sandbox-ctl", "sandbox-mcp", "sandbox-polic
 
 @pytest.fixture(scope="module")
 def package():
-    return max(BUILD.glob("sandboxd_*.deb"), key=lambda path: path.stat().st_mtime)
+    return newest("sandboxd_*.deb")
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +35,15 @@ def without_checkout(site, script):
 def test_it_runs(site):
     script = "sandbox-run sh -c 'echo 42 >a; cat a'; sandbox-ctl analyze $(sandbox-ctl create)"
     assert without_checkout(site, script).startswith("42\n")
+
+
+def test_a_change_is_reviewed_and_applied(site):
+    check_review(lambda script: without_checkout(site, script))
+
+
+@EACH_RELEASE
+def test_a_releases_state_opens(site, account, release):
+    check_released_state(site, release / account, lambda script: without_checkout(site, script))
 
 
 def test_it_names_its_libraries_and_its_own_paths(package, programs):

@@ -31,7 +31,7 @@ def make_initramfs(folder, kernel, programs):
 
 
 class Guest:
-    def __init__(self, folder, programs):
+    def __init__(self, folder, programs, disk_content=None):
         kernel = BUILD / "guest-kernel"
         if not kernel.exists():
             pytest.skip("run tools/dev test, which unpacks linux-image-amd64 for the guest")
@@ -40,7 +40,8 @@ class Guest:
             with open(folder / name, "wb") as image:
                 image.truncate(size)
             drives += ["-drive", f"file={folder / name},format=raw,if=virtio,cache=unsafe"]
-        subprocess.run(["/sbin/mkfs.ext4", "-q", folder / "disk"], check=True)
+        content = ["-d", disk_content] if disk_content else []
+        subprocess.run(["/sbin/mkfs.ext4", "-q", *content, folder / "disk"], check=True)
         self.console = folder / "console.log"
         self.qemu = subprocess.Popen(
             ["qemu-system-x86_64", "-accel", "tcg", "-m", "1G", "-smp", "2", "-nic", "none",
