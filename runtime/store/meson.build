@@ -1,5 +1,11 @@
 # Workers and fronts read these formats too, and need no database.
-sources = files('format.cpp', 'formats.cpp', 'layer_store.cpp', 'workspace_folder.cpp')
+sources = files(
+  'format.cpp',
+  'formats.cpp',
+  'layer_store.cpp',
+  'power_cuts.cpp',
+  'workspace_folder.cpp',
+)
 uses = [policy]
 formats_library = static_library('formats', sources, dependencies: uses, kwargs: part)
 formats = declare_dependency(link_with: formats_library, dependencies: uses)

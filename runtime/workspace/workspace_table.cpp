@@ -1,6 +1,7 @@
 #include "workspace/workspace_table.h"
 
 #include "base/tree/remove_tree.h"
+#include "store/power_cuts.h"
 #include "telemetry/log.h"
 #include "workspace/operations/review.h"
 
@@ -17,8 +18,10 @@ Result<> WorkspaceTable::load() {
     return interrupted && time >= *interrupted - 100;
   };
   for (WorkspaceRecord& record : loaded.records) {
-    if (may_be_unsynced(record.last_used) && !std::exchange(record.maybe_incomplete, true))
-      TRY(store.workspaces.save(record));
+    if (may_be_unsynced(record.last_used)) {
+      TRY(note_power_cut(store.workspaces.folder_of(record.id)));
+      if (!std::exchange(record.maybe_incomplete, true)) TRY(store.workspaces.save(record));
+    }
     const auto workspace = insert(std::move(record));
     if (const auto problem = loaded.problems.find(workspace->id());
         problem != loaded.problems.end()) {

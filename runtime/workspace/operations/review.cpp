@@ -1,11 +1,33 @@
 #include "workspace/operations/review.h"
 
+#include "base/files.h"
 #include "host/repository.h"
+#include "store/formats.h"
 #include "telemetry/log.h"
 #include "workspace/operations/path_patterns.h"
 #include "workspace/operations/snapshots.h"
 
 namespace sandboxd {
+namespace {
+
+// An apply that will be rolled back must not stand between `undo` and the apply before it.
+void drop_undo_if_unfinished(const LockedWorkspace& locked, const std::string& journal) {
+  const auto read = [](const std::string& path) {
+    return from_stored<ApplyJournal>(read_file(path, kGiB).value_or(""));
+  };
+  const auto cut_short = read(journal);
+  if (!cut_short || cut_short->phase == ApplyJournal::Phase::done) return;
+  UndoStore& undo = locked.context.store.undo;
+  const auto records =
+      undo.list([&](const UndoRecord& record) { return record.workspace.id == locked.state.id(); });
+  if (records.empty()) return;
+  const UndoRecord& last = records.front();
+  if (const auto steps = read(undo.folder_of(last.id).steps());
+      steps && steps->token == cut_short->token)
+    undo.remove(last.id);
+}
+
+}  // namespace
 
 Result<Changes> review_workspace(const LockedWorkspace& locked, const ChangesRequest& request,
                                  int patch, const WorkerObserver& observer) {
@@ -53,11 +75,10 @@ Result<Applied> apply_workspace(const LockedWorkspace& locked, const ApplyReques
   params.most_undo_bytes = undo.limits().bytes;
   state.set_applying(true);
   auto applied = locked.workers.apply(params, observer);
-  // A worker that was killed or cancelled has left its journal, and may have come to its end.
-  const bool may_have_applied = applied || path_exists(state.folder().apply_journal());
+  // A worker that was killed or cancelled may have come to its end first.
+  if (undo_id) undo.add(*undo_id);
   log_if_failed(recover_apply(locked));
   state.set_applying(false);
-  if (undo_id) may_have_applied ? undo.add(*undo_id) : undo.remove(*undo_id);
   if (request.dry_run) return applied;
   undo.trim();
   locked.follower.after_apply(*paused);
@@ -90,7 +111,9 @@ std::vector<std::string> describe_for_shell(const BothChanged& paths, const std:
 Result<> recover_apply(const LockedWorkspace& locked) {
   WorkspaceState& state = locked.state;
   const std::string journal = state.folder().apply_journal();
-  if (!path_exists(journal) || !path_exists(state.source())) return {};
+  if (!path_exists(journal)) return {};
+  drop_undo_if_unfinished(locked, journal);
+  if (!path_exists(state.source())) return {};
   const WorkerObserver observer{.on_notice = [&](const Notice& notice) {
     state.journal({.type = "apply", .summary = notice.text});
     state.add_warning(notice.text);

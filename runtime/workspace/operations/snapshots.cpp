@@ -1,5 +1,6 @@
 #include "workspace/operations/snapshots.h"
 
+#include "store/power_cuts.h"
 #include "workspace/operations/lifecycle.h"
 
 namespace sandboxd {
@@ -23,6 +24,7 @@ Result<> create_snapshot(const LockedWorkspace& locked, const std::string& name,
                 cat(locked.state.id(), " has a snapshot called '", name, "' already"),
                 "choose another name, or delete that one");
   }
+  TRY(sync_bases(locked.context.store.bases, *locked.state.record()));
   const auto paused = TRY(locked.follower.pause());
   locked.usage.snapshot.clear();
   if (locked.sandbox) locked.sandbox->changes().since(locked.usage.at_snapshot);

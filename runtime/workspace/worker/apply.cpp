@@ -330,8 +330,11 @@ Result<> write_to_source(const ApplyParams& params, PreparedApply& prepared,
     warnings.push_back("this apply cannot be undone: " + kept.error().describe());
     return {};
   };
+  const auto drop_undo = [&] {
+    if (!params.undo.path.empty()) best_effort(remove_tree(params.undo.record()));
+  };
   std::ranges::move(TRY(transaction.run(params.stack.folder.apply_journal(), params.request.force,
-                                        {stage_step, keep_replaced})),
+                                        {stage_step, keep_replaced, drop_undo})),
                     std::back_inserter(warnings));
   return {};
 }

@@ -14,6 +14,7 @@
 #include "base/tree/remove_tree.h"
 #include "model/source_edit.h"
 #include "store/formats.h"
+#include "store/power_cuts.h"
 #include "workspace/worker/blob_store.h"
 #include "workspace/worker/manifest.h"
 #include "workspace/worker/manifest_delta.h"
@@ -73,8 +74,18 @@ Result<Manifest> read_snapshot(const WorkspaceFolder& workspace, const std::stri
   return manifest ? std::move(manifest) : damaged_snapshot(name, manifest.error().message);
 }
 
-Result<Manifest> current_manifest(const WorkspaceFolder& workspace, const Folder& changes) {
+// A file that a power cut may have emptied must not pass for the one that a snapshot has stored.
+Result<Manifest> identify_files(const WorkspaceFolder& workspace, const Folder& changes) {
   Manifest manifest = TRY(manifest_of(changes));
+  const std::string cut = last_power_cut(workspace);
+  for (auto& [path, item] : manifest.items) {
+    if (S_ISREG(item.mode) && !cut.empty()) item.text += '-' + cut;
+  }
+  return manifest;
+}
+
+Result<Manifest> current_manifest(const WorkspaceFolder& workspace, const Folder& changes) {
+  Manifest manifest = TRY(identify_files(workspace, changes));
   const RestoredBlobs restored =
       from_stored<RestoredBlobs>(read_file(restored_path(workspace), kGiB).value_or(""))
           .value_or(RestoredBlobs{});
@@ -189,7 +200,7 @@ Result<> restore_files(const WorkspaceFolder& workspace, const Manifest& wanted,
   TRY(outcome);
 
   RestoredBlobs restored;
-  const Manifest made = TRY(manifest_of(TRY(Folder::open(workspace.changes()))));
+  const Manifest made = TRY(identify_files(workspace, TRY(Folder::open(workspace.changes()))));
   for (const auto& [file, item] : made.items) {
     if (S_ISREG(item.mode)) restored.blob_of[item.text] = wanted.items.at(file).text;
   }

@@ -30,6 +30,7 @@ struct Transaction : ApplyJournal {
     Stage stage;
     // Runs once all is staged and fingerprinted. A failure ends the transaction.
     std::function<Result<>()> before_swap;
+    std::function<void()> before_rollback;
   };
   // After an error, the source is as it was. It is an error that another program has a file open
   // for writing, unless `force`: that file is then kept under another name.

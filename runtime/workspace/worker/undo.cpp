@@ -84,7 +84,6 @@ Result<std::uint64_t> keep_replaced_files(const ApplyParams& params,
   TRY(copier.sync(files));
   if (!params.stack.record.is_live())
     TRY(link_tree(params.stack.folder.applied(), params.undo.applied()));
-  TRY(replace_file(params.undo.steps(), to_stored(transaction), Durability::survives_power_cut));
   return copier.bytes;
 }
 
@@ -162,6 +161,8 @@ Result<> keep_for_undo(const ApplyParams& params, const ApplyJournal& transactio
     record.problem = bytes.error().message;
     TRY(remove_tree(params.undo.files()));
   }
+  // Even with no files, since the steps tell a rollback which record to drop.
+  TRY(replace_file(params.undo.steps(), to_stored(transaction), Durability::survives_power_cut));
   TRY(replace_file(params.undo.record(), to_stored(record), Durability::survives_power_cut));
   return bytes ? Result<>() : fail(bytes.error());
 }

@@ -36,6 +36,11 @@ class HeldWorker:
         for worker in self.workers:
             os.kill(worker, number)
 
+    def release_all(self):
+        for process in self.daemon, *descendants(self.daemon):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(process, signal.SIGCONT)
+
     def finish(self):
         """Lets the command end, and then ends the daemon. Gives the status and the messages."""
         self.signal_workers(signal.SIGCONT)

@@ -202,6 +202,14 @@ class Site:
         assert select.select([process], [], [], PATIENCE)[0]
         os.close(process)
 
+    def feign_power_cut(self):
+        """Nothing is lost, but the next daemon takes it that anything may be."""
+        self.kill_daemon()
+        mark = self.state / "unsynced"
+        before = mark.stat()
+        mark.write_text("the id of an earlier boot")
+        os.utime(mark, ns=(before.st_atime_ns, before.st_mtime_ns))
+
     def policy(self, name="policy.json", **sections):
         return self.write(self.top / name, json.dumps(sections))
 

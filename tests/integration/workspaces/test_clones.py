@@ -231,15 +231,11 @@ def test_a_new_daemon_reclaims_orphans_and_keeps_the_rest(site):
 def test_a_power_cut_is_reported_and_drops_nothing(site):
     workspace = site.create()
     site.inside(workspace, "echo kept >file")
-    site.kill_daemon()
-    mark = site.state / "unsynced"
-    before = mark.stat()
-    mark.write_text("the id of an earlier boot")
-    os.utime(mark, ns=(before.st_atime_ns, before.st_mtime_ns))
+    site.feign_power_cut()
     finished = site.run("--workspace", workspace, "cat", "file")
     assert ok(finished) == "kept\n" and "may be incomplete" in finished.stderr
     ok(site.ctl("stop"))
-    assert not mark.exists()
+    assert not (site.state / "unsynced").exists()
 
 
 def test_a_workspace_whose_removal_failed_does_not_come_back(site):
