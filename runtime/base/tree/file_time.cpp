@@ -10,6 +10,14 @@ namespace sandboxd {
 
 std::int64_t next_file_time() {
   const Fd probe(memfd_create("file-time", MFD_CLOEXEC));
+  // A confined worker may make no such file. It waits for the clock that files get their times
+  // from.
+  if (!probe) {
+    const std::int64_t now = unix_nanoseconds();
+    for (int waited = 0; waited < 100 && coarse_file_time() <= now; ++waited)
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    return coarse_file_time();
+  }
   const auto touch = [&]() -> std::int64_t {
     struct stat status{};
     const bool touched = futimens(probe.get(), nullptr) == 0 && fstat(probe.get(), &status) == 0;

@@ -10,6 +10,7 @@
 #include "base/process/parallel.h"
 #include "base/tree/overlay_marks.h"
 #include "base/tree/tree_usage.h"
+#include "workspace/worker/upper_whiteout.h"
 
 namespace sandboxd {
 namespace {
@@ -46,7 +47,7 @@ Result<> make_other(const Manifest::Item& item, const Folder& folder, const std:
     return check(symlinkat(item.text.c_str(), folder.get(), name.c_str()), "link ", name);
   if (S_ISFIFO(item.mode))
     return check(mkfifoat(folder.get(), name.c_str(), 0600), "create ", name);
-  if (!S_ISDIR(item.mode)) return make_whiteout(folder, name);
+  if (!S_ISDIR(item.mode)) return make_upper_whiteout(folder, name);
   TRY(folder.make_folder(name, S_IRWXU));
   return item.opaque ? make_opaque(TRY(folder.open_folder(name))) : Result<>();
 }

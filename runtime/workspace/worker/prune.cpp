@@ -8,6 +8,7 @@
 #include "base/tree/tree_usage.h"
 #include "workspace/layers/baseline.h"
 #include "workspace/worker/diff/tree.h"
+#include "workspace/worker/upper_whiteout.h"
 
 namespace sandboxd {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 Result<> make_transparent(const Folder& upper, const Tree& source) {
   for (const std::string& name : TRY(source.names())) {
     if (!upper.status(name)) {
-      TRY(make_whiteout(upper, name));
+      TRY(make_upper_whiteout(upper, name));
     } else if (const auto folder = upper.open_folder(name)) {
       TRY(make_opaque(*folder));
     }

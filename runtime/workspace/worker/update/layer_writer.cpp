@@ -10,6 +10,7 @@
 #include "base/tree/overlay_marks.h"
 #include "base/tree/remove_tree.h"
 #include "store/formats.h"
+#include "workspace/worker/upper_whiteout.h"
 
 namespace sandboxd {
 
@@ -48,7 +49,7 @@ Result<> act_out(const LayerStep& step, const Folder& shown, const Folder& upper
   const bool only_tells = step.action == Action::drop && !upper.status(name);
   // The source has the entry already, and it can only be created where it does not show.
   const bool is_new = step.showing == Showing::created || (only_tells && S_ISDIR(step.new_type));
-  if (is_new && !upper.status(name)) TRY(make_whiteout(upper, name));
+  if (is_new && !upper.status(name)) TRY(make_upper_whiteout(upper, name));
   const auto old = shown.status(name);
   // A program has found the new folder by itself, and is using it.
   if (old && only_tells && S_ISDIR(old->st_mode) && S_ISDIR(step.new_type)) return {};
@@ -142,7 +143,7 @@ Result<> LayerWriter::perform(const LayerStep& step, const Folder& staging,
   TRY(remove_tree(parent, name));
   if (step.action == Action::put)
     return check(renameat(staging.get(), staged.c_str(), parent.get(), name.c_str()), "move it in");
-  return step.action == Action::hide ? make_whiteout(parent, name) : Result<>();
+  return step.action == Action::hide ? make_upper_whiteout(parent, name) : Result<>();
 }
 
 }  // namespace sandboxd

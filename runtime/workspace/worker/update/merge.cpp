@@ -1,4 +1,3 @@
-#include "base/tree/file_time.h"
 #include "base/tree/tree_usage.h"
 #include "workspace/worker/diff/comparison.h"
 #include "workspace/worker/diff/git_files.h"
@@ -127,15 +126,23 @@ class WorkspaceMerge {
   Result<> note_base(const std::string& path) {
     if (!update_.baseline || !update_.is_replaced(path)) return {};
     const Folder source = TRY(Folder::open(params_.stack.record.source));
-    update_.baseline->note_missing(parent_of(path), source, started_);
+    update_.baseline->note_missing(parent_of(path), source, seen_at(parent_of(path)));
     if (other_baseline_ && other_baseline_->notes.contains(path)) {
       const auto& theirs = other_baseline_->notes;
       update_.baseline->notes.insert(*theirs.find(path));
       update_.baseline->notes.insert(theirs.lower_bound(path + '/'),
                                      theirs.lower_bound(path + '0'));
     }
-    update_.baseline->note_missing(path, source, started_);
+    if (update_.baseline->notes.contains(path)) return {};
+    update_.baseline->note_missing(path, source, seen_at(path));
+    // So it keeps that time, and a later edit beneath it stays a conflict.
+    if (!TRY(from_.find_path(path))) update_.baseline->notes[path].hides = true;
     return {};
+  }
+
+  // A clone notes no such time, so all that the source has may be newer.
+  [[nodiscard]] std::int64_t seen_at(const std::string& path) const {
+    return other_baseline_ ? other_baseline_->since_of(path) : 0;
   }
 
   Result<> conflict(const std::string& path) {
@@ -153,7 +160,6 @@ class WorkspaceMerge {
   const UpdateParams& params_;
   const LayerStack& other_;
   LayerUpdate& update_;
-  std::int64_t started_ = next_file_time();
   Tree from_;
   // The files that the ancestor's layer lacks, since the other workspace still has them as they
   // were.
