@@ -32,7 +32,7 @@ echo 65536 >proc/sys/fs/inotify/max_user_watches
 mount -t sysfs none sys
 mount -t cgroup2 -o nsdelegate none sys/fs/cgroup
 mount -t ext4 dev/vda disk
-mkdir -m 1777 disk/tmp
+[ -d disk/tmp ] || mkdir -m 1777 disk/tmp
 mount --bind disk/tmp var/tmp
 mkswap dev/vdb
 swapon dev/vdb

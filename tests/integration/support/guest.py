@@ -27,28 +27,30 @@ def make_initramfs(folder, kernel, programs):
     for order, name in enumerate(MODULES):
         shutil.copy(next(kernel.rglob(f"{name}.ko")), root / f"modules/{order:02}-{name}.ko")
     subprocess.run("find . | cpio --quiet -o -H newc >../initrd", shell=True, cwd=root, check=True)
-    return folder / "initrd"
 
 
 class Guest:
-    def __init__(self, folder, programs, disk_content=None):
+    def __init__(self, folder, programs, disk_content=None, cores=2):
+        """A later guest in the same folder boots with the disk that the last one left."""
         kernel = BUILD / "guest-kernel"
         if not kernel.exists():
             pytest.skip("run tools/dev test, which unpacks linux-image-amd64 for the guest")
-        drives = []
+        drives, is_first = [], not (folder / "disk").exists()
         for name, size in ("disk", 1 << 30), ("swap", 512 << 20):
-            with open(folder / name, "wb") as image:
+            with open(folder / name, "ab") as image:
                 image.truncate(size)
             drives += ["-drive", f"file={folder / name},format=raw,if=virtio,cache=unsafe"]
-        content = ["-d", disk_content] if disk_content else []
-        subprocess.run(["/sbin/mkfs.ext4", "-q", *content, folder / "disk"], check=True)
+        if is_first:
+            content = ["-d", disk_content] if disk_content else []
+            subprocess.run(["/sbin/mkfs.ext4", "-q", *content, folder / "disk"], check=True)
+            make_initramfs(folder, kernel, programs)
         self.console = folder / "console.log"
         self.qemu = subprocess.Popen(
-            ["qemu-system-x86_64", "-accel", "tcg", "-m", "1G", "-smp", "2", "-nic", "none",
+            ["qemu-system-x86_64", "-accel", "tcg", "-m", "1G", "-smp", str(cores), "-nic", "none",
              "-display", "none", "-monitor", "none", "-no-reboot", *drives,
              "-serial", f"file:{self.console}", "-serial", "stdio",
              "-kernel", next(kernel.glob("boot/vmlinuz-*")),
-             "-initrd", make_initramfs(folder, kernel, programs),
+             "-initrd", folder / "initrd",
              "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check",
              "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
                         "multidevs=remap"],

@@ -1,0 +1,123 @@
+"""The short form of the kill trial, and the faults that crash_trials.py has found."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from support.crashes import HeldWorker, apply_until
+from support.site import PATIENCE, TOP, ok, refused, wait_until
+
+KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
+
+
+@pytest.mark.unsanitized(reason="it copies the daemon, and finds it by its name")
+def test_a_kill_in_each_operation_loses_and_tears_nothing(programs):
+    assert "kills: 8 landed" in ok(subprocess.run(
+        [sys.executable, TOP / "tests/integration/crash_trials.py", "kills", "--count", "8",
+         "--seed", "1", "--programs", programs],
+        capture_output=True, text=True, timeout=5 * PATIENCE))
+
+
+def kill_only_the_worker(site, call, number, *command):
+    held = HeldWorker(site, call, number, *command)
+    assert held.workers
+    held.signal_workers(signal.SIGKILL)
+    # The worker that rolls back is stopped at the same call.
+    wait_until(lambda: held.release_all() or held.client.poll() is not None)
+    held.workers = set()
+    assert held.finish()[0] == 125
+
+
+@KINDS
+@pytest.mark.parametrize("ending", ["both are killed", "the worker is killed", "the worker fails"])
+def test_an_apply_that_was_rolled_back_is_not_the_one_to_undo(site, kind, ending):
+    site.host_sh("echo old | tee a b c")
+    workspace = site.create(*kind)
+    site.inside(workspace, "echo new >a")
+    ok(site.ctl("apply", workspace))
+    site.inside(workspace, "echo new | tee b c")
+    ok(site.ctl("stop"))
+    if ending == "both are killed":
+        assert apply_until(site, workspace, "renameat2", 1, "both")
+    elif ending == "the worker is killed":
+        kill_only_the_worker(site, "renameat2", 1, "apply", workspace)
+    else:
+        assert apply_until(site, workspace, "renameat2", 1, "daemon", meanwhile="chmod 600 c")
+    ok(site.ctl("undo"))
+    assert site.host_sh("cat a b c") == "old\n" * 3
+    refused(site.ctl("undo"), "no apply")
+
+
+def test_an_apply_whose_worker_is_killed_after_its_end_can_be_undone(site):
+    gone = site.write("gone", "old")
+    workspace = site.create()
+    site.inside(workspace, "rm gone")
+    ok(site.ctl("stop"))
+    # That call notes the deletion in the layer of what has been applied.
+    kill_only_the_worker(site, "mknodat", 1, "apply", workspace)
+    assert not gone.exists()
+    ok(site.ctl("undo"))
+    assert gone.read_text() == "old"
+
+
+def test_the_first_snapshot_of_a_frozen_copy_syncs_it(site):
+    site.write("file")
+    first, second = site.create(), site.create()
+    site.kill_daemon()
+    for workspace, syncs in (first, 1), (second, 0):
+        site.socket.unlink()
+        held = HeldWorker(site, "syncfs", 1, "snapshot", workspace, "s")
+        assert held.finish()[0] == 0
+        assert held.trace.read_text().count("syncfs(") == syncs
+
+
+@KINDS
+@pytest.mark.both_accounts
+def test_no_file_from_before_a_power_cut_is_taken_to_match_a_snapshot(site, kind):
+    """A test cannot empty a file and keep its ctime, so it looks at what is kept and shared."""
+    site.create("--name", "w", *kind)
+    site.inside("w", "echo precious >f")
+    ok(site.ctl("snapshot", "w", "before"))
+    folder = site.state / "workspaces/w"
+
+    def is_kept_by_a_restore():
+        inode = (folder / "changes/project/f").stat().st_ino
+        ok(site.ctl("restore", "w", "before"))
+        return (folder / "changes/project/f").stat().st_ino == inode
+
+    for _ in range(2):
+        site.feign_power_cut()
+        assert not is_kept_by_a_restore()
+        assert is_kept_by_a_restore()
+    site.feign_power_cut()
+    ok(site.ctl("snapshot", "w", "after"))
+    assert [blob.read_bytes() for blob in folder.glob("snapshots/blobs/*")].count(
+        b"precious\n") == 2
+
+
+@pytest.mark.parametrize("edited", [None, "d/gone", "d/sub/gone"])
+def test_a_merged_deletion_is_a_conflict_only_after_an_edit(site, edited):
+    site.host_sh("mkdir -p d/sub; echo old | tee d/a d/gone d/sub/gone")
+    site.create("--name", "w", "--live")
+    ok(site.ctl("fork", "w", "--name", "fork"))
+    site.inside("fork", "rm -r d; mkdir d; echo new >d/a")
+    if edited:
+        site.write(edited, "precious")
+    site.inside("w", "true")
+    ok(site.ctl("merge", "fork", "w"))
+    assert [path for path, status in site.changes("w").items() if "conflict" in status] == (
+        [edited] if edited else [])
+
+
+@pytest.mark.parametrize("way", ["restore", "fork", "merge"])
+def test_a_deleted_file_is_not_listed_once_the_source_loses_its_folder(site, way):
+    site.host_sh("mkdir d; touch d/gone")
+    for name in "w", "merge":
+        site.create("--name", name, "--live")
+    site.inside("w", "rm d/gone; touch d/new")
+    ok(site.ctl("snapshot", "w", "s"))
+    ok(site.ctl(way, "w", *{"restore": ["s"], "fork": ["--name", "fork"], "merge": ["merge"]}[way]))
+    site.host_sh("rm -r d")
+    assert site.inside("w" if way == "restore" else way, "ls d") == "new\n"
