@@ -106,7 +106,9 @@ class Trial:
         if landed or not acknowledged:
             self.check_the_rest(operation, outcome, acknowledged)
         self.rounds_left -= 1
-        if name == "run --apply" or not self.rounds_left:
+        # The workspace may not have noted that undo, and would then report conflicts.
+        is_unnoted = name == "undo" and outcome == "new" and not acknowledged and ledger.is_live
+        if name == "run --apply" or is_unnoted or not self.rounds_left:
             self.close_site()
 
     def check_contested(self, path, old, new, acknowledged):
