@@ -102,6 +102,7 @@ class Trial:
             self.kills[name]["with an edit on top"] += 1
             return self.close_site()
         outcome = operation.settle(acknowledged)
+        self.story[-1] += f", {outcome}"
         self.kills[name][outcome] += landed
         if landed or not acknowledged:
             self.check_the_rest(operation, outcome, acknowledged)
