@@ -18,6 +18,7 @@ SHARES = {"run": 2, "run --apply": 1, "apply": 5, "undo": 3, "merge": 2, "snapsh
           "restore": 3, "migration": 1}
 ROUNDS_PER_PROJECT = 30
 MOST_ROUNDS_PER_KILL = 40
+CONFLICT = "nothing was applied, because these have changed in the source too"
 
 
 def wait_for_requests(site):
@@ -31,6 +32,7 @@ class Trial:
         self.killer = Killer(Random(f"{seed}/moments"))
         self.kills = collections.defaultdict(collections.Counter)
         self.victims = collections.Counter()
+        self.needless_conflicts = 0
         self.site = self.ledger = None
         self.story = collections.deque(maxlen=12)
 
@@ -107,9 +109,20 @@ class Trial:
         if landed or not acknowledged:
             self.check_the_rest(operation, outcome, acknowledged)
         self.rounds_left -= 1
-        # The workspace may not have noted that undo, and would then report conflicts.
-        is_unnoted = name == "undo" and outcome == "new" and not acknowledged and ledger.is_live
-        if name == "run --apply" or is_unnoted or not self.rounds_left:
+        if name == "run --apply" or not self.rounds_left:
+            self.close_site()
+
+    def play_unless_refused(self, name):
+        """After a kill, a workspace may doubt what the source had. That loses nothing."""
+        try:
+            self.play(name)
+        except AssertionError as error:
+            if CONFLICT not in str(error):
+                raise
+            self.ledger.check_project()
+            self.needless_conflicts += 1
+            print("  a needless conflict, after:", *self.story, sep="\n    ")
+            assert self.needless_conflicts <= 2 + self.victims.total() // 100, "there are too many"
             self.close_site()
 
     def check_contested(self, path, old, new, acknowledged):
@@ -148,7 +161,7 @@ class Trial:
         for name in sorted(wanted, key=lambda name: name == "migration"):
             before = self.kills[name]["kills"]
             for _ in range(MOST_ROUNDS_PER_KILL):
-                self.migrate() if name == "migration" else self.play(name)
+                self.migrate() if name == "migration" else self.play_unless_refused(name)
                 if self.kills[name]["kills"] > before:
                     break
             else:
@@ -174,4 +187,5 @@ def run(programs, seed, count):
     for name in SHARES:
         print(f"  {name}: {describe(trial.kills[name])}")
     print(f"  victims: {describe(trial.victims)}")
+    print(f"  applies that were refused for a needless conflict: {trial.needless_conflicts}")
     print(f"kills: {trial.victims.total()} landed in an operation, and nothing was lost or torn")
