@@ -121,8 +121,11 @@ def test_a_timeout_keeps_the_output(site):
 
 
 @pytest.mark.both_accounts
-def test_a_timeout_asks_first_and_then_kills_everything(site):
-    """Guard 14."""
+@pytest.mark.parametrize("lasts", [False, True])
+def test_a_timeout_asks_first_and_then_kills_everything(site, lasts):
+    """Guard 14. A workspace's sandbox lasts, so there the PID namespace ends nothing."""
+    if lasts:
+        ok(site.ctl("init"))
     seconds = unique_seconds()
     script = (f"(trap '' TERM; (setsid sleep {seconds} &)); trap 'echo asked' TERM;"
               " for i in $(seq 900); do sleep 0.1; done")

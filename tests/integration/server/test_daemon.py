@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.site import (PATIENCE, descendants, ok, processes_with, refused, sleepers,
-                          unique_seconds, wait_until)
+from support.site import (PATIENCE, descendants, kill_and_wait, ok, processes_with, refused,
+                          sleepers, unique_seconds, wait_until)
 
 
 def daemons(site):
@@ -87,7 +87,7 @@ def test_no_workload_outlives_a_kill(site, victim):
     seconds = unique_seconds()
     run = site.start("sh", "-c", f"s=sleep; (setsid $s {seconds} &); $s {seconds}")
     wait_until(lambda: len(sleepers(seconds)) == 2)
-    os.kill(run.pid if victim == "client" else site.daemon_pid(), signal.SIGKILL)
+    kill_and_wait(run.pid if victim == "client" else site.daemon_pid())
     wait_until(lambda: not sleepers(seconds), 30)
     if victim == "daemon":
         assert run.wait(PATIENCE) == 125 and "the daemon stopped" in run.stderr.read()

@@ -5,13 +5,12 @@ import itertools
 import json
 import os
 import select
-import signal
 import socket
 import threading
 from urllib.parse import urlsplit
 
 from .e2b import E2b
-from .site import PATIENCE, ok, wait_until
+from .site import kill_and_wait, ok, wait_until
 from .team import Member, Team, fetch
 
 
@@ -39,12 +38,10 @@ class Node:
 
     def kill(self):
         """As a machine that loses its power: the server and the daemon end at once."""
-        daemon = os.pidfd_open(json.loads(ok(self.ctl("status", "--json")))["system_info"]["pid"])
+        daemon = json.loads(ok(self.ctl("status", "--json")))["system_info"]["pid"]
         self.team.process.kill()
-        signal.pidfd_send_signal(daemon, signal.SIGKILL)
+        kill_and_wait(daemon)
         self.team.process.wait()
-        assert select.select([daemon], [], [], PATIENCE)[0]
-        os.close(daemon)
 
     def metric(self, name):
         text = fetch(self.base + "/metrics", headers={"Authorization": f"Bearer {self.cluster.key}"}
@@ -158,8 +155,12 @@ class Balancer:
             while True:
                 source = select.select([client, server], [], [])[0][0]
                 if not (data := source.recv(1 << 16)):
-                    return
+                    break
                 (server if source is client else client).sendall(data)
+            # A node may refuse a request before its body has come. Closing would reset the client.
+            client.shutdown(socket.SHUT_WR)
+            while client.recv(1 << 16):
+                pass
 
     def close(self):
         self.listener.shutdown(socket.SHUT_RDWR)

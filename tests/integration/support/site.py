@@ -32,6 +32,14 @@ def wait_until(condition, patience=PATIENCE):
     return value
 
 
+def kill_and_wait(pid):
+    """Until a killed daemon has exited, its socket may still take a client."""
+    process = os.pidfd_open(pid)
+    signal.pidfd_send_signal(process, signal.SIGKILL)
+    assert select.select([process], [], [], PATIENCE)[0]
+    os.close(process)
+
+
 def unique_seconds():
     """An argument for sleep that no other process has. It outlasts PATIENCE, but not by much."""
     return f"100.{uuid.uuid4().int % 10**12}"
@@ -197,10 +205,7 @@ class Site:
         return self.status()["system_info"]["pid"]
 
     def kill_daemon(self):
-        process = os.pidfd_open(self.daemon_pid())
-        signal.pidfd_send_signal(process, signal.SIGKILL)
-        assert select.select([process], [], [], PATIENCE)[0]
-        os.close(process)
+        kill_and_wait(self.daemon_pid())
 
     def feign_power_cut(self):
         """Nothing is lost, but the next daemon takes it that anything may be."""

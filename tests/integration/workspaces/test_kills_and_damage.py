@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support.crashes import HeldWorker
 from support.mcp import Server
-from support.site import ok, refused, wait_until
+from support.site import kill_and_wait, ok, refused, wait_until
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
 
@@ -36,7 +36,7 @@ def test_a_new_daemon_waits_for_a_restore_that_the_last_one_began(site):
     site.inside(workspace, "echo undone >a")
     ok(site.ctl("stop"))
     held = HeldWorker(site, "copy_file_range", 1, "restore", workspace, "s")
-    os.kill(held.daemon, signal.SIGKILL)
+    kill_and_wait(held.daemon)
     held.client.wait()
     run = site.start("--workspace", workspace, "sh", "-c", "cat a; echo later >b")
     # Each daemon says that it starts, before it waits.
