@@ -43,6 +43,9 @@ class Trial:
 
     def close_site(self):
         if self.site:
+            for server in self.site.children:
+                server.kill()
+                server.wait()
             # A clean stop would sync the whole disk.
             kill([pid for pid, _ in ours(NAMES["daemon"])], lambda: False)
             wait_until(lambda: not descendants(os.getpid()))
