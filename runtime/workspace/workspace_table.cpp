@@ -29,8 +29,9 @@ Result<> WorkspaceTable::load() {
       workspace->state().add_warning(problem->second);
     }
     const LockedWorkspace locked = workspace->lock();
-    log_if_failed(locked.workers.recover_update());
-    log_if_failed(recover_apply(locked));
+    // A worker that recovers may itself be killed, which leaves its journal for a second one.
+    if (!locked.workers.recover_update()) log_if_failed(locked.workers.recover_update());
+    if (!recover_apply(locked)) log_if_failed(recover_apply(locked));
   }
   if (!interrupted) return {};
   for (BaseRecord& base : store.bases.list()) {

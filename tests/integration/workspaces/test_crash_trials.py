@@ -27,7 +27,7 @@ def kill_only_the_worker(site, call, number, *command):
     # The worker that rolls back is stopped at the same call.
     wait_until(lambda: held.release_all() or held.client.poll() is not None)
     held.workers = set()
-    assert held.finish()[0] == 125
+    return held.finish()[0]
 
 
 @KINDS
@@ -42,7 +42,7 @@ def test_an_apply_that_was_rolled_back_is_not_the_one_to_undo(site, kind, ending
     if ending == "both are killed":
         assert apply_until(site, workspace, "renameat2", 1, "both")
     elif ending == "the worker is killed":
-        kill_only_the_worker(site, "renameat2", 1, "apply", workspace)
+        assert kill_only_the_worker(site, "renameat2", 1, "apply", workspace) == 125
     else:
         assert apply_until(site, workspace, "renameat2", 1, "daemon", meanwhile="chmod 600 c")
     ok(site.ctl("undo"))
@@ -56,10 +56,21 @@ def test_an_apply_whose_worker_is_killed_after_its_end_can_be_undone(site):
     site.inside(workspace, "rm gone")
     ok(site.ctl("stop"))
     # That call notes the deletion in the layer of what has been applied.
-    kill_only_the_worker(site, "mknodat", 1, "apply", workspace)
+    assert kill_only_the_worker(site, "mknodat", 1, "apply", workspace) == 125
     assert not gone.exists()
     ok(site.ctl("undo"))
     assert gone.read_text() == "old"
+
+
+def test_a_recovery_whose_worker_is_killed_is_tried_again(site):
+    site.host_sh("echo old | tee a b")
+    workspace = site.create()
+    site.inside(workspace, "echo new | tee a b")
+    ok(site.ctl("stop"))
+    assert apply_until(site, workspace, "renameat2", 2, "both")
+    site.socket.unlink()
+    assert kill_only_the_worker(site, "renameat2", 1, "list") == 0
+    assert site.host_sh("ls -A; cat a b").split() == ["a", "b", "old", "old"]
 
 
 def test_the_first_snapshot_of_a_frozen_copy_syncs_it(site):
