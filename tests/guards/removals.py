@@ -35,12 +35,16 @@ STREAM = "mcp/http/byte_stream.cpp"
 SEND_RUN = ("tools/attach/attached_run.cpp",
             "return send_request(daemon_, std::move(request), pipes);")
 FOLLOW_LINKS = swap("runtime/base/folder.cpp", "RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS", "0ULL")
+ANY_STREAM = skip("runtime/sandbox/jobs/execution.cpp", "if (fstatfs(pipe.get(), &file_system) < 0")
+NO_LANDLOCK = skip("runtime/workspace/protocol/confined_worker.cpp", "if (landlock_version() > 0)")
+ANY_ROOT = swap("runtime/workspace/unpack/extraction.cpp",
+                "RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS", "0ULL")
 ANY_PEER = skip("runtime/daemon/dispatch.cpp", "TRY(check_peer(connection.socket));")
 
 # Guards 1 to 7: what a workload inherits, and can reach.
 take_out("the private terminal", "the_workload_gets_a_private_terminal_and_cannot_type",
          before(*SEND_RUN, "if (request.terminal) { request.terminal.reset(); "
-                           "command.terminal_streams = 0; pipes = {0, 1, 2}; }"))
+                           "command.terminal_streams = 0; pipes = {0, 1, 2}; }"), ANY_STREAM)
 take_out("the rule against typing", "the_workload_gets_a_private_terminal_and_cannot_type",
          skip(FILTER, 'rules.deny_if("ioctl", 1, BPF_JEQ, TIOCSTI);'))
 take_out("closing descriptors", "no_descriptor_leaks_in",
@@ -62,7 +66,7 @@ take_out("hiding toolchains' credentials", "no_shown_folder_has_its_credentials"
          skip("runtime/view/tool_view.cpp", "draft.hide_if_present(path);"))
 take_out("the pipe for stdin", "a_file_on_stdin_cannot_be_reopened",
          after("tools/attach/attached_run.cpp", "std::vector<Fd> writers;",
-               "if (input_) { input_.reset(); pipes = {0}; }"))
+               "if (input_) { input_.reset(); pipes = {0}; }"), ANY_STREAM)
 take_out("hiding init from ptrace",
          "init_and_the_shepherd_are_out_of_reach "
          "a_correct_program_passes_the_leak_check_but_cannot_trace_init",
@@ -128,14 +132,14 @@ take_out("holding protected paths back", "protected_paths_are_held_back",
 take_out("following no link in an apply", "links_stay_links_and_nothing_gains_privilege",
          before("runtime/base/tree/copy_file.cpp", "if (S_ISREG(status.st_mode)) return copy_",
                 "if (S_ISLNK(status.st_mode)) return copy_regular_file(from, name, to, new_name);"),
-         FOLLOW_LINKS)
+         FOLLOW_LINKS, NO_LANDLOCK)
 take_out("dropping setuid bits", "links_stay_links_and_nothing_gains_privilege",
          swap("runtime/base/tree/copy_file.cpp", "S_ISDIR(status.st_mode) ? 03777 : 0777", "07777"))
 take_out("the check of the digest",
          "a_yes_binds_to_the_changes_that_were_shown "
          "an_apply_is_refused_if_the_workspace_has_changed_since",
          never("runtime/workspace/worker/apply.cpp", "!request.digest.empty()"))
-take_out("never running git on the host", "the_host_runs_nothing_of_the_workspaces",
+take_out("keeping git away from workspaces", "the_host_runs_nothing_of_the_workspaces",
          before("tools/ctl/main.cpp", "return commands.run_chosen();",
                 'best_effort(system("git status >/dev/null 2>&1"));'))
 take_out("ignoring the project's policies",
@@ -170,7 +174,7 @@ take_out("the normal form of names", "an_empty_list_denies_and_deny_beats_allow"
          before(NETWORK, "if (looks_numeric(labels.back())", "return std::string(text);"))
 take_out("the check for public addresses", "a_name_may_not_lead_to_the_host",
          never("runtime/egress/upstream.cpp", "!policy.may_be_private(host, port)"))
-take_out("not looking denied names up", "a_denied_name_is_never_looked_up",
+take_out("refusing to look up denied names", "a_denied_name_is_never_looked_up",
          Edit("runtime/egress/lookups.cpp", '#include "egress/gateway.h"',
               before="#include <netdb.h>\n"),
          before("runtime/egress/lookups.cpp", "deny(*name, std::nullopt); return",
@@ -187,7 +191,8 @@ take_out("the alphabet of names", "bad_requests_leave_nothing_behind",
 take_out("the check for .. in archives", "a_broken_or_escaping_archive_leaves_nothing",
          never("runtime/workspace/unpack/extraction.cpp", 'std::ranges::count(parts, "..") > 0'),
          FOLLOW_LINKS)
-take_out("extracting without links", "a_broken_or_escaping_archive_leaves_nothing", FOLLOW_LINKS)
+take_out("resolving an archive's links in its root", "a_broken_or_escaping_archive_leaves_nothing",
+         ANY_ROOT, NO_LANDLOCK)
 take_out("escaping control characters", "workload_text_cannot_drive_the_terminal",
          always("runtime/base/text.cpp", "!is_control(character)"))
 take_out("reporting what is not enforced", "what_is_not_enforced_is_said",
@@ -215,8 +220,9 @@ take_out("dropping the oldest stranger", "strangers_cannot_take_every_place",
          always("mcp/http/http_server.cpp", "oldest == clients_.end()"))
 
 # Guards 35 to 38: secrets, request rules, homes and questions.
-take_out("a secret's own host", "only_headers_to_its_own_host_get_the_value",
-         after(NETWORK, "std::back_inserter(terms.secrets), applies);", "terms.secrets = secrets;"))
+take_out("a secret's own port", "only_headers_to_its_own_host_get_the_value",
+         Edit(NETWORK, "entry.host.covers(host, port)",
+              before="(OUT && entry.host.pattern == host) || "))
 take_out("the check of a request's destination", "a_request_cannot_be_meant_for_another_host",
          skip(REQUESTS, "TRY(check_destination(request, terms));"))
 take_out("the check of a certificate's name", "the_host_must_prove_its_name",
@@ -280,7 +286,8 @@ take_out("saying what is left out", "what_cannot_be_shown_is_said",
 
 # Guards 41 and 42: registries and peers.
 take_out("the check of a blob's digest", "a_swapped_or_endless_blob_leaves_nothing",
-         always("runtime/registry/pull_worker.cpp", "TRY(sha256_of(file)) == blob.digest"))
+         always("runtime/registry/pull_worker.cpp", "TRY(sha256_of(file)) == blob.digest"),
+         always("runtime/workspace/unpack/saved_image.cpp", "TRY(sha256_of(blob)) == layer.digest"))
 take_out("the check of a manifest's digest", "a_swapped_or_endless_blob_leaves_nothing",
          always(REGISTRY, "expected == sha256_of_content(text)"))
 take_out("the check of a blob's size", "a_swapped_or_endless_blob_leaves_nothing",

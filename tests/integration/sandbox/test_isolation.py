@@ -160,6 +160,7 @@ def test_a_peer_inside_a_sandbox_is_refused(site):
     code = f"""
 import socket
 peer = socket.socket(socket.AF_UNIX); peer.connect("{site.top}/given/socket")
+peer.shutdown(socket.SHUT_WR)
 print(peer.recv(4096)[4:].decode())
 """
     reply = json.loads(ok(site.python(code, "--rw", site.top / "given")))
