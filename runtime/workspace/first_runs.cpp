@@ -217,7 +217,9 @@ std::shared_ptr<Workspace> FirstRuns::unlisted_workspace(const std::shared_ptr<S
 }
 
 std::string FirstRuns::hint_after_failure(const ProjectView& project) const {
-  if (project.source.empty()) return "";
+  if (project.source.empty())
+    return "this ran in an empty folder, since your home folder and those above it are never "
+           "shown; cd into a project first";
   std::vector<std::string> hints;
   if (const auto kept = table_.latest_in(project.source, kLocalOwner, true);
       kept && !(*kept)->state().record()->default_for)

@@ -12,7 +12,7 @@ Result<> WorkspaceFactory::check_source(const std::string& source, const std::st
     return invalid("the source: " + folder.error().message, "give a folder");
   if (!can_be_project(source, home))
     return invalid(source + " cannot be a project",
-                   "give a folder that is neither / nor the home folder");
+                   "give a folder that is neither / nor the home folder, or cd into one");
   if (std::ranges::count(context_.layers.hidden_paths(source, policy), "") > 0)
     return fail(ErrorKind::security,
                 source + " is hidden by the policy, or holds the daemon's own files");

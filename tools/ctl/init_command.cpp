@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "cli/policy_options.h"
 #include "cli/projects.h"
 #include "tools/ctl/commands.h"
@@ -17,9 +19,8 @@ Result<int> remove_project(const Locations& locations, const std::string& here) 
   if (!project)
     return fail(ErrorKind::not_found, here + " is in no project", "sandbox-ctl init makes it one");
   TRY(store_project(locations, project->folder, std::nullopt));
-  print_note(
-      project->folder +
-      " is no project any more; its workspace stays until you remove it with sandbox-ctl rm");
+  print_note(project->folder +
+             " is no project any more; this removes no workspace, which sandbox-ctl rm does");
   return 0;
 }
 
@@ -36,8 +37,14 @@ Result<int> init_project(const Locations& locations, const InitOptions& options)
   TRY(store_project(locations, here, given));
   print_note(cat("every sandbox-run in or below ", here, " now uses this workspace",
                  given.empty() ? "" : ", with " + join(given, " ")));
-  if (before && before->folder == here && !before->options.empty() && before->options != given)
-    print_note("its options were " + join(before->options, " "));
+  std::vector<std::string> dropped;
+  for (const std::string& option :
+       before && before->folder == here ? before->options : std::vector<std::string>{}) {
+    if (std::ranges::count(given, option) == 0) dropped.push_back(shell_word(option));
+  }
+  if (!dropped.empty())
+    print_note(cat("this drops the earlier ", join(dropped, " "),
+                   "; to keep an option, give it to init again, with all the others"));
   print(workspace.id + "\n");
   return 0;
 }
@@ -46,9 +53,9 @@ Result<int> init_project(const Locations& locations, const InitOptions& options)
 
 void add_init_command(Commands& commands) {
   auto& options = commands.options<InitOptions>();
-  CommandLine& command =
-      commands.add("init", "Give this folder one lasting workspace, and options for all its runs",
-                   init_project, options);
+  CommandLine& command = commands.add(
+      "init", "Give this folder one lasting workspace, and set all options for its runs",
+      init_project, options);
   options.command_line = &command;
   command.flag("--remove", options.remove, "Forget the project, and keep its workspace");
   options.policy.add_to(command);

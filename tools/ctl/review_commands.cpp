@@ -71,6 +71,8 @@ Result<int> diff(const Locations& locations, const ReviewOptions& options) {
     print_note(summary);
   if (changes.count + changes.commits > 0 && isatty(STDERR_FILENO) == 1)
     print_note("to apply exactly this, give apply --digest " + changes.digest);
+  if (changes.count + changes.commits == 0 && target.request.patch && isatty(STDERR_FILENO) == 1)
+    print_note("there are no changes to show");
   return 0;
 }
 

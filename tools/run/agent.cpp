@@ -1,5 +1,7 @@
 #include "tools/run/agent.h"
 
+#include <algorithm>
+
 #include "cli/program.h"
 #include "client/client.h"
 #include "tools/attach/apply_report.h"
@@ -16,6 +18,14 @@ Result<std::vector<std::string>> agent_command(const Policy& policy,
         policy.agent.install.empty() ? "install it" : "install it with " + policy.agent.install);
   command.insert(command.end(), arguments.begin(), arguments.end());
   return command;
+}
+
+void print_missing_key(const Policy& policy) {
+  const std::vector<Secret>& secrets = policy.network.secrets;
+  if (!secrets.empty() &&
+      std::ranges::all_of(secrets, [](const Secret& secret) { return secret.value.empty(); }))
+    print_note(cat("the agent was given no key; unless it is logged in, export ",
+                   secrets.front().name, ", or run it with no arguments and log in"));
 }
 
 Result<> print_agents_changes(const Fd& daemon, const std::string& workspace_id,

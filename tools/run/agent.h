@@ -13,4 +13,7 @@ Result<std::vector<std::string>> agent_command(const Policy& policy,
 Result<> print_agents_changes(const Fd& daemon, const std::string& workspace_id,
                               const Policy& policy);
 
+// For an agent that has failed. Its own message may not say where a key would come from.
+void print_missing_key(const Policy& policy);
+
 }  // namespace sandboxd

@@ -25,6 +25,7 @@ failure of ours, 126 if it cannot be executed, and 127 if it was not found.)";
 
 constexpr const char* kExamples = R"(  sandbox-run make && sandbox-run --continue ./app
   sandbox-run --agent codex
+  sandbox-run --agent claude -- -p 'Fix the failing test'
   sandbox-run --secret GITHUB_TOKEN@api.github.com -- gh pr list
   sandbox-run --apply npx prettier --write .
   sandbox-run --memory 256M --timeout 30s -- python3 untrusted.py
@@ -68,7 +69,10 @@ Result<bool> parse(Arguments arguments, Options& options) {
   command_line.value("--report", "FILE", options.report_file, "Write the report as JSON");
   command_line.flag("-q,--quiet", options.quiet, "Print no notes");
   command_line.command(options.command);
-  if (!TRY(command_line.parse(std::move(arguments)))) return false;
+  Result<bool> parsed = command_line.parse(std::move(arguments));
+  if (!parsed && options.agent && parsed.error().message.starts_with("unknown option"))
+    parsed.error().remedy += "; the agent's own arguments go after --";
+  if (!TRY(std::move(parsed))) return false;
   if (options.agent) options.policy.use_agent(*options.agent);
   if (options.command.empty() && !options.agent)
     return invalid("there is no command to run", "see sandbox-run --help");
@@ -208,6 +212,7 @@ Result<int> run(Arguments arguments) {
   for (const std::string& line : {report.kept, report.reason, report.hint}) {
     if (!options.quiet && !line.empty()) print_note(line);
   }
+  if (agents_policy && !options.quiet && report.exit_code == 1) print_missing_key(*agents_policy);
   if (agents_policy && !options.quiet && !applies && report.kept.empty() &&
       !report.workspace_id.empty()) {
     if (const auto shown = print_agents_changes(daemon, report.workspace_id, *agents_policy);

@@ -131,3 +131,8 @@ def test_a_profile_is_never_the_projects(site):
     refused(site.run("--agent", site.policy()), "names no program")
     outside = site.policy(agent={"files": {"~/../etc/passwd": ""}})
     refused(site.run("--agent", outside), "policy.json:1:", "no file in the home folder")
+
+
+def test_a_newcomers_slips_get_their_remedies(site, agents):
+    refused(site.run("--agent", "claude", "-p", "hi"), "'-p'", "own arguments go after --")
+    assert "export ANTHROPIC_API_KEY" in site.run("--agent", "claude", "--", "-p", "hi").stderr

@@ -202,3 +202,14 @@ def test_a_project_in_which_nothing_has_run_yet(site, command):
     finished = site.ctl(verb, *[workspace] * (verb in ("snapshot", "fork")), *rest)
     assert "No such file" not in finished.stderr
     assert finished.returncode == 0 or verb in ("revert", "undo"), finished.stderr
+
+
+def test_a_second_init_names_the_options_that_it_drops(site):
+    ok(site.ctl("init", "--hide", "a b", "--memory", "1G"))
+    said = site.ctl("init", "--memory", "1G", "--pids", "99").stderr
+    assert "drops the earlier '--hide=a b'; to keep an option, give it to init again" in said
+
+
+def test_a_command_that_fails_in_the_home_folder_is_told_where_it_ran(site):
+    site.write(site.home / "file")
+    assert "cd into a project first" in site.run("cat", "file", cwd=site.home).stderr
