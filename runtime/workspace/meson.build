@@ -4,6 +4,7 @@ sources = files(
   'layers/baseline_file.cpp',
   'layers/baseline_scan.cpp',
   'layers/checkout.cpp',
+  'layers/earlier_baseline.cpp',
   'layers/merge_bases.cpp',
   'protocol/confined_worker.cpp',
   'protocol/messages.cpp',

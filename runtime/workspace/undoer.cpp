@@ -2,6 +2,7 @@
 
 #include "telemetry/audit.h"
 #include "telemetry/log.h"
+#include "workspace/layers/earlier_baseline.h"
 #include "workspace/operations/review.h"
 
 namespace sandboxd {
@@ -59,17 +60,21 @@ Result<Updated> Undoer::undo_in(const LockedWorkspace& locked, const UndoRecord&
   Updated undone = TRY(locked.workers.undo(params, observer));
   if (!undone.conflicts.empty()) return undone;
 
-  // The workspace gets the changes before the source loses them, so a kill between the two loses
-  // none.
-  if (locked.state.record()->is_live()) {
-    paused->keep_whiteouts();
-    TRY(locked.follower.update(
-        {.task = UpdateParams::Task::prepare_undo, .stack = params.stack, .undo = params.undo},
-        *paused));
-  }
-  params.only_checks = false;
-  locked.state.set_applying(true);
-  auto outcome = locked.workers.undo(params, observer);
+  const auto take_back = [&]() -> Result<Updated> {
+    // The workspace gets the changes before the source loses them, so a kill between the two loses
+    // none.
+    if (locked.state.record()->is_live()) {
+      paused->keep_whiteouts();
+      TRY(keep_earlier_baseline(locked.state.folder()));
+      TRY(locked.follower.update(
+          {.task = UpdateParams::Task::prepare_undo, .stack = params.stack, .undo = params.undo},
+          *paused));
+    }
+    params.only_checks = false;
+    locked.state.set_applying(true);
+    return locked.workers.undo(params, observer);
+  };
+  auto outcome = take_back();
   log_if_failed(recover_apply(locked));
   locked.state.set_applying(false);
   locked.follower.after_undo();

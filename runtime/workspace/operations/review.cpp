@@ -4,26 +4,26 @@
 #include "host/repository.h"
 #include "store/formats.h"
 #include "telemetry/log.h"
+#include "workspace/layers/earlier_baseline.h"
 #include "workspace/operations/path_patterns.h"
 #include "workspace/operations/snapshots.h"
 
 namespace sandboxd {
 namespace {
 
+Result<ApplyJournal> read_journal(const std::string& path) {
+  return from_stored<ApplyJournal>(read_file(path, kGiB).value_or(""));
+}
+
 // An apply that will be rolled back must not stand between `undo` and the apply before it.
-void drop_undo_if_unfinished(const LockedWorkspace& locked, const std::string& journal) {
-  const auto read = [](const std::string& path) {
-    return from_stored<ApplyJournal>(read_file(path, kGiB).value_or(""));
-  };
-  const auto cut_short = read(journal);
-  if (!cut_short || cut_short->phase == ApplyJournal::Phase::done) return;
+void drop_undo_of(const LockedWorkspace& locked, const ApplyJournal& cut_short) {
   UndoStore& undo = locked.context.store.undo;
   const auto records =
       undo.list([&](const UndoRecord& record) { return record.workspace.id == locked.state.id(); });
   if (records.empty()) return;
   const UndoRecord& last = records.front();
-  if (const auto steps = read(undo.folder_of(last.id).steps());
-      steps && steps->token == cut_short->token)
+  if (const auto steps = read_journal(undo.folder_of(last.id).steps());
+      steps && steps->token == cut_short.token)
     undo.remove(last.id);
 }
 
@@ -111,9 +111,14 @@ std::vector<std::string> describe_for_shell(const BothChanged& paths, const std:
 Result<> recover_apply(const LockedWorkspace& locked) {
   WorkspaceState& state = locked.state;
   const std::string journal = state.folder().apply_journal();
-  if (!path_exists(journal)) return {};
-  drop_undo_if_unfinished(locked, journal);
-  if (!path_exists(state.source())) return {};
+  const auto cut_short = read_journal(journal);
+  if (cut_short && cut_short->phase == ApplyJournal::Phase::done) {
+    TRY(drop_earlier_baseline(state.folder()));
+  } else {
+    TRY(restore_earlier_baseline(state.folder()));
+    if (cut_short) drop_undo_of(locked, *cut_short);
+  }
+  if (!path_exists(journal) || !path_exists(state.source())) return {};
   const WorkerObserver observer{.on_notice = [&](const Notice& notice) {
     state.journal({.type = "apply", .summary = notice.text});
     state.add_warning(notice.text);

@@ -351,7 +351,7 @@ Result<Notes> Transaction::run(const std::string& journal, bool force, const Hoo
     return enter_phase(*this, Phase::done, journal);
   };
   const auto outcome = advance();
-  if (!outcome && hooks.before_rollback) hooks.before_rollback();
+  if (const auto& hook = outcome ? hooks.after_swap : hooks.before_rollback) hook();
   Notes notes;
   // If this fails, the journal stays for a later recovery.
   const auto finished = finish_or_roll_back(*this, journal, notes);

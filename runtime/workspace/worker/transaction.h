@@ -31,6 +31,8 @@ struct Transaction : ApplyJournal {
     // Runs once all is staged and fingerprinted. A failure ends the transaction.
     std::function<Result<>()> before_swap;
     std::function<void()> before_rollback;
+    // Runs once the transaction has taken effect, while its journal still says so.
+    std::function<void()> after_swap;
   };
   // After an error, the source is as it was. It is an error that another program has a file open
   // for writing, unless `force`: that file is then kept under another name.

@@ -13,6 +13,7 @@
 #include "base/tree/tree_usage.h"
 #include "store/formats.h"
 #include "workspace/layers/baseline.h"
+#include "workspace/layers/earlier_baseline.h"
 #include "workspace/worker/fingerprint.h"
 #include "workspace/worker/manifest.h"
 #include "workspace/worker/transaction.h"
@@ -205,11 +206,17 @@ Result<Updated> undo_in_source(const UndoParams& params, Progress progress) {
     staged_before = next_file_time();
     return Result<>();
   };
-  auto notes = transaction.run(stack.folder.apply_journal(), false, {stage, note_time}, "undone");
+  const auto settle_baseline = [&] {
+    if (!stack.record.is_live()) return;
+    best_effort(date_notes(stack, reversal, source, staged_before));
+    best_effort(drop_earlier_baseline(stack.folder));
+  };
+  auto notes = transaction.run(
+      stack.folder.apply_journal(), false,
+      {.stage = stage, .before_swap = note_time, .after_swap = settle_baseline}, "undone");
   if (!notes && notes.error().kind == ErrorKind::conflict)
     notes.error().remedy = "undo again when nothing is writing there";
   std::ranges::move(TRY(std::move(notes)), std::back_inserter(undone.warnings));
-  if (stack.record.is_live()) best_effort(date_notes(stack, reversal, source, staged_before));
   return undone;
 }
 

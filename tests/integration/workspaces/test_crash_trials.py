@@ -1,5 +1,7 @@
 """The short form of the kill trial, and the faults that crash_trials.py has found."""
 
+import itertools
+import os
 import signal
 import subprocess
 import sys
@@ -23,6 +25,10 @@ def test_a_kill_in_each_operation_loses_and_tears_nothing(programs):
 def kill_only_the_worker(site, call, number, *command):
     held = HeldWorker(site, call, number, *command)
     assert held.workers
+    return kill_held_worker(held)
+
+
+def kill_held_worker(held):
     held.signal_workers(signal.SIGKILL)
     # The worker that rolls back is stopped at the same call.
     wait_until(lambda: held.release_all() or held.client.poll() is not None)
@@ -48,6 +54,35 @@ def test_an_apply_that_was_rolled_back_is_not_the_one_to_undo(site, kind, ending
     ok(site.ctl("undo"))
     assert site.host_sh("cat a b c") == "old\n" * 3
     refused(site.ctl("undo"), "no apply")
+
+
+@pytest.mark.parametrize("call", ["renameat2", "renameat", "unlinkat"])
+@pytest.mark.parametrize("victims", ["both", "the worker"])
+def test_an_undo_that_is_killed_at_any_step_leaves_the_workspace_as_it_was(site, call, victims):
+    """The workspace has gone back to what the undo restores, so its changes could pass for none."""
+    for number in itertools.count(1):
+        site.host_sh("rm -rf *; echo old >file")
+        workspace = site.create("--live")
+        site.inside(workspace, "echo new | tee file added other")
+        ok(site.ctl("apply", workspace))
+        site.inside(workspace, "echo old >file; rm added")
+        ok(site.ctl("stop"))
+        held = HeldWorker(site, call, number, "undo", workspace)
+        is_cut_short = bool(held.workers)
+        if victims == "both":
+            os.kill(held.daemon, signal.SIGKILL)
+            held.signal_workers(signal.SIGKILL)
+            held.tracer.wait(PATIENCE)
+            held.client.wait(PATIENCE)
+        else:
+            kill_held_worker(held)
+        assert site.inside(workspace, "grep -r . | sort").split() == ["file:old", "other:new"]
+        ok(site.ctl("apply", workspace))
+        assert site.host_sh("grep -r . | sort").split() == ["file:old", "other:new"]
+        ok(site.ctl("rm", workspace))
+        if not is_cut_short:
+            break
+    assert number > 1
 
 
 def test_an_apply_whose_worker_is_killed_after_its_end_can_be_undone(site):
