@@ -103,8 +103,11 @@ Result<Reply> handle(Connection& connection, const DescribeRequest& request) {
     if (workspace->state().record()->options.home.empty()) continue;
     if (request.options && !request.workspace_id.empty())
       TRY(change_options(workspace->lock(), *request.options));
-    const auto terms = request.starts ? TRY(connection.access.terms_in(*workspace->state().record())) : nullptr;
-    if (terms) TRY(connection.daemon.admission.enter(workspace, *terms, connection.access, false))->prepare_spare();
+    const auto terms =
+        request.starts ? TRY(connection.access.terms_in(*workspace->state().record())) : nullptr;
+    if (terms)
+      TRY(connection.daemon.admission.enter(workspace, *terms, connection.access, false))
+          ->prepare_spare();
     found.all.emplace_back(describe_workspace(*workspace, request)).token =
         token_of(connection.access.key.get(), *workspace->state().record());
   }
