@@ -1,5 +1,6 @@
 #include "ipc/daemon_socket.h"
 
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -28,6 +29,12 @@ Result<Fd> socket_in(const std::string& folder, SocketCall call, std::string_vie
   TRY(check(call(endpoint.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
             action, ' ', folder, '/', kSocketName));
   return endpoint;
+}
+
+// False for 0, which is the pid of a peer in another PID namespace.
+bool has_exited(pid_t pid) {
+  const auto process = own(syscall(SYS_pidfd_open, pid, 0), "find the daemon's process");
+  return process ? is_readable(process->get()) : process.error().error_number == ESRCH;
 }
 
 }  // namespace
@@ -63,11 +70,14 @@ Result<Fd> connect_to_running_daemon(const Locations& locations) {
       if (reason == EAGAIN) return daemon_is_silent();
       return fail(connection.error().with_remedy("set SANDBOX_HOME to a folder of your own"));
     }
-    if (const uid_t owner = TRY(peer_of(*connection)).uid; owner != geteuid()) {
-      return fail(ErrorKind::security, cat("the daemon in ", folder, " belongs to uid ", owner),
+    const ucred daemon = TRY(peer_of(*connection));
+    if (daemon.uid != geteuid()) {
+      return fail(ErrorKind::security,
+                  cat("the daemon in ", folder, " belongs to uid ", daemon.uid),
                   "set SANDBOX_HOME to a folder of your own");
     }
-    return connection;
+    // A child that a killed daemon had just started keeps the socket open until its exec.
+    if (!has_exited(daemon.pid)) return connection;
   }
   return fail(ErrorKind::not_found, "the daemon is not running");
 }

@@ -96,6 +96,21 @@ def test_no_workload_outlives_a_kill(site, victim):
     assert os.listdir(site.state / "scratch") == []
 
 
+def test_a_socket_that_only_a_killed_daemons_child_holds_is_replaced(site):
+    """A daemon's child has the socket until its exec. This one never gets that far."""
+    site.mkdir(site.socket.parent)
+    killed = site.spawn("python3", "-c", f"""
+import os, socket
+listener = socket.socket(socket.AF_UNIX); listener.bind("{site.socket}"); listener.listen()
+if os.fork() == 0:
+    print("holding", flush=True)
+input()
+""", stdin=subprocess.PIPE)
+    assert killed.stdout.readline() == "holding\n"
+    kill_and_wait(killed.pid)
+    assert ok(site.run("echo", "ran")) == "ran\n"
+
+
 def test_status_shows_a_run_and_stop_ends_it(site):
     run = site.start("sh", "-c", "echo ready; sleep 60")
     run.stdout.readline()

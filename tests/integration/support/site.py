@@ -33,7 +33,7 @@ def wait_until(condition, patience=PATIENCE):
 
 
 def kill_and_wait(pid):
-    """Until a killed daemon has exited, its socket may still take a client."""
+    """Until a killed daemon has exited, a client still takes it for running."""
     process = os.pidfd_open(pid)
     signal.pidfd_send_signal(process, signal.SIGKILL)
     assert select.select([process], [], [], PATIENCE)[0]
