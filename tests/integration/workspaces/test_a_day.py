@@ -5,18 +5,26 @@ import re
 import shutil
 import subprocess
 from random import Random
+from urllib.request import urlopen
 
 import pytest
 
 from support.official_clients import OfficialClient
 from support.running import save
-from support.site import TOP, ok, wait_until
+from support.site import PATIENCE, TOP, ok, wait_until
 
 SLOTS = 12
 MODULES = ["src/a.js", "src/b.js", "src/lib/c.js"]
 MAIN = """import { value0 } from "./a.js";
 document.body.textContent = `It says ${value0()}`;
 import.meta.hot.accept();
+"""
+# Vite's watcher drops a file's change for 50 ms after it has reported one, on the host too. Node
+# runs timers of one length in order, so /watching answers only once that time is over.
+VITE_CONFIG = """const configureServer = ({ middlewares }) => {
+  middlewares.use("/watching", (_, response) => setTimeout(() => response.end(), 50));
+};
+export default { plugins: [{ name: "watching", configureServer }] };
 """
 TEST = """import assert from "node:assert";
 import test from "node:test";
@@ -54,6 +62,7 @@ def webapp(site):
 def test_vite_shows_a_save_in_chromium(site, webapp, is_project):
     if is_project:
         ok(site.ctl("init"))
+    site.write("vite.config.js", VITE_CONFIG)
     run = site.start("--publish", "0:5173", "npm", "run", "dev")
     port = re.search(r"127.0.0.1:(\d+)", run.stderr.readline())[1]
     wait_until(lambda: "ready in" in run.stdout.readline())
@@ -64,12 +73,15 @@ def test_vite_shows_a_save_in_chromium(site, webapp, is_project):
     def expect(word):
         print("It says", word, file=browser.stdin, flush=True)
         assert browser.stdout.readline() == "1\n"
+        urlopen(f"http://127.0.0.1:{port}/watching", timeout=PATIENCE).close()
 
     with browser:
         expect("start")
         save(site, "src/a.js", module_text(["renamed"]))
         expect("renamed")
-        site.write("src/a.js", module_text(["rewritten"]))
+        # Truncating it first would be a second change.
+        with open(site.project / "src/a.js", "r+") as file:
+            file.write(module_text(["rewritten"]))
         expect("rewritten")
         site.write("src/new/d.js", module_text(["added"]))
         save(site, "src/a.js", 'export { value0 } from "./new/d.js";\n')
