@@ -44,7 +44,7 @@ struct BaselineRecord {
     // While the source's file has this inode and ctime, it has the noted content.
     std::uint64_t inode = 0;
     std::int64_t changed = 0;
-    // Empty for a folder, and for a large file that has not been applied.
+    // Empty for a folder, and for a large file that no apply has reached.
     std::string hash;
     std::int64_t size = 0;
     // The upper layer hides all that the source has beneath this path.

@@ -94,6 +94,33 @@ void Baseline::note_missing(const std::string& path, const Folder& source,
   notes[path].since = above.hides ? above.since : since.value_or(command_started);
 }
 
+bool Baseline::note_before_move(const std::string& path, const Folder& source) {
+  const auto known = notes.find(path);
+  const bool is_new = known == notes.end();
+  if (!is_new && (!S_ISREG(known->second.mode) || !known->second.hash.empty())) return false;
+  const auto folder = source.open_folder(parent_of(path));
+  const std::string name = name_of(path);
+  const auto status = folder ? folder->status(name) : std::nullopt;
+  if (!status || !notes.contains(parent_of(path))) return false;
+
+  Note note = is_new ? Note{.since = since_of(path), .hides = true} : known->second;
+  note.mode = status->st_mode & kComparedBits;
+  note.inode = status->st_ino;
+  if (!S_ISDIR(note.mode)) {
+    note.changed = nanoseconds_of(status->st_ctim);
+    note.size = status->st_size;
+    note.hash = hash_of(*folder, name, note.mode).value_or("");
+  }
+  // After the reading, or an edit that is saved meanwhile would pass for the old content.
+  const auto after = folder->status(name);
+  if (!after || after->st_ino != note.inode ||
+      (S_ISDIR(note.mode) ? may_have_moved_in(path, *after)
+                          : note.hash.empty() || source_has_changed(path, &*folder, after)))
+    return false;
+  notes[path] = std::move(note);
+  return true;
+}
+
 void Baseline::forget(const std::string& path) {
   // '0' is the character after '/'.
   notes.erase(notes.lower_bound(path + '/'), notes.lower_bound(path + '0'));

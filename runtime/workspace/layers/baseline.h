@@ -14,7 +14,7 @@
 
 namespace sandboxd {
 
-// A larger file is not merged, and gets no hash unless it is applied.
+// A larger file is not merged, and gets no hash until an apply.
 inline constexpr off_t kLargestMerged = 8 * kMiB;
 
 // A live workspace has no copy of its source. To tell later who changed a path, this notes what the
@@ -72,6 +72,9 @@ struct Baseline : BaselineRecord {
   // What has changed there from the file time `since` on is in doubt.
   void note_missing(const std::string& path, const Folder& source,
                     std::optional<std::int64_t> since = {});
+  // For an entry of the source that is unchanged, but is known to be so only by its ctime. The note
+  // then outlasts a move aside and back. Returns whether it made one.
+  bool note_before_move(const std::string& path, const Folder& source);
   // Drops the notes of the path, and of all beneath it.
   void forget(const std::string& path);
   // For the start of a command, which sees all that was rebased or replaced so far. Returns whether

@@ -206,6 +206,18 @@ Result<> record_applied(const LayerStack& stack, const Comparison& comparison, N
   return baseline.save(stack.folder.baseline());
 }
 
+// A rollback gives what it moves back a new ctime, which must not pass for the user's edit.
+Result<> prepare_baseline_for_rollback(const LayerStack& stack, const Transaction& transaction) {
+  if (!stack.record.is_live()) return {};
+  Baseline baseline = Baseline::load(stack.folder, stack.record);
+  const Folder source = TRY(Folder::open(stack.record.source));
+  bool is_altered = false;
+  for (const Transaction::Step& step : transaction.steps) {
+    if (step.removes && baseline.note_before_move(step.path, source)) is_altered = true;
+  }
+  return is_altered ? baseline.save(stack.folder.baseline()) : Result<>();
+}
+
 void list(std::vector<std::string>& paths, const std::string& path) {
   if (paths.size() < kMostListed) paths.push_back(path.substr(0, 400));
 }
@@ -320,6 +332,8 @@ Result<> write_to_source(const ApplyParams& params, PreparedApply& prepared,
       if (!reviewed.empty() && transaction.staged_hashes[path] != reviewed)
         return changed_meanwhile();
     }
+    // An apply must work on a full disk, and without this a retry only meets a conflict.
+    best_effort(prepare_baseline_for_rollback(params.stack, transaction));
     const std::set<std::string>& overwritten = prepared.pending.conflicts;
     const auto kept =
         keep_for_undo(params, transaction, {overwritten.begin(), overwritten.end()}, progress);

@@ -110,7 +110,9 @@ def test_a_recovery_whose_worker_is_killed_is_tried_again(site):
 
 def test_the_first_snapshot_of_a_frozen_copy_syncs_it(site):
     site.write("file")
-    first, second = site.create(), site.create()
+    first = site.create()
+    # A second clone would not share the copy of a file that is only milliseconds old.
+    second = ok(site.ctl("fork", first)).strip()
     site.kill_daemon()
     for workspace, syncs in (first, 1), (second, 0):
         site.socket.unlink()
@@ -167,3 +169,39 @@ def test_a_deleted_file_is_not_listed_once_the_source_loses_its_folder(site, way
     ok(site.ctl(way, "w", *{"restore": ["s"], "fork": ["--name", "fork"], "merge": ["merge"]}[way]))
     site.host_sh("rm -r d")
     assert site.inside("w" if way == "restore" else way, "ls d") == "new\n"
+
+
+@KINDS
+@pytest.mark.parametrize("change", [
+    "rm -r d", "rm -r d; echo new >d", "rm -r d; mkdir d; echo new >d/other",
+    "rm -r d; mkdir -p d/e; echo new >d/e/other", "mv d moved", "echo new >>d/large", "rm d/large"])
+def test_an_apply_that_was_rolled_back_can_be_made_again(site, kind, change):
+    """Moving a file aside and back gives it a new change time, as an edit would."""
+    site.host_sh("mkdir -p d/e; echo old | tee d/f d/e/g z; truncate -s 9M d/large")
+    workspace = site.create(*kind)
+    listing = "find . -type f | sort | xargs cksum"
+    wanted = site.inside(workspace, f"{change}; echo new >z; {listing}")
+    for number in itertools.count(1):
+        ok(site.ctl("stop"))
+        if not apply_until(site, workspace, "renameat2", number, "both"):
+            break
+        ok(site.ctl("list"))
+        assert site.inside(workspace, listing) == wanted
+        assert "conflict" not in " ".join(site.changes(workspace).values())
+    assert number > 2 and site.host_sh(listing) == wanted
+
+
+@pytest.mark.parametrize("path", ["d/f", "d/e/g", "large"])
+@pytest.mark.parametrize("is_forced", [False, True], ids=["edited after", "edited before"])
+def test_a_rollback_does_not_hide_an_edit_of_what_it_moved(site, path, is_forced):
+    site.host_sh("mkdir -p d/e; echo old | tee d/f d/e/g z; truncate -s 9M large")
+    workspace = site.create("--live")
+    site.inside(workspace, "rm -r d large; mkdir d; echo new | tee d/other z")
+    ok(site.ctl("stop"))
+    edit = f"printf x | dd of={path} conv=notrunc"
+    site.host_sh(edit if is_forced else ":")
+    held = HeldWorker(site, "renameat2", 5, "apply", workspace, *["--force"] * is_forced)
+    assert not (site.project / path).exists() and kill_held_worker(held) == 125
+    site.host_sh(":" if is_forced else edit)
+    changes = site.changes(workspace)
+    assert [name for name in changes if "conflict" in changes[name]] == [path]
