@@ -42,7 +42,10 @@ Baseline::Note first_note(const Folder& upper, const Folder& source, const std::
   note.mode = status->st_mode & kComparedBits;
   note.inode = status->st_ino;
   if (S_ISDIR(note.mode)) {
-    note.disputed = was_moved(*status, window.since);
+    // A later change of its entries covers the trace of a move, and the workspace saw neither.
+    note.disputed = window.edits_were_hidden
+                        ? window.moved || may_have_changed_since(*status, window.since)
+                        : was_moved(*status, window.since);
     return note;
   }
   note.changed = nanoseconds_of(status->st_ctim);
@@ -98,10 +101,12 @@ bool Baseline::note_before_move(const std::string& path, const Folder& source) {
   const auto known = notes.find(path);
   const bool is_new = known == notes.end();
   if (!is_new && (!S_ISREG(known->second.mode) || !known->second.hash.empty())) return false;
+  // The move changes its folder's ctime too.
+  const bool noted_folder = note_before_move(parent_of(path), source);
   const auto folder = source.open_folder(parent_of(path));
   const std::string name = name_of(path);
   const auto status = folder ? folder->status(name) : std::nullopt;
-  if (!status || !notes.contains(parent_of(path))) return false;
+  if (!status || !notes.contains(parent_of(path))) return noted_folder;
 
   Note note = is_new ? Note{.since = since_of(path), .hides = true} : known->second;
   note.mode = status->st_mode & kComparedBits;
@@ -116,7 +121,7 @@ bool Baseline::note_before_move(const std::string& path, const Folder& source) {
   if (!after || after->st_ino != note.inode ||
       (S_ISDIR(note.mode) ? may_have_moved_in(path, *after)
                           : note.hash.empty() || source_has_changed(path, &*folder, after)))
-    return false;
+    return noted_folder;
   notes[path] = std::move(note);
   return true;
 }
@@ -169,10 +174,18 @@ std::int64_t Baseline::since_of(std::string path) const {
   return notes.at(path).since;
 }
 
+bool Baseline::is_beneath_opaque(std::string path) const {
+  while (!(path = parent_of(path)).empty()) {
+    if (const auto note = notes.find(path); note != notes.end() && note->second.hides) return true;
+  }
+  return false;
+}
+
 bool Baseline::may_have_moved_in(const std::string& path, const struct stat& folder) const {
   const auto found = notes.find(path);
   if (found == notes.end()) return may_have_changed_since(folder, since_of(path));
-  return found->second.hides && (found->second.disputed || found->second.inode != folder.st_ino);
+  const Note& note = found->second;
+  return (note.disputed || note.inode != folder.st_ino) && (note.hides || is_beneath_opaque(path));
 }
 
 bool Baseline::source_has_changed(const std::string& path, const Folder* folder,

@@ -83,6 +83,8 @@ struct Baseline : BaselineRecord {
 
   // Of the path's own note, or else that of the nearest folder above it.
   [[nodiscard]] std::int64_t since_of(std::string path) const;
+  // The upper layer hides the source's entries at a folder above `path`.
+  [[nodiscard]] bool is_beneath_opaque(std::string path) const;
   // If a folder was moved to `path`, its files may be new there, however old their times are.
   [[nodiscard]] bool may_have_moved_in(const std::string& path, const struct stat& folder) const;
   // For both, `folder` holds the last name of `path`, if `status` says that there is one.

@@ -17,6 +17,8 @@ struct SourceWindow {
   bool is_hidden = false;
   // The nearest opaque folder in the upper layer is one that follows the source.
   bool is_following = false;
+  // Until this walk, the upper layer kept commands from seeing the user's edits here.
+  bool edits_were_hidden = false;
 };
 
 // A change of a folder's entries sets both times. A move or a chmod sets only the one.

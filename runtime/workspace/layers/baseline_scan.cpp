@@ -50,15 +50,6 @@ struct Walk {
   std::vector<std::string> widened;
   std::size_t hidden_entries_left = 5000;
 
-  [[nodiscard]] bool was_beneath_opaque(std::string path) const {
-    while (!(path = parent_of(path)).empty()) {
-      if (const auto note = before.notes.find(path);
-          note != before.notes.end() && note->second.hides)
-        return true;
-    }
-    return false;
-  }
-
   // A path's base still counts once a folder above it has been removed.
   void keep_note_if_deleted(const std::string& path, const Baseline::Note& note) {
     if (note.mode == 0 || notes.contains(path)) return;
@@ -66,7 +57,7 @@ struct Walk {
     while (!notes.contains(above)) above = parent_of(above);
     const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
     if (!is_hidden && note.applied) found.deleted.insert(path);
-    if (note.applied || (is_hidden && (note.hides || was_beneath_opaque(path))))
+    if (note.applied || (is_hidden && (note.hides || before.is_beneath_opaque(path))))
       (notes[path] = note).hides = true;
   }
 
@@ -125,12 +116,13 @@ struct Walk {
                    SourceWindow& window) {
     // The workspace has not seen what the source has gained in a folder that it had replaced.
     if (note.hides) window.since = std::min(window.since, note.since);
+    window.edits_were_hidden = window.edits_were_hidden || note.hides;
     // An applied folder that is in use does not show what the source has gained in it.
     if (hides && !note.hides && !note.applied) note.since = window.since;
     note.hides = hides;
     if (window.is_hidden && !hides) {
       beneath_opaque.insert(path);
-      if (!note.applied && !was_beneath_opaque(path)) note.since = window.since;
+      if (!note.applied && !before.is_beneath_opaque(path)) note.since = window.since;
     }
     window.is_hidden = window.is_hidden || hides;
   }
@@ -152,8 +144,10 @@ struct Walk {
   }
 
   void note_if_replaced(const std::string& path, const Baseline::Note& note,
-                        const struct stat& theirs, const SourceWindow& window) {
-    if (theirs.st_ino != note.inode && (!window.is_hidden || window.is_following))
+                        const struct stat& theirs, SourceWindow& window) {
+    const bool is_replaced = theirs.st_ino != note.inode;
+    if (window.edits_were_hidden && (is_replaced || note.disputed)) window.moved = true;
+    if (is_replaced && (!window.is_hidden || window.is_following))
       found.replaced_folders[path] = theirs.st_ino;
   }
 
@@ -187,8 +181,10 @@ struct Walk {
     if (is_new && outdated.contains(path)) note.disputed = true;
     note_hiding(path, hides, note, window);
     const bool was_following = hides && our_folder && is_following(*our_folder, path);
-    if (hides)
+    if (hides) {
+      window.edits_were_hidden = !was_following;
       window.is_following = was_following || starts_following(our_folder, source, path, depth);
+    }
     if (is_newly_written(*ours)) note_write(upper, path, note);
     const bool their_folder = theirs && S_ISDIR(theirs->st_mode);
     if (!S_ISDIR(ours->st_mode) || !their_folder) {

@@ -173,6 +173,8 @@ Result<> note_applied(Baseline& baseline, const Folder& upper, const Folder& sou
                       const std::string& path, const Node& node, bool is_added,
                       const FileHashes& hashes) {
   const auto parent = upper.open_folder(parent_of(path));
+  // The workspace has removed a folder above it, so neither side has it now.
+  if (!parent) baseline.forget(path);
   if (!parent || node.is_partial) return {};
   const auto hash = node.result() == nullptr ? hashes.find(path) : hashes.end();
   TRY(baseline.note_applied(path, *parent, source.open_folder(parent_of(path)).value_or(Folder()),
@@ -206,8 +208,8 @@ Result<> record_applied(const LayerStack& stack, const Comparison& comparison, N
   return baseline.save(stack.folder.baseline());
 }
 
-// A rollback gives what it moves back a new ctime, which must not pass for the user's edit.
-Result<> prepare_baseline_for_rollback(const LayerStack& stack, const Transaction& transaction) {
+// The new ctimes that an apply or its rollback causes must not pass for the user's edits.
+Result<> note_before_moves(const LayerStack& stack, const Transaction& transaction) {
   if (!stack.record.is_live()) return {};
   Baseline baseline = Baseline::load(stack.folder, stack.record);
   const Folder source = TRY(Folder::open(stack.record.source));
@@ -332,9 +334,9 @@ Result<> write_to_source(const ApplyParams& params, PreparedApply& prepared,
       if (!reviewed.empty() && transaction.staged_hashes[path] != reviewed)
         return changed_meanwhile();
     }
-    // An apply must work on a full disk, and without this a retry only meets a conflict.
-    best_effort(prepare_baseline_for_rollback(params.stack, transaction));
     const std::set<std::string>& overwritten = prepared.pending.conflicts;
+    // What the user has changed must not become a base. If this fails, a retry meets a conflict.
+    if (overwritten.empty()) best_effort(note_before_moves(params.stack, transaction));
     const auto kept =
         keep_for_undo(params, transaction, {overwritten.begin(), overwritten.end()}, progress);
     if (kept) return {};

@@ -53,6 +53,14 @@ class HeldWorker:
         return self.client.returncode, self.client.stderr.read()
 
 
+def kill_held_worker(held):
+    held.signal_workers(signal.SIGKILL)
+    # The worker that rolls back is stopped at the same call.
+    wait_until(lambda: held.release_all() or held.client.poll() is not None)
+    held.workers = set()
+    return held.finish()[0]
+
+
 def apply_until(site, workspace, call, number, victims, meanwhile=":"):
     """Stops the worker at its Nth such call, and kills. False if it makes fewer."""
     held = HeldWorker(site, call, number, "apply", workspace)

@@ -8,8 +8,8 @@ import sys
 
 import pytest
 
-from support.crashes import HeldWorker, apply_until
-from support.site import PATIENCE, TOP, ok, refused, wait_until
+from support.crashes import HeldWorker, apply_until, kill_held_worker
+from support.site import PATIENCE, TOP, ok, refused
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
 
@@ -26,14 +26,6 @@ def kill_only_the_worker(site, call, number, *command):
     held = HeldWorker(site, call, number, *command)
     assert held.workers
     return kill_held_worker(held)
-
-
-def kill_held_worker(held):
-    held.signal_workers(signal.SIGKILL)
-    # The worker that rolls back is stopped at the same call.
-    wait_until(lambda: held.release_all() or held.client.poll() is not None)
-    held.workers = set()
-    return held.finish()[0]
 
 
 @KINDS
@@ -203,5 +195,6 @@ def test_a_rollback_does_not_hide_an_edit_of_what_it_moved(site, path, is_forced
     held = HeldWorker(site, "renameat2", 5, "apply", workspace, *["--force"] * is_forced)
     assert not (site.project / path).exists() and kill_held_worker(held) == 125
     site.host_sh(":" if is_forced else edit)
-    changes = site.changes(workspace)
-    assert [name for name in changes if "conflict" in changes[name]] == [path]
+    conflicts = [name for name, marks in site.changes(workspace).items() if "conflict" in marks]
+    # An apply that overwrites an edit trusts nothing that it finds, so the rest is in doubt too.
+    assert conflicts == (["d/e/g", "d/f", "large"] if is_forced else [path])

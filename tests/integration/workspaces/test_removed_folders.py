@@ -1,0 +1,72 @@
+"""A live workspace has removed a folder, and so sees nothing of what the user does in it."""
+
+import pytest
+
+from support.crashes import HeldWorker, kill_held_worker
+from support.site import ok
+
+
+@pytest.fixture
+def workspace(site):
+    """`mine` is older than the workspace, and its files keep their times when it is moved."""
+    site.host_sh("mkdir -p d/e mine/sub; echo old | tee d/f d/e/g z; "
+                 "echo precious | tee mine/f mine/sub/f")
+    return site.create("--live")
+
+
+def conflicts(site, workspace):
+    return [path for path, marks in site.changes(workspace).items() if "conflict" in marks]
+
+
+@pytest.mark.parametrize("folder", ["d", "d/e", "d/new"])
+@pytest.mark.parametrize("afterwards", [":", "touch x; rm x"], ids=["moved", "moved and used"])
+@pytest.mark.parametrize("then", [":", "echo agent >f"], ids=["made", "made and filled"])
+@pytest.mark.parametrize("first", ["rm -r d", "rm -r d; mkdir -p d/e"])
+def test_a_folder_that_the_user_moved_in_stays_a_conflict(site, workspace, first, folder,
+                                                          afterwards, then):
+    site.inside(workspace, first)
+    site.host_sh(f"mkdir -p {folder}; mv {folder} ../away; mv mine {folder}; "
+                 f"cd {folder}; {afterwards}")
+    site.inside(workspace, f"mkdir -p {folder}; cd {folder}; {then}")
+    assert {f"{folder}/f", f"{folder}/sub/f"} <= set(conflicts(site, workspace))
+    assert site.ctl("apply", workspace).returncode == 125
+    assert (site.project / folder / "f").read_text() == "precious\n"
+
+
+def test_a_folder_that_the_user_moved_in_stays_a_conflict_after_a_rollback(site, workspace):
+    site.inside(workspace, "rm -r d; mkdir d; echo new >z")
+    site.host_sh("mv d ../away; mv mine d")
+    ok(site.ctl("stop"))
+    assert kill_held_worker(HeldWorker(site, "renameat2", 2, "apply", workspace, "--force")) == 125
+    site.inside(workspace, "echo agent >d/f")
+    assert conflicts(site, workspace) == ["d/f", "d/sub/f"]
+
+
+@pytest.mark.parametrize("removal", ["rm -r d", "rm -r d; mkdir d", "rm -r d; mkdir -p d/e"])
+def test_its_deletions_can_be_applied_one_by_one(site, removal):
+    site.host_sh("mkdir -p d/e/f; touch d/1 d/e/2 d/e/3 d/e/f/4 d/e/f/5")
+    workspace = site.create("--live")
+    site.inside(workspace, removal)
+    for path in "d/e/f/4", "d/e/2", "d/1", "d/e/f/5", "d/e/3":
+        ok(site.ctl("apply", workspace, path))
+        assert conflicts(site, workspace) == []
+    assert site.host_sh("find . -type f") == ""
+
+
+@pytest.mark.parametrize("first", [":", "echo edited >d/f"], ids=["unread", "edited"])
+class TestAfterOneDeletionIsApplied:
+    @pytest.fixture(autouse=True)
+    def applied(self, site, workspace, first):
+        site.inside(workspace, first)
+        site.inside(workspace, "rm -r d")
+        ok(site.ctl("apply", workspace, "d/f"))
+
+    def test_a_file_that_the_user_puts_back_is_a_conflict(self, site, workspace):
+        site.write("d/f", "old\n")
+        assert conflicts(site, workspace) == ["d/f"]
+
+    @pytest.mark.parametrize("text", ["old", "new"])
+    def test_a_file_that_the_workspace_makes_again_is_new(self, site, workspace, text):
+        site.inside(workspace, f"mkdir d; echo {text} >d/f")
+        assert site.inside(workspace, "cat d/f") == f"{text}\n"
+        assert site.changes(workspace) == {"d/f": "added", "d/e/g": "deleted"}
