@@ -89,8 +89,11 @@ void Baseline::note_missing(const std::string& path, const Folder& source,
   if (notes.contains(path)) return;
   note_missing(parent_of(path), source, since);
   const Folder parent = source.open_folder(parent_of(path)).value_or(Folder());
-  notes[path] = first_note({}, parent, name_of(path), parent.status(name_of(path)),
-                           {since.value_or(INT64_MAX)});
+  const auto status = parent.status(name_of(path));
+  const bool is_unseen = status && S_ISDIR(status->st_mode) && is_beneath_opaque(path) &&
+                         may_have_moved_in(path, *status);
+  notes[path] = first_note({}, parent, name_of(path), status, {since.value_or(INT64_MAX)});
+  if (is_unseen) notes[path].disputed = true;
   // The workspace has not seen what the source has gained in a folder that it has removed.
   const Note& above = notes.at(parent_of(path));
   notes[path].hides = above.hides;

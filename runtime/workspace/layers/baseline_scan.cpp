@@ -51,14 +51,19 @@ struct Walk {
   std::size_t hidden_entries_left = 5000;
 
   // A path's base still counts once a folder above it has been removed.
-  void keep_note_if_deleted(const std::string& path, const Baseline::Note& note) {
-    if (note.mode == 0 || notes.contains(path)) return;
+  void keep_note_if_deleted(const Folder& source, const std::string& path, Baseline::Note note) {
+    if (notes.contains(path)) return;
     std::string above = parent_of(path);
     while (!notes.contains(above)) above = parent_of(above);
     const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
+    if (note.mode == 0) {
+      if (!is_hidden || !note.hides || !source.status_at(path)) return;
+      // The user has added it too, and the workspace saw only its own.
+      note.disputed = true;
+    }
     if (!is_hidden && note.applied) found.deleted.insert(path);
     if (note.applied || (is_hidden && (note.hides || before.is_beneath_opaque(path))))
-      (notes[path] = note).hides = true;
+      (notes[path] = std::move(note)).hides = true;
   }
 
   void enter(const Folder& upper, const Folder& source, const std::string& folder,
@@ -143,10 +148,13 @@ struct Walk {
     }
   }
 
-  void note_if_replaced(const std::string& path, const Baseline::Note& note,
-                        const struct stat& theirs, SourceWindow& window) {
+  // For a path that is a folder on both sides.
+  void compare_folders(const std::string& path, Baseline::Note& note, const struct stat& ours,
+                       const struct stat& theirs, SourceWindow& window) {
     const bool is_replaced = theirs.st_ino != note.inode;
     if (window.edits_were_hidden && (is_replaced || note.disputed)) window.moved = true;
+    // It hides nothing any more, and each of its entries has a note that carries any doubt.
+    if (window.is_following && ours.st_mode == theirs.st_mode) note.disputed = false;
     if (is_replaced && (!window.is_hidden || window.is_following))
       found.replaced_folders[path] = theirs.st_ino;
   }
@@ -195,7 +203,7 @@ struct Walk {
       note.mode = theirs->st_mode & kComparedBits;
       window.since = window.copied_since = std::min(window.since, note.since);
     }
-    if (their_folder && our_folder) note_if_replaced(path, note, *theirs, window);
+    if (their_folder && our_folder) compare_folders(path, note, *ours, *theirs, window);
     if (their_folder && !our_folder)
       find_hidden_edits({}, source.open_folder(name).value_or(Folder()), path, changed,
                         std::min(window.since, note.since), depth + 1);
@@ -222,7 +230,7 @@ Baseline::Scan Baseline::scan(const Folder& upper, const Folder& source, ScanPar
   // Each folder comes before what it holds.
   std::vector<std::string> dropped;
   for_each_changed(notes, changed, "", [&](const auto& entry) {
-    walk.keep_note_if_deleted(entry.first, entry.second);
+    walk.keep_note_if_deleted(source, entry.first, entry.second);
     if (!walk.notes.contains(entry.first)) dropped.push_back(entry.first);
   });
   Scan& found = walk.found;

@@ -70,3 +70,34 @@ class TestAfterOneDeletionIsApplied:
         site.inside(workspace, f"mkdir d; echo {text} >d/f")
         assert site.inside(workspace, "cat d/f") == f"{text}\n"
         assert site.changes(workspace) == {"d/f": "added", "d/e/g": "deleted"}
+
+
+@pytest.mark.parametrize("then", [":", "mkdir d; echo again >d/new"])
+def test_a_file_that_both_sides_added_stays_a_conflict(site, workspace, then):
+    site.inside(workspace, "echo agent >d/new")
+    site.write("d/new", "precious")
+    site.inside(workspace, "rm -r d")
+    site.inside(workspace, then)
+    assert conflicts(site, workspace) == ["d/new"]
+    ok(site.ctl("revert", workspace, "d/new"))
+    ok(site.ctl("apply", workspace))
+    assert site.host_sh("grep -r . d") == "d/new:precious\n"
+
+
+def test_a_folder_that_the_user_moved_in_stays_a_conflict_after_an_undo(site, workspace):
+    site.inside(workspace, "rm d/e/g")
+    ok(site.ctl("apply", workspace))
+    site.inside(workspace, "rm -r d")
+    site.host_sh("rmdir d/e; mv mine d/e")
+    ok(site.ctl("undo", workspace))
+    assert {"d/e/f", "d/e/sub/f"} <= set(conflicts(site, workspace))
+
+
+def test_the_doubt_ends_once_both_sides_have_built_the_same(site, workspace):
+    build = "rm -rf d; mkdir -p d/e; echo built >d/e/g"
+    site.inside(workspace, "rm -r d")
+    site.host_sh(build)
+    site.inside(workspace, build)
+    assert site.changes(workspace) == {}
+    site.inside(workspace, "rm -r d")
+    assert site.changes(workspace) == {"d/e/g": "deleted"}
