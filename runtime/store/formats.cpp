@@ -179,7 +179,10 @@ static void list_fields(Fields& field, LayerJournal::Step& step) {
   field.sparse("mode", step.mode);
 }
 
-static void list_fields(Fields& field, LayerJournal& journal) { field("steps", journal.steps); }
+static void list_fields(Fields& field, LayerJournal& journal) {
+  field("steps", journal.steps);
+  field.sparse("draft", journal.draft);
+}
 
 static void list_fields(Fields& field, Manifest::Item& item) {
   field.sparse("mode", item.mode);

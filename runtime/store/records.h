@@ -117,6 +117,8 @@ struct LayerJournal {
   };
 
   std::vector<Step> steps;
+  // The name of the temporary file that a step may make beside its path.
+  std::string draft;
   bool operator==(const LayerJournal&) const = default;
 };
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from support.crashes import HeldWorker, apply_until, kill_held_worker
-from support.site import PATIENCE, TOP, ok, refused
+from support.site import PATIENCE, TOP, ok, refused, wait_until
 
 KINDS = pytest.mark.parametrize("kind", [[], ["--live"]], ids=["clone", "live"])
 
@@ -198,3 +198,20 @@ def test_a_rollback_does_not_hide_an_edit_of_what_it_moved(site, path, is_forced
     conflicts = [name for name, marks in site.changes(workspace).items() if "conflict" in marks]
     # An apply that overwrites an edit trusts nothing that it finds, so the rest is in doubt too.
     assert conflicts == (["d/e/g", "d/f", "large"] if is_forced else [path])
+
+
+def test_a_worker_that_is_killed_while_it_replaces_a_file_leaves_no_temporary_one(site):
+    """It dies in place of the rename. The file is binary, or the daemon would rename its base."""
+    site.write("d/f", "old\0")
+    tracer = site.spawn(
+        "strace", "-f", "-o", site.top / "trace", "-e", "trace=renameat",
+        "-e", "inject=renameat:error=EIO:signal=KILL", site.programs / "sandboxd",
+        stderr=subprocess.DEVNULL)
+    wait_until(site.socket.exists)
+    workspace = site.create("--live")
+    site.inside(workspace, "echo new >d/f")
+    assert site.ctl("revert", workspace, "d/f").returncode == 125
+    assert '".sandbox-follow' in (site.top / "trace").read_text()
+    ok(site.ctl("stop"))
+    tracer.wait(PATIENCE)
+    assert site.inside(workspace, "ls -A d; cat d/f") == "f\nold\0"

@@ -75,10 +75,10 @@ TEST(Formats, EveryFieldOfAWorkspaceSurvives) {
 
 TEST(Formats, TheStepsOfAnUpdateAreStoredByName) {
   using enum LayerJournal::Action;
-  const LayerJournal journal{{{"a", make_folder, 0755}, {"a/b", put}, {"c", hide}}};
+  const LayerJournal journal{{{"a", make_folder, 0755}, {"a/b", put}, {"c", hide}}, ".d"};
   const std::string text =
       R"({"version":1,"steps":[{"path":"a","action":"make_folder","mode":493},)"
-      R"({"path":"a/b","action":"put"},{"path":"c","action":"hide"}]})"
+      R"({"path":"a/b","action":"put"},{"path":"c","action":"hide"}],"draft":".d"})"
       "\n";
   EXPECT_EQ(to_stored(journal), text);
   EXPECT_EQ(must(from_stored<LayerJournal>(text)), journal);

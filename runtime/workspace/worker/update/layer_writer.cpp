@@ -4,7 +4,6 @@
 
 #include "base/chunk.h"
 #include "base/files.h"
-#include "base/names.h"
 #include "base/path.h"
 #include "base/tree/copy_file.h"
 #include "base/tree/overlay_marks.h"
@@ -44,7 +43,8 @@ Result<> remove_through_mount(const Folder& shown, const Folder& upper, const st
 }
 
 // `shown` and `upper` are the step's parent folder, in the mount and in the layer.
-Result<> act_out(const LayerStep& step, const Folder& shown, const Folder& upper) {
+Result<> act_out(const LayerStep& step, const Folder& shown, const Folder& upper,
+                 const std::string& draft) {
   const std::string name = name_of(step.path);
   const bool only_tells = step.action == Action::drop && !upper.status(name);
   // The source has the entry already, and it can only be created where it does not show.
@@ -64,7 +64,6 @@ Result<> act_out(const LayerStep& step, const Folder& shown, const Folder& upper
   if (old && !renames) TRY(remove_through_mount(shown, upper, name));
   if (S_ISDIR(step.new_type)) return shown.make_folder(name, S_IRWXU);
   if (renames) {
-    const std::string draft = random_id(".sandbox-follow");
     TRY(shown.write_new(draft, "", 0600));
     if (renameat(shown.get(), draft.c_str(), shown.get(), name.c_str()) < 0)
       return remove_tree(shown, draft);
@@ -85,7 +84,7 @@ Result<Folder> LayerWriter::start_staging() const {
 
 Result<> LayerWriter::commit(const std::vector<LayerStep>& steps, const Baseline* baseline) const {
   if (baseline != nullptr) TRY(baseline->save(join_path(workspace_.incoming(), kStagedBaseline)));
-  const LayerJournal journal{{steps.begin(), steps.end()}};
+  const LayerJournal journal{{steps.begin(), steps.end()}, draft_};
   TRY(replace_file(workspace_.layer_journal(), to_stored(journal), Durability::survives_crash));
   return finish(steps);
 }
@@ -98,7 +97,12 @@ Result<> LayerWriter::recover() const {
   if (!journal) return remove_tree(workspace_.incoming());
   std::vector<LayerStep> steps;
   steps.reserve(journal->steps.size());
-  for (const LayerJournal::Step& step : journal->steps) steps.push_back({step, Showing::none});
+  for (const LayerJournal::Step& step : journal->steps) {
+    steps.push_back({step, Showing::none});
+    if (const auto parent = upper_.open_folder(parent_of(step.path));
+        parent && !journal->draft.empty())
+      TRY(remove_tree(*parent, journal->draft));
+  }
   return finish(steps);
 }
 
@@ -138,7 +142,7 @@ Result<> LayerWriter::perform(const LayerStep& step, const Folder& staging,
     if (step.showing == Showing::rewritten && rewrite_in_place(*shown, name, staging, staged))
       return remove_tree(staging, staged);
     // The layer comes out right whatever becomes of this.
-    best_effort(act_out(step, *shown, parent));
+    best_effort(act_out(step, *shown, parent, draft_));
   }
   TRY(remove_tree(parent, name));
   if (step.action == Action::put)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/names.h"
 #include "workspace/layers/baseline.h"
 
 namespace sandboxd {
@@ -49,6 +50,7 @@ class LayerWriter {
   WorkspaceFolder workspace_;
   Folder upper_;
   Folder project_;
+  std::string draft_ = random_id(".sandbox-follow");
 };
 
 }  // namespace sandboxd
