@@ -172,9 +172,13 @@ Result<> Baseline::note_applied(const std::string& path, const Folder& upper, co
   return {};
 }
 
-std::int64_t Baseline::since_of(std::string path) const {
+std::string Baseline::nearest_noted(std::string path) const {
   while (!notes.contains(path)) path = parent_of(path);
-  return notes.at(path).since;
+  return path;
+}
+
+std::int64_t Baseline::since_of(const std::string& path) const {
+  return notes.at(nearest_noted(path)).since;
 }
 
 bool Baseline::is_beneath_opaque(std::string path) const {
@@ -194,9 +198,12 @@ bool Baseline::may_have_moved_in(const std::string& path, const struct stat& fol
 bool Baseline::source_has_changed(const std::string& path, const Folder* folder,
                                   const std::optional<struct stat>& status) const {
   const auto found = notes.find(path);
-  if (found == notes.end())
-    return status && !S_ISDIR(status->st_mode) && may_have_changed_since(*status, since_of(path));
-  return differs_from_note(found->second, folder, name_of(path), status);
+  if (found != notes.end()) return differs_from_note(found->second, folder, name_of(path), status);
+  if (!status || S_ISDIR(status->st_mode)) return false;
+  // Where the source had no folder, all is new, however old its times are.
+  const std::string above = nearest_noted(path);
+  const Note& note = notes.at(above);
+  return (!above.empty() && !S_ISDIR(note.mode)) || may_have_changed_since(*status, note.since);
 }
 
 bool Baseline::is_as_noted(const std::string& path, const Folder* folder,

@@ -81,8 +81,9 @@ struct Baseline : BaselineRecord {
   // any note has changed.
   bool settle(const std::map<std::string, std::uint64_t>& replaced_folders);
 
-  // Of the path's own note, or else that of the nearest folder above it.
-  [[nodiscard]] std::int64_t since_of(std::string path) const;
+  // The path itself if it has a note, or else the nearest folder above it that has one.
+  [[nodiscard]] std::string nearest_noted(std::string path) const;
+  [[nodiscard]] std::int64_t since_of(const std::string& path) const;
   // The upper layer hides the source's entries at a folder above `path`.
   [[nodiscard]] bool is_beneath_opaque(std::string path) const;
   // If a folder was moved to `path`, its files may be new there, however old their times are.

@@ -202,6 +202,7 @@ struct Walk {
       // The source has only now got this folder, so what we have in it may be as old as ours.
       note.mode = theirs->st_mode & kComparedBits;
       window.since = window.copied_since = std::min(window.since, note.since);
+      window.moved = true;
     }
     if (their_folder && our_folder) compare_folders(path, note, *ours, *theirs, window);
     if (their_folder && !our_folder)

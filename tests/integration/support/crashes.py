@@ -45,7 +45,8 @@ class HeldWorker:
         """Lets the command end, and then ends the daemon. Gives the status and the messages."""
         self.signal_workers(signal.SIGCONT)
         while self.client.poll() is None:
-            os.kill(self.daemon, signal.SIGCONT)
+            # A later worker is stopped at the same call.
+            self.release_all()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self.client.wait(0.01)
         os.kill(self.daemon, signal.SIGKILL)

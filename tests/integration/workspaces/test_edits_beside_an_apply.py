@@ -265,3 +265,23 @@ def test_a_link_cannot_stand_for_a_folder_above_a_protected_path(site):
     site.host_sh("ln -s stuff .github")
     site.sh("touch stuff/hooks/b.json", "--apply")
     assert os.listdir(site.project / "stuff/hooks") == ["a.json"]
+
+
+@pytest.mark.parametrize("folder", ["made", "made/deeper"])
+@pytest.mark.parametrize("moment", ["before the apply", "while it waits for its lock"])
+@pytest.mark.parametrize("afterwards", [":", "touch made/x; rm made/x"], ids=["moved", "and used"])
+def test_a_folder_that_is_moved_in_where_the_workspace_made_one_is_a_conflict(
+        site, folder, moment, afterwards):
+    """Its files keep their old times. Another workspace's apply brings a folder in that way too."""
+    site.write(site.top / f"away/{folder}/f", "precious")
+    workspace = site.create("--live")
+    site.inside(workspace, f"mkdir -p {folder}; echo agent >{folder}/f")
+    ok(site.ctl("stop"))
+    move = f"mv ../away/made .; {afterwards}"
+    site.host_sh(move if moment == "before the apply" else ":")
+    held = HeldWorker(site, "flock", 1, "apply", workspace)
+    assert held.workers
+    site.host_sh(":" if moment == "before the apply" else move)
+    status, message = held.finish()
+    assert status == 125 and f"{folder}/f" in message
+    assert (site.project / folder / "f").read_text() == "precious"

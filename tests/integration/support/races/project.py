@@ -5,7 +5,7 @@ import itertools
 from support.races.ledger import Ledger, Workspace
 from support.races.oracle import Oracle
 from support.races.rounds import BULK, SCRAP, TRACKED, Round
-from support.site import ok, wait_until
+from support.site import ok
 
 
 class Project:
@@ -32,9 +32,6 @@ class Project:
         self.round = Round(self.site, self.ledger, self.workspaces.values(), number, random)
         self.round.play(inotify)
         was_killed = self.round.killer is not None
-        if was_killed:
-            # The dead daemon's socket may stay open for a moment, in a child that it had forked.
-            wait_until(lambda: self.site.ctl("status").returncode == 0)
         listed = self.site.workspaces()
         faults = [("a workspace is no longer listed", [workspace.id])
                   for workspace in self.workspaces.values() if workspace.id not in listed]
