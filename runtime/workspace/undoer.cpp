@@ -85,13 +85,20 @@ Result<Updated> Undoer::undo_in(const LockedWorkspace& locked, const UndoRecord&
 
 Result<Updated> Undoer::undo(const UndoRequest& request, const WorkerObserver& observer) {
   const std::scoped_lock lock(mutex_);
-  const UndoRecord record = TRY(last_apply(request));
+  UndoRecord record = TRY(last_apply(request));
   auto workspace = table_.find(record.workspace.id);
   const bool is_gone =
       !workspace || workspace->state().record()->created != record.workspace.created;
   if (is_gone) workspace = TRY(make_again(record.workspace));
 
-  auto undone = undo_in(workspace->lock(), record, observer);
+  auto undone = [&]() -> Result<Updated> {
+    const LockedWorkspace locked = workspace->lock();
+    // Another apply may have held the lock, and they must be taken back in order.
+    if (!is_gone)
+      record =
+          TRY(last_apply({.workspace_id = workspace->id(), .project = record.workspace.source}));
+    return undo_in(locked, record, observer);
+  }();
   if (undone && undone->conflicts.empty()) store_.remove(record.id);
   if (is_gone && undone && !undone->conflicts.empty())
     best_effort(collector_.remove(*workspace, Removal::if_unused_since_first_run));

@@ -43,7 +43,7 @@ class HeldWorker:
 
     def finish(self):
         """Lets the command end, and then ends the daemon. Gives the status and the messages."""
-        self.signal_workers(signal.SIGCONT)
+        self.release_all()
         while self.client.poll() is None:
             # A later worker is stopped at the same call.
             self.release_all()
@@ -58,7 +58,6 @@ def kill_held_worker(held):
     held.signal_workers(signal.SIGKILL)
     # The worker that rolls back is stopped at the same call.
     wait_until(lambda: held.release_all() or held.client.poll() is not None)
-    held.workers = set()
     return held.finish()[0]
 
 

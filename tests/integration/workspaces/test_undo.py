@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from support import trees
+from support.crashes import HeldWorker
 from support.running import Running, lines, save
 from support.site import ok, refused, wait_until
 from support.trees import tree_of
@@ -139,3 +140,20 @@ def test_the_retention(site):
     ok(site.sh("rm file", "--apply"))
     wait_until(lambda: ok(site.ctl("gc")) and not list((site.state / "undo").iterdir()))
     refused(site.ctl("undo"), "100ms")
+
+
+def test_an_undo_that_waited_for_an_apply_takes_back_that_one(site):
+    """Out of order, the second undo would leave a clone taking the first file for applied."""
+    workspace = site.create()
+    site.inside(workspace, "touch first second")
+    ok(site.ctl("apply", workspace, "first"))
+    ok(site.ctl("stop"))
+    held = HeldWorker(site, "flock", 1, "apply", workspace)
+    undo = site.spawn(site.programs / "sandbox-ctl", "undo", workspace)
+    # One socket listens, and two are connected.
+    wait_until(lambda: Path("/proc/net/unix").read_text().count(f" {site.socket}\n") == 3)
+    site.status()
+    wait_until(lambda: held.release_all() or undo.poll() is not None)
+    assert held.finish()[0] == 0 and "took back second" in undo.stderr.read()
+    ok(site.ctl("undo", workspace))
+    assert site.changes(workspace) == {"first": "added", "second": "added"}
