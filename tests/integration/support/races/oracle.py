@@ -33,7 +33,8 @@ class Oracle:
             workspace.pending = {
                 token: path for token, path in workspace.pending.items()
                 if token not in present and token not in self.ledger.overwritten
-                and not (token in excused and path.startswith("scrap/"))}
+                and not (token in excused and path.startswith("scrap/"))
+                and not (token in workspace.removed and path == "undone")}
             yield from self.in_workspace(workspace, listed, unclaimed, patches)
             if workspace.id in listed and (workspace.staged or workspace.commits):
                 yield from self.in_git_of(workspace)
