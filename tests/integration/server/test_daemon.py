@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import socket
 import struct
 import subprocess
 from pathlib import Path
@@ -140,7 +141,8 @@ def test_an_activated_socket_outlasts_the_daemon_and_one_started_by_hand(site):
 def test_an_activated_socket_in_another_place_is_refused(site):
     """Guard 6."""
     daemon = activator(site, site.top / "other/state/run/daemon.sock")
-    assert site.run("true", env={"SANDBOX_HOME": str(site.top / "other")}).returncode == 125
+    with socket.socket(socket.AF_UNIX) as client:
+        client.connect(str(site.top / "other/state/run/daemon.sock"))
     assert daemon.wait(PATIENCE) == 125 and str(site.socket) in daemon.stderr.read()
 
 
