@@ -16,8 +16,12 @@ constexpr std::uint64_t kFastestGrowth = 4 * kMiB;
 // Sampling waits this many times as long as it took.
 constexpr int kRestFactor = 10;
 
-void record_breach(Usage& usage, Breach breach) {
-  if (usage.breach == Breach::none) usage.breach = breach;
+// Returns whether it is the first. Init repeats a kill by itself, and a second one from here could
+// come late, and hit the next command.
+bool record_breach(Usage& usage, Breach breach) {
+  if (usage.breach != Breach::none) return false;
+  usage.breach = breach;
+  return true;
 }
 
 Millis time_to_fill(std::uint64_t used, std::uint64_t limit) {
@@ -51,13 +55,20 @@ std::uint64_t Watchdog::least_allowance() const {
 Clock::duration Watchdog::sample_memory() {
   const std::uint64_t limit = sandbox_.limits.memory;
   const Cgroup* cgroup = sandbox_.cgroup;
+  const Clock::time_point start = Clock::now();
   const MemoryMeter::Sample sample =
       cgroup != nullptr ? MemoryMeter::Sample{cgroup->resident_bytes(), cgroup->tasks()}
                         : memory_.sample(limit);
-  const bool breached = cgroup == nullptr && sample.bytes > limit;
   std::unique_lock lock(mutex_);
+  // A slow sample can end after the commands that it measured, and later ones are not to blame.
+  const auto was_measured = [&](const Watch* watch) { return watch->start_ <= start; };
+  const bool breached = cgroup == nullptr && sample.bytes > limit &&
+                        std::ranges::any_of(watches_, [&](const Watch* watch) {
+                          return was_measured(watch) && watch->usage_.breach == Breach::none;
+                        });
   const std::uint64_t disk = walk_.usage.bytes + unnamed_disk_bytes_;
   for (Watch* watch : watches_) {
+    if (!breached && !was_measured(watch)) continue;
     Usage& usage = watch->usage_;
     usage.peak_memory = std::max(usage.peak_memory, sample.bytes);
     usage.peak_tasks = std::max(usage.peak_tasks, sample.tasks);
@@ -132,8 +143,9 @@ void Watchdog::judge_disk() {
       usage.file_size_reached = true;
     const bool over = bytes > watch->disk_allowance_;
     const bool newly_too_deep = disk.too_deep && !watch->was_too_deep_;
-    if (over || newly_too_deep) record_breach(usage, over ? Breach::disk : Breach::folder_depth);
-    breached = breached || over || newly_too_deep;
+    if ((over || newly_too_deep) &&
+        record_breach(usage, over ? Breach::disk : Breach::folder_depth))
+      breached = true;
   }
   lock.unlock();
   if (breached) sandbox_.kill_workloads();

@@ -377,3 +377,13 @@ def test_a_slow_stop_does_not_hold_up_anothers_quota(site):
         member.ok("manage_job", action="input", job_id=job["job_id"], input="\n", timeout=0)
     wait_until(lambda: "stopped, since" in ok(site.ctl("history", "--type", "security")), 10)
     site.kill_daemon()
+
+
+def test_a_command_is_not_killed_for_the_memory_of_the_one_before(team):
+    """A slow sample can end after the command that it measured."""
+    member = team.member("dev", "developer", "--memory", "64M", "--rate", "100000")
+    for _ in range(30):
+        hog = member.call("shell_execute",
+                          command="python3 -c 'import time; x = b\"x\" * 2**27; time.sleep(9)'; :")
+        assert hog["verdict"] == "out_of_memory"
+        assert member.sh("echo next") == "next\n"
