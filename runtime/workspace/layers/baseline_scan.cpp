@@ -51,19 +51,21 @@ struct Walk {
   std::size_t hidden_entries_left = 5000;
 
   // A path's base still counts once a folder above it has been removed.
-  void keep_note_if_deleted(const Folder& source, const std::string& path, Baseline::Note note) {
+  void keep_note_if_deleted(const Folder& source, const std::string& path,
+                            const Baseline::Note& note) {
     if (notes.contains(path)) return;
     std::string above = parent_of(path);
     while (!notes.contains(above)) above = parent_of(above);
     const bool is_hidden = notes[above].hides || beneath_opaque.contains(above);
-    if (note.mode == 0) {
-      if (!is_hidden || !note.hides || !source.status_at(path)) return;
-      // The user has added it too, and the workspace saw only its own.
-      note.disputed = true;
-    }
+    const bool was_added = note.mode == 0;
+    if (was_added && (!is_hidden || !note.hides || !source.status_at(path))) return;
     if (!is_hidden && note.applied) found.deleted.insert(path);
-    if (note.applied || (is_hidden && (note.hides || before.is_beneath_opaque(path))))
-      (notes[path] = std::move(note)).hides = true;
+    if (note.applied || (is_hidden && (note.hides || before.is_beneath_opaque(path)))) {
+      Baseline::Note& kept = notes[path] = note;
+      kept.hides = true;
+      // The user has added it too, and the workspace saw only its own.
+      if (was_added) kept.disputed = true;
+    }
   }
 
   void enter(const Folder& upper, const Folder& source, const std::string& folder,
