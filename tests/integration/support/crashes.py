@@ -41,6 +41,13 @@ class HeldWorker:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(process, signal.SIGCONT)
 
+    def kill_daemon(self, workers_signal):
+        os.kill(self.daemon, signal.SIGKILL)
+        self.signal_workers(workers_signal)
+        self.tracer.wait(PATIENCE)
+        # If it had not yet connected, it starts another daemon, and works through that.
+        self.client.wait(PATIENCE)
+
     def finish(self):
         """Lets the command end, and then ends the daemon. Gives the status and the messages."""
         self.release_all()
@@ -65,9 +72,5 @@ def apply_until(site, workspace, call, number, victims, meanwhile=":"):
     """Stops the worker at its Nth such call, and kills. False if it makes fewer."""
     held = HeldWorker(site, call, number, "apply", workspace)
     site.host_sh(meanwhile)
-    os.kill(held.daemon, signal.SIGKILL)
-    held.signal_workers(signal.SIGKILL if victims == "both" else signal.SIGCONT)
-    held.tracer.wait(PATIENCE)
-    # If it had not yet connected, it starts another daemon, and applies through that.
-    held.client.wait(PATIENCE)
+    held.kill_daemon(signal.SIGKILL if victims == "both" else signal.SIGCONT)
     return bool(held.workers)

@@ -189,6 +189,9 @@ class Site:
             [change["status"], *(mark for mark in ("protected", "conflict") if change.get(mark))])
             for change in listed}
 
+    def conflicts(self, workspace):
+        return [path for path, marks in self.changes(workspace).items() if "conflict" in marks]
+
     def workspaces(self):
         listed = json.loads(ok(self.ctl("list", "--json")))["workspaces"]
         return {workspace["workspace_id"]: workspace for workspace in listed}

@@ -1,7 +1,6 @@
 """The short form of the kill trial, and the faults that crash_trials.py has found."""
 
 import itertools
-import os
 import signal
 import subprocess
 import sys
@@ -62,10 +61,7 @@ def test_an_undo_that_is_killed_at_any_step_leaves_the_workspace_as_it_was(site,
         held = HeldWorker(site, call, number, "undo", workspace)
         is_cut_short = bool(held.workers)
         if victims == "both":
-            os.kill(held.daemon, signal.SIGKILL)
-            held.signal_workers(signal.SIGKILL)
-            held.tracer.wait(PATIENCE)
-            held.client.wait(PATIENCE)
+            held.kill_daemon(signal.SIGKILL)
         else:
             kill_held_worker(held)
         assert site.inside(workspace, "grep -r . | sort").split() == ["file:old", "other:new"]
@@ -179,7 +175,7 @@ def test_an_apply_that_was_rolled_back_can_be_made_again(site, kind, change):
             break
         ok(site.ctl("list"))
         assert site.inside(workspace, listing) == wanted
-        assert "conflict" not in " ".join(site.changes(workspace).values())
+        assert site.conflicts(workspace) == []
     assert number > 2 and site.host_sh(listing) == wanted
 
 
@@ -195,9 +191,8 @@ def test_a_rollback_does_not_hide_an_edit_of_what_it_moved(site, path, is_forced
     held = HeldWorker(site, "renameat2", 5, "apply", workspace, *["--force"] * is_forced)
     assert not (site.project / path).exists() and kill_held_worker(held) == 125
     site.host_sh(":" if is_forced else edit)
-    conflicts = [name for name, marks in site.changes(workspace).items() if "conflict" in marks]
     # An apply that overwrites an edit trusts nothing that it finds, so the rest is in doubt too.
-    assert conflicts == (["d/e/g", "d/f", "large"] if is_forced else [path])
+    assert site.conflicts(workspace) == (["d/e/g", "d/f", "large"] if is_forced else [path])
 
 
 def test_a_worker_that_is_killed_while_it_replaces_a_file_leaves_no_temporary_one(site):

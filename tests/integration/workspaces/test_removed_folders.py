@@ -14,10 +14,6 @@ def workspace(site):
     return site.create("--live")
 
 
-def conflicts(site, workspace):
-    return [path for path, marks in site.changes(workspace).items() if "conflict" in marks]
-
-
 @pytest.mark.parametrize("folder", ["d", "d/e", "d/new"])
 @pytest.mark.parametrize("afterwards", [":", "touch x; rm x"], ids=["moved", "moved and used"])
 @pytest.mark.parametrize("then", [":", "echo agent >f"], ids=["made", "made and filled"])
@@ -28,7 +24,7 @@ def test_a_folder_that_the_user_moved_in_stays_a_conflict(site, workspace, first
     site.host_sh(f"mkdir -p {folder}; mv {folder} ../away; mv mine {folder}; "
                  f"cd {folder}; {afterwards}")
     site.inside(workspace, f"mkdir -p {folder}; cd {folder}; {then}")
-    assert {f"{folder}/f", f"{folder}/sub/f"} <= set(conflicts(site, workspace))
+    assert {f"{folder}/f", f"{folder}/sub/f"} <= set(site.conflicts(workspace))
     assert site.ctl("apply", workspace).returncode == 125
     assert (site.project / folder / "f").read_text() == "precious\n"
 
@@ -39,7 +35,7 @@ def test_a_folder_that_the_user_moved_in_stays_a_conflict_after_a_rollback(site,
     ok(site.ctl("stop"))
     assert kill_held_worker(HeldWorker(site, "renameat2", 2, "apply", workspace, "--force")) == 125
     site.inside(workspace, "echo agent >d/f")
-    assert conflicts(site, workspace) == ["d/f", "d/sub/f"]
+    assert site.conflicts(workspace) == ["d/f", "d/sub/f"]
 
 
 @pytest.mark.parametrize("removal", ["rm -r d", "rm -r d; mkdir d", "rm -r d; mkdir -p d/e"])
@@ -49,7 +45,7 @@ def test_its_deletions_can_be_applied_one_by_one(site, removal):
     site.inside(workspace, removal)
     for path in "d/e/f/4", "d/e/2", "d/1", "d/e/f/5", "d/e/3":
         ok(site.ctl("apply", workspace, path))
-        assert conflicts(site, workspace) == []
+        assert site.conflicts(workspace) == []
     assert site.host_sh("find . -type f") == ""
 
 
@@ -63,7 +59,7 @@ class TestAfterOneDeletionIsApplied:
 
     def test_a_file_that_the_user_puts_back_is_a_conflict(self, site, workspace):
         site.write("d/f", "old\n")
-        assert conflicts(site, workspace) == ["d/f"]
+        assert site.conflicts(workspace) == ["d/f"]
 
     @pytest.mark.parametrize("text", ["old", "new"])
     def test_a_file_that_the_workspace_makes_again_is_new(self, site, workspace, text):
@@ -78,7 +74,7 @@ def test_a_file_that_both_sides_added_stays_a_conflict(site, workspace, then):
     site.write("d/new", "precious")
     site.inside(workspace, "rm -r d")
     site.inside(workspace, then)
-    assert conflicts(site, workspace) == ["d/new"]
+    assert site.conflicts(workspace) == ["d/new"]
     ok(site.ctl("revert", workspace, "d/new"))
     ok(site.ctl("apply", workspace))
     assert site.host_sh("grep -r . d") == "d/new:precious\n"
@@ -90,7 +86,7 @@ def test_a_folder_that_the_user_moved_in_stays_a_conflict_after_an_undo(site, wo
     site.inside(workspace, "rm -r d")
     site.host_sh("rmdir d/e; mv mine d/e")
     ok(site.ctl("undo", workspace))
-    assert {"d/e/f", "d/e/sub/f"} <= set(conflicts(site, workspace))
+    assert {"d/e/f", "d/e/sub/f"} <= set(site.conflicts(workspace))
 
 
 def test_the_doubt_ends_once_both_sides_have_built_the_same(site, workspace):
