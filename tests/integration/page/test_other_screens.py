@@ -150,8 +150,8 @@ def test_artifacts(site, ui, browser, science):
                 "        film.mux(stream.encode(av.VideoFrame.from_ndarray(picture)))\n"
                 "    film.mux(stream.encode())")
     browser.see("4 artifacts")
-    browser.run("await page.waitForFunction(%s)", "document.querySelector('video').duration > 2 && "
-                "[...document.images].filter(image => image.naturalWidth).length == 2")
+    browser.wait_until("document.querySelector('video')?.duration > 2 && "
+                       "[...document.images].filter(image => image.naturalWidth).length == 2")
     browser.see("cake")
     browser.check_looks("artifacts")
     browser.choose("Category", "data")

@@ -66,9 +66,8 @@ def test_each_kind_of_change_is_shown_for_what_it_is(site, browser, workspace):
         browser.run("await page.locator(%s).click()", f".tree button[title='{path}']")
         browser.see(text, of_file(path))
     browser.see("Ignored by git, so neither shown nor applied: build.")
-    browser.run("await page.locator(%s).scrollIntoViewIfNeeded(); await page.waitForFunction(%s)",
-                of_file("logo.png"),
-                "[...document.images].map(image => image.naturalWidth).join() == '120,90'")
+    browser.run("await page.locator(%s).scrollIntoViewIfNeeded()", of_file("logo.png"))
+    browser.wait_until("[...document.images].map(image => image.naturalWidth).join() == '120,90'")
     browser.run("await page.locator(\".tree button[title='src/cart.py']\").click()")
     browser.wait_for(of_file("src/cart.py") + " .hljs-keyword")
     assert "".join(browser.texts(of_file("src/cart.py") + " .added mark")).replace(" ", "") == (

@@ -66,6 +66,10 @@ class Browser:
     def wait_for(self, selector):
         self.run("await page.locator(%s).first().waitFor()", selector)
 
+    def wait_until(self, expression):
+        # Playwright evaluates a bare expression anew at each look, which the page's policy forbids.
+        self.run("await page.waitForFunction(%s)", f"() => {expression}")
+
     def press(self, name, within="body", role="button"):
         self.run("await page.locator(%s).getByRole(%s, {name: %s, exact: true}).first().click()",
                  within, role, name)
