@@ -30,8 +30,20 @@ WorkspaceRecord WorkspaceFactory::new_record(const std::string& source, const st
           .source_time = next_file_time()};
 }
 
+std::shared_ptr<std::mutex> WorkspaceFactory::creation_mutex(const std::string& id) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(creation_mutexes_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<std::mutex>& known = creation_mutexes_[id];
+  std::shared_ptr<std::mutex> mutex = known.lock();
+  if (!mutex) known = mutex = std::make_shared<std::mutex>();
+  return mutex;
+}
+
 Result<WorkspaceFactory::Created> WorkspaceFactory::create(WorkspaceRecord record,
                                                            const Fill& fill) {
+  // A caller who is told that the name is taken must be able to use that workspace at once.
+  const std::shared_ptr<std::mutex> mutex = creation_mutex(record.id);
+  const std::scoped_lock only_creator(*mutex);
   // No base may be removed until the workspace that needs it is listed.
   const auto bases_kept =
       record.is_live() && !fill ? std::shared_lock<std::shared_mutex>() : clones_.keep_all();

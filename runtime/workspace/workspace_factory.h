@@ -36,6 +36,8 @@ class WorkspaceFactory {
   // Makes the workspace's files, and may add to its record.
   using Fill = std::function<Result<>(WorkspaceRecord&, const WorkspaceFolder&)>;
   Result<Created> create(WorkspaceRecord record, const Fill& fill);
+  // The same one for all who are creating a workspace with this id.
+  std::shared_ptr<std::mutex> creation_mutex(const std::string& id);
 
   const WorkspaceContext& context_;
   WorkspaceTable& table_;
@@ -43,6 +45,8 @@ class WorkspaceFactory {
   Collector& collector_;
   // Two first commands must not make two lasting workspaces.
   std::mutex project_mutex_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<std::mutex>> creation_mutexes_;
 };
 
 }  // namespace sandboxd

@@ -3,6 +3,8 @@
 import json
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
+
 
 import pytest
 
@@ -137,6 +139,22 @@ def test_bad_requests_leave_nothing_behind(site):
     assert (tree_of(site.state / "workspaces"), tree_of(site.state / "bases")) == before
     refused(site.ctl("snapshot", "taken", "../x"), "not a valid name")
     refused(site.ctl("rm", ".."), "not a valid name")
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_name_that_is_said_to_exist_can_be_used(site, live):
+    servers = [Server(site) for _ in range(4)]
+
+    def create_and_use(server, name):
+        made = server.call("create_sandbox_workspace", workspace_id=name, live=live)
+        assert made["success"] or "exists already" in made["error"]["message"]
+        server.sh("true", workspace_id=name)
+        return made["success"]
+
+    with ThreadPoolExecutor(len(servers)) as pool:
+        for number in range(10):
+            site.write("changed", str(number))
+            assert sum(pool.map(create_and_use, servers, [f"name{number}"] * len(servers))) == 1
 
 
 def test_a_server_cannot_use_a_workspace_outside_its_roots(site):
