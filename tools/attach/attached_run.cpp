@@ -46,6 +46,14 @@ bool are_one_file(int first, int second) {
   return one && other && id_of(*one) == id_of(*other);
 }
 
+// A sandbox ends a moment after its daemon. If we closed the command's input before that, the
+// command would take the part that it has read for the whole, and go on to its next step.
+void wait_for_hangup(int input) {
+  constexpr std::chrono::seconds kLongestWait{10};
+  std::array hangup{pollfd{.fd = input}};
+  if (input >= 0) wait_for_any(hangup, Clock::now() + kLongestWait);
+}
+
 class AttachedRun {
  public:
   AttachedRun(const Fd& daemon, bool quiet) : daemon_(daemon), quiet_(quiet) {}
@@ -67,6 +75,7 @@ class AttachedRun {
     if (input_) input_->give_back_unread();
     // Unblock signals, so that they can still end us if a stalled reader blocks the drain below.
     if (!terminal_.is_raw()) sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
+    if (lost_daemon_) wait_for_hangup(input_ ? input_->our_end() : terminal_.master());
     for (OutputRelay& output : outputs_) {
       output.drain();
       if (output.write_errno() != 0)
@@ -205,6 +214,7 @@ class AttachedRun {
     unacknowledged_signal_ = 0;
     if (reply && reply->as<Alive>() != nullptr) return;
     if (!reply) {
+      lost_daemon_ = reply.error().kind == ErrorKind::disconnected;
       outcome_ = fail(reply.error());
     } else if (auto* notice = reply->as<Notice>()) {
       take_notice(std::move(notice->text));
@@ -252,6 +262,7 @@ class AttachedRun {
   Clock::time_point timeout_at_ = kNever;
   HeartbeatMonitor silence_;
   bool daemon_has_request_ = false;
+  bool lost_daemon_ = false;
   bool has_warned_ = false;
   // A terminating signal that arrived after the daemon's last message, or 0.
   int unacknowledged_signal_ = 0;

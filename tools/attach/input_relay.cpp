@@ -89,6 +89,7 @@ void InputRelay::give_back_unread() {
   if (seekable_) {
     lseek(STDIN_FILENO, -static_cast<off_t>(std::min(taken_, unread + pending_.size())), SEEK_CUR);
   }
+  pipe_.reader.reset();
 }
 
 }  // namespace sandboxd

@@ -14,7 +14,10 @@ class InputRelay {
   [[nodiscard]] int workload_end() const { return pipe_.reader.get(); }
   [[nodiscard]] pollfd waits_for() const;
   void pump();
+  // The last step. It closes our read end.
   void give_back_unread();
+  // -1 once the input has ended.
+  [[nodiscard]] int our_end() const { return pipe_.writer.get(); }
 
  private:
   void lend();

@@ -1,9 +1,11 @@
 import os
+import signal
+import subprocess
 import termios
 
 import pytest
 
-from support.site import PATIENCE, TIDY, wait_until
+from support.site import PATIENCE, TIDY, descendants, ok, wait_until
 from support.terminal import Terminal
 
 
@@ -104,3 +106,26 @@ def test_ctrl_c_ends_the_calling_script(site):
         terminal.type("\x03")
         assert terminal.process.wait(PATIENCE) == -2
         assert not (site.project / "continued").exists()
+
+
+@pytest.mark.parametrize("redirect", ["", "<>../fifo"], ids=["terminal", "pipe"])
+def test_the_daemons_death_does_not_pass_for_the_end_of_input(site, redirect):
+    script = "trap '' HUP; touch before; echo ready; read line; touch after"
+    site.host_sh("mkfifo ../fifo")
+    with Terminal(site, "sh", "-c", f'exec sandbox-run sh -c "$0" {redirect}', script) as terminal:
+        terminal.expect("ready\n")
+        # Init ends the sandbox when it sees that the daemon has gone. These see it late.
+        late = [os.pidfd_open(pid) for pid in descendants(site.daemon_pid(), 1)
+                if len(descendants(pid)) > 1]
+        for process in late:
+            signal.pidfd_send_signal(process, signal.SIGSTOP)
+        try:
+            site.kill_daemon()
+            with pytest.raises(subprocess.TimeoutExpired):
+                terminal.process.wait(0.5)
+        finally:
+            for process in late:
+                signal.pidfd_send_signal(process, signal.SIGCONT)
+                os.close(process)
+        assert terminal.process.wait(PATIENCE) == 125
+    assert ok(site.sh("ls", "--continue")) == "before\n"
