@@ -3,6 +3,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <climits>
 
@@ -18,6 +19,15 @@ namespace sandboxd {
 namespace {
 
 constexpr std::uint32_t kChanges = IN_ATTRIB | IN_CREATE | IN_DELETE | IN_MOVE | IN_CLOSE_WRITE;
+
+// A text that changes whenever the entry does. Empty for a file, whose times may miss an edit.
+std::string version_of_entry(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) < 0) return cat("error ", errno);
+  if (S_ISLNK(status.st_mode)) return "link " + link_target(path);
+  if (!S_ISDIR(status.st_mode)) return "";
+  return cat(status.st_ino, ' ', status.st_mode, ' ', nanoseconds_of(status.st_ctim));
+}
 
 }  // namespace
 
@@ -84,9 +94,16 @@ void HostFiles::watch(const std::string& real_folder, const std::string& name) {
         may_miss_changes_ ||
         !is_local_file_system(Folder(open_file(real_folder, O_PATH).value_or(Fd())));
   }
-  // If the watch failed, changes cannot be detected, so assume that there was one.
-  if (entry->second < 0) changed_ = true;
-  names_[entry->second].insert(name);
+  if (entry->second >= 0) {
+    names_[entry->second].insert(name);
+    return;
+  }
+  // A watch needs the right to list the folder, which users often lack for /home or /root.
+  const std::string path = join_path(real_folder, name);
+  std::string version = name.empty() ? "" : version_of_entry(path);
+  // Where a change could not be detected, assume that there was one.
+  if (version.empty()) changed_ = true;
+  unwatched_.try_emplace(path, std::move(version));
 }
 
 void HostFiles::watch_path(const std::string& path) {
@@ -104,6 +121,9 @@ bool HostFiles::unchanged() {
       changed_ = true;
     }
   });
+  changed_ = changed_ || std::ranges::any_of(unwatched_, [](const auto& entry) {
+               return version_of_entry(entry.first) != entry.second;
+             });
   return !changed_;
 }
 
@@ -111,6 +131,7 @@ void HostFiles::forget() {
   for (const auto& [watch, names] : names_) inotify_rm_watch(events_.get(), watch);
   names_.clear();
   watches_.clear();
+  unwatched_.clear();
   may_miss_changes_ = false;
   changed_ = false;
 }

@@ -11,8 +11,9 @@ namespace sandboxd {
 
 // All access to host files while computing a sandbox's view goes through this class. Before each
 // lookup it puts an inotify watch on every folder along the path, so one syscall tells whether any
-// result may be stale. That saves about a hundred lookups per run. It does not detect mount
-// changes, or edits that other machines make to a network file system.
+// result may be stale. That saves about a hundred lookups per run. Only the entries of a folder
+// that cannot be watched are looked up again. It does not detect mount changes, or edits that other
+// machines make to a network file system.
 class HostFiles {
  public:
   HostFiles();
@@ -42,6 +43,8 @@ class HostFiles {
   Fd events_;
   std::map<std::string, int> watches_;
   std::map<int, std::set<std::string>> names_;
+  // Each entry of a folder that has no watch, with its version at the first lookup.
+  std::map<std::string, std::string> unwatched_;
   bool changed_ = false;
   bool may_miss_changes_ = false;
 };

@@ -1,3 +1,4 @@
+#include <sys/fsuid.h>
 #include <unistd.h>
 
 #include "host/host_files.h"
@@ -31,6 +32,58 @@ TEST(HostFiles, NoticesAChangeBehindALinkAndNoOther) {
   scratch.write("real/other", "edited");
   EXPECT_TRUE(files.unchanged());
   scratch.write("real/wanted", "");
+  EXPECT_FALSE(files.unchanged());
+}
+
+// `closed` can be passed through but not listed, as /home often is, and so it gets no watch.
+class HostFilesBehindAClosedFolder : public testing::Test {
+ protected:
+  void SetUp() override {
+    scratch.write("closed/home/tool", "");
+    scratch.write("closed/file", "");
+    ASSERT_EQ(symlink("home", scratch.path("closed/link").c_str()), 0);
+    for (const char* open : {"closed/..", "closed/home"})
+      ASSERT_EQ(chmod(scratch.path(open).c_str(), 0755), 0);
+    ASSERT_EQ(chmod(scratch.path("closed").c_str(), 0311), 0);
+  }
+
+  // Root could list any folder.
+  bool exists(const std::string& path) {
+    constexpr uid_t kNobody = 65534;
+    const auto before = static_cast<uid_t>(setfsuid(kNobody));
+    const bool found = files.exists(scratch.path(path));
+    setfsuid(before);
+    return found;
+  }
+
+  TestFolder scratch;
+  HostFiles files;
+};
+
+TEST_F(HostFilesBehindAClosedFolder, NoticeANewEntryAndNoOther) {
+  EXPECT_TRUE(exists("closed/link/tool"));
+  EXPECT_FALSE(exists("closed/absent/tool"));
+  ASSERT_EQ(mkdir(scratch.path("closed/other").c_str(), 0755), 0);
+  EXPECT_TRUE(files.unchanged());
+  ASSERT_EQ(mkdir(scratch.path("closed/absent").c_str(), 0755), 0);
+  EXPECT_FALSE(files.unchanged());
+}
+
+TEST_F(HostFilesBehindAClosedFolder, NoticeALinkThatLeadsElsewhere) {
+  EXPECT_TRUE(exists("closed/link/tool"));
+  ASSERT_EQ(unlink(scratch.path("closed/link").c_str()), 0);
+  ASSERT_EQ(symlink("other", scratch.path("closed/link").c_str()), 0);
+  EXPECT_FALSE(files.unchanged());
+}
+
+TEST_F(HostFilesBehindAClosedFolder, NoticeAFolderThatWasMovedAway) {
+  EXPECT_TRUE(exists("closed/home/tool"));
+  ASSERT_EQ(rename(scratch.path("closed/home").c_str(), scratch.path("closed/old").c_str()), 0);
+  EXPECT_FALSE(files.unchanged());
+}
+
+TEST_F(HostFilesBehindAClosedFolder, NeverVouchForAFile) {
+  EXPECT_TRUE(exists("closed/file"));
   EXPECT_FALSE(files.unchanged());
 }
 
