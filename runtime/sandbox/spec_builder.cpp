@@ -59,6 +59,7 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
   }
   const bool overlays_source = !project.source.empty() && !project.writable;
   const bool has_lower_folders = overlays_source && find_copied_paths(spec, *mounts);
+  const UserIds& inside = machine.identity.inside;
   const FilterOptions options{
       .clamp_affinity = !machine.kernel_limits_cpu() &&
                         std::ceil(limits.cpus) < static_cast<double>(machine.cpus.size()),
@@ -66,6 +67,7 @@ Result<SandboxSpec> SpecBuilder::build(const Caller& caller, ProjectView project
                       (project.path != kEmptyProject && !project.is_home && !spec.single_use()),
       .forbid_setuid_files = machine.identity.uses_other_host_id && spec.view.writes_to_host(),
       .fake_ownership = spec.as_root,
+      .only_ids = spec.as_root ? std::nullopt : std::optional(std::pair(inside.uid, inside.gid)),
       .limit_system_info = true};
   FilterCache::Found filter = TRY(filters_.get(caller.policy.seccomp, options));
   context_.telemetry.counters.add(filter.was_cached ? "filter_hits" : "filter_misses");

@@ -79,6 +79,21 @@ class RuleWriter {
     load(offsetof(seccomp_data, nr));
   }
 
+  // Each argument from `first` on must be its id in `ids`, or -1, which changes nothing.
+  void deny_other_ids(const std::string& name, std::size_t first, std::span<const id_t> ids) {
+    const auto number = syscall_number(name);
+    if (!number) return;
+    const auto length = static_cast<std::uint8_t>((4 * ids.size()) + 1);
+    program_.push_back({BPF_JMP | BPF_JEQ, 0, length, static_cast<std::uint32_t>(*number)});
+    for (const id_t id : ids) {
+      load_argument(first++);
+      program_.push_back({BPF_JMP | BPF_JEQ, 2, 0, id});
+      program_.push_back({BPF_JMP | BPF_JEQ, 1, 0, ~0U});
+      answer(kAnswerOtherId);
+    }
+    load(offsetof(seccomp_data, nr));
+  }
+
   BpfProgram followed_by(const BpfProgram& rest) && {
     program_.insert(program_.end(), rest.begin(), rest.end());
     return std::move(program_);
@@ -131,6 +146,25 @@ void forbid_setuid_files(RuleWriter& rules) {
   // The filter cannot see the mode in either of these.
   rules.always("openat2", kAnswerEnosys);
   rules.always("io_uring_setup", kAnswerEnosys);
+}
+
+struct CallWithIds {
+  const char* name;
+  std::size_t first_argument;
+  std::vector<id_t> ids;
+};
+
+std::vector<CallWithIds> calls_with_ids(uid_t user, gid_t group) {
+  return {{"chown", 1, {user, group}},
+          {"lchown", 1, {user, group}},
+          {"fchown", 1, {user, group}},
+          {"fchownat", 2, {user, group}},
+          {"setuid", 0, {user}},
+          {"setreuid", 0, {user, user}},
+          {"setresuid", 0, {user, user, user}},
+          {"setgid", 0, {group}},
+          {"setregid", 0, {group, group}},
+          {"setresgid", 0, {group, group, group}}};
 }
 
 Result<BpfProgram> compile_profile(SeccompProfile profile) {
@@ -253,6 +287,11 @@ Result<BpfProgram> compile_filter(const SeccompPolicy& policy, const FilterOptio
   }
   for (const char* call : {"chown", "lchown", "fchown", "fchownat", "setgroups"}) {
     if (options.fake_ownership && permitted(call)) rules.always(call, SECCOMP_RET_ERRNO);
+  }
+  if (options.only_ids) {
+    for (const auto& [call, first, ids] : std::apply(calls_with_ids, *options.only_ids)) {
+      if (permitted(call)) rules.deny_other_ids(call, first, ids);
+    }
   }
   for (const char* rename : {"rename", "renameat", "renameat2"}) {
     if (options.lift_renames && permitted(rename)) rules.always(rename, kAnswerCopyUpRename);

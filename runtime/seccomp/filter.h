@@ -36,6 +36,8 @@ inline constexpr std::uint32_t kAnswerRecord = SECCOMP_RET_USER_NOTIF | 5U;
 inline constexpr std::uint32_t kAnswerPaceAllocation = SECCOMP_RET_USER_NOTIF | 6U;
 // The listener answers sysinfo, with the memory limit in the place of the host's memory.
 inline constexpr std::uint32_t kAnswerSystemInfo = SECCOMP_RET_USER_NOTIF | 7U;
+// The EPERM that the kernel would give outside a user namespace, which is not worth a report.
+inline constexpr std::uint32_t kAnswerOtherId = SECCOMP_RET_USER_NOTIF | 8U;
 // These calls cannot wait for a listener, or occur depending on a run's timing. They are never
 // recorded, and a learned policy always allows them.
 inline constexpr std::array kUnrecordedCalls{
@@ -51,6 +53,9 @@ struct FilterOptions {
   // The workload is uid 0, the only mapped id, but package managers expect chown to other ids to
   // work.
   bool fake_ownership = false;
+  // The only ids that are mapped. The kernel answers EINVAL for any other, where programs that run
+  // as an ordinary user expect EPERM.
+  std::optional<std::pair<uid_t, gid_t>> only_ids;
   bool limit_system_info = false;
   bool operator==(const FilterOptions&) const = default;
 };

@@ -6,6 +6,7 @@ namespace {
 
 std::uint32_t kernel_answer(std::uint32_t answer, bool with_listener) {
   if (answer == kAnswerEnosys) return SECCOMP_RET_ERRNO | ENOSYS;
+  if (answer == kAnswerOtherId) return SECCOMP_RET_ERRNO | EPERM;
   if (with_listener) {
     const bool denies = action_of(answer) == SECCOMP_RET_ERRNO ||
                         action_of(answer) == SECCOMP_RET_KILL_PROCESS ||

@@ -172,3 +172,36 @@ def test_low_ports_can_be_bound(site, flags):
                    "create_connection(('localhost', 80));"
                    "socket(AF_INET, SOCK_DGRAM).bind(('127.0.0.1', 53))", *flags))
     assert site.sh("echo 9 >/proc/sys/net/ipv4/ip_unprivileged_port_start").returncode != 0
+
+
+CHANGES_OF_ID = """
+import errno, os
+file = os.open("/tmp", os.O_TMPFILE | os.O_RDWR)
+name, here = "file", os.open(".", os.O_RDONLY)
+user, group = os.getuid(), os.getgid()
+for call, own in [
+        (lambda *ids: os.chown(name, *ids), [user, group]),
+        (lambda *ids: os.lchown(name, *ids), [user, group]),
+        (lambda *ids: os.fchown(file, *ids), [user, group]),
+        (lambda *ids: os.chown(name, *ids, dir_fd=here), [user, group]),
+        (os.setuid, [user]), (os.setreuid, [user] * 2), (os.setresuid, [user] * 3),
+        (os.setgid, [group]), (os.setregid, [group] * 2), (os.setresgid, [group] * 3)]:
+    call(*own)
+    for place in range(len(own)):
+        if len(own) > 1:
+            call(*own[:place], -1, *own[place + 1:])
+        for other in 0, 4321:
+            try:
+                call(*own[:place], other, *own[place + 1:])
+            except OSError as error:
+                print(errno.errorcode[error.errno])
+"""
+
+
+@pytest.mark.both_accounts
+def test_another_users_id_is_refused_as_it_is_outside(site):
+    site.write("file")
+    finished = site.python(CHANGES_OF_ID, "--discard")
+    assert (ok(finished), finished.stderr) == ("EPERM\n" * 40, "")
+    if not site.is_root:
+        assert ok(site.host("python3", "-c", CHANGES_OF_ID)) == finished.stdout
