@@ -116,7 +116,8 @@ class ProgramFinder {
           !is_within(files_.real_path(path).value_or(""), real_prefix))
         continue;
       has_libraries = !is_shared;
-      if (is_shown(path)) continue;
+      // Credentials cannot be found in a folder that cannot be listed.
+      if (is_shown(path) || access(path.c_str(), R_OK) < 0) continue;
       finder_.show(path);
       // The installation may be somebody's own project.
       for (const std::string& entry : files_.names_in(path)) {
@@ -133,7 +134,9 @@ class ProgramFinder {
     std::vector<std::string> others;
     for (const std::string& name : files_.names_in(folder)) {
       const std::string path = join_path(folder, name);
-      (interpreter_of(path) ? programs : others).push_back(path);
+      // A link's target may appear or become a program later, which only `files_` would notice.
+      const bool exists = link_target(path).empty() || files_.exists(path);
+      (exists && interpreter_of(path) ? programs : others).push_back(path);
     }
     if (programs.empty()) return false;
     if (folder.ends_with("/node_modules/.bin")) finder_.show(parent_of(folder));

@@ -205,6 +205,21 @@ def test_a_new_program_shows_in_the_next_run(site):
     assert ok(site.run("two", "two")) == "two\n"
 
 
+def test_a_link_that_led_nowhere_works_once_its_program_is_back(site):
+    os.symlink(site.mkdir(site.home / "app") / "tool", site.mkdir(site.home / "bin") / "tool")
+    put_first(site, "bin")
+    assert site.run("tool").returncode == 127
+    script(site, "app/tool", "echo back")
+    assert ok(site.run("tool")) == "back\n"
+
+
+def test_libraries_that_cannot_be_searched_for_credentials_are_not_shown(site):
+    script(site, "app/bin/tool", "cat ~/app/lib/.env; echo ran")
+    site.write(site.home / "app/lib/.env", SECRET).parent.chmod(0o311)
+    put_first(site, "app/bin")
+    assert ok(site.run("tool")) == "ran\n"
+
+
 def test_an_installation_in_a_folder_that_is_on_the_path(site):
     script(site, "bin/node-99/bin/node", 'cat "$(dirname "$(realpath "$0")")/../lib/version"')
     site.write(site.home / "bin/node-99/lib/version", "v99\n")
