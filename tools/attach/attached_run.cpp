@@ -46,14 +46,6 @@ bool are_one_file(int first, int second) {
   return one && other && id_of(*one) == id_of(*other);
 }
 
-// A sandbox ends a moment after its daemon. If we closed the command's input before that, the
-// command would take the part that it has read for the whole, and go on to its next step.
-void wait_for_hangup(int input) {
-  constexpr std::chrono::seconds kLongestWait{10};
-  std::array hangup{pollfd{.fd = input}};
-  if (input >= 0) wait_for_any(hangup, Clock::now() + kLongestWait);
-}
-
 class AttachedRun {
  public:
   AttachedRun(const Fd& daemon, bool quiet) : daemon_(daemon), quiet_(quiet) {}
@@ -75,7 +67,7 @@ class AttachedRun {
     if (input_) input_->give_back_unread();
     // Unblock signals, so that they can still end us if a stalled reader blocks the drain below.
     if (!terminal_.is_raw()) sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
-    if (lost_daemon_) wait_for_hangup(input_ ? input_->our_end() : terminal_.master());
+    if (lost_daemon_) wait_for_hangups();
     for (OutputRelay& output : outputs_) {
       output.drain();
       if (output.write_errno() != 0)
@@ -137,6 +129,20 @@ class AttachedRun {
     if (events[4].revents != 0 && prompt_) prompt_->read_event();
     if (events[1].revents != 0) forward_signal();
     events[0].revents != 0 ? read_reply() : handle_daemon_silence();
+  }
+
+  // A sandbox ends a moment after its daemon. If we closed a stream before that, the command would
+  // take the input that it has read for the whole, and go on to its next step.
+  void wait_for_hangups() const {
+    constexpr std::chrono::seconds kLongestWait{10};
+    const Clock::time_point deadline = Clock::now() + kLongestWait;
+    const auto wait_for = [&](int stream) {
+      std::array hangup{pollfd{.fd = stream}};
+      if (stream >= 0) wait_for_any(hangup, deadline);
+    };
+    if (input_) wait_for(input_->our_end());
+    // The terminal is one of these.
+    for (const OutputRelay& output : outputs_) wait_for(output.our_end());
   }
 
   // The daemon forwards signals and enforces the timeout. If it is unresponsive when either is due,

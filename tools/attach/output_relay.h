@@ -16,6 +16,8 @@ class OutputRelay {
   bool pump();
   // Writes all remaining output. Call it once the workload has exited.
   void drain();
+  // -1 once the output has ended.
+  [[nodiscard]] int our_end() const { return source_.get(); }
   // The errno of a failed write, or 0. A reader that closed its end does not count as a failure.
   [[nodiscard]] int write_errno() const { return error_number_; }
 

@@ -22,7 +22,6 @@ class UserTerminal {
   // Bit N is set if descriptor N is this terminal.
   [[nodiscard]] std::uint32_t streams() const { return streams_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] int master() const { return master_.get(); }
   [[nodiscard]] bool is_raw() const { return interactive() && original_.has_value(); }
   [[nodiscard]] Terminal describe() const;
   [[nodiscard]] int keyboard() const { return (streams_ & 1U) != 0 ? 0 : descriptor_; }

@@ -5,7 +5,7 @@ import termios
 
 import pytest
 
-from support.site import PATIENCE, TIDY, descendants, ok, wait_until
+from support.site import PATIENCE, TIDY, descendants, ok, processes_with, wait_until
 from support.terminal import Terminal
 
 
@@ -108,24 +108,25 @@ def test_ctrl_c_ends_the_calling_script(site):
         assert not (site.project / "continued").exists()
 
 
-@pytest.mark.parametrize("redirect", ["", "<>../fifo"], ids=["terminal", "pipe"])
+@pytest.mark.parametrize("redirect", ["", "<>../fifo >/dev/null 2>&1", "</dev/null"],
+                         ids=["terminal", "pipe", "prompt"])
 def test_the_daemons_death_does_not_pass_for_the_end_of_input(site, redirect):
-    script = "trap '' HUP; touch before; echo ready; read line; touch after"
+    source = "</dev/tty" if redirect == "</dev/null" else ""
+    script = f"trap '' HUP; touch before; read line {source}; touch after"
     site.host_sh("mkfifo ../fifo")
     with Terminal(site, "sh", "-c", f'exec sandbox-run sh -c "$0" {redirect}', script) as terminal:
-        terminal.expect("ready\n")
-        # Init ends the sandbox when it sees that the daemon has gone. These see it late.
-        late = [os.pidfd_open(pid) for pid in descendants(site.daemon_pid(), 1)
-                if len(descendants(pid)) > 1]
-        for process in late:
-            signal.pidfd_send_signal(process, signal.SIGSTOP)
+        wait_until(lambda: site.host("find", site.state, "-name", "before").stdout)
+        # Init ends the sandbox when it sees that the daemon has gone. This one sees it late.
+        shells = set(processes_with(script))
+        init, = [os.pidfd_open(pid) for pid in descendants(site.daemon_pid(), 1)
+                 if shells & set(descendants(pid))]
+        signal.pidfd_send_signal(init, signal.SIGSTOP)
         try:
             site.kill_daemon()
             with pytest.raises(subprocess.TimeoutExpired):
                 terminal.process.wait(0.5)
         finally:
-            for process in late:
-                signal.pidfd_send_signal(process, signal.SIGCONT)
-                os.close(process)
+            signal.pidfd_send_signal(init, signal.SIGCONT)
+            os.close(init)
         assert terminal.process.wait(PATIENCE) == 125
     assert ok(site.sh("ls", "--continue")) == "before\n"
