@@ -120,6 +120,9 @@ void SyscallListener::handle(short poll_events) {
       response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
   } else if (answer == kAnswerClampAffinity) {
     response.error = -clamp_affinity(notification);
+  } else if (answer == kAnswerRecordOtherId) {
+    used_.insert(notification.data.nr);
+    response.error = -EPERM;
   } else if (answer == kAnswerForbidden) {
     count(notification.data, EPERM, true);
     response.error = -EPERM;

@@ -226,6 +226,7 @@ BpfProgram recording(BpfProgram program) {
   for (sock_filter& step : program) {
     if (step.code == BPF_RET && (step.k == SECCOMP_RET_ALLOW || step.k == SECCOMP_RET_LOG))
       step.k = kAnswerRecord;
+    if (step.code == BPF_RET && step.k == kAnswerOtherId) step.k = kAnswerRecordOtherId;
   }
   return std::move(unrecorded).followed_by(program);
 }

@@ -38,6 +38,8 @@ inline constexpr std::uint32_t kAnswerPaceAllocation = SECCOMP_RET_USER_NOTIF | 
 inline constexpr std::uint32_t kAnswerSystemInfo = SECCOMP_RET_USER_NOTIF | 7U;
 // The EPERM that the kernel would give outside a user namespace, which is not worth a report.
 inline constexpr std::uint32_t kAnswerOtherId = SECCOMP_RET_USER_NOTIF | 8U;
+// The same, and init records that the call was made.
+inline constexpr std::uint32_t kAnswerRecordOtherId = SECCOMP_RET_USER_NOTIF | 9U;
 // These calls cannot wait for a listener, or occur depending on a run's timing. They are never
 // recorded, and a learned policy always allows them.
 inline constexpr std::array kUnrecordedCalls{

@@ -13,7 +13,8 @@ std::uint32_t kernel_answer(std::uint32_t answer, bool with_listener) {
                         action_of(answer) == SECCOMP_RET_KILL_THREAD;
     return denies ? SECCOMP_RET_USER_NOTIF : answer;
   }
-  if (answer == kAnswerClampAffinity || answer == kAnswerForbidden)
+  if (answer == kAnswerClampAffinity || answer == kAnswerForbidden ||
+      answer == kAnswerRecordOtherId)
     return SECCOMP_RET_ERRNO | EPERM;
   return answer == kAnswerCopyUpRename || answer == kAnswerPaceAllocation ||
                  answer == kAnswerRecord || answer == kAnswerSystemInfo

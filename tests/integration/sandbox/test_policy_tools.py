@@ -182,6 +182,13 @@ def test_a_learned_policy_is_tight_and_enough(site):
     assert ok(tool(site, "explain", "app.json", "socket", "AF_VSOCK")).startswith("errno")
 
 
+def test_a_call_that_only_its_id_made_fail_is_learned(site):
+    command = ["python3", "-c", "import os\ntry: os.setuid(0)\nexcept PermissionError: print('no')"]
+    assert ok(tool(site, "learn", "-o", "app.json", "--", *command)) == "no\n"
+    rerun = site.run("--policy", "app.json", *command)
+    assert (ok(rerun), rerun.stderr) == ("no\n", "")
+
+
 def test_learning_lifts_no_wall(site, lab):
     site.write("own.json", "{}")
     refused(tool(site, "learn", "-o", "own.json", "true"), "not a learned policy")
