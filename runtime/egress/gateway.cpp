@@ -97,6 +97,8 @@ void Gateway::await_turn(std::unique_lock<std::mutex>& lock) {
 NetworkEvents Gateway::events_since(std::uint64_t mark) {
   std::unique_lock lock(mutex_);
   await_turn(lock);
+  // A program that stalls in its handshake must not hold up the reports of others for long.
+  turn_taken_.wait_for(lock, std::chrono::seconds(1), [&] { return handshakes_ == 0; });
   NetworkEvents events = log_.since(mark);
   // A program may give up before the person answers.
   for (const HostQuestion& question : questions_.waiting()) {
@@ -265,6 +267,16 @@ void Gateway::take_interceptor_event(const InitProcess& worker) {
         "running must start again to trust the next one");
     interceptor_.drop_worker();
     intercepting_ = 0;
+    const std::scoped_lock lock(mutex_);
+    handshakes_ = 0;
+  } else if (const auto* handshake = event->as<Handshake>()) {
+    const std::scoped_lock lock(mutex_);
+    if (!handshake->is_over) {
+      ++handshakes_;
+    } else if (handshakes_ > 0) {
+      --handshakes_;
+      turn_taken_.notify_all();
+    }
   } else if (const auto* refused = event->as<RequestRefused>()) {
     const auto clean = [](const std::string& text) {
       return printable(text.substr(0, kLongestProblem));

@@ -162,6 +162,7 @@ class Gateway {
   bool is_newly_widened_ = false;
   std::vector<std::uint16_t> egress_ports_ = own_rules_.allowed_ports();
   std::vector<Fd> spare_sockets_;
+  std::size_t handshakes_ = 0;
   std::uint64_t turns_asked_ = 0;
   std::uint64_t turns_taken_ = 0;
   Clock::time_point closing_at_ = kNever;

@@ -91,8 +91,16 @@ struct ConnectionFailed {
   RECORD(ConnectionFailed, reason)
 };
 
+// Sent before and after the TLS handshake with a program. One that refuses our certificate may exit
+// before the worker has read why.
+struct Handshake {
+  bool is_over = false;
+  RECORD(Handshake, is_over)
+};
+
 using GatewayRequest =
     std::variant<GatewaySetup, Relay, LookedUp, Tunnel, MakeAuthority, Intercept>;
-using GatewayEvent = std::variant<Error, Relayed, Lookup, RequestRefused, ConnectionFailed>;
+using GatewayEvent =
+    std::variant<Error, Relayed, Lookup, RequestRefused, ConnectionFailed, Handshake>;
 
 }  // namespace sandboxd

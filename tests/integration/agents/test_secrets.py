@@ -9,6 +9,7 @@ import signal
 import subprocess
 import threading
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -263,9 +264,17 @@ def test_each_sandbox_has_its_own_authority_for_its_own_hosts(site, api):
     issuers = ok(site.sh(f"curl -sv https://{HOST} https://other.test 2>&1 | grep issuer:", *SECRET,
                          *api.flags, "--allow-host", "other.test")).splitlines()
     assert "sandboxd authority" in issuers[0] and issuers[1].endswith("CN=ca")
-    pinned = site.sh(f"{CURL} --cacert /ca.pem --capath /none", *SECRET, *api.flags, "--ro",
-                     f"{api.authority.file}:/ca.pem")
-    assert pinned.returncode == 60 and "trust the authorities in $SSL_CERT_FILE" in pinned.stderr
+
+
+def test_a_program_that_pins_its_authority_is_told_why_it_fails(site, api):
+    def run(_):
+        pinned = site.sh(f"exec {CURL} --cacert /ca.pem --capath /none", *SECRET, *api.flags,
+                         "--ro", f"{api.authority.file}:/ca.pem")
+        return pinned.returncode, "trust the authorities in $SSL_CERT_FILE" in pinned.stderr
+
+    # On a busy machine, curl often exits before its alert has been read.
+    with ThreadPoolExecutor(6) as pool:
+        assert set(pool.map(run, range(30))) == {(60, True)}
 
 
 def test_the_users_own_authorities_count_upstream(site, api):

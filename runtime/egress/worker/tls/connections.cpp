@@ -107,14 +107,14 @@ void carry(const Intercept& request, const Fd& client, const Fd& server, Authori
   Mediator mediator(terms, *is_encrypted, report);
   if (*is_encrypted) {
     const auto context = authorities.own.context_for(terms.host);
-    if (const Result<> accepted = context ? inner.accept(context->get()) : fail(context.error());
-        !accepted) {
-      if (accepted.error().kind != ErrorKind::disconnected)
-        report(ConnectionFailed{cat("a program could not connect to ", terms.host,
-                                    ", whose requests sandboxd reads: ", accepted.error().message,
-                                    "; have it trust the authorities in $SSL_CERT_FILE")});
-      return;
-    }
+    report(Handshake{});
+    const Result<> accepted = context ? inner.accept(context->get()) : fail(context.error());
+    if (!accepted && accepted.error().kind != ErrorKind::disconnected)
+      report(ConnectionFailed{cat("a program could not connect to ", terms.host,
+                                  ", whose requests sandboxd reads: ", accepted.error().message,
+                                  "; have it trust the authorities in $SSL_CERT_FILE")});
+    report(Handshake{.is_over = true});
+    if (!accepted) return;
     if (const Result<> connected =
             connect_verified(outer, terms.host, request.authorities, authorities);
         !connected)
